@@ -1,0 +1,1 @@
+"""Places and hardware. Nothing here describes a person."""

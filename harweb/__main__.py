@@ -1,0 +1,3 @@
+from harweb.cli import main
+
+main(prog_name="harweb")

@@ -1,0 +1,51 @@
+"""The ``harweb`` command. A subcommand is imported only when it runs, so help is quick."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from pipeline.errors import InputError
+
+COMMANDS = {
+    "convert": ("convert", "Print a file's decoded samples as CSV."),
+    "train": ("train", "Fit a model to labelled recordings."),
+    "predict": ("predict", "Print a model's decisions about recordings as CSV."),
+}
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = resolve_name(f"harweb.commands.{COMMANDS[cmd_name][0]}:command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise Refusal(str(error)) from error
+        except click.UsageError as error:
+            raise Refusal(error.format_message()) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise Refusal(f"{error.filename}: {error.strerror}.") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="harweb")
+def main() -> None:
+    """Activity monitoring for care homes and geriatric wards, without cameras."""

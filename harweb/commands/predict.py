@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import click
+
+from harweb.commands.shared import (
+    FILE,
+    METHOD,
+    PREDICTION_HEADER,
+    prediction_rows,
+    takes_paths,
+    takes_reader,
+    write_csv,
+)
+from pipeline import bundles, streams
+from pipeline.errors import InputError
+from pipeline.formats import Reader
+from pipeline.methods import method_named
+from pipeline.recogniser import Recogniser
+from pipeline.recording import Recording
+
+
+@click.command("predict")
+@click.option("--model", type=FILE, help="A bundle that harweb train wrote.")
+@click.option("--method", type=METHOD, help="A method that needs no training.")
+@takes_reader
+@takes_paths
+def command(model: Path | None, method: str | None, reader: Reader, paths: list[Path]) -> None:
+    """Print the decisions that a live ward would get for each PATH, a file or a folder."""
+    if (model is None) == (method is None):
+        raise InputError("Give either --model or --method.")
+    bundle = bundles.read(model) if model else None
+
+    def recogniser_for(recording: Recording) -> Recogniser:
+        if bundle:
+            return bundle.model_for(recording)
+        bundles.check_reads(str(method), recording.signal)
+        return method_named(str(method)).untrained()
+
+    for index, path in enumerate(reader.find(paths)):
+        recording = reader.read(path, labels=False)
+        decisions = streams.predict(recogniser_for(recording), recording)
+        if index == 0:
+            write_csv([PREDICTION_HEADER])
+        write_csv(prediction_rows(recording, decisions))

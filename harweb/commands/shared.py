@@ -1,0 +1,86 @@
+"""Arguments and output that several subcommands have in common."""
+
+import csv
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+
+from pipeline.formats import FORMATS, reader_named
+from pipeline.methods import METHODS
+from pipeline.recogniser import Decisions, Progress
+from pipeline.recording import US_PER_S, Recording
+
+PREDICTION_HEADER = ("file", "time_s", "activity", "confidence")
+
+
+def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [text for text in given if "=" not in text]:
+        raise click.BadParameter(f"write {wrong[0]!r} as NAME=VALUE.")
+    return dict(text.split("=", 1) for text in given)
+
+
+def takes_reader(command: Callable[..., None]) -> Callable[..., None]:
+    """Add ``--format`` and its options, and pass the command a ``reader``."""
+
+    @click.option("--format", "name", required=True, type=click.Choice(list(FORMATS)))
+    @click.option(
+        "--format-option",
+        "-f",
+        "format_options",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_pairs,
+        help="A setting of the format.",
+    )
+    @wraps(command)
+    def with_reader(name: str, format_options: dict[str, str], **rest: Any) -> None:
+        command(reader=reader_named(name, format_options), **rest)
+
+    return with_reader
+
+
+METHOD = click.Choice(list(METHODS))
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+takes_paths = click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(True, path_type=Path)
+)
+takes_method_options = click.option(
+    "--option",
+    "-o",
+    "options",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_pairs,
+    help="A variant or setting of the method.",
+)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Show a long job's progress on standard error, when that is a terminal."""
+    console = Console(stderr=True)
+    bar = ProgressBar(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    )
+    with bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)
+
+
+def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
+    csv.writer(file or sys.stdout, lineterminator="\n").writerows(rows)
+
+
+def prediction_rows(recording: Recording, decisions: Decisions) -> Iterator[Sequence[object]]:
+    time_s = (decisions.time_us - recording.samples.time_us[0]) / US_PER_S
+    for time, activity, confidence in zip(
+        time_s.tolist(), decisions.activity.tolist(), decisions.confidence.tolist(), strict=True
+    ):
+        yield recording.name, time, activity, round(confidence, 4)

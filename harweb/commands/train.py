@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import click
+
+from harweb.commands.shared import (
+    METHOD,
+    progress_bar,
+    takes_method_options,
+    takes_paths,
+    takes_reader,
+)
+from pipeline import bundles
+from pipeline.errors import InputError
+from pipeline.formats import Reader
+from pipeline.options import Options
+
+
+@click.command("train")
+@click.option("--method", required=True, type=METHOD)
+@takes_method_options
+@takes_reader
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write the model bundle.",
+)
+@takes_paths
+def command(method: str, options: Options, reader: Reader, out: Path, paths: list[Path]) -> None:
+    """Fit a model to the labelled recordings in each PATH, a file or a folder."""
+    if not out.parent.is_dir():
+        raise InputError(f"The folder {out.parent} does not exist.")
+    recordings = [reader.read(path, labels=True) for path in reader.find(paths)]
+    with progress_bar() as progress:
+        bundle = bundles.train(method, recordings, options, progress)
+    out.write_bytes(bundles.pack(bundle))
+    click.echo(f"Trained {method} on {len(recordings)} recordings, and wrote {out}.", err=True)

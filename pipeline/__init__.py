@@ -1,0 +1,1 @@
+"""Arrays in, values out: no Django, no clock, no database."""

@@ -1,0 +1,61 @@
+"""One reader per file or wire format. Readers are imported on first use."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, ClassVar
+
+from pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from pipeline.options import Options
+    from pipeline.recording import Recording
+
+FORMATS = {
+    "older-people": "pipeline.formats.older_people:OlderPeople",
+}
+
+
+class Reader(ABC):
+    looks_for: ClassVar[str]
+    """The files that `owns` accepts, in words."""
+
+    @abstractmethod
+    def __init__(self, options: "Options") -> None: ...
+
+    @abstractmethod
+    def owns(self, path: Path) -> bool:
+        """Say whether a file that was found in a folder is a recording in this format."""
+
+    @abstractmethod
+    def read(self, path: Path, *, labels: bool) -> "Recording":
+        """Read one recording. Unless ``labels`` is set, they are not even looked at."""
+
+    def rows(self, path: Path) -> Iterator[Sequence[object]]:
+        """Yield a header and then the decoded samples, for ``harweb convert``."""
+        recording = self.read(path, labels=False)
+        yield ["time_s", *recording.signal.names]
+        # As text, a float32 has only the digits that it holds.
+        for time_s, values in zip(recording.time_s.tolist(), recording.samples.values, strict=True):
+            yield [time_s, *map(str, values)]
+
+    def find(self, paths: Iterable[Path]) -> list[Path]:
+        """Return the files named, and this format's files in the folders named, once each."""
+        found: dict[Path, Path] = {}
+        for path in paths:
+            files = [path]
+            if path.is_dir():
+                files = sorted(f for f in path.rglob("*") if f.is_file() and self.owns(f))
+            if not files:
+                raise InputError(f"{path} holds no {self.looks_for}.")
+            for file in files:
+                found.setdefault(file.resolve(), file)
+        return list(found.values())
+
+
+def reader_named(name: str, options: "Options") -> Reader:
+    if name not in FORMATS:
+        raise InputError(f"There is no format {name!r}; the formats are {', '.join(FORMATS)}.")
+    reader: Reader = resolve_name(FORMATS[name])(options)
+    return reader

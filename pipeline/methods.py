@@ -1,0 +1,20 @@
+"""The one place where a method is registered. Methods are imported on first use."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from pipeline.recogniser import Recogniser
+
+METHODS = {
+    "posture": "pipeline.rfid.posture:Posture",
+}
+
+
+def method_named(name: str) -> "type[Recogniser]":
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}; the methods are {', '.join(METHODS)}.")
+    method: type[Recogniser] = resolve_name(METHODS[name])
+    return method

@@ -1,0 +1,26 @@
+"""Typed options from ``NAME=VALUE`` text, for methods and formats."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import msgspec
+
+from pipeline.errors import InputError
+
+Options = Mapping[str, str]
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+class NoOptions(msgspec.Struct):
+    pass
+
+
+def parse_options(options: Options, schema: type[T]) -> T:
+    names = schema.__struct_fields__
+    if unknown := sorted(set(options) - set(names)):
+        offered = f"the options are {', '.join(names)}" if names else "this takes none"
+        raise InputError(f"There is no option {unknown[0]}; {offered}.")
+    try:
+        return msgspec.convert(dict(options), schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"An option is wrong: {error}.") from error

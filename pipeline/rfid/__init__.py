@@ -1,0 +1,1 @@
+"""Recognition from a batteryless RFID tag worn on the chest."""

@@ -1,0 +1,59 @@
+"""What each kind of sensor measures: its columns, their units and their possible values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    meaning: str
+    low: float
+    high: float
+    whole: bool = False
+    optional: bool = False
+    """A sensor may lack this column altogether; it is then NaN throughout."""
+
+    def first_impossible(self, values: NDArray[np.floating]) -> int | None:
+        """Return the index of the first value that no working sensor reports, NaN included."""
+        possible = (values >= self.low) & (values <= self.high)
+        if self.whole:
+            possible &= values == np.round(values)
+        return None if possible.all() else int(possible.argmin())
+
+    def refusal(self, value: float) -> str:
+        kind = "a whole number" if self.whole else "a number"
+        return f"{self.name} is {value:g}, but must be {kind} from {self.low:g} to {self.high:g}"
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    title: str
+    columns: tuple[Column, ...]
+    max_silence_s: float
+    """How long a decision holds without a new sample. After that the activity is unknown."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+
+RFID = Signal(
+    "rfid",
+    "RFID tag",
+    (
+        Column("ax_g", "Acceleration out of the chest, in g, gravity included", -8, 8),
+        Column("ay_g", "Acceleration towards the head, in g: about 1 when upright", -8, 8),
+        Column("az_g", "Acceleration from side to side, in g", -8, 8),
+        Column("antenna", "Number of the room's antenna that read the tag", 1, 32, whole=True),
+        Column("rssi_dbm", "Received signal strength, in dBm", -120, 0),
+        Column("phase_rad", "Phase of the reply, in radians", -6.3, 6.3),
+        Column("frequency_mhz", "The reader's channel, in MHz", 840, 960),
+    ),
+    max_silence_s=30,
+)
+
+SIGNALS = {signal.name: signal for signal in (RFID,)}

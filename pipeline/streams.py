@@ -1,0 +1,84 @@
+"""Run a recogniser over streams of samples, with the rules that hold for every method."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from pipeline.activities import UNKNOWN
+from pipeline.recogniser import Decisions, Feed, Recogniser, Result, State
+from pipeline.recording import US_PER_S, IntArray, Recording, Samples
+from pipeline.signals import Signal
+
+NO_DECISIONS = Decisions.of([], [], [])
+# Long recordings are fed in pieces, so that memory does not grow with their length.
+PIECE_SAMPLES = 20_000
+
+
+def advance(recogniser: Recogniser, signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
+    """Step ``recogniser``, taking one sample per instant and marking long silences unknown."""
+    fresh = [_unseen(feed.samples, feed.state.get("last_us")) for feed in feeds]
+    busy = [index for index, samples in enumerate(fresh) if len(samples)]
+    results = [Result(NO_DECISIONS, feed.state) for feed in feeds]
+    if not busy:
+        return results
+    stepped = recogniser.step([Feed(feeds[i].state.get("method", {}), fresh[i]) for i in busy])
+    for index, (decisions, state) in zip(busy, stepped, strict=True):
+        time_us = fresh[index].time_us
+        lapses_us = _lapses(time_us, feeds[index].state.get("last_us"), signal)
+        if count := len(lapses_us):
+            lapses = Decisions.of(lapses_us, [UNKNOWN] * count, np.zeros(count))
+            decisions = Decisions.join([decisions, lapses])
+        results[index] = Result(decisions, {"last_us": int(time_us[-1]), "method": state})
+    return results
+
+
+def predict(recogniser: Recogniser, recording: Recording) -> Decisions:
+    """Return what a live ward would have been told about ``recording``."""
+    state: State = {}
+    parts = [NO_DECISIONS]
+    for start in range(0, len(recording.samples), PIECE_SAMPLES):
+        piece = recording.samples[start : start + PIECE_SAMPLES]
+        [(decisions, state)] = advance(recogniser, recording.signal, [Feed(state, piece)])
+        parts.append(decisions)
+    return Decisions.join(parts)
+
+
+def _unseen(samples: Samples, last_us: int | None) -> Samples:
+    time_us = samples.time_us
+    keep = np.ones(len(time_us), bool)
+    keep[1:] = time_us[1:] > time_us[:-1]
+    if last_us is not None:
+        keep &= time_us > last_us
+    return samples if keep.all() else samples[keep]
+
+
+def _lapses(time_us: IntArray, last_us: int | None, signal: Signal) -> IntArray:
+    """Return the times at which a silence outlasted the signal's limit."""
+    limit_us = round(signal.max_silence_s * US_PER_S)
+    if last_us is not None:
+        time_us = np.concatenate([[last_us], time_us])
+    lapses_us: IntArray = time_us[:-1][time_us[1:] - time_us[:-1] > limit_us] + limit_us
+    return lapses_us
+
+
+def _pack_array(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    packed = msgspec.msgpack.encode((value.dtype.str, value.shape, value.tobytes()))
+    return msgspec.msgpack.Ext(1, packed)
+
+
+def _unpack_array(code: int, packed: memoryview) -> Any:
+    dtype, shape, raw = msgspec.msgpack.decode(packed)
+    return np.frombuffer(raw, dtype).reshape(shape)
+
+
+def pack_state(state: State) -> bytes:
+    return msgspec.msgpack.encode(state, enc_hook=_pack_array)
+
+
+def unpack_state(packed: bytes) -> State:
+    state: State = msgspec.msgpack.decode(packed, ext_hook=_unpack_array) if packed else {}
+    return state

@@ -1,0 +1,25 @@
+"""What tests need from the machine. A missing piece skips a test, or fails it in CI."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def missing(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+def program(name, *folders):
+    search = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+    return shutil.which(name, path=search) or missing(f"{name} is not installed")
+
+
+def datasets_folder():
+    folder = os.environ.get("HARWEB_DATASETS")
+    if not folder or not Path(folder).is_dir():
+        missing("HARWEB_DATASETS does not name a folder of recordings")
+    return Path(folder).resolve()
