@@ -6,7 +6,15 @@ SITTING_ON_CHAIR = "sitting_on_chair"
 SITTING = "sitting"
 STANDING = "standing"
 WALKING = "walking"
+WALKING_UPSTAIRS = "walking_upstairs"
+WALKING_DOWNSTAIRS = "walking_downstairs"
 UPRIGHT = "upright"
+STAND_TO_SIT = "stand_to_sit"
+SIT_TO_STAND = "sit_to_stand"
+SIT_TO_LIE = "sit_to_lie"
+LIE_TO_SIT = "lie_to_sit"
+STAND_TO_LIE = "stand_to_lie"
+LIE_TO_STAND = "lie_to_stand"
 FALL = "fall"
 NO_ACTIVITY = "no_activity"
 UNKNOWN = "unknown"
@@ -18,7 +26,15 @@ WORDS = {
     SITTING: "Sitting",
     STANDING: "Standing",
     WALKING: "Walking",
+    WALKING_UPSTAIRS: "Going upstairs",
+    WALKING_DOWNSTAIRS: "Going downstairs",
     UPRIGHT: "Upright",
+    STAND_TO_SIT: "Sitting down",
+    SIT_TO_STAND: "Standing up",
+    SIT_TO_LIE: "Lying down",
+    LIE_TO_SIT: "Sitting up",
+    STAND_TO_LIE: "Lying down from standing",
+    LIE_TO_STAND: "Getting up from lying",
     FALL: "Fall",
     NO_ACTIVITY: "No movement",
     UNKNOWN: "Not known",
@@ -26,7 +42,10 @@ WORDS = {
 
 IN_BED = frozenset({LYING, SITTING_ON_BED})
 IN_CHAIR = frozenset({SITTING_ON_CHAIR})
-ON_FEET = frozenset({STANDING, WALKING, "walking_upstairs", "walking_downstairs"})
+ON_FEET = frozenset({STANDING, WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS})
+TRANSITIONS = frozenset(
+    {STAND_TO_SIT, SIT_TO_STAND, SIT_TO_LIE, LIE_TO_SIT, STAND_TO_LIE, LIE_TO_STAND}
+)
 
 
 def in_words(activity: str) -> str:

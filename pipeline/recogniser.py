@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from pipeline.errors import InputError
 from pipeline.options import Options
 from pipeline.recording import BoolArray, FloatArray, IntArray, Recording, Samples, StrArray
 from pipeline.signals import Signal
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 State = dict[str, Any]
 """What a recogniser remembers of one sensor: arrays, numbers, text, and lists or dicts of them.
@@ -116,6 +119,10 @@ class Recogniser(ABC):
         Decisions use no later sample, and are the same however the samples are cut into
         feeds. A feed is never empty, may yield no decision, and its state is not modified.
         """
+
+    def figures(self) -> "dict[str, Figure]":
+        """Return the charts that explain this model on its page, by title."""
+        return {}
 
     @abstractmethod
     def save(self) -> Parts: ...

@@ -56,4 +56,20 @@ RFID = Signal(
     max_silence_s=30,
 )
 
-SIGNALS = {signal.name: signal for signal in (RFID,)}
+IMU = Signal(
+    "imu",
+    "Wearable",
+    (
+        *(
+            Column(f"a{axis}_g", f"Acceleration along {axis}, in g, gravity included", -400, 400)
+            for axis in "xyz"
+        ),
+        *(
+            Column(f"g{axis}_rad_s", f"Turning about {axis}, in rad/s", -100, 100, optional=True)
+            for axis in "xyz"
+        ),
+    ),
+    max_silence_s=10,
+)
+
+SIGNALS = {signal.name: signal for signal in (RFID, IMU)}
