@@ -1,0 +1,27 @@
+"""Which labels there are enough of to learn from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pipeline.activities import UNKNOWN
+from pipeline.errors import InputError
+from pipeline.recording import Recording
+
+FEWEST_READINGS = 10
+
+
+def learnable(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    """Return the activities that have enough labelled readings, in alphabetical order."""
+    counts: Counter[str] = Counter()
+    for recording in recordings:
+        if recording.labels is not None:
+            counts.update(recording.labels.tolist())
+    del counts[""], counts[UNKNOWN]
+    activities = tuple(sorted(name for name, count in counts.items() if count >= FEWEST_READINGS))
+    if len(activities) < 2:
+        found = ", ".join(f"{count} of {name}" for name, count in counts.most_common(5))
+        raise InputError(
+            f"There are too few labels: training needs at least {FEWEST_READINGS} labelled "
+            f"readings of each of two activities, and found {found or 'none'}."
+        )
+    return activities
