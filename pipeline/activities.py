@@ -40,6 +40,20 @@ WORDS = {
     UNKNOWN: "Not known",
 }
 
+# Red, yellow and cyan are kept for alarm priorities. These show on light and dark pages alike.
+COLOURS = {
+    LYING: "#5b72e0",
+    SITTING_ON_BED: "#a672d9",
+    SITTING_ON_CHAIR: "#2f9e74",
+    SITTING: "#5a9367",
+    STANDING: "#8c9a3a",
+    WALKING: "#b5804f",
+    UPRIGHT: "#b56fa8",
+    FALL: "#d92d3a",
+    UNKNOWN: "#8b93a3",
+}
+OTHER_COLOUR = "#6f86a8"
+
 IN_BED = frozenset({LYING, SITTING_ON_BED})
 IN_CHAIR = frozenset({SITTING_ON_CHAIR})
 ON_FEET = frozenset({STANDING, WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS})
@@ -51,3 +65,7 @@ TRANSITIONS = frozenset(
 def in_words(activity: str) -> str:
     """Return what staff call ``activity``."""
     return WORDS.get(activity) or activity.replace("_", " ").capitalize()
+
+
+def colour_of(activity: str) -> str:
+    return COLOURS.get(activity, OTHER_COLOUR)
