@@ -11,6 +11,7 @@ COMMANDS = {
     "convert": ("convert", "Print a file's decoded samples as CSV."),
     "train": ("train", "Fit a model to labelled recordings."),
     "predict": ("predict", "Print a model's decisions about recordings as CSV."),
+    "evaluate": ("evaluate", "Score a method on recordings that it has not seen."),
 }
 
 

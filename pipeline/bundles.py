@@ -89,6 +89,12 @@ def train(
     return Bundle(method, signal, models, simulated, trained_on)
 
 
+def untrained(method: str, signal: Signal) -> Bundle:
+    """Return ``method`` as it comes, for the methods that work without training."""
+    check_reads(method, signal)
+    return Bundle(method, signal, {"": method_named(method).untrained()})
+
+
 def check_reads(method: str, signal: Signal) -> None:
     if signal not in method_named(method).signals:
         raise InputError(f"The method {method} cannot read {signal.name} signals.")

@@ -97,6 +97,8 @@ class Recogniser(ABC):
     signals: ClassVar[tuple[Signal, ...]]
     per_room: ClassVar[bool] = False
     """A model is fitted to one room, and means nothing in another."""
+    learns: ClassVar[bool] = True
+    """False for a method that has only its `untrained` form."""
 
     activities: tuple[str, ...]
     """What this model can say, besides ``unknown``."""

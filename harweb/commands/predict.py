@@ -14,9 +14,6 @@ from harweb.commands.shared import (
 from pipeline import bundles, streams
 from pipeline.errors import InputError
 from pipeline.formats import Reader
-from pipeline.methods import method_named
-from pipeline.recogniser import Recogniser
-from pipeline.recording import Recording
 
 
 @click.command("predict")
@@ -29,16 +26,10 @@ def command(model: Path | None, method: str | None, reader: Reader, paths: list[
     if (model is None) == (method is None):
         raise InputError("Give either --model or --method.")
     bundle = bundles.read(model) if model else None
-
-    def recogniser_for(recording: Recording) -> Recogniser:
-        if bundle:
-            return bundle.model_for(recording)
-        bundles.check_reads(str(method), recording.signal)
-        return method_named(str(method)).untrained()
-
     for index, path in enumerate(reader.find(paths)):
         recording = reader.read(path, labels=False)
-        decisions = streams.predict(recogniser_for(recording), recording)
+        bundle = bundle or bundles.untrained(str(method), recording.signal)
+        decisions = streams.predict(bundle.model_for(recording), recording)
         if index == 0:
             write_csv([PREDICTION_HEADER])
         write_csv(prediction_rows(recording, decisions))

@@ -12,12 +12,14 @@ import click
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
+from pipeline.errors import InputError
 from pipeline.formats import FORMATS, reader_named
 from pipeline.methods import METHODS
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import US_PER_S, Recording
 
 PREDICTION_HEADER = ("file", "time_s", "activity", "confidence")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -48,6 +50,7 @@ def takes_reader(command: Callable[..., None]) -> Callable[..., None]:
 
 METHOD = click.Choice(list(METHODS))
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 takes_paths = click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(True, path_type=Path)
 )
@@ -60,6 +63,17 @@ takes_method_options = click.option(
     callback=_pairs,
     help="A variant or setting of the method.",
 )
+
+
+def check_writable(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before a long job, a file that can't be written or that would replace an input."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if not path.parent.is_dir():
+            raise InputError(f"The folder {path.parent} does not exist.")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already in use by this command; write to another file.")
+        taken.add(path.resolve())
 
 
 @contextmanager
@@ -80,7 +94,10 @@ def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> N
 
 def prediction_rows(recording: Recording, decisions: Decisions) -> Iterator[Sequence[object]]:
     time_s = (decisions.time_us - recording.samples.time_us[0]) / US_PER_S
+    # A spreadsheet would run a cell that starts like a formula.
+    file = f"./{recording.name}" if recording.name.startswith(FORMULA_STARTS) else recording.name
     for time, activity, confidence in zip(
         time_s.tolist(), decisions.activity.tolist(), decisions.confidence.tolist(), strict=True
     ):
-        yield recording.name, time, activity, round(confidence, 4)
+        label = f"'{activity}" if activity.startswith(FORMULA_STARTS) else activity
+        yield file, time, label, round(confidence, 4)

@@ -4,13 +4,14 @@ import click
 
 from harweb.commands.shared import (
     METHOD,
+    NEW_FILE,
+    check_writable,
     progress_bar,
     takes_method_options,
     takes_paths,
     takes_reader,
 )
 from pipeline import bundles
-from pipeline.errors import InputError
 from pipeline.formats import Reader
 from pipeline.options import Options
 
@@ -19,18 +20,13 @@ from pipeline.options import Options
 @click.option("--method", required=True, type=METHOD)
 @takes_method_options
 @takes_reader
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Where to write the model bundle.",
-)
+@click.option("--out", required=True, type=NEW_FILE, help="Where to write the model bundle.")
 @takes_paths
 def command(method: str, options: Options, reader: Reader, out: Path, paths: list[Path]) -> None:
     """Fit a model to the labelled recordings in each PATH, a file or a folder."""
-    if not out.parent.is_dir():
-        raise InputError(f"The folder {out.parent} does not exist.")
-    recordings = [reader.read(path, labels=True) for path in reader.find(paths)]
+    files = reader.find(paths)
+    check_writable([out], inputs=files)
+    recordings = [reader.read(path, labels=True) for path in files]
     with progress_bar() as progress:
         bundle = bundles.train(method, recordings, options, progress)
     out.write_bytes(bundles.pack(bundle))

@@ -1,7 +1,8 @@
 """Tables of numbers in text files, as programs write them and as spreadsheets save them."""
 
 import csv
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,12 +45,7 @@ class Table:
 
 def read_table(path: Path, *, min_numbers: int) -> Table:
     """Read the table that starts at the first row with at least ``min_numbers`` numbers."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB; split it.")
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
-        raise InputError(f"{path} is not a text file; save it as CSV.")
-    lines = str(decoded).splitlines()
+    lines = _read_lines(path)
     try:
         probe = [line for line in lines if line.strip()][:PROBE_LINES]
         separator = max(SEPARATORS, key=lambda s: _rows_of_numbers(probe, s, min_numbers))
@@ -66,6 +62,37 @@ def read_table(path: Path, *, min_numbers: int) -> Table:
     header = next((row for _, row in reversed(filled[:first]) if len(row) >= min_numbers), [])
     body = [(line, row) for line, row in filled[first:] if row != header]
     return Table(path, header, [row for _, row in body], [line for line, _ in body])
+
+
+def read_named_columns(path: Path, headings: Mapping[str, str]) -> Table:
+    """Read columns of text, in the order of ``headings``: a name, and a pattern for its header."""
+    lines = _read_lines(path)
+    try:
+        for separator in SEPARATORS:
+            for above, header in enumerate(_split(lines[:PROBE_LINES], separator), 1):
+                places = [_place(header, pattern) for pattern in headings.values()]
+                if -1 in places:
+                    continue
+                below = enumerate(_split(lines[above:], separator), above + 1)
+                body = {line: row for line, row in below if row and row != header}
+                rows = [[row[i] if i < len(row) else "" for i in places] for row in body.values()]
+                return Table(path, list(headings), rows, list(body))
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}.") from error
+    raise InputError(f"{path} needs a header row that names the columns {' and '.join(headings)}.")
+
+
+def _place(header: list[str], pattern: str) -> int:
+    return next((i for i, name in enumerate(header) if re.fullmatch(pattern, name.lower())), -1)
+
+
+def _read_lines(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB; split it.")
+    decoded = from_bytes(path.read_bytes()).best()
+    if decoded is None:
+        raise InputError(f"{path} is not a text file; save it as CSV.")
+    return str(decoded).splitlines()
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

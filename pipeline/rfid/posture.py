@@ -19,6 +19,7 @@ LYING_OVER_DEG = 65
 
 class Posture(Recogniser):
     signals = (RFID,)
+    learns = False
     activities = (LYING, UPRIGHT)
 
     @classmethod

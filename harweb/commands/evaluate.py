@@ -1,0 +1,148 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import msgspec
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from harweb.commands.shared import (
+    FILE,
+    METHOD,
+    NEW_FILE,
+    PREDICTION_HEADER,
+    check_writable,
+    prediction_rows,
+    progress_bar,
+    takes_method_options,
+    takes_paths,
+    takes_reader,
+    write_csv,
+)
+from pipeline import bundles
+from pipeline.errors import InputError
+from pipeline.evaluation import run, splits, tables
+from pipeline.evaluation.groups import with_groups
+from pipeline.evaluation.results import Evaluation
+from pipeline.evaluation.scores import score_trials
+from pipeline.evaluation.trials import Trial
+from pipeline.formats import Reader
+from pipeline.methods import method_named
+from pipeline.options import Options
+
+SPLITS = {"time": splits.by_time, "shuffled": splits.shuffled}
+
+
+@click.command("evaluate")
+@click.option("--method", type=METHOD, help="The method to train and test.")
+@takes_method_options
+@click.option("--untrained", is_flag=True, help="Score the method as it comes, with no training.")
+@click.option("--model", type=FILE, help="Score this bundle instead, with no training.")
+@takes_reader
+@click.option("--groups", type=FILE, help="A table of file and group; each group is held out.")
+@click.option("--test-groups", metavar="A,B,...", help="Hold out just these groups.")
+@click.option(
+    "--test",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Hold out just this file or folder; may be repeated.",
+)
+@click.option(
+    "--split",
+    type=click.Choice(list(SPLITS)),
+    help="Hold out each activity's last quarter, or a random fifth (leaky).",
+)
+@click.option("--folds", type=click.IntRange(2), help="The most models to train for a room.")
+@click.option("--predictions", type=NEW_FILE, help="Write the tested decisions here, as CSV.")
+@click.option("--report", type=NEW_FILE, help="Write a self-contained HTML report here.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+@takes_paths
+def command(
+    method: str | None,
+    options: Options,
+    untrained: bool,
+    model: Path | None,
+    reader: Reader,
+    groups: Path | None,
+    test_groups: str | None,
+    test: Sequence[Path],
+    split: str | None,
+    folds: int | None,
+    predictions: Path | None,
+    report: Path | None,
+    as_json: bool,
+    paths: Sequence[Path],
+) -> None:
+    """Score a method on the labelled recordings in each PATH, holding out whole groups."""
+    if (model is None) == (method is None):
+        raise InputError("Give either --method or --model.")
+    if sum(map(bool, (groups or test_groups or folds, test, split))) > 1:
+        raise InputError("Give one way to split: by groups (or folds), --test or --split.")
+    bundle = bundles.read(model) if model else None
+    method = bundle.method if bundle else str(method)
+    trains = not (bundle or untrained) and method_named(method).learns
+    if options and not trains:
+        raise InputError("--option sets how a method is trained, and nothing is trained here.")
+
+    files = reader.find([*test, *paths])
+    check_writable([predictions, report], inputs=[*files, groups, model])
+    recordings = [reader.read(path, labels=True) for path in files]
+    if groups:
+        recordings = with_groups(recordings, groups)
+    if test:
+        how = splits.named_recordings({r.name for r in recordings[: len(reader.find(test))]})
+    elif test_groups:
+        how = splits.named_groups(recordings, [name.strip() for name in test_groups.split(",")])
+    else:
+        how = SPLITS[split]() if split else splits.by_group(recordings, folds)
+
+    with progress_bar() as progress:
+        if trains:
+            trials = run.held_out(method, recordings, how, options, progress)
+        else:
+            if test or test_groups or split:
+                recordings = list(how.folds(recordings)[0].test)
+            bundle = bundle or bundles.untrained(method, recordings[0].signal)
+            trials = run.as_given(bundle.model_for, recordings, progress)
+    evaluation = Evaluation(
+        method,
+        dict(options),
+        split=how.words if trains else "the model as given" if model else "no training",
+        leaky=trains and how.leaky,
+        simulated=bool(bundle and bundle.simulated),
+        # Scattered readings hold no events.
+        rooms={room: score_trials(own, alarms=not how.leaky) for room, own in trials.items()},
+    )
+    if predictions:
+        _write_predictions(predictions, [trial for own in trials.values() for trial in own])
+    if report:
+        from pipeline.evaluation.report import html_report
+
+        report.write_text(html_report(evaluation), encoding="utf-8")
+    if as_json:
+        click.echo(msgspec.json.encode(evaluation))
+    else:
+        _print(evaluation)
+
+
+def _write_predictions(path: Path, trials: Sequence[Trial]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        write_csv([PREDICTION_HEADER], file)
+        for trial in trials:
+            write_csv(prediction_rows(trial.recording, trial.decisions), file)
+
+
+def _print(evaluation: Evaluation) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(tables.headline(evaluation), soft_wrap=True)
+    console.print("Brackets hold 95% intervals over recordings.")
+    for room, scores in evaluation.rooms.items():
+        console.print(f"\n{room}: {tables.extent(scores)}", style="bold")
+        for header, rows in tables.tables(scores):
+            table = Table(header[0], box=box.SIMPLE_HEAD, show_edge=False)
+            for name in header[1:]:
+                table.add_column(name, justify="right")
+            for row in rows:
+                table.add_row(*row)
+            console.print("", table)
