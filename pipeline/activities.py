@@ -16,6 +16,7 @@ LIE_TO_SIT = "lie_to_sit"
 STAND_TO_LIE = "stand_to_lie"
 LIE_TO_STAND = "lie_to_stand"
 FALL = "fall"
+NO_FALL = "no_fall"
 NO_ACTIVITY = "no_activity"
 UNKNOWN = "unknown"
 

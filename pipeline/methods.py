@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pipeline.recogniser import Recogniser
 
 METHODS = {
+    "falls": "pipeline.wearable.falls:Falls",
     "rfid": "pipeline.rfid.default:Rfid",
     "posture": "pipeline.rfid.posture:Posture",
 }

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
 FORMATS = {
     "older-people": "pipeline.formats.older_people:OlderPeople",
+    "hapt": "pipeline.formats.hapt:Hapt",
+    "sisfall": "pipeline.formats.sisfall:SisFall",
+    "uci-har": "pipeline.formats.uci_har:UciHar",
+    "opportunity": "pipeline.formats.opportunity:Opportunity",
+    "imu-csv": "pipeline.formats.imu_csv:ImuCsv",
 }
 
 

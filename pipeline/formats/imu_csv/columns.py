@@ -1,0 +1,96 @@
+"""Find a wearable's columns by their headings, or by the options that name them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.formats.tables import Table
+from pipeline.recording import FloatArray
+
+ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
+GYROSCOPE = re.compile(r"gyr|rotation ?rate|angular|\b[gw] ?[xyz]\b|\b(rad|deg|dps)|°")
+NO_GRAVITY = re.compile(r"linear|user|body|free|dynamic|without")
+OTHER_SENSOR = re.compile(r"mag|\bm ?[xyz]\b|grav|quat|orient|euler|angle|bias|[uµμ]t\b|accuracy")
+AXIS = re.compile(r"\b(?:[agw]|acc|accel|acceleration|accelerometer|gyro?|gyroscope|gf)?([xyz])\b")
+MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
+
+
+def words(heading: str) -> str:
+    """Return ``heading`` as lower-case words: ``accX_g`` gives ``acc x g``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", heading)
+    return " ".join(re.findall(r"[^\W_]+|°", spaced.lower()))
+
+
+def named(table: Table, option: str, given: str, count: int) -> list[int]:
+    """Return the columns that an option lists, by heading or by number from 1."""
+    headings = [heading.casefold() for heading in table.header]
+    width = max(map(len, table.rows))
+    places = []
+    for name in (name.strip() for name in given.split(",")):
+        if name.casefold() in headings:
+            places.append(headings.index(name.casefold()))
+        elif name.isdecimal() and len(name) < 9 and 1 <= int(name) <= width:
+            places.append(int(name) - 1)
+        else:
+            raise InputError(f"{table.path} has no column {name!r}, which {option} names.")
+    if len(set(places)) != count:
+        raise InputError(f"The option {option} must name {count} column{'s' * (count > 1)}.")
+    return places
+
+
+def acceleration_columns(table: Table) -> list[int] | None:
+    """Return the x, y and z columns; those that include gravity come first."""
+    headings = _with_an_axis(table)
+    said = {i: h for i, h in headings.items() if ACCELEROMETER.search(h) and "gyr" not in h}
+    if not said:
+        said = {i: h for i, h in headings.items() if not GYROSCOPE.search(h)}
+    for better in ("^(?!.*(" + NO_GRAVITY.pattern + "))", r"total|\bg ?f|including"):
+        said = {i: h for i, h in said.items() if re.search(better, h)} or said
+    return _one_of_each_axis(table, said, "acceleration")
+
+
+def gyroscope_columns(table: Table, *, alone: bool = False) -> list[int] | None:
+    """Return the x, y and z columns. In a file of its own (``alone``), any such will do."""
+    said = {
+        i: heading
+        for i, heading in _with_an_axis(table).items()
+        if "gyr" in heading
+        or (not ACCELEROMETER.search(heading) and (alone or GYROSCOPE.search(heading)))
+    }
+    return _one_of_each_axis(table, said, "gyroscope")
+
+
+def _with_an_axis(table: Table) -> dict[int, str]:
+    headings = {place: words(heading) for place, heading in enumerate(table.header)}
+    return {
+        place: heading
+        for place, heading in headings.items()
+        if AXIS.search(heading) and ("including" in heading or not OTHER_SENSOR.search(heading))
+    }
+
+
+def _one_of_each_axis(table: Table, headings: dict[int, str], option: str) -> list[int] | None:
+    axes = {place: AXIS.findall(heading)[-1] for place, heading in headings.items()}
+    if set(axes.values()) != set("xyz"):
+        return None
+    if len(axes) > 3:
+        raise InputError(
+            f"{table.path} has several sets of {option} columns; "
+            f"choose one with --format-option {option}=X,Y,Z."
+        )
+    return sorted(axes, key=axes.__getitem__)
+
+
+def readings(table: Table, places: list[int], name: str) -> FloatArray:
+    """Return columns of numbers, shape (n_rows, len(places)), with NaN for an empty cell."""
+    rows = [[_filled(text)] for place in places for text in table.texts(place)]
+    cells = replace(table, rows=rows, lines=table.lines * len(places))
+    return np.ascontiguousarray(cells.numbers(0, name).reshape(len(places), -1).T)
+
+
+def _filled(text: str) -> str:
+    # Some loggers end each row with a semicolon.
+    text = text.rstrip(";")
+    return "nan" if text.lower() in MISSING else text

@@ -1,0 +1,74 @@
+"""Units of acceleration and turning: as stated, or else as the readings' size shows."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.formats.imu_csv.columns import words
+from pipeline.recording import FloatArray
+
+STANDARD_GRAVITY = 9.80665
+G_PER_UNIT = {"g": 1.0, "mg": 0.001, "m/s2": 1 / STANDARD_GRAVITY}
+RAD_S_PER_UNIT = {"rad/s": 1.0, "deg/s": np.pi / 180}
+SPELLINGS = {
+    "m/s2": r"\bm ?(s|sec) ?(2|²|s)|\bmps ?2|\bmss\b",
+    "mg": r"\bm ?g$|milli ?g",
+    "g": r"\bg( s)?$",
+    "rad/s": r"\brad|\brps\b",
+    "deg/s": r"\bdeg|\bdps\b|°",
+}
+# A worn sensor turns by about 2 rad/s, or 100 deg/s, for each g by which it shakes.
+MOST_RAD_S_PER_G = 18
+
+
+def stated(heading: str, units: dict[str, float]) -> float | None:
+    return next((units[u] for u in units if re.search(SPELLINGS[u], words(heading))), None)
+
+
+def in_g(path: Path, time_s: FloatArray, values: FloatArray, scale: float | None) -> FloatArray:
+    """Return acceleration in g, or say why ``values`` cannot be that with gravity in it."""
+    gravity = float(np.median(np.linalg.norm(_by_second(time_s, values)[0], axis=1)))
+    scales = [scale] if scale else [G_PER_UNIT["g"], G_PER_UNIT["m/s2"]]
+    for g_per_unit in scales:
+        if 0.6 < gravity * g_per_unit < 1.5:
+            return values * g_per_unit
+    if not scale and np.array_equal(values, np.rint(values)):
+        raise counts_refusal(path)
+    if gravity * scales[0] <= 0.6:
+        raise InputError(
+            f"{path} holds acceleration with gravity removed, so posture cannot be told; "
+            "export total acceleration, with gravity."
+        )
+    raise InputError(
+        f"Gravity measures {gravity * scales[0]:.3g}{' g' if scale else ''} in {path}, so it "
+        "holds counts, has gravity removed or is in another unit; give --format-option "
+        "acceleration_unit=g, mg or m/s2, or counts_per_g=N."
+    )
+
+
+def counts_refusal(path: Path) -> InputError:
+    return InputError(
+        f"{path} holds counts, not acceleration; export raw acceleration in g, or for a "
+        "sensor's raw counts give --format-option counts_per_g=N."
+    )
+
+
+def in_rad_s(
+    time_s: FloatArray, values: FloatArray, scale: float | None, acceleration_g: FloatArray
+) -> FloatArray:
+    if scale is None:
+        turning, shaking = (_by_second(time_s, v)[1].sum() for v in (values, acceleration_g))
+        scale = RAD_S_PER_UNIT["deg/s" if turning > MOST_RAD_S_PER_G * shaking else "rad/s"]
+    return values * scale
+
+
+def _by_second(time_s: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the mean and the mean deviation of ``values`` in each second."""
+    _, starts, counts = np.unique(
+        np.floor(time_s - time_s[0]), return_index=True, return_counts=True
+    )
+    means = np.add.reduceat(values, starts) / counts[:, None]
+    deviations = np.abs(values - np.repeat(means, counts, axis=0))
+    return means, np.add.reduceat(deviations, starts) / counts[:, None]

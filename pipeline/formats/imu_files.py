@@ -1,0 +1,75 @@
+"""What the readers of wearables' files have in common."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.errors import InputError
+from pipeline.formats import Reader
+from pipeline.formats.tables import MAX_FILE_BYTES, read_table
+from pipeline.options import NoOptions, Options, parse_options
+from pipeline.recording import FloatArray, Recording, Samples, to_us
+from pipeline.signals import IMU
+
+
+class ImuReader(Reader):
+    def __init__(self, options: Options) -> None:
+        parse_options(options, NoOptions)
+
+    def rows(self, path: Path) -> Iterator[Sequence[object]]:
+        return sample_rows(self.read(path, labels=False))
+
+
+def sample_rows(recording: Recording) -> Iterator[Sequence[object]]:
+    """Yield a header and the samples, without the columns of a gyroscope that isn't there."""
+    values = recording.samples.values
+    width = 3 if np.isnan(values[:, 3:]).all() else 6
+    yield ["time_s", *IMU.names[:width]]
+    for time_s, row in zip(recording.time_s.tolist(), values[:, :width], strict=True):
+        yield [time_s, *map(str, row)]
+
+
+def read_numbers(path: Path, width: int) -> FloatArray:
+    """Return the first ``width`` columns of a table of numbers, shape (n_rows, width)."""
+    if path.stat().st_size <= MAX_FILE_BYTES:
+        # A data set is millions of rows, which NumPy reads twenty times faster if they are
+        # as published. The general reader takes the rest, and names a line that is wrong.
+        try:
+            with warnings.catch_warnings(action="error"):
+                lines = path.read_text("ascii").replace(";\n", "\n").splitlines()
+                commas = any(line.count(",") >= width > 3 for line in lines[:1])
+                values = np.loadtxt(lines, delimiter="," if commas else None, ndmin=2)
+            if values.shape[1] >= width:
+                return values[:, :width]
+        except (ValueError, UserWarning):
+            pass
+    table = read_table(path, min_numbers=width)
+    return np.column_stack([table.numbers(i, f"column {i + 1}") for i in range(width)])
+
+
+def imu_samples(
+    path: Path, time_s: FloatArray, acceleration_g: FloatArray, turning_rad_s: FloatArray | None
+) -> Samples:
+    """Check the readings, each shape (n_samples, 3), and return them as samples from time 0."""
+    values = np.full((len(time_s), 6), np.nan)
+    values[:, :3] = acceleration_g
+    if turning_rad_s is not None:
+        values[:, 3:] = turning_rad_s
+    for place, column in enumerate(IMU.columns[: 3 if turning_rad_s is None else 6]):
+        if (row := column.first_impossible(values[:, place])) is not None:
+            raise InputError(f"{path}, sample {row + 1}: {column.refusal(values[row, place])}.")
+    elapsed_s = time_s - time_s[0]
+    if not (np.all(np.diff(elapsed_s) >= 0) and elapsed_s[-1] < 1e10):
+        raise InputError(f"{path} has times that run backward or are impossible.")
+    return Samples(to_us(elapsed_s), values.astype(np.float32))
+
+
+def onto_clock(time_s: FloatArray, source_time_s: FloatArray, source: FloatArray) -> FloatArray:
+    """Return readings taken on another clock, shape (n, 3), as they were at ``time_s``.
+
+    A slower source is interpolated, and its missing readings are bridged.
+    """
+    known = np.isfinite(source).all(axis=1)
+    return np.column_stack([np.interp(time_s, source_time_s[known], c) for c in source[known].T])

@@ -1,0 +1,1 @@
+"""Recognition from accelerometers and gyroscopes worn on the trunk."""

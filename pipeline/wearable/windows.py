@@ -1,0 +1,173 @@
+"""Put wearables' samples on one 50 Hz time base, and cut them into trailing windows.
+
+The grid starts at the first sample after a gap, and its arithmetic uses whole microseconds,
+so a window is bit for bit the same however the samples were cut into feeds.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.recogniser import Decisions, Feed, State
+from pipeline.recording import US_PER_S, BoolArray, FloatArray, IntArray, Recording, Samples
+from pipeline.streams import PIECE_SAMPLES
+
+RATE_HZ = 50
+STEP_US = US_PER_S // RATE_HZ
+# A grid point is the mean of the signal at these instants, so that fast sensors don't alias.
+INSTANTS_US = np.array([-15_000, -10_000, -5_000, 0])
+# Between samples further apart than this, a point is a guess and not a measurement.
+MEASURED_WITHIN_US = 150_000
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The windows of several feeds: each feed's together, oldest first."""
+
+    values: FloatArray
+    """Shape (n_windows, n_columns, length)."""
+    measured: BoolArray
+    """Shape (n_windows, length): false inside a dropout, and before the samples began."""
+    time_us: IntArray
+    """The newest sample that each window used."""
+    starts: IntArray
+    """Shape (n_feeds + 1,): where each feed's windows start."""
+
+    def __len__(self) -> int:
+        return len(self.time_us)
+
+    def by_feed(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.starts.tolist())]
+
+    def usable(self, last: int) -> BoolArray:
+        """Say whose ``last`` points are mostly measured, by a sensor that feels gravity."""
+        size_g = np.linalg.norm(self.values[:, :3, -last:], axis=1).mean(axis=1)
+        measured = self.measured[:, -last:].mean(axis=1)
+        usable: BoolArray = (measured >= 0.5) & (size_g > 0.5) & (size_g < 4)
+        return usable
+
+    def decisions(self, activity: Any, confidence: Any, abnormal: Any = None) -> list[Decisions]:
+        """Return each feed's rows, given one activity and confidence for each window."""
+        rows = Decisions.of(self.time_us, activity, confidence, abnormal)
+        return [rows[feed] for feed in self.by_feed()]
+
+
+class _Run(NamedTuple):
+    """Samples without a long gap, and how far the grid has come through them."""
+
+    feed: int
+    time_us: IntArray
+    values: NDArray[Any]
+    next_us: int
+    phase: int
+    tail: NDArray[np.float16] | None
+
+
+@dataclass(frozen=True)
+class Windower:
+    length: int
+    hop: int
+    columns: int = 6
+    bridge_s: float = 2.0
+    """A longer gap starts the grid afresh; a shorter one is interpolated."""
+
+    def cut(self, feeds: Sequence[Feed]) -> tuple[Windows, list[State]]:
+        """Return the windows that ``feeds`` complete, and each feed's new state.
+
+        The states hold this windower's keys alone, and a feed's state may hold others.
+        """
+        runs = [run for index, feed in enumerate(feeds) for run in self._runs(index, feed)]
+        counts = np.array([(run.time_us[-1] - run.next_us) // STEP_US + 1 for run in runs])
+        points, newest_us = _resample(runs, counts)
+
+        kept = self.length - 1
+        states: list[State] = [{}] * len(feeds)
+        pieces, ends, times, sizes = [], [], [], np.zeros(len(feeds) + 1, np.int64)
+        first = offset = 0
+        for run, count in zip(runs, counts.tolist(), strict=True):
+            tail = run.tail
+            if tail is None:
+                tail = np.repeat(points[first : first + 1], kept, axis=0)
+                tail[:, -1] = 0
+            pieces.append(np.concatenate([tail, points[first : first + count]]))
+            due = np.arange(self.hop - 1 - run.phase, count, self.hop)
+            if len(due) > 1:
+                # One sample can complete several windows across a dropout; the last speaks.
+                due_us = newest_us[first + due]
+                due = due[np.append(due_us[:-1] < due_us[1:], True)]
+            ends.append(offset + due)
+            times.append(first + due)
+            sizes[run.feed + 1] += len(due)
+            next_us = run.next_us + count * STEP_US
+            needed = max(int(run.time_us.searchsorted(next_us + INSTANTS_US[0])) - 1, 0)
+            states[run.feed] = {
+                "time_us": run.time_us[needed:].copy(),
+                "values": run.values[needed:].copy(),
+                "next_us": next_us,
+                "phase": (run.phase + count) % self.hop,
+                "tail": pieces[-1][-kept:].copy(),
+            }
+            first += count
+            offset += kept + count
+
+        cut = np.concatenate(pieces)[np.concatenate(ends)[:, None] + np.arange(self.length)]
+        values = np.ascontiguousarray(cut[:, :, :-1].transpose(0, 2, 1), dtype=np.float32)
+        time_us = newest_us[np.concatenate(times)]
+        return Windows(values, cut[:, :, -1] > 0, time_us, np.cumsum(sizes)), states
+
+    def over(self, recording: Recording) -> Iterator[Windows]:
+        """Yield the windows that a live ward would cut from ``recording``, some at a time."""
+        state: State = {}
+        _, distinct = np.unique(recording.samples.time_us, return_index=True)
+        for start in range(0, len(distinct), PIECE_SAMPLES):
+            piece: Samples = recording.samples[distinct[start : start + PIECE_SAMPLES]]
+            windows, [state] = self.cut([Feed(state, piece)])
+            yield windows
+
+    def _runs(self, index: int, feed: Feed) -> Iterator[_Run]:
+        state, time_us = feed.state, feed.samples.time_us
+        values = feed.samples.values[:, : self.columns]
+        if "tail" in state:
+            time_us = np.concatenate([state["time_us"], time_us])
+            values = np.concatenate([state["values"], values])
+        gaps = np.flatnonzero(time_us[1:] - time_us[:-1] > self.bridge_s * US_PER_S) + 1
+        for start, stop in pairwise([0, *gaps.tolist(), len(time_us)]):
+            grid = (int(time_us[start]), 0, None)
+            if start == 0 and "tail" in state:
+                grid = (state["next_us"], state["phase"], state["tail"])
+            yield _Run(index, time_us[start:stop], values[start:stop], *grid)
+
+
+def _resample(runs: Sequence[_Run], counts: IntArray) -> tuple[NDArray[np.float16], IntArray]:
+    """Return every run's new grid points, and the newest sample that each used.
+
+    A point's last column is 1 where it was measured.
+    """
+    lengths = np.array([len(run.time_us) for run in runs])
+    firsts = np.cumsum(lengths) - lengths
+    time_us = np.concatenate([run.time_us for run in runs])
+    values = np.concatenate([run.values for run in runs]).astype(np.float32)
+    # Laid end to end on one clock, all the runs are searched at once.
+    spans_us = time_us[firsts + lengths - 1] - time_us[firsts] + 1
+    shifts_us = np.cumsum(spans_us) - spans_us - time_us[firsts]
+    line_us = time_us + np.repeat(shifts_us, lengths)
+
+    run = np.repeat(np.arange(len(runs)), counts)
+    nth = np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+    grid_us = (np.array([r.next_us for r in runs]) + shifts_us)[run] + nth * STEP_US
+    earliest = firsts[run]
+    total = np.zeros((len(run), values.shape[1]), np.float32)
+    for instant_us in INSTANTS_US:
+        at_us = np.maximum(grid_us + instant_us, line_us[earliest])
+        after = line_us.searchsorted(at_us)
+        before = np.maximum(after - 1, earliest)
+        apart_us = line_us[after] - line_us[before]
+        share = ((line_us[after] - at_us) / np.maximum(apart_us, 1)).astype(np.float32)
+        later = values.take(after, axis=0)
+        total += later + share[:, None] * (values.take(before, axis=0) - later)
+    points = np.column_stack([total / len(INSTANTS_US), apart_us <= MEASURED_WITHIN_US])
+    return points.astype(np.float16), time_us[after]
