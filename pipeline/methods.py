@@ -14,6 +14,11 @@ METHODS = {
     "posture": "pipeline.rfid.posture:Posture",
 }
 
+# What watches a sensor, by signal and slot, until a trained model takes its place.
+UNTRAINED = {
+    "rfid": {"activity": "posture"},
+}
+
 
 def method_named(name: str) -> "type[Recogniser]":
     if name not in METHODS:

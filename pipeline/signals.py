@@ -40,6 +40,10 @@ class Signal:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def has_accelerometer(self) -> bool:
+        return self.names[:3] == ["ax_g", "ay_g", "az_g"]
+
 
 RFID = Signal(
     "rfid",
