@@ -55,6 +55,9 @@ COLOURS = {
 }
 OTHER_COLOUR = "#6f86a8"
 
+# What staff can act out for a room, or name on a timeline.
+TEACHABLE = (LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING, STANDING)
+
 IN_BED = frozenset({LYING, SITTING_ON_BED})
 IN_CHAIR = frozenset({SITTING_ON_CHAIR})
 ON_FEET = frozenset({STANDING, WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS})
