@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 METHODS = {
     "falls": "pipeline.wearable.falls:Falls",
+    "imu": "pipeline.wearable.imu:Imu",
     "rfid": "pipeline.rfid.default:Rfid",
     "posture": "pipeline.rfid.posture:Posture",
 }

@@ -1,0 +1,1 @@
+"""Hidden Markov models that find activities without labels."""
