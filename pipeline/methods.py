@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 METHODS = {
     "falls": "pipeline.wearable.falls:Falls",
     "imu": "pipeline.wearable.imu:Imu",
+    "wgf-ln": "pipeline.wearable.wgf_ln:WgfLn",
+    "sd-hmm": "pipeline.hmm.discovery:SdHmm",
     "rfid": "pipeline.rfid.default:Rfid",
     "posture": "pipeline.rfid.posture:Posture",
 }

@@ -51,6 +51,18 @@ class FallScore(Struct):
     specificity: float | None
 
 
+class WindowScore(Struct):
+    """A wearable's decisions, judged at the ends of 2.56 s windows inside labelled stretches."""
+
+    windows: int
+    accuracy: float
+    """Over the lasting activities, without the postural transitions."""
+    macro_f1: float
+    """Over all activities."""
+    settled_accuracy: float
+    """The share of the time that is right, from 3 s into each lasting activity."""
+
+
 class Timeline(Struct):
     name: str
     truth: list[tuple[float, float, str]]
@@ -83,6 +95,7 @@ class Scores(Struct):
     falls_by_recording: FallScore | None
     timelines: list[Timeline]
     """A bounded number, those with the most missed and false alarms first."""
+    by_window: WindowScore | None = None
 
 
 class Evaluation(Struct):

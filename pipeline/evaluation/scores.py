@@ -19,8 +19,10 @@ from pipeline.evaluation.results import (
     Timeline,
 )
 from pipeline.evaluation.trials import Trial
+from pipeline.evaluation.windows import window_score
 from pipeline.recogniser import Recogniser
 from pipeline.recording import BoolArray, FloatArray, Recording, StrArray
+from pipeline.signals import IMU
 
 RESAMPLES = 1000
 CURVE_CONFIDENCES = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -58,6 +60,7 @@ def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
     can_say = {name for trial in trials for name in trial.can_say}
     kinds = _kinds(true, can_say) if alarms else []
     matches = {kind: [events.match(trial, kind) for trial in trials] for kind in kinds}
+    wearable = trials[0].recording.signal == IMU
     return Scores(
         recordings=len(trials),
         readings=int(actual.sum()),
@@ -78,6 +81,7 @@ def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
         by_last_decision=_clip_score(trials),
         falls_by_recording=_fall_score(trials) if "fall" in kinds else None,
         timelines=_timelines(trials, list(matches.values())),
+        by_window=window_score(trials) if wearable and kinds != ["fall"] else None,
     )
 
 

@@ -58,6 +58,12 @@ def _overall(scores: Scores) -> Table:
     ]
     if clips := scores.by_last_decision:
         rows.append((f"Accuracy of {clips.clips} last decisions", _figure(clips.accuracy)))
+    if windows := scores.by_window:
+        rows += [
+            ("Accuracy by window, without transitions", _figure(windows.accuracy)),
+            (f"Macro F1 of {windows.windows:,} windows", _figure(windows.macro_f1)),
+            ("Accuracy from 3 s into each activity", _figure(windows.settled_accuracy)),
+        ]
     if falls := scores.falls_by_recording:
         rows += [
             (f"Sensitivity, {falls.with_fall} with a fall", _figure(falls.sensitivity)),

@@ -30,7 +30,9 @@ def window_score(trials: Sequence[Trial]) -> WindowScore | None:
             truths += [str(truth)] * len(ends_us)
             if truth not in TRANSITIONS:
                 late_us = time_us[start:stop][time_us[start:stop] >= first_us + SETTLED_US]
-                settled.append(said[trial.decisions.time_us.searchsorted(late_us, "right")] == truth)
+                settled.append(
+                    said[trial.decisions.time_us.searchsorted(late_us, "right")] == truth
+                )
     true, guess = np.array(truths), np.array(guesses)
     lasting = ~np.isin(true, sorted(TRANSITIONS))
     if not sum(map(len, settled)):

@@ -54,7 +54,8 @@ def fit(
     """Learn from ``rows``, starting from their ``shares`` (n_rows, n_states, n_components)."""
     count, states, _ = shares.shape
     in_state = shares.sum(axis=2)
-    firsts, moves = np.zeros(states), in_state[:-1].T @ in_state[1:]
+    firsts: FloatArray = np.zeros(states)
+    moves = in_state[:-1].T @ in_state[1:]
     components = _dirichlet(rows, shares.reshape(count, -1))
     evidence, done = -np.inf, 0
     while done < iterations:

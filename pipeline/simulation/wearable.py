@@ -6,7 +6,14 @@ from pipeline.activities import FALL, LYING, SITTING_ON_BED, SITTING_ON_CHAIR, S
 from pipeline.recording import FloatArray, IntArray, Samples, StrArray
 
 # How far the trunk leans back, and how much it sways.
-LEAN_DEG = {LYING: 88, SITTING_ON_BED: 14, SITTING_ON_CHAIR: 30, STANDING: 0, WALKING: -4, FALL: -85}
+LEAN_DEG = {
+    LYING: 88,
+    SITTING_ON_BED: 14,
+    SITTING_ON_CHAIR: 30,
+    STANDING: 0,
+    WALKING: -4,
+    FALL: -85,
+}
 SWAY_DEG = {SITTING_ON_BED: 0.6, STANDING: 1.2}
 STEP_HZ = 1.6
 DROP_S = 0.3

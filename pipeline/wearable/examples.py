@@ -13,7 +13,7 @@ from pipeline.recogniser import State
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.wearable.geometry import unit
 from pipeline.wearable.posture import RECENT, WINDOWS, postures
-from pipeline.wearable.windows import RATE_HZ
+from pipeline.wearable.windows import RATE_HZ, Windows
 
 # A window teaches what was happening this long before its end, by when that shows in it.
 LABEL_LAG_US = 800_000
@@ -55,7 +55,7 @@ class Examples:
 def examples(recordings: Sequence[Recording]) -> Examples:
     """Cut the labelled windows, thinning out activities that have a great many."""
     labelled = [r for r in recordings if r.labels is not None and len(r.samples)]
-    labels = [_window_labels(recording) for recording in labelled]
+    labels = [np.concatenate([labels_of(w, r) for w in WINDOWS.over(r)]) for r in labelled]
     names, counts = np.unique(np.concatenate([[""], *labels]), return_counts=True)
     strides = dict(zip(names.tolist(), (-(-counts // MOST_WINDOWS_EACH)).tolist(), strict=True))
     activities = tuple(name for name in strides if name)
@@ -64,32 +64,41 @@ def examples(recordings: Sequence[Recording]) -> Examples:
             "Training needs at least two activities, each labelled for some seconds, but the "
             f"recordings have {'only ' + activities[0] if activities else 'none'}."
         )
-    values, classes, people, ups = [], [], [], [np.empty((0, 3))]
+    values, classes, people = [], [], []
     for recording, own in zip(labelled, labels, strict=True):
         first = 0
-        states: list[State] = [{}]
         for windows in WINDOWS.over(recording):
             given = own[first : first + len(windows)].tolist()
             rows = [i for i, name in enumerate(given) if name and (first + i) % strides[name] == 0]
             values.append(windows.values[rows])
             classes += [activities.index(given[row]) for row in rows]
             people += [recording.group or recording.name] * len(rows)
-            seen, states = postures(windows, states)
-            ups.append(seen.up[rows][seen.walked[rows] & (seen.activity[rows] == WALKING)])
             first += len(windows)
-    ways = np.concatenate(ups)
-    ways = np.unique(ways[np.isfinite(ways).all(axis=1)].round(1), axis=0)
-    return Examples(np.concatenate(values), np.array(classes), np.array(people), activities, ways)
+    return Examples(
+        np.concatenate(values), np.array(classes), np.array(people), activities, ways_worn(labelled)
+    )
 
 
-def _window_labels(recording: Recording) -> StrArray:
-    assert recording.labels is not None
-    parts = []
-    for windows in WINDOWS.over(recording):
-        at = recording.samples.time_us.searchsorted(windows.time_us - LABEL_LAG_US)
-        given = recording.labels[at]
-        parts.append(np.where(windows.usable(RECENT) & ~np.isin(given, NOT_ACTIVITIES), given, ""))
-    return np.concatenate(parts)
+def labels_of(windows: Windows, recording: Recording) -> StrArray:
+    """Return the activity that each of the recording's ``windows`` teaches, or ``""``."""
+    if recording.labels is None:
+        return np.full(len(windows), "")
+    given = recording.labels[recording.samples.time_us.searchsorted(windows.time_us - LABEL_LAG_US)]
+    return np.where(windows.usable(RECENT) & ~np.isin(given, NOT_ACTIVITIES), given, "")
+
+
+def ways_worn(recordings: Sequence[Recording]) -> FloatArray:
+    """Return which way was up while each recording's wearer walked, shape (n_ways, 3)."""
+    ways = []
+    for recording in recordings:
+        ups = [np.empty((0, 3))]
+        states: list[State] = [{}]
+        for windows in WINDOWS.over(recording):
+            seen, states = postures(windows, states)
+            ups.append(seen.up[seen.walked & (seen.activity == WALKING)])
+        if len(walked := np.concatenate(ups)):
+            ways.append(unit(np.median(walked, axis=0)))
+    return np.unique(np.reshape(ways, (-1, 3)).round(2), axis=0)
 
 
 def _varied(values: FloatArray, rolls: FloatArray, rng: np.random.Generator) -> FloatArray:

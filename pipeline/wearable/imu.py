@@ -49,7 +49,9 @@ class Imu(WindowClassifier):
         rng = np.random.default_rng(seed)
         everything = np.ones(len(taught.classes), bool)
         networks = {}
-        for done, (name, rows) in enumerate({ALONE: everything, BOTH: has_gyroscope(taught.values)}.items()):
+        for done, (name, rows) in enumerate(
+            {ALONE: everything, BOTH: has_gyroscope(taught.values)}.items()
+        ):
             if len(np.unique(taught.classes[rows])) < len(taught.activities):
                 continue
             progress("Training a network", 0.1 + 0.45 * done)

@@ -152,7 +152,7 @@ def _standing_end(acceleration: FloatArray, usable: BoolArray) -> dict[int, Floa
     size_g = np.sqrt((acceleration**2).sum(axis=1))
     at_rest = np.maximum(first.var(axis=2).sum(axis=1), last.var(axis=2).sum(axis=1)) < 0.055**2
     moved = (size_g.std(axis=1) > 0.025) & (size_g.max(axis=1) < 2)
-    found = {}
+    found: dict[int, FloatArray] = {}
     for row in np.flatnonzero(usable & at_rest & moved).tolist():
         start, end = unit(first[row].mean(axis=1)), unit(last[row].mean(axis=1))
         # A lift changes height too, but without the lean.

@@ -1,0 +1,78 @@
+"""What a ``wgf-ln`` model's page shows."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import cycle
+
+import numpy as np
+import plotly.graph_objects as go
+
+from pipeline.activities import COLOURS, in_words
+from pipeline.evaluation.figures import SPARE_COLOURS, plain_figure
+from pipeline.recording import FloatArray, IntArray
+from pipeline.wearable.wgf_ln.scattering import CHANNELS
+
+PLOTTED = 4
+
+
+def chosen_figure(names: Sequence[str], chosen: IntArray) -> go.Figure:
+    """A grid of channels and wavelet paths, filled where the search kept the feature."""
+    kept = np.isin(np.arange(len(names)), chosen).reshape(-1, len(CHANNELS))
+    paths = [name.partition(" ")[2] or "raw" for name in names[:: len(CHANNELS)]]
+    grid = go.Heatmap(
+        z=kept.astype(int).tolist(),
+        x=CHANNELS,
+        y=[escape(path) for path in paths],
+        text=np.where(kept, "kept", "").tolist(),
+        texttemplate="%{text}",
+        hovertemplate="%{x}, %{y}<extra></extra>",
+        colorscale=[[0, "rgba(128, 128, 128, 0.12)"], [1, "#27478f"]],
+        zmin=0,
+        zmax=1,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    return plain_figure(
+        [grid],
+        height=110 + 24 * len(paths),
+        xaxis={"title": f"Channel ({len(chosen)} of {len(names)} features kept)", "showgrid": False},
+        yaxis={"title": "Wavelet lengths", "autorange": "reversed", "showgrid": False},
+    )
+
+
+def matrix_figure(
+    names: Sequence[str], points: FloatArray, classes: IntArray, activities: Sequence[str]
+) -> go.Figure:
+    """Pairs of the features that part the activities best; ``points`` is (n, len(names))."""
+    columns = _most_telling(points.astype(np.float64), classes)
+    spare = cycle(SPARE_COLOURS)
+    traces = [
+        go.Splom(
+            name=escape(in_words(activity), quote=False),
+            dimensions=[
+                {"label": escape(names[c]), "values": points[classes == index, c].tolist()}
+                for c in columns
+            ],
+            marker={"size": 5, "opacity": 0.75, "color": COLOURS.get(activity) or next(spare)},
+            diagonal={"visible": False},
+            showupperhalf=False,
+        )
+        for index, activity in enumerate(activities)
+    ]
+    return plain_figure(traces, height=680)
+
+
+def _most_telling(points: FloatArray, classes: IntArray) -> list[int]:
+    """Pick by the share of variance between classes, passing over echoes of earlier picks."""
+    left = points - points.mean(axis=0)
+    total = (left**2).sum(axis=0) + 1e-9
+    columns: list[int] = []
+    for _ in range(min(PLOTTED, points.shape[1])):
+        groups = [left[classes == index] for index in np.unique(classes)]
+        telling = np.sum([len(group) * group.mean(axis=0) ** 2 for group in groups], axis=0) / total
+        telling[columns] = -1
+        columns.append(int(telling.argmax()))
+        pick = left[:, columns[-1]]
+        left = left - np.outer(pick, pick @ left / (pick @ pick + 1e-9))
+    return columns
