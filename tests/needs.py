@@ -1,5 +1,6 @@
 """What tests need from the machine. A missing piece skips a test, or fails it in CI."""
 
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -23,3 +24,10 @@ def datasets_folder():
     if not folder or not Path(folder).is_dir():
         missing("HARWEB_DATASETS does not name a folder of recordings")
     return Path(folder).resolve()
+
+
+def module(name):
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return missing(f"{name} is not installed")

@@ -45,7 +45,7 @@ def confusion_figure(scores: Scores) -> go.Figure:
         xgap=2,
         ygap=2,
     )
-    return _figure(
+    return plain_figure(
         [heatmap],
         height=max(340, 120 + 32 * len(rows)),
         xaxis={"title": "Predicted", "type": "category", "showgrid": False},
@@ -71,7 +71,7 @@ def alarm_figure(scores: Scores) -> go.Figure:
             scores.events.items(), cycle(SPARE_COLOURS), cycle(("circle", "square", "diamond"))
         )
     ]
-    return _figure(
+    return plain_figure(
         traces,
         height=340,
         showlegend=True,
@@ -109,7 +109,7 @@ def timeline_figure(scores: Scores, colours: Mapping[str, str] = COLOURS) -> go.
         _marks("False alarm", false, 0.42, "x"),
     ]
     names = [escape(PurePath(line.name).name[-28:], quote=False) for line in scores.timelines]
-    return _figure(
+    return plain_figure(
         traces,
         height=130 + 46 * len(names),
         barmode="overlay",
@@ -139,7 +139,7 @@ def _words(activity: str) -> str:
     return escape(in_words(activity), quote=False)
 
 
-def _figure(traces: list[Any], **layout: Any) -> go.Figure:
+def plain_figure(traces: list[Any], **layout: Any) -> go.Figure:
     figure = go.Figure(
         traces,
         {

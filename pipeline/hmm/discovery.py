@@ -87,7 +87,10 @@ class SdHmm(Recogniser):
 
         chosen = parse_options(options, _Options)
         days = chains_of(recordings, progress)
-        if len(np.unique(days.measures, axis=0)) < LEAST_WINDOWS_EACH * chosen.states * chosen.components:
+        if (
+            len(np.unique(days.measures, axis=0))
+            < LEAST_WINDOWS_EACH * chosen.states * chosen.components
+        ):
             raise InputError(
                 f"The recordings are too short to find {chosen.states} states in; "
                 "give some minutes at least."
@@ -193,7 +196,9 @@ class SdHmm(Recogniser):
     def load(cls, parts: Parts) -> Self:
         settings, arrays = parts.settings, parts.arrays
         return cls(
-            Hmm(arrays["transitions"], arrays["weights"], arrays["parameters"], settings["gaussian"]),
+            Hmm(
+                arrays["transitions"], arrays["weights"], arrays["parameters"], settings["gaussian"]
+            ),
             Scale(arrays["up"], arrays["low"], arrays["high"]),
             tuple(settings["names"]),
             float(settings["unlikely_below"]),

@@ -10,7 +10,7 @@ from pipeline.wearable.geometry import angle_deg, unit
 from pipeline.wearable.posture import RECENT
 from pipeline.wearable.windows import Windows
 
-LEAN_G = 0.3
+LEAN_G = 0.4
 # Room on either side of the training range, as a multiple of it, for what is new.
 MARGIN = 0.5
 

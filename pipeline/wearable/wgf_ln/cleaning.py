@@ -58,7 +58,9 @@ def interval_centres(values: FloatArray) -> FloatArray:
     totals = np.append(0, ordered.cumsum())
     centres: FloatArray = np.unique(np.quantile(ordered, (np.arange(count) + 0.5) / count))
     for _ in range(300):
-        edges = np.unique([0, *ordered.searchsorted((centres[1:] + centres[:-1]) / 2), len(ordered)])
+        edges = np.unique(
+            [0, *ordered.searchsorted((centres[1:] + centres[:-1]) / 2), len(ordered)]
+        )
         centres = np.diff(totals[edges]) / np.diff(edges)
     return centres.astype(np.float32)
 

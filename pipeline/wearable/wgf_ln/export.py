@@ -64,6 +64,8 @@ def _lego(graph: _Graph, maps: str, layer: LegoConv, channels: int) -> str:
     pieces = graph.add("Reshape", pieces, [-1, FRAGMENTS * bricks, 0])
     picked = [
         graph.add("Mul", graph.add("Gather", pieces, picks + fragment * bricks, axis=1), gain)
-        for fragment, (picks, gain) in enumerate(zip(layer.preference.argmax(2), layer.gain, strict=True))
+        for fragment, (picks, gain) in enumerate(
+            zip(layer.preference.argmax(2), layer.gain, strict=True)
+        )
     ]
     return graph.add("Sum", *picked)

@@ -36,7 +36,10 @@ def chosen_figure(names: Sequence[str], chosen: IntArray) -> go.Figure:
     return plain_figure(
         [grid],
         height=110 + 24 * len(paths),
-        xaxis={"title": f"Channel ({len(chosen)} of {len(names)} features kept)", "showgrid": False},
+        xaxis={
+            "title": f"Channel ({len(chosen)} of {len(names)} features kept)",
+            "showgrid": False,
+        },
         yaxis={"title": "Wavelet lengths", "autorange": "reversed", "showgrid": False},
     )
 

@@ -41,8 +41,9 @@ class LegoConv(nn.Module):
         count, channels, length = maps.shape
         maps = functional.pad(maps, (0, 0, 0, FRAGMENTS * self.width - channels))
         pieces = self.bricks(maps.reshape(count * FRAGMENTS, self.width, length))
-        merged = functional.conv1d(pieces.reshape(count, -1, pieces.shape[2]), self.merging()[..., None])
-        return merged
+        return functional.conv1d(
+            pieces.reshape(count, -1, pieces.shape[2]), self.merging()[..., None]
+        )
 
 
 class Block(nn.Module):
@@ -67,7 +68,9 @@ class Block(nn.Module):
         return scores
 
 
-def transport_plan(cost: Tensor, blur: float = SINKHORN_BLUR, steps: int = SINKHORN_STEPS) -> Tensor:
+def transport_plan(
+    cost: Tensor, blur: float = SINKHORN_BLUR, steps: int = SINKHORN_STEPS
+) -> Tensor:
     """Return Sinkhorn's plan between two equal, evenly weighted clouds; it sums to 1."""
     kernel = torch.softmax(-cost / blur, dim=1) + 1e-12
     rows = torch.ones(len(cost))
@@ -103,7 +106,9 @@ def loss_of(blocks: list[Block], inputs: Tensor, classes: Tensor, *, local: bool
     return functional.cross_entropy(blocks[-1].scores(maps), classes)
 
 
-def train(inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress) -> list[Block]:
+def train(
+    inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress
+) -> list[Block]:
     """Fit to inputs of shape (n, channels, moments), on one thread so that it repeats exactly."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -115,7 +120,9 @@ def train(inputs: FloatArray, classes: IntArray, settings: Settings, progress: P
         torch.set_num_threads(threads)
 
 
-def _train(inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress) -> list[Block]:
+def _train(
+    inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress
+) -> list[Block]:
     _, channels, moments = inputs.shape
     blocks = []
     for stride in (1, 2, 2) if settings.scattering else (4, 4, 4):

@@ -48,7 +48,9 @@ class Stages:
         sample = np.nan_to_num(taught.values[:: 1 + len(taught.values) // 4000])
         centres = [cleaning.interval_centres(sample[:, channel]) for channel in range(6)]
         none = np.empty(0)
-        stages = cls(settings, centres, np.empty(0, np.int64), none, none, bool(sample[:, 3:].any()))
+        stages = cls(
+            settings, centres, np.empty(0, np.int64), none, none, bool(sample[:, 3:].any())
+        )
 
         parts = []
         for values in taught.copies(COPIES, rng):
@@ -61,13 +63,13 @@ class Stages:
 
         chosen = np.arange(features.shape[1])
         if settings.selection != "all" and settings.scattering:
-            cost = eagles.held_out_cost(
-                _halves(features), classes, np.tile(taught.people, COPIES)
-            )
+            cost = eagles.held_out_cost(_halves(features), classes, np.tile(taught.people, COPIES))
             mask = eagles.search(
                 cost, len(chosen), rng, lambda stage, done: progress(stage, 0.3 + 0.7 * done)
             )
-            chosen = np.flatnonzero(rng.permutation(mask) if settings.selection == "random" else mask)
+            chosen = np.flatnonzero(
+                rng.permutation(mask) if settings.selection == "random" else mask
+            )
         some = features[:: 1 + len(features) // 8000, chosen].astype(np.float32)
         rows = some.transpose(0, 2, 1).reshape(-1, len(chosen))
         mean, whitening = whiten(rows, decorrelate=settings.scatter_matrix)
@@ -75,7 +77,7 @@ class Stages:
         return stages, np.concatenate([stages.inputs(p).astype(np.float16) for p in parts]), classes
 
     def features(self, values: FloatArray, measured: BoolArray) -> FloatArray:
-        """Map windows (n, 6, length) to every feature at each moment, (n, n_features, n_moments)."""
+        """Map windows (n, 6, length) to features at each moment, (n, n_features, n_moments)."""
         values = cleaning.mend(values, measured) if self.settings.miba else np.nan_to_num(values)
         if not self.has_gyroscope:
             values[:, 3:] = 0

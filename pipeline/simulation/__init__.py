@@ -1,0 +1,1 @@
+"""Seeded residents and signals, for the demo and tests."""

@@ -1,0 +1,161 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.errors import InputError
+from pipeline.formats import reader_named
+from tests.wearing import worn
+
+WALK = worn([("walking", 3)])
+VALUES, TIME_S = WALK.samples.values.astype(float), WALK.time_s
+MIDNIGHT = datetime(2024, 2, 1, 23, 59, 59, tzinfo=UTC)
+
+
+def dated(pattern):
+    return lambda s: (MIDNIGHT + timedelta(seconds=s)).strftime(pattern)
+
+
+CLOCKS = [
+    ("Time (s)", repr),
+    ("time", lambda s: repr(s * 1000)),
+    ("TIMESTAMP", lambda s: str(1_707_663_721_345_109_200 + round(s * 1e9))),
+    ("epoch (ms)", lambda s: str(1_547_832_146_029 + round(s * 1000))),
+    ("timeMicros", lambda s: str(round(s * 1e6))),
+    ("datetime", dated("%Y-%m-%dT%H:%M:%S.%fZ")),
+    ("Date time", dated("%d/%m/%Y %H:%M:%S.%f")),
+    ("Date time", dated("%m/%d/%Y %I:%M:%S.%f %p")),
+    ("time", dated("%H:%M:%S:%f")),
+]
+ACCELERATIONS = [
+    ("a{}_g", 1),
+    ("{}", 9.80665),
+    ("acc{}", 1),
+    ("Acceleration {} (m/s^2)", 9.80665),
+    ("ACCEL_{} [mg]", 1000),
+    ("accelerometerAcceleration{}(G)", 1),
+    ("Acc {} (m/s²)", 9.80665),
+]
+TURNINGS = [
+    ("g{}_rad_s", 1),
+    ("gyro_{}", 1),
+    ("gyro_{}", 180 / np.pi),
+    ("Gyroscope {} (°/s)", 180 / np.pi),
+    ("w{} (rad/s)", 1),
+]
+
+
+def read(path, **options):
+    return reader_named("imu-csv", options).read(path, labels=True)
+
+
+def write(path, header, columns):
+    np.savetxt(path, np.column_stack(columns), "%.10g", ",", header=header, comments="")
+    return path
+
+
+@given(
+    clock=st.sampled_from(CLOCKS),
+    acceleration=st.sampled_from(ACCELERATIONS),
+    turning=st.sampled_from(TURNINGS),
+    order=st.permutations(range(8)),
+    separator=st.sampled_from(",;\t"),
+    case=st.sampled_from([str.lower, str.upper]),
+)
+def test_names_and_units_decide_and_not_the_order(
+    tmp_path_factory, clock, acceleration, turning, order, separator, case
+):
+    columns = [[clock[0], *map(clock[1], TIME_S.tolist())], ["mag_x", *["40"] * len(TIME_S)]]
+    for index, axis in enumerate("xyzxyz"):
+        heading, scale = acceleration if index < 3 else turning
+        columns.append([heading.format(case(axis)), *map(str, VALUES[:, index] * scale)])
+    lines = map(separator.join, zip(*(columns[place] for place in order), strict=True))
+    path = tmp_path_factory.mktemp("export") / "walk.csv"
+    path.write_text("Exported by an app\n\n" + "\n".join(lines), encoding="utf-8")
+
+    samples = read(path).samples
+
+    np.testing.assert_allclose(samples.time_us, WALK.samples.time_us, atol=1)
+    np.testing.assert_allclose(samples.values, VALUES, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("TotalAcceleration.csv", [0.14518, 0.70711, 0.76592]),
+        ("ax3_*.csv", [0.328125, 0.984375, 0.203125]),
+        ("*_Accelerometer_*.csv", [0.979, -0.066, -0.188, 0.005, 0.02351, 0.00708]),
+    ],
+)
+def test_real_exports_convert_and_read_back(harweb, dataset, tmp_path, name, first):
+    converted = harweb("convert", "--format", "imu-csv", next(dataset("exports").rglob(name))).stdout
+    (tmp_path / "again.csv").write_text(converted)
+
+    assert list(map(float, converted.splitlines()[1].split(","))) == pytest.approx([0, *first], abs=1e-5)
+    assert harweb("convert", "--format", "imu-csv", tmp_path / "again.csv").stdout == converted
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("Raw Data.csv", "gravity removed"),
+        ("ActiGraph13.csv", "holds counts"),
+        ("*_Gyroscope_*.csv", "gyroscope alone"),
+        ("*_Accelerometer_*.csv", "12.5 Hz, but recognition needs 15"),
+    ],
+)
+def test_real_exports_that_cannot_be_recognised_say_why(dataset, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(next(dataset("exports").rglob(name)))
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "cause"),
+    [
+        ("t,x,y,z", [TIME_S, (VALUES[:, :3] - [0, 1, 0]) * 9.8], "gravity removed"),
+        ("t,x,y,z", [TIME_S, np.rint(VALUES[:, :3] * 256)], "holds counts"),
+        ("t,x (g),y (g),z (g)", [TIME_S, VALUES[:, :3] * 9.8], "another unit"),
+        ("t,x,y,z", [TIME_S % 2, VALUES[:, :3]], "line 102: time runs backward"),
+        ("t,x,y,z", [np.arange(150), VALUES[:, :3]], "what its times count"),
+        ("seconds,x,y,z", [TIME_S // 1, VALUES[:, :3]], "share their time"),
+        ("x,y,z", [VALUES[:, :3]], "no column of times"),
+        ("", [TIME_S, VALUES], "number the columns"),
+        ("t,acc1 x,acc1 y,acc1 z,acc2 x,acc2 y,acc2 z", [TIME_S, VALUES], "several"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_its_cause(tmp_path, header, columns, cause):
+    with pytest.raises(InputError, match=cause):
+        read(write(tmp_path / "a.csv", header, columns))
+
+
+def test_options_read_a_file_without_a_header(tmp_path):
+    codes = np.where(TIME_S < 1, 0, 4)
+    path = write(tmp_path / "ann_1.log", "", [VALUES[:, :3] * 256, np.degrees(VALUES[:, 3:]), codes])
+    options = {"acceleration": "1,2,3", "gyroscope": "4,5,6", "gyroscope_unit": "deg/s"}
+
+    recording = read(path, **options, counts_per_g="256", rate_hz="50", label="7", label_names="4:Walking")
+
+    np.testing.assert_allclose(recording.samples.values, VALUES, atol=1e-5)
+    assert (recording.group, recording.labels[[49, 50]].tolist()) == ("ann", ["", "walking"])
+
+
+def test_a_sensor_logger_folder_is_one_recording_named_by_its_folder(tmp_path):
+    folder = tmp_path / "Walking"
+    folder.mkdir()
+    for name in ("Accelerometer", "Gravity", "Metadata", "TotalAcceleration"):
+        write(folder / f"{name}.csv", "time,x,y,z", [TIME_S, VALUES[:, :3]])
+    write(folder / "Gyroscope.csv", "time,x,y,z", [TIME_S[::2], VALUES[::2, 3:]])
+
+    [path] = reader_named("imu-csv", {}).find([tmp_path])
+
+    np.testing.assert_allclose(read(path).samples.values[::2], VALUES[::2], atol=1e-5)
+    assert set(read(path).labels) == {"walking"}
+
+
+def test_rows_newest_first_or_with_holes_are_put_right(tmp_path):
+    path = write(tmp_path / "a.csv", "time,x,y,z", [TIME_S[::-1], VALUES[::-1, :3]])
+    path.write_text(path.read_text().replace("\n2,", "\n2.01,,,\n2,"))
+
+    np.testing.assert_allclose(read(path).samples.values[:, :3], VALUES[:, :3], atol=1e-6)

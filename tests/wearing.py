@@ -1,0 +1,47 @@
+"""Simulated wearable recordings, from a script of activities and their seconds."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pipeline.recording import Recording, Samples, to_us
+from pipeline.signals import IMU
+from pipeline.simulation.wearable import wearable_samples
+
+DAY = [("walking", 20), ("standing", 20), ("sitting_on_chair", 20), ("lying", 20)]
+
+
+def worn(script, *, seed=0, rate_hz=50, jitter=0.0):
+    rng = np.random.default_rng(seed)
+    names, seconds = zip(*script, strict=True)
+    starts_s = np.cumsum([0, *seconds])
+    ticks = np.arange(int(starts_s[-1] * rate_hz))
+    time_s = (ticks + jitter * rng.random(len(ticks))) / rate_hz
+    time_s -= time_s[0]
+    part = starts_s.searchsorted(time_s, "right") - 1
+    labels = np.array(names)[part]
+    samples = wearable_samples(to_us(time_s), labels, time_s - starts_s[part], rng)
+    return Recording(IMU, samples, f"day{seed}", labels, group=f"person{seed}")
+
+
+def with_values(recording, values):
+    return replace(recording, samples=Samples(recording.samples.time_us, values.astype(np.float32)))
+
+
+def turned(recording, degrees, from_s=0):
+    """Return the recording as if the sensor were worn another way round from ``from_s``."""
+    turn = np.kron(np.eye(2), Rotation.from_euler("xyz", degrees, degrees=True).as_matrix())
+    values = recording.samples.values
+    return with_values(recording, np.where(recording.time_s[:, None] < from_s, values, values @ turn))
+
+
+def without(recording, start_s, stop_s):
+    kept = (recording.time_s < start_s) | (recording.time_s >= stop_s)
+    return replace(recording, samples=recording.samples[kept], labels=recording.labels[kept])
+
+
+def said(decisions, start_s=0, stop_s=np.inf):
+    """Return the activities that were decided between two times."""
+    time_s = decisions.time_us / 1e6
+    return set(decisions.activity[(time_s >= start_s) & (time_s < stop_s)].tolist())
