@@ -33,7 +33,9 @@ def turned(recording, degrees, from_s=0):
     """Return the recording as if the sensor were worn another way round from ``from_s``."""
     turn = np.kron(np.eye(2), Rotation.from_euler("xyz", degrees, degrees=True).as_matrix())
     values = recording.samples.values
-    return with_values(recording, np.where(recording.time_s[:, None] < from_s, values, values @ turn))
+    return with_values(
+        recording, np.where(recording.time_s[:, None] < from_s, values, values @ turn)
+    )
 
 
 def without(recording, start_s, stop_s):

@@ -90,7 +90,7 @@ def _dates(table: Table, place: int) -> FloatArray:
     if len(set(days)) == 1:
         return np.unwrap(of_day_s, period=DAY_S) if not days[0] else of_day_s
     numbers = _day_numbers(table, set(days))
-    of_day_s += DAY_S * np.array([numbers[day] for day in days])
+    of_day_s += DAY_S * np.array([numbers[day] - numbers[days[0]] for day in days])
     return of_day_s
 
 

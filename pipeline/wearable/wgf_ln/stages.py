@@ -52,9 +52,11 @@ class Stages:
             settings, centres, np.empty(0, np.int64), none, none, bool(sample[:, 3:].any())
         )
 
-        parts = []
+        parts: list[FloatArray] = []
         for values in taught.copies(COPIES, rng):
-            progress("Scattering", 0.3 * sum(map(len, parts)) / (COPIES * len(taught.values)))
+            progress(
+                "Scattering", 0.3 * sum(len(part) for part in parts) / (COPIES * len(taught.values))
+            )
             values = values.copy()
             values[rng.random(len(values)) < WITHOUT_GYROSCOPE, 3:] = np.nan
             measured = np.ones(values.shape[::2], bool)

@@ -90,10 +90,14 @@ def test_names_and_units_decide_and_not_the_order(
     ],
 )
 def test_real_exports_convert_and_read_back(harweb, dataset, tmp_path, name, first):
-    converted = harweb("convert", "--format", "imu-csv", next(dataset("exports").rglob(name))).stdout
+    converted = harweb(
+        "convert", "--format", "imu-csv", next(dataset("exports").rglob(name))
+    ).stdout
     (tmp_path / "again.csv").write_text(converted)
 
-    assert list(map(float, converted.splitlines()[1].split(","))) == pytest.approx([0, *first], abs=1e-5)
+    assert list(map(float, converted.splitlines()[1].split(","))) == pytest.approx(
+        [0, *first], abs=1e-5
+    )
     assert harweb("convert", "--format", "imu-csv", tmp_path / "again.csv").stdout == converted
 
 
@@ -114,7 +118,11 @@ def test_real_exports_that_cannot_be_recognised_say_why(dataset, name, cause):
 @pytest.mark.parametrize(
     ("header", "columns", "cause"),
     [
-        ("t,x,y,z", [TIME_S, (VALUES[:, :3] - [0, 1, 0]) * 9.8], "gravity removed"),
+        (
+            "t,x,y,z",
+            [TIME_S, (VALUES[:, :3] - VALUES[:, :3].mean(axis=0)) * 9.8],
+            "gravity removed",
+        ),
         ("t,x,y,z", [TIME_S, np.rint(VALUES[:, :3] * 256)], "holds counts"),
         ("t,x (g),y (g),z (g)", [TIME_S, VALUES[:, :3] * 9.8], "another unit"),
         ("t,x,y,z", [TIME_S % 2, VALUES[:, :3]], "line 102: time runs backward"),
@@ -132,10 +140,14 @@ def test_an_ambiguous_file_is_refused_with_its_cause(tmp_path, header, columns, 
 
 def test_options_read_a_file_without_a_header(tmp_path):
     codes = np.where(TIME_S < 1, 0, 4)
-    path = write(tmp_path / "ann_1.log", "", [VALUES[:, :3] * 256, np.degrees(VALUES[:, 3:]), codes])
+    path = write(
+        tmp_path / "ann_1.log", "", [VALUES[:, :3] * 256, np.degrees(VALUES[:, 3:]), codes]
+    )
     options = {"acceleration": "1,2,3", "gyroscope": "4,5,6", "gyroscope_unit": "deg/s"}
 
-    recording = read(path, **options, counts_per_g="256", rate_hz="50", label="7", label_names="4:Walking")
+    recording = read(
+        path, **options, counts_per_g="256", rate_hz="50", label="7", label_names="4:Walking"
+    )
 
     np.testing.assert_allclose(recording.samples.values, VALUES, atol=1e-5)
     assert (recording.group, recording.labels[[49, 50]].tolist()) == ("ann", ["", "walking"])

@@ -16,7 +16,12 @@ def test_hapt_joins_its_three_files(dataset):
     recording = read("hapt", dataset("hapt"))
 
     assert (recording.group, recording.time_s[50]) == ("user01", 1)
-    assert recording.labels[[248, 249, 1231, 1232]].tolist() == ["", "standing", "standing", "stand_to_sit"]
+    assert recording.labels[[248, 249, 1231, 1232]].tolist() == [
+        "",
+        "standing",
+        "standing",
+        "stand_to_sit",
+    ]
     assert recording.samples.values[0, :3] == pytest.approx([0.91806, -0.1125, 0.50972], abs=1e-5)
     assert np.isfinite(recording.samples.values).all()
 

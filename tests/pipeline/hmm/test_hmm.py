@@ -21,7 +21,9 @@ SCALES = np.array([[0.1, 0.2, 0.6, 0.1], [0.2, 0.3, 0.1, 0.4]])
 def test_the_density_integrates_to_one():
     def density(y, x):
         row = np.array([[x, y, 1 - x - y]])
-        return np.exp(log_scaled_dirichlet(row, np.array([[2.0, 3, 4]]), np.array([[0.2, 0.5, 0.3]])))[0, 0]
+        return np.exp(
+            log_scaled_dirichlet(row, np.array([[2.0, 3, 4]]), np.array([[0.2, 0.5, 0.3]]))
+        )[0, 0]
 
     assert integrate.dblquad(density, 0, 1, 0, lambda x: 1 - x, epsabs=1e-4)[0] == pytest.approx(1)
 
@@ -41,8 +43,12 @@ def test_smoothing_and_filtering_agree_with_hmmlearn():
     seen, lengths = theirs.sample(60, random_state=0)[0], np.array([1, 40, 19])
     likelihood = theirs.emissionprob_.T[seen[:, 0]]
 
-    ours = chains.forward_backward(np.log(likelihood), lengths, np.log(theirs.startprob_), np.log(MOVES))
-    _, last = chains.follow(likelihood, np.ones(60, bool), np.array([0, 1, 41, 60]), [None] * 3, MOVES)
+    ours = chains.forward_backward(
+        np.log(likelihood), lengths, np.log(theirs.startprob_), np.log(MOVES)
+    )
+    _, last = chains.follow(
+        likelihood, np.ones(60, bool), np.array([0, 1, 41, 60]), [None] * 3, MOVES
+    )
 
     evidence, states = theirs.score_samples(seen, lengths)
     assert ours.log_evidence == pytest.approx(evidence)
@@ -116,7 +122,9 @@ def test_states_are_found_without_labels_and_named_later(days, emissions):
 def test_a_long_unlikely_stretch_is_abnormal_and_a_brief_one_is_not(days):
     model, day = SdHmm.fit(days, {}, quietly), worn([*DAY, ("lying", 120)], seed=5)
     face_down = (np.abs(day.time_s - 100) < 1.5) | (day.time_s > 150)
-    values = np.where(face_down[:, None], turned(day, (0, 180, 0)).samples.values, day.samples.values)
+    values = np.where(
+        face_down[:, None], turned(day, (0, 180, 0)).samples.values, day.samples.values
+    )
 
     decisions = streams.predict(model, with_values(day, values))
 

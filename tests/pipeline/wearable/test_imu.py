@@ -32,7 +32,7 @@ def test_posture_is_unknown_until_up_has_been_seen():
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_rising_from_a_seat_or_sinking_into_one_shows_which_way_is_up(sign):
-    day = worn([("sitting_on_chair", 10), ("standing", 10)][::sign] + [("lying", 10)])
+    day = worn([*[("sitting_on_chair", 10), ("standing", 10)][::sign], ("lying", 10)])
     surge = 1 - sign * 0.2 * np.sin(np.pi * np.clip((day.time_s - 10) / 0.7, -1, 1))
 
     decisions = plain(with_values(day, day.samples.values * surge[:, None]))
@@ -81,7 +81,10 @@ def test_it_learns_from_partial_labels_and_leaves_falls_to_their_own_method():
     day = with_values(day, day.samples.values * np.repeat([1, np.nan], 3))
     partly = replace(day, labels=np.where(day.labels == "standing", "", day.labels))
 
-    assert Imu.fit([partly, replace(day, labels=None)], {}, quietly).activities == ("lying", "walking")
+    assert Imu.fit([partly, replace(day, labels=None)], {}, quietly).activities == (
+        "lying",
+        "walking",
+    )
     with pytest.raises(InputError, match=r"two activities.*only walking"):
         Imu.fit([worn([("walking", 10)])], {}, quietly)
 

@@ -38,7 +38,9 @@ def test_decisions_do_not_depend_on_batches_neighbours_or_the_clock(models, meth
     state, other_state, parts = b"", {}, []
     for nth in range(len(cuts) - 1):
         mine = Feed(streams.unpack_state(state), samples[cuts[nth] : cuts[nth + 1]])
-        beside, result = streams.advance(model, IMU, [Feed(other_state, other[60 * nth :][:60]), mine])
+        beside, result = streams.advance(
+            model, IMU, [Feed(other_state, other[60 * nth :][:60]), mine]
+        )
         state, other_state = streams.pack_state(result.state), beside.state
         parts.append(result.decisions)
 
@@ -73,7 +75,9 @@ def test_a_trained_model_knows_a_new_day_at_another_rate(models, method, gyrosco
 
 def test_serving_imports_no_training_library(models, tmp_path):
     for method in ("falls", "imu", "wgf-ln", "sd-hmm"):
-        (tmp_path / method).write_bytes(bundles.pack(bundles.Bundle(method, IMU, {"": models(method)})))
+        (tmp_path / method).write_bytes(
+            bundles.pack(bundles.Bundle(method, IMU, {"": models(method)}))
+        )
     program = (
         "import sys, pathlib; from pipeline import bundles;"
         "print(len([bundles.read(path) for path in pathlib.Path(sys.argv[1]).iterdir()]),"

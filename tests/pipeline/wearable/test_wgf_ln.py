@@ -126,7 +126,9 @@ def test_with_local_losses_no_block_waits_for_the_one_above(torch, local):
     inputs, classes = torch.randn(16, 5, 8), torch.arange(16) % 2
 
     alone, stacked = (
-        torch.autograd.grad(loss_of(blocks, inputs, classes, local=local), lower.filters.preference)[0]
+        torch.autograd.grad(
+            loss_of(blocks, inputs, classes, local=local), lower.filters.preference
+        )[0]
         for blocks in ([lower], [lower, upper])
     )
 
