@@ -17,9 +17,13 @@ METHODS = {
     "posture": "pipeline.rfid.posture:Posture",
 }
 
+# What is trained for a signal, unless someone chooses another method.
+DEFAULT_METHODS = {"rfid": "rfid", "imu": "imu"}
+
 # What watches a sensor, by signal and slot, until a trained model takes its place.
 UNTRAINED = {
     "rfid": {"activity": "posture"},
+    "imu": {"activity": "imu", "falls": "falls"},
 }
 
 
