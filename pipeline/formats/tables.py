@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,8 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     """The line number of each row."""
+    above: list[list[str]] = field(default_factory=list)
+    """Every row above the numbers: titles, the header, a row of units."""
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}.")
@@ -61,7 +63,8 @@ def read_table(path: Path, *, min_numbers: int) -> Table:
         first -= 1
     header = next((row for _, row in reversed(filled[:first]) if len(row) >= min_numbers), [])
     body = [(line, row) for line, row in filled[first:] if row != header]
-    return Table(path, header, [row for _, row in body], [line for line, _ in body])
+    above = [row for _, row in filled[:first]]
+    return Table(path, header, [row for _, row in body], [line for line, _ in body], above)
 
 
 def read_named_columns(path: Path, headings: Mapping[str, str]) -> Table:

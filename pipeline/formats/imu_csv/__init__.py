@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,7 +13,7 @@ from pipeline.errors import InputError
 from pipeline.formats import Reader
 from pipeline.formats.imu_csv import clocks, columns, units
 from pipeline.formats.imu_files import imu_samples, onto_clock, sample_rows
-from pipeline.formats.tables import Table, read_table
+from pipeline.formats.tables import Table
 from pipeline.options import Options, parse_options
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.signals import IMU
@@ -26,6 +27,8 @@ OTHER_FILES = re.compile(
     re.IGNORECASE,
 )
 ACCELEROMETER_FILE = re.compile(r"(total)?acc(el(erometer|eration)?)?", re.IGNORECASE)
+GYROSCOPE_FILE = re.compile(r"gyro(scope)?")
+RATE_IN_TITLE = re.compile(r"\bat ([1-9]\d{0,3}) Hz")
 RATE_IN_NAME = re.compile(r"[\d.]+hz")
 LABEL_HEADING = re.compile(r"(activity|label|class)( (label|name|id))?")
 # Radios deliver a little out of order. More than this is a clock that was reset.
@@ -54,6 +57,7 @@ class ImuCsv(Reader):
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("Write the option label_names like 1:standing,2:sitting.")
         self.label_names = {_label(code): _label(name) for code, name in pairs}
+        self._gyroscope_files = cache(_gyroscope_files)
 
     def owns(self, path: Path) -> bool:
         if path.suffix.lower() not in SUFFIXES or path.name.startswith("."):
@@ -81,7 +85,7 @@ class ImuCsv(Reader):
         return recording
 
     def _read(self, path: Path, *, labels: bool) -> Recording:
-        table = read_table(path, min_numbers=3)
+        table = columns.read_columns(path)
         places = self._acceleration_columns(table)
         clock, time_s = self._clock(table, places)
         values = columns.readings(table, places, "the acceleration")
@@ -130,6 +134,9 @@ class ImuCsv(Reader):
             places = columns.named(table, "time", self.options.time, 1)
         elif not table.header and acceleration == [1, 2, 3]:
             places = [0]
+        title = " ".join(cell for row in table.above for cell in row)
+        if not places and (rate := RATE_IN_TITLE.search(title)):
+            return None, np.arange(len(table.rows)) / int(rate[1])
         if not places:
             raise InputError(
                 f"{table.path} has no column of times; "
@@ -159,8 +166,11 @@ class ImuCsv(Reader):
             places: list[int] | None = columns.named(table, "gyroscope", self.options.gyroscope, 3)
         else:
             places = columns.gyroscope_columns(table)
-        if not places and clock is not None and (beside := _gyroscope_file(table.path)):
-            source = read_table(beside, min_numbers=3)
+        beside = self._gyroscope_files(table.path.parent).get(
+            _trial(table.path, ACCELEROMETER_FILE)
+        )
+        if not places and clock is not None and beside:
+            source = columns.read_columns(beside)
             places = columns.gyroscope_columns(source, alone=True)
             source_time_s = clocks.seconds(source, clock, self.options.time_unit)
         if not places:
@@ -218,14 +228,10 @@ def _in_order(table: Table, time_s: FloatArray, rows: IntArray) -> IntArray:
     return rows[np.argsort(time_s[rows], kind="stable")]
 
 
-def _gyroscope_file(path: Path) -> Path | None:
-    """Return the file whose name differs from ``path`` only in the sensor and its rate."""
-    parts = RATE_IN_NAME.sub("", path.name.lower())
-    if not (sensor := ACCELEROMETER_FILE.search(parts)):
-        return None
-    before, after = re.escape(parts[: sensor.start()]), re.escape(parts[sensor.end() :])
-    wanted = re.compile(f"{before}gyro(scope)?{after}")
-    siblings = sorted(path.parent.iterdir())
-    return next(
-        (f for f in siblings if wanted.fullmatch(RATE_IN_NAME.sub("", f.name.lower()))), None
-    )
+def _gyroscope_files(folder: Path) -> dict[str, Path]:
+    return {_trial(path, GYROSCOPE_FILE): path for path in folder.glob("*[Gg][Yy][Rr][Oo]*")}
+
+
+def _trial(path: Path, sensor: re.Pattern[str]) -> str:
+    """Return a file's name without its sensor and its rate."""
+    return sensor.sub("/", RATE_IN_NAME.sub("", path.name.lower()), count=1)

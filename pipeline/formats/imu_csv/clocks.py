@@ -20,7 +20,13 @@ SPELLINGS = {
 }
 HEADING = re.compile(r"time|epoch|elapsed|stamp|date|zeit|^(t|ts|ms|secs?|seconds?|millis\w*)\b")
 TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?\s*([ap]m)?", re.IGNORECASE)
+CLOCK_CELL = re.compile(r"-?[\d.,]+([eE][-+]?\d+)?|.*\d:\d\d:\d\d.*")
+MOST_RATE_HZ = 20_000
 DAY_S = 86_400
+
+
+class _UnclearUnit(InputError):
+    """Another column of times may yet be clear."""
 
 
 def time_columns(table: Table) -> list[int]:
@@ -33,10 +39,10 @@ def finest_clock(table: Table, places: list[int], unit: str | None) -> tuple[int
     A spreadsheet rounds long timestamps away, but leaves an elapsed time beside them whole.
     """
     clocks, refusals = {}, []
-    for place in places:
+    for place in [p for p in places if CLOCK_CELL.fullmatch(table.texts(p)[0])] or places[:1]:
         try:
             clocks[place] = seconds(table, place, unit)
-        except InputError as refusal:
+        except _UnclearUnit as refusal:
             refusals.append(refusal)
     if not clocks:
         raise refusals[0]
@@ -51,7 +57,13 @@ def seconds(table: Table, place: int, unit: str | None) -> FloatArray:
         raise table.error(int(known.argmin()), "the time is missing")
     heading = words(table.header[place]) if place < len(table.header) else ""
     unit = unit or next((u for u in SPELLINGS if re.search(SPELLINGS[u], heading)), None)
-    return counts * (S_PER_UNIT[unit] if unit else _unstated_unit(table, counts))
+    time_s = counts * (S_PER_UNIT[unit] if unit else _unstated_unit(table, counts))
+    if 0 < np.ptp(time_s) < (len(time_s) - 1) / MOST_RATE_HZ:
+        raise _UnclearUnit(
+            f"The times in {table.path} are too close together to be in {unit}; "
+            "give --format-option time_unit=s, ms, us or ns."
+        )
+    return time_s
 
 
 def _unstated_unit(table: Table, counts: FloatArray) -> float:
@@ -66,7 +78,7 @@ def _unstated_unit(table: Table, counts: FloatArray) -> float:
     for scale in S_PER_UNIT.values():
         if step != 1 and 0.0005 <= step * scale < 0.5:
             return scale
-    raise InputError(
+    raise _UnclearUnit(
         f"{table.path} does not say what its times count; give --format-option "
         "time_unit=s, ms, us or ns, or rate_hz=N."
     )

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import Table
+from pipeline.formats.tables import Table, read_table
 from pipeline.recording import FloatArray
 
 ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
@@ -21,6 +23,16 @@ def words(heading: str) -> str:
     """Return ``heading`` as lower-case words: ``accX_g`` gives ``acc x g``."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", heading)
     return " ".join(re.findall(r"[^\W_]+|°", spaced.lower()))
+
+
+def read_columns(path: Path) -> Table:
+    """Read a table, joining a row of units to the row of names above it."""
+    table = read_table(path, min_numbers=3)
+    if len(table.above) < 2 or len(_with_an_axis(table)) >= 3:
+        return table
+    pairs = zip_longest(*table.above[-2:], fillvalue="")
+    joined = replace(table, header=[" ".join(pair).strip() for pair in pairs])
+    return joined if len(_with_an_axis(joined)) >= 3 else table
 
 
 def named(table: Table, option: str, given: str, count: int) -> list[int]:

@@ -171,3 +171,42 @@ def test_rows_newest_first_or_with_holes_are_put_right(tmp_path):
     path.write_text(path.read_text().replace("\n2,", "\n2.01,,,\n2,"))
 
     np.testing.assert_allclose(read(path).samples.values[:, :3], VALUES[:, :3], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("Time,Accel X,Accel Y,Accel Z\nms,mg,mg,mg", [TIME_S * 1000, VALUES[:, :3] * 1000]),
+        (
+            "-- By ActiGraph at 50 Hz --\nAccelerometer X,Accelerometer Y,Accelerometer Z",
+            [VALUES[:, :3]],
+        ),
+        ("epoch (ms),elapsed (s),x,y,z", [np.full(150, 1.54783e12), TIME_S, VALUES[:, :3]]),
+        ("epoch (ms),elapsed (s),x,y,z", [TIME_S, TIME_S, VALUES[:, :3]]),
+    ],
+)
+def test_units_and_times_are_found_wherever_they_are_stated(tmp_path, header, columns):
+    recording = read(write(tmp_path / "a.csv", header, columns))
+
+    np.testing.assert_allclose(recording.time_s, TIME_S)
+    np.testing.assert_allclose(recording.samples.values[:, :3], VALUES[:, :3], atol=1e-6)
+
+
+def test_a_row_of_totals_is_not_taken_for_a_sample(tmp_path):
+    path = write(tmp_path / "a.csv", "time,elapsed (s),x,y,z", [TIME_S, TIME_S, VALUES[:, :3]])
+    path.write_text(path.read_text() + "Total,223.5,0.1,150,-10\n")
+
+    with pytest.raises(InputError, match="line 152: the time is 'Total'"):
+        read(path)
+
+
+def test_wisdm_rows_may_end_in_a_semicolon(tmp_path):
+    rows = (f"1600,A,{252207666810782 + 50_000_000 * i},-0.36,9.79,1.05;\n" for i in range(9))
+    (tmp_path / "a.txt").write_text("".join(rows))
+
+    recording = read(
+        tmp_path / "a.txt", time="3", acceleration="4,5,6", label="2", label_names="A:walking"
+    )
+
+    assert recording.samples.values[0, 2] == pytest.approx(1.05 / 9.80665)
+    assert (recording.time_s[1], recording.labels[0]) == (0.05, "walking")
