@@ -8,10 +8,15 @@ import click
 from pipeline.errors import InputError
 
 COMMANDS = {
-    "convert": ("convert", "Print a file's decoded samples as CSV."),
-    "train": ("train", "Fit a model to labelled recordings."),
-    "predict": ("predict", "Print a model's decisions about recordings as CSV."),
-    "evaluate": ("evaluate", "Score a method on recordings that it has not seen."),
+    "demo": ("demo:command", "Run a ward of simulated residents."),
+    "serve": ("serve:command", "Run the server."),
+    "worker": ("workers:worker", "Run a Celery worker, in a cluster."),
+    "beat": ("workers:beat", "Run Celery beat, in a cluster."),
+    "replay": ("replay:command", "Send recordings to a server, as a gateway would."),
+    "convert": ("convert:command", "Print a file's decoded samples as CSV."),
+    "train": ("train:command", "Fit a model to labelled recordings."),
+    "predict": ("predict:command", "Print a model's decisions about recordings as CSV."),
+    "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),
 }
 
 
@@ -24,9 +29,9 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = resolve_name(f"harweb.commands.{COMMANDS[cmd_name][0]}:command")
+        # Any other name may be one of Django's, such as migrate or changepassword.
+        place = COMMANDS[cmd_name][0] if cmd_name in COMMANDS else "manage:command"
+        command: click.Command = resolve_name(f"harweb.commands.{place}")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

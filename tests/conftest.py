@@ -3,10 +3,17 @@ from functools import cache
 
 import pytest
 from click.testing import CliRunner
+from django.conf import settings as django_settings
+from django.core.cache import cache as django_cache
 from hypothesis import settings
 
+from harweb.bench.processes import Postgres
 from harweb.cli import main
+from pipeline import bundles
+from pipeline.formats import reader_named
+from recognition import lineup
 from tests import needs
+from tests.home import Home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -35,3 +42,45 @@ def dataset(tmp_path_factory):
 def harweb():
     """Return a function that runs the harweb command in this process."""
     return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The tests' own PostgreSQL, or None where they run on SQLite."""
+    if not django_settings.DATABASE_URL:
+        yield None
+        return
+    with Postgres(django_settings.DATABASES["default"]["PORT"], "fsync=off") as server:
+        yield server.wait()
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres):
+    """Have PostgreSQL up before pytest-django makes the test database."""
+
+
+@pytest.fixture(autouse=True)
+def _fresh_caches():
+    lineup.loaded.cache_clear()
+    django_cache.clear()
+
+
+@pytest.fixture
+def home(db):
+    return Home()
+
+
+@pytest.fixture(scope="session")
+def held_out(dataset):
+    """Return a function that gives a room's real model, and a trial that it has not seen."""
+
+    @cache
+    def of_room(number):
+        reader = reader_named("older-people", {})
+        files = reader.find([dataset("older-people") / f"S{number}_Dataset"])
+        # The training trials are from blocks before the held-out one's.
+        learned, shown = {1: (files[7:35], "d1p49F"), 2: (files[:17], "d2p23F")}[number]
+        bundle = bundles.train("rfid", [reader.read(f, labels=True) for f in learned], {})
+        return bundle, reader.read(next(f for f in files if f.name == shown), labels=True)
+
+    return of_room

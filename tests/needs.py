@@ -2,10 +2,11 @@
 
 import importlib
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+
+from harweb.bench.processes import find_program
 
 
 def missing(reason):
@@ -14,9 +15,8 @@ def missing(reason):
     pytest.skip(reason)
 
 
-def program(name, *folders):
-    search = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
-    return shutil.which(name, path=search) or missing(f"{name} is not installed")
+def program(name):
+    return find_program(name) or missing(f"{name} is not installed")
 
 
 def datasets_folder():

@@ -48,6 +48,26 @@ def takes_reader(command: Callable[..., None]) -> Callable[..., None]:
     return with_reader
 
 
+def takes_uplink(command: Callable[..., None]) -> Callable[..., None]:
+    """Add ``--url`` and ``--key``, and pass the command an ``uplink``."""
+
+    @click.option("--url", required=True, help="The server's address.")
+    @click.option(
+        "--key",
+        required=True,
+        envvar="HARWEB_GATEWAY_KEY",
+        show_envvar=True,
+        help="A gateway's key.",
+    )
+    @wraps(command)
+    def with_uplink(url: str, key: str, **rest: Any) -> None:
+        from harweb.gateway.client import Uplink
+
+        command(uplink=Uplink(url, key), **rest)
+
+    return with_uplink
+
+
 METHOD = click.Choice(list(METHODS))
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)

@@ -1,0 +1,147 @@
+import hashlib
+from datetime import datetime
+from typing import Self
+
+import numpy as np
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models import Q
+
+from devices import keys
+from devices.clock import as_datetime
+from devices.scoping import WardQuerySet
+from pipeline.recording import Samples
+from pipeline.signals import SIGNALS
+
+
+class Ward(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Room(models.Model):
+    ward = models.ForeignKey(Ward, models.PROTECT, related_name="rooms")
+    name = models.CharField(max_length=50)
+
+    objects = WardQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["ward_id", "name"]
+        constraints = [models.UniqueConstraint(fields=["ward", "name"], name="room_names_differ")]
+
+    def __str__(self) -> str:
+        return f"Room {self.name}" if self.name[:1].isdigit() else self.name
+
+
+class Gateway(models.Model):
+    """A reader or hub that posts the readings of its ward's sensors."""
+
+    ward = models.ForeignKey(Ward, models.PROTECT, related_name="gateways")
+    name = models.CharField(max_length=100)
+    key_digest = models.CharField(max_length=64, blank=True, db_index=True, editable=False)
+    seen_at = models.DateTimeField(null=True, editable=False)
+    refusal = models.CharField(max_length=300, blank=True, editable=False)
+    refused_at = models.DateTimeField(null=True, editable=False)
+
+    objects = WardQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["ward_id", "name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def issue_key(self) -> str:
+        """Replace the key. This is the only time that the new one can be read."""
+        key = keys.new_key("hwg")
+        self.key_digest = keys.digest(key)
+        self.save(update_fields=["key_digest"])
+        return key
+
+    def revoke_key(self) -> None:
+        self.key_digest = ""
+        self.save(update_fields=["key_digest"])
+
+
+def signal_choices() -> list[tuple[str, str]]:
+    return [(signal.name, signal.title) for signal in SIGNALS.values()]
+
+
+class Sensor(models.Model):
+    gateway = models.ForeignKey(Gateway, models.PROTECT, related_name="sensors")
+    serial = models.CharField(
+        max_length=64,
+        unique=True,
+        validators=[RegexValidator(r"^[\w.:-]+\Z", "Use letters, digits and . : _ - only.")],
+        help_text="What the gateway calls this sensor.",
+    )
+    signal = models.CharField(max_length=20, choices=signal_choices)
+    room = models.ForeignKey(
+        Room,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="sensors",
+        help_text="Only for a sensor that is fixed in a room.",
+    )
+    simulated = models.BooleanField(default=False, editable=False)
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "gateway__ward"
+
+    class Meta:
+        ordering = ["serial"]
+
+    def __str__(self) -> str:
+        return f"{SIGNALS[self.signal].title} {self.serial}"
+
+
+class ReadingBatch(models.Model):
+    """Some of one sensor's samples, as packed little-endian arrays."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="batches", db_index=False)
+    key = models.BigIntegerField(help_text="A digest of the samples, so a retry adds nothing.")
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+    times = models.BinaryField()
+    values = models.BinaryField()
+    pending = models.BooleanField(default=True)
+    error = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        verbose_name_plural = "reading batches"
+        constraints = [
+            models.UniqueConstraint(fields=["sensor", "last_at", "key"], name="batch_stored_once")
+        ]
+        indexes = [
+            models.Index(fields=["sensor", "first_at"], condition=Q(pending=True), name="pending")
+        ]
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk}"
+
+    @classmethod
+    def of(cls, sensor_id: int, samples: Samples, *, now: datetime) -> Self:
+        times = samples.time_us.astype("<i8").tobytes()
+        values = samples.values.astype("<f4").tobytes()
+        key = hashlib.blake2b(times + values, digest_size=8).digest()
+        return cls(
+            sensor_id=sensor_id,
+            key=int.from_bytes(key, signed=True),
+            first_at=as_datetime(samples.time_us[0]),
+            last_at=as_datetime(samples.time_us[-1]),
+            received_at=now,
+            times=times,
+            values=values,
+        )
+
+    @property
+    def samples(self) -> Samples:
+        time_us = np.frombuffer(self.times, "<i8")
+        return Samples(time_us, np.frombuffer(self.values, "<f4").reshape(len(time_us), -1))

@@ -1,0 +1,50 @@
+"""The only place that knows who may see which ward."""
+
+from enum import StrEnum, auto
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from devices.models import Ward
+from harweb.access.models import Membership
+from harweb.accounts.models import Role, User
+
+
+class Right(StrEnum):
+    VIEW_BOARD = auto()
+    VIEW_RESIDENTS = auto()
+    ANSWER_ALERTS = auto()
+    GIVE_CARE = auto()
+    """Care plans, pauses, sensors' wearers, teaching and corrections."""
+    MANAGE_WARD = auto()
+    """Admissions, the escalation chain, wall displays and models."""
+    VIEW_DEVICES = auto()
+    MANAGE_DEVICES = auto()
+
+
+_WATCH = {Right.VIEW_BOARD, Right.VIEW_RESIDENTS, Right.ANSWER_ALERTS, Right.VIEW_DEVICES}
+RIGHTS: dict[str, set[Right]] = {
+    Role.STATION: {Right.VIEW_BOARD},
+    Role.INTEGRATION: _WATCH,
+    Role.CAREGIVER: _WATCH | {Right.GIVE_CARE},
+    Role.TECHNICIAN: {Right.VIEW_DEVICES, Right.MANAGE_DEVICES},
+    Role.MANAGER: set(Right),
+    Role.ADMINISTRATOR: set(Right),
+}
+
+
+def rights_of(user: User | AnonymousUser) -> set[Right]:
+    return RIGHTS[user.role] if isinstance(user, User) and user.is_active else set()
+
+
+def wards_for(user: User | AnonymousUser, right: Right) -> QuerySet[Ward]:
+    if not isinstance(user, User) or right not in rights_of(user):
+        return Ward.objects.none()
+    return Ward.objects.all() if user.role == Role.ADMINISTRATOR else own_wards(user)
+
+
+def own_wards(user: User) -> QuerySet[Ward]:
+    """Return the wards of which ``user`` is a member now."""
+    valid = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return Ward.objects.filter(pk__in=Membership.objects.filter(valid, user=user).values("ward"))

@@ -1,0 +1,85 @@
+"""Wall displays: paired once with a code, then known by a cookie that outlives any login."""
+
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+
+from devices import keys
+from devices.models import Ward
+from harweb.access.models import Station
+from harweb.accounts.models import Role, User
+from pipeline.errors import InputError
+
+COOKIE = "harweb_station"
+CODE_LASTS = timedelta(minutes=15)
+# Nothing that is easily misread. Twelve of these are far too many to guess in a code's life.
+CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+# The longest that browsers allow. It is renewed with every page.
+COOKIE_LASTS = timedelta(days=400)
+
+
+@transaction.atomic
+def add_station(ward: Ward, name: str, *, now: datetime) -> str:
+    """Return the code with which a display becomes this station."""
+    user = User.objects.create_user(
+        f"station-{secrets.token_hex(8)}", first_name=name, role=Role.STATION
+    )
+    user.memberships.create(ward=ward)
+    code = "".join(secrets.choice(CODE_LETTERS) for _ in range(12))
+    Station.objects.create(
+        user=user,
+        ward=ward,
+        name=name,
+        code_digest=keys.digest(code),
+        code_expires_at=now + CODE_LASTS,
+    )
+    return f"{code[:4]}-{code[4:8]}-{code[8:]}"
+
+
+def pair(code: str, *, now: datetime) -> str:
+    """Use up a code, and return the display's key."""
+    typed = keys.digest(re.sub(r"[\W_]", "", code).upper())
+    key = keys.new_key("hws")
+    waiting = Station.objects.filter(code_digest=typed, code_expires_at__gt=now)
+    if not waiting.update(code_digest="", code_expires_at=None, key_digest=keys.digest(key)):
+        raise InputError("That code is wrong, used or too old. Ask a manager for a new one.")
+    return key
+
+
+@transaction.atomic
+def remove_station(station: Station) -> None:
+    User.objects.filter(pk=station.user_id).update(is_active=False)
+    station.delete()
+
+
+def station_user(cookies: Mapping[str, str]) -> User | None:
+    if not (key := cookies.get(COOKIE)):
+        return None
+    return User.objects.filter(station__key_digest=keys.digest(key), is_active=True).first()
+
+
+def remember(response: HttpResponse, key: str) -> None:
+    secure = bool(settings.SESSION_COOKIE_SECURE)
+    response.set_cookie(COOKIE, key, COOKIE_LASTS, secure=secure, httponly=True, samesite="Lax")
+
+
+class StationMiddleware:
+    """While nobody is signed in on a paired display, it is its station."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if COOKIE not in request.COOKIES or request.user.is_authenticated:
+            return self.get_response(request)
+        if user := station_user(request.COOKIES):
+            request.user = user
+        response = self.get_response(request)
+        if user and COOKIE not in response.cookies:
+            remember(response, request.COOKIES[COOKIE])
+        return response

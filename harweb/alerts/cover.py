@@ -1,0 +1,48 @@
+"""What a care plan would do, and which of its rules a resident's sensors cannot raise."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from devices.models import Sensor
+from harweb.alerts import rules
+from harweb.alerts.judging import settings_for
+from harweb.alerts.presets import Settings
+from harweb.alerts.rules import Priority, Rule
+from recognition.lineup import Lineups
+from recognition.models import Resident
+
+LOOK_BACK = timedelta(days=7)
+
+
+def blind_spots(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> list[Rule]:
+    """Return the rules that none of ``sensors`` can raise in a room."""
+    visible = {rules.UNMONITORED}.union(*(lineups.visible(sensor, room_id) for sensor in sensors))
+    return [rule for rule in rules.PLAN_RULES if rule.spell not in visible]
+
+
+def enabled(candidates: Iterable[Rule], plan: Settings) -> list[Rule]:
+    return [rule for rule in candidates if plan[rule.name].priority != Priority.OFF]
+
+
+def rehearse(resident: Resident, plan: Settings, *, now: datetime) -> Counter[str]:
+    """Count, by rule, the alerts that ``plan`` would have raised in the last seven nights."""
+    since = now - LOOK_BACK
+    pauses = resident.pauses.filter(ends_at__gt=since).values_list(
+        "reason", "started_at", "ends_at"
+    )
+    raised: Counter[str] = Counter()
+    latest: dict[str, tuple[int | None, datetime]] = {}
+    for spell in resident.spells.filter(started_at__gte=since, backfilled=False).order_by(
+        "started_at"
+    ):
+        for rule, setting in settings_for(spell, plan):
+            due = rules.due_at(rule, setting, spell.started_at, list(pauses))
+            if not due or due > (spell.ended_at or now) or setting.priority == Priority.LOG:
+                continue
+            sensor_id, ended_at = latest.get(rule.name, (spell.sensor_id, since))
+            # Another sensor's view of an event that was just counted is not another alert.
+            if sensor_id == spell.sensor_id or spell.started_at > ended_at:
+                raised[rule.name] += 1
+                latest[rule.name] = (spell.sensor_id, spell.ended_at or now)
+    return raised

@@ -1,0 +1,130 @@
+from django.db import models
+from django.db.models import Q
+
+from devices.models import Gateway, Room, Sensor, Ward
+from devices.scoping import WardQuerySet
+from harweb.accounts.models import User
+from harweb.alerts.rules import OFFLINE, ROUTINE_CHANGE, RULES, UNMONITORED, Priority
+from harweb.alerts.states import UNRESOLVED, Move, Outcome, State
+from recognition.models import ModelVersion, Resident
+
+
+class Spell(models.Model):
+    """A stretch of being out of bed, still, unmonitored and so on. Rules are timers on spells.
+
+    Spells are kept whatever the care plan says, so that another plan can be tried on the past.
+    """
+
+    kind = models.CharField(max_length=20)
+    ward = models.ForeignKey(Ward, models.PROTECT, related_name="+", db_index=False)
+    room = models.ForeignKey(Room, models.PROTECT, null=True, related_name="+", db_index=False)
+    resident = models.ForeignKey(
+        Resident, models.CASCADE, null=True, related_name="spells", db_index=False
+    )
+    sensor = models.ForeignKey(Sensor, models.PROTECT, null=True, related_name="+", db_index=False)
+    gateway = models.ForeignKey(Gateway, models.PROTECT, null=True, related_name="spells")
+    model = models.ForeignKey(
+        ModelVersion, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    earliest_at = models.DateTimeField(help_text="It began after this, and by started_at.")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+    cut_short = models.BooleanField(
+        default=False, help_text="It ended because watching did, and may have gone on."
+    )
+    stands_in = models.BooleanField(
+        default=False, help_text="Sitting up, seen by a sensor that cannot see a bed exit."
+    )
+    backfilled = models.BooleanField(default=False)
+    settled = models.JSONField(default=list, help_text="The rules that are done with this spell.")
+    review_at = models.DateTimeField(null=True, help_text="When the next rule falls due.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["resident", "started_at"]),
+            models.Index(fields=["sensor", "kind"], condition=Q(ended_at=None), name="open_spells"),
+            models.Index(fields=["review_at"], condition=~Q(review_at=None), name="spell_timers"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["resident"],
+                condition=Q(ended_at=None, kind=UNMONITORED),
+                name="unmonitored_once",
+            ),
+            models.UniqueConstraint(
+                fields=["gateway"], condition=Q(ended_at=None, kind=OFFLINE), name="offline_once"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.kind
+
+
+def rule_choices() -> list[tuple[str, str]]:
+    return [(rule.name, rule.title) for rule in RULES.values()]
+
+
+class Alert(models.Model):
+    kind = models.CharField(max_length=30, choices=rule_choices)
+    priority = models.CharField(max_length=10, choices=Priority)
+    state = models.CharField(max_length=10, choices=State)
+    ward = models.ForeignKey(Ward, models.PROTECT, related_name="alerts", db_index=False)
+    room = models.ForeignKey(Room, models.PROTECT, null=True, related_name="+", db_index=False)
+    resident = models.ForeignKey(
+        Resident, models.CASCADE, null=True, related_name="alerts", db_index=False
+    )
+    spell = models.ForeignKey(
+        Spell, models.SET_NULL, null=True, related_name="alerts", db_index=False
+    )
+    setting = models.JSONField(null=True, help_text="The care plan's rule, as it stood.")
+    detail = models.CharField(max_length=300, blank=True)
+    occurred_at = models.DateTimeField()
+    raised_at = models.DateTimeField()
+    late = models.BooleanField(default=False, help_text="Raised well after it occurred.")
+    cause_ended_at = models.DateTimeField(null=True)
+    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    claimed_at = models.DateTimeField(null=True)
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    resolved_at = models.DateTimeField(null=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    note = models.TextField(blank=True)
+    escalations = models.PositiveSmallIntegerField(default=0)
+    told_after_s = models.IntegerField(
+        default=-1, help_text="Contacts with a delay up to this have been told."
+    )
+    escalate_at = models.DateTimeField(null=True)
+
+    objects = WardQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-pk"]
+        indexes = [
+            models.Index(fields=["ward", "occurred_at"]),
+            models.Index(fields=["resident", "occurred_at"]),
+            models.Index(fields=["state", "ward"]),
+        ]
+        constraints = [models.UniqueConstraint(fields=["spell", "kind"], name="one_alert_a_spell")]
+
+    def __str__(self) -> str:
+        return RULES[self.kind].title
+
+    @property
+    def calls_for_someone(self) -> bool:
+        """Whether it sounds and escalates while nobody has claimed it."""
+        if self.state not in UNRESOLVED or self.kind == ROUTINE_CHANGE.name:
+            return False
+        return RULES[self.kind].latched or self.cause_ended_at is None
+
+
+class AlertEvent(models.Model):
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="events")
+    move = models.CharField(max_length=20, choices=Move)
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField()
+    detail = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.get_move_display()

@@ -1,0 +1,52 @@
+from collections.abc import Iterable
+
+import msgspec
+from django.db import models
+
+from devices.scoping import WardQuerySet
+from harweb.accounts.models import User
+from harweb.alerts.presets import DEFAULT, Settings
+from harweb.alerts.rules import Reason
+from recognition.models import Resident
+
+
+class CarePlan(models.Model):
+    """A resident's rules. Without a row, the standard preset holds."""
+
+    resident = models.OneToOneField(
+        Resident, models.CASCADE, primary_key=True, related_name="care_plan"
+    )
+    rules = models.JSONField(default=dict)
+    saved_at = models.DateTimeField(null=True)
+    saved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Care plan {self.pk}"
+
+    @property
+    def settings(self) -> Settings:
+        return DEFAULT | msgspec.convert(self.rules, Settings)
+
+    @classmethod
+    def of_each(cls, resident_ids: Iterable[int]) -> dict[int, "CarePlan"]:
+        ids = set(resident_ids)
+        return {pk: cls(resident_id=pk) for pk in ids} | cls.objects.in_bulk(ids)
+
+
+class Pause(models.Model):
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="pauses", db_index=False)
+    reason = models.CharField(max_length=10, choices=Reason)
+    note = models.CharField(max_length=100, blank=True)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    started_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        ordering = ["started_at"]
+        indexes = [models.Index(fields=["resident", "ends_at"])]
+
+    def __str__(self) -> str:
+        return self.get_reason_display()

@@ -1,0 +1,76 @@
+from django.utils import timezone
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from harweb.access.rights import Right
+from harweb.alerts import actions
+from harweb.alerts.models import Alert, AlertEvent
+from harweb.alerts.states import Outcome
+from harweb.api.base import WardViewSet
+from harweb.api.filters import IdFilter
+
+
+class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
+    by = serializers.CharField(read_only=True, allow_null=True)
+
+    class Meta:
+        model = AlertEvent
+        fields = ["move", "by", "at", "detail"]
+
+
+class AlertSerializer(serializers.ModelSerializer[Alert]):
+    claimed_by = serializers.CharField(read_only=True, allow_null=True)
+    resolved_by = serializers.CharField(read_only=True, allow_null=True)
+    events = AlertEventSerializer(many=True, read_only=True)
+
+    class Meta:
+        model = Alert
+        exclude = ["spell", "setting", "told_after_s", "escalate_at"]
+
+
+class ResolutionSerializer(serializers.Serializer[None]):
+    outcome = serializers.ChoiceField(Outcome.choices)
+    note = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class AlertFilter(filters.FilterSet):  # type: ignore[misc]
+    ward = IdFilter()
+    resident = IdFilter()
+    since = filters.IsoDateTimeFilter("occurred_at", "gte")
+    until = filters.IsoDateTimeFilter("occurred_at", "lt")
+
+    class Meta:
+        model = Alert
+        fields = ["kind", "state", "priority"]
+
+
+class AlertViewSet(WardViewSet):
+    """Alerts, newest first."""
+
+    queryset = Alert.objects.select_related("claimed_by", "resolved_by").prefetch_related(
+        "events__by"
+    )
+    serializer_class = AlertSerializer
+    filterset_class = AlertFilter
+    ordering = ["-id"]
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)
+    def claim(self, request: Request, pk: str) -> Response:
+        """Say that you are going. If someone already has, the answer is 409 and names them."""
+        alert = actions.claim_alert(self.get_object().pk, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(alert).data)
+
+    @extend_schema(request=ResolutionSerializer)
+    @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)
+    def resolve(self, request: Request, pk: str) -> Response:
+        """Close the alert, with what you found."""
+        alert, given = self.get_object(), ResolutionSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        outcome, note = Outcome(given.validated_data["outcome"]), given.validated_data["note"]
+        alert = actions.resolve_alert(alert.pk, outcome, note, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(alert).data)

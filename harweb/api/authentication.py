@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.utils import timezone
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from devices import keys
+from devices.models import Gateway
+from harweb.access.models import ApiToken
+from harweb.accounts.models import User
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    def key_digest(self, request: Request) -> str | None:
+        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+        return keys.digest(key.strip()) if scheme.lower() == "bearer" else None
+
+
+class TokenAuthentication(BearerAuthentication):
+    """An API token, which acts as its user."""
+
+    def authenticate(self, request: Request) -> tuple[User, ApiToken] | None:
+        if not (digest := self.key_digest(request)):
+            return None
+        token = ApiToken.objects.select_related("user").filter(key_digest=digest).first()
+        if not token or not token.works_at(timezone.now()):
+            raise AuthenticationFailed("The token is wrong, expired or revoked.")
+        return token.user, token
+
+
+class GatewayAuthentication(BearerAuthentication):
+    """A gateway's key, which can only send readings."""
+
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Gateway]:
+        digest = self.key_digest(request)
+        if not digest or not (gateway := Gateway.objects.filter(key_digest=digest).first()):
+            raise AuthenticationFailed("The gateway key is missing, wrong or revoked.")
+        return AnonymousUser(), gateway
+
+
+class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class: Any = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, Any]:
+        return {"type": "http", "scheme": "bearer", "description": self.target_class.__doc__}
+
+
+class GatewayScheme(TokenScheme):  # type: ignore[no-untyped-call]
+    target_class = GatewayAuthentication
+    name = "gateway_key"

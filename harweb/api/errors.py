@@ -1,0 +1,39 @@
+"""One shape for every error: ``code``, ``detail`` and, for a wrong field, ``errors``."""
+
+from typing import Any
+
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from harweb.alerts.states import WrongMoveError
+from harweb.guards import DATABASE_DOWN, RETRY_AFTER
+from pipeline.errors import InputError
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        return Response({"code": "invalid", "detail": str(error)}, 400)
+    if isinstance(error, WrongMoveError):
+        return Response({"code": "conflict", "detail": str(error)}, 409)
+    if isinstance(error, DATABASE_DOWN):
+        detail = "The database is unreachable. Send this again."
+        return Response({"code": "unavailable", "detail": detail}, 503, headers=RETRY_AFTER)
+    if (response := exception_handler(error, context)) is None:
+        return None
+    if isinstance(error, ValidationError):
+        errors = [{"field": field, "detail": text} for field, text in _flatten(error.detail)]
+        summary = " ".join(f"{e['field']}: {e['detail']}".removeprefix(": ") for e in errors)
+        response.data = {"code": "invalid", "detail": summary, "errors": errors}
+    else:
+        detail = response.data["detail"]
+        response.data = {"code": detail.code, "detail": str(detail)}
+    return response
+
+
+def _flatten(detail: Any, path: str = "") -> list[tuple[str, str]]:
+    if isinstance(detail, dict):
+        return [e for key in detail for e in _flatten(detail[key], f"{path}.{key}".lstrip("."))]
+    if isinstance(detail, list):
+        return [e for item in detail for e in _flatten(item, path)]
+    return [(path, str(detail))]

@@ -1,0 +1,32 @@
+import asyncio
+import os
+from contextlib import nullcontext
+
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
+pages = get_asgi_application()
+
+# These import models, so Django has to be set up first.
+from channels.routing import ProtocolTypeRouter  # noqa: E402
+
+from harweb import embedded, push  # noqa: E402
+from harweb.dashboard.sockets import sockets  # noqa: E402
+from harweb.guards import Message, Receive, Send, limit_bodies  # noqa: E402
+
+
+async def lifespan(scope: Message, receive: Receive, send: Send) -> None:
+    await receive()
+    listening = asyncio.create_task(push.listen())
+    await asyncio.sleep(0)
+    with nullcontext() if settings.CLUSTER else embedded.running():
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+    listening.cancel()
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+application = ProtocolTypeRouter(
+    {"http": limit_bodies(pages), "websocket": sockets, "lifespan": lifespan}
+)

@@ -1,0 +1,1 @@
+"""Load against servers that are started on loopback for the purpose."""

@@ -1,0 +1,36 @@
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
+
+LIVE, TRAINING = QUEUES = ("live", "training")
+# Task, seconds between runs, and queue. Beat follows this in a cluster; threads do when embedded.
+SCHEDULE = (
+    ("harweb.monitoring.tasks.sweep", 1, LIVE),
+    ("recognition.tasks.retrain", 5, TRAINING),
+    ("harweb.reports.tasks.summarise_days", 600, TRAINING),
+)
+
+app = Celery("harweb", include=sorted({task.rpartition(".")[0] for task, _, _ in SCHEDULE}))
+app.conf.update(
+    broker_url=os.environ.get("REDIS_URL") or "memory://",
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5},
+    task_default_queue=LIVE,
+    task_ignore_result=True,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    # Intervals in UTC are not troubled by the clocks changing.
+    timezone="UTC",
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        task: {
+            "task": task,
+            "schedule": every_s,
+            "options": {"queue": queue, "expires": 2 * every_s},
+        }
+        for task, every_s, queue in SCHEDULE
+    },
+)

@@ -1,0 +1,24 @@
+"""Django's own subcommands."""
+
+import click
+
+from harweb.commands import server
+from pipeline.errors import InputError
+
+NEED_TABLES = ("createsuperuser", "changepassword")
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": []})
+@server.takes_data_dir
+@click.argument("words", nargs=-1, type=click.UNPROCESSED)
+@click.pass_context
+def command(ctx: click.Context, words: tuple[str, ...]) -> None:
+    server.set_up_django()
+    from django.core.management import execute_from_command_line, get_commands
+
+    name = str(ctx.info_name)
+    if name not in get_commands():
+        raise InputError(f"There is no command {name!r}; harweb --help lists them.")
+    if name in NEED_TABLES:
+        server.migrate()
+    execute_from_command_line(["harweb", name, *words])

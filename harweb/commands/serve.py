@@ -1,0 +1,44 @@
+import os
+import socket
+from ipaddress import ip_address
+from pathlib import Path
+
+import click
+
+from harweb.commands import server
+from harweb.commands.shared import FILE
+from pipeline.errors import InputError
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+@server.takes_data_dir
+@click.option("--certfile", type=FILE, help="A TLS certificate, in PEM.")
+@click.option("--keyfile", type=FILE, help="Its private key, unless the same file holds it.")
+def command(host: str, port: int, certfile: Path | None, keyfile: Path | None) -> None:
+    """Run the server.
+
+    Beyond this machine it needs TLS: give --certfile, or put a proxy in front and set
+    HARWEB_URL to the https:// address that people use.
+    """
+    listener = server.listen(host, port)
+    bound, port = listener.getsockname()[:2]
+    name = socket.getfqdn() if ip_address(bound).is_unspecified else host
+    own_url = f"{'https' if certfile else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
+    url = os.environ["HARWEB_URL"] = os.environ.get("HARWEB_URL") or own_url
+    if not ip_address(bound).is_loopback and not url.startswith("https://"):
+        raise InputError(
+            "Residents' data must not cross a network in the clear: give --certfile, "
+            "or set HARWEB_URL to the https:// address of a proxy."
+        )
+    server.set_up_django()
+    server.migrate()
+    from harweb.accounts.models import User
+
+    lines = [f"harweb is at {url}"]
+    if not User.objects.exists():
+        lines.append("There is no account yet: run harweb createsuperuser.")
+    server.serve(
+        listener, lambda: click.echo("\n".join(lines)), ssl_certfile=certfile, ssl_keyfile=keyfile
+    )

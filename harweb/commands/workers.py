@@ -1,0 +1,38 @@
+"""The cluster's Celery processes, started with the options that harweb relies on."""
+
+import os
+
+import click
+
+from harweb.celery import LIVE, QUEUES, app
+from harweb.commands import server
+from pipeline.errors import InputError
+
+
+def _join_cluster() -> None:
+    if not os.environ.get("REDIS_URL"):
+        raise InputError(
+            "Set DATABASE_URL and REDIS_URL; without them harweb serve does this work."
+        )
+    server.set_up_django()
+    server.migrate()
+
+
+@click.command("worker")
+@click.option("--queue", type=click.Choice(QUEUES), default=LIVE, show_default=True)
+@server.takes_data_dir
+def worker(queue: str) -> None:
+    """Run one Celery worker. A cluster needs one for each queue; add live ones for more cores."""
+    if queue != LIVE:
+        os.nice(15)
+    _join_cluster()
+    options = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", f"--queues={queue}", *options])
+
+
+@click.command("beat")
+@server.takes_data_dir
+def beat() -> None:
+    """Run Celery beat, which starts the sweep each second, and the slower jobs."""
+    _join_cluster()
+    app.start(["--quiet", "beat", "--max-interval=1"])

@@ -1,0 +1,72 @@
+"""The unresolved alerts, as the board's cards: the most urgent first."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from django.urls import reverse
+
+from harweb.accounts.models import User
+from harweb.alerts.models import Alert
+from harweb.alerts.rules import ROUTINE_CHANGE, RULES, Priority
+from harweb.alerts.states import UNRESOLVED, State
+from harweb.dashboard import words
+from recognition.models import Assignment
+
+MOST_CARDS = 100
+
+
+def cards(ward_ids: list[int], viewer: User, *, now: datetime) -> list[dict[str, Any]]:
+    found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
+    alerts = sorted(
+        found.select_related("ward", "room", "resident", "claimed_by", "spell__gateway"),
+        key=lambda alert: (not _sounds(alert), Priority(alert.priority).rank, alert.pk),
+    )[:MOST_CARDS]
+    gateways = {alert.spell.gateway_id for alert in alerts if alert.spell} - {None}
+    affected = defaultdict(set)
+    for gateway_id, name in Assignment.objects.filter(
+        sensor__gateway__in=gateways, ended_at=None
+    ).values_list("sensor__gateway", "resident__name"):
+        affected[gateway_id].add(name)
+    return [_card(alert, viewer, affected, len(ward_ids) > 1, now) for alert in alerts]
+
+
+def _sounds(alert: Alert) -> bool:
+    return alert.state == State.OPEN and alert.calls_for_someone
+
+
+def _card(
+    alert: Alert, viewer: User, affected: dict[int, set[str]], name_ward: bool, now: datetime
+) -> dict[str, Any]:
+    gateway = alert.spell and alert.spell.gateway
+    detail = alert.detail
+    if gateway and not alert.cause_ended_at and affected[gateway.pk]:
+        detail = f"Not monitored: {', '.join(sorted(affected[gateway.pk]))}."
+    owner = ""
+    if alert.claimed_by and alert.claimed_at:
+        who = "you" if alert.claimed_by == viewer else str(alert.claimed_by)
+        owner = f"Claimed by {who}, {words.since(alert.claimed_at, now)} ago"
+        owner += ", but not resolved" * (alert.state == State.OPEN)
+    return {
+        "id": alert.pk,
+        "kind": alert.kind,
+        "url": reverse("alert", args=[alert.pk]),
+        "api": reverse("api:alert-detail", args=[alert.pk]),
+        "title": str(alert),
+        "priority": alert.priority,
+        "priority_words": alert.get_priority_display(),
+        "state": alert.state,
+        "open": alert.state == State.OPEN,
+        "claimed": alert.state == State.CLAIMED,
+        "sounds": _sounds(alert),
+        "notice": alert.kind == ROUTINE_CHANGE.name,
+        "resident": alert.resident_id,
+        "who": str(alert.resident or gateway or "Someone in the room"),
+        "where": ", ".join(str(p) for p in (alert.room, name_ward and alert.ward) if p),
+        "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
+        "detail": detail,
+        "late": alert.late,
+        "over": alert.cause_ended_at and RULES[alert.kind].over,
+        "escalated": alert.escalations > 0,
+        "owner": owner,
+    }

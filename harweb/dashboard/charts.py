@@ -1,0 +1,166 @@
+"""Timelines as Plotly figures, in plain data. ``var(--name)`` is filled in by the page's theme."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from html import escape
+from typing import Any
+
+from django.utils import timezone
+
+from harweb.alerts.models import Alert
+from harweb.dashboard import words
+from harweb.reports.layers import Span, day_bounds, flatten
+from harweb.reports.timeline import Cause
+from pipeline.activities import UNKNOWN, WORDS, colour_of, in_words
+
+Figure = dict[str, Any]
+NO_DATA, ALERTS, STAFF = "No data", "Alerts", "Staff said"
+GAP = {
+    "color": "rgba(0,0,0,0)",
+    "pattern": {"shape": "/", "size": 6, "solidity": 0.25, "fgcolor": colour_of(UNKNOWN)},
+}
+
+
+def timeline(
+    spans: Sequence[Span],
+    alerts: Sequence[Alert],
+    corrections: Sequence[Span],
+    start: datetime,
+    end: datetime,
+) -> Figure:
+    """Draw one lane for each activity, and one for the gaps."""
+    # The axis runs evenly from the wall time at its start, even through a change of the clocks.
+    offset = timezone.localtime(start).utcoffset() or timedelta(0)
+
+    def x(moment: datetime) -> float:
+        return (moment + offset).timestamp() * 1000
+
+    def bars(own: list[Span], lane: str) -> dict[str, Any]:
+        return _bars(own, [x(span.start) for span in own], 1000, [lane] * len(own))
+
+    by_activity = _by_activity(spans)
+    lanes = [_name(activity) for activity in by_activity]
+    data = [bars(own, _name(activity)) for activity, own in by_activity.items()]
+    data += [bars(own, STAFF) for own in _by_activity(corrections).values()]
+    data.append(
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "x": [x(alert.occurred_at) for alert in alerts],
+            "y": [ALERTS] * len(alerts),
+            "hovertext": [f"{alert}, {_clock(alert.occurred_at)}" for alert in alerts],
+            "hoverinfo": "text",
+            "marker": {
+                "symbol": "triangle-down",
+                "size": 14,
+                "color": [f"var(--{alert.priority})" for alert in alerts],
+                "line": {"color": "var(--text)", "width": 1},
+            },
+        }
+    )
+    lanes = [ALERTS, *lanes, *[STAFF] * bool(corrections)]
+    xaxis: dict[str, Any] = {"type": "date", "range": [x(start), x(end)], "tickformat": "%H:%M"}
+    if timezone.localtime(end).utcoffset() != offset:
+        hours = [start + timedelta(hours=n) for n in range(26)]
+        xaxis |= {"tickvals": list(map(x, hours)), "ticktext": [_clock(hour)[:5] for hour in hours]}
+    return {
+        "data": data,
+        "layout": _layout(lanes, 38) | {"xaxis": xaxis, "showlegend": False},
+    }
+
+
+def days(spans: Sequence[Span], dates: Sequence[date]) -> Figure:
+    """Draw one row for each day, by the clock on the wall."""
+    rows = {day: f"{day:%a} {day.day} {day:%b}" for day in dates}
+    pieces = [piece for day in dates for piece in flatten([spans], *day_bounds(day))]
+    data = []
+    for own in _by_activity(pieces).values():
+        starts = [timezone.localtime(span.start) for span in own]
+        hours = [start.hour + start.minute / 60 + start.second / 3600 for start in starts]
+        data.append(_bars(own, hours, 1 / 3600, [rows[start.date()] for start in starts]))
+    ticks = list(range(0, 25, 3))
+    xaxis = {"range": [0, 24], "tickvals": ticks, "ticktext": [f"{hour:02}:00" for hour in ticks]}
+    layout = _layout(list(reversed(rows.values())), 20)
+    legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
+    return {"data": data, "layout": layout | {"xaxis": xaxis, "legend": legend}}
+
+
+def measure(dates: list[date], values: list[float], usual: tuple[float, float] | None) -> Figure:
+    """Draw a daily figure over the band of its usual range."""
+    line = {"x": [str(day) for day in dates], "y": [round(value, 1) for value in values]}
+    band = {
+        "type": "rect",
+        "xref": "paper",
+        "x0": 0,
+        "x1": 1,
+        "layer": "below",
+        "line": {"width": 0},
+    }
+    return {
+        "data": [line | {"mode": "lines+markers", "line": {"color": "var(--accent)"}, "name": ""}],
+        "layout": {
+            "height": 170,
+            "xaxis": {"type": "date", "tickformat": "%-d %b", "fixedrange": True},
+            "yaxis": {"rangemode": "tozero", "fixedrange": True},
+            "shapes": [band | {"y0": usual[0], "y1": usual[1], "fillcolor": "var(--accent-wash)"}]
+            if usual
+            else [],
+        },
+    }
+
+
+def _by_activity(spans: Sequence[Span]) -> dict[str, list[Span]]:
+    grouped = defaultdict(list)
+    for span in spans:
+        grouped[span.activity].append(span)
+    order = [*(a for a in WORDS if a != UNKNOWN), *sorted(grouped.keys() - WORDS.keys()), UNKNOWN]
+    return {activity: grouped[activity] for activity in order if activity in grouped}
+
+
+def _bars(spans: list[Span], starts: list[float], per_s: float, lanes: list[str]) -> dict[str, Any]:
+    activity = spans[0].activity
+    # The outline keeps a walk of a few seconds visible across a whole day.
+    solid = {"color": colour_of(activity), "line": {"color": colour_of(activity), "width": 0.6}}
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": _name(activity),
+        "base": starts,
+        "x": [span.seconds * per_s for span in spans],
+        "y": lanes,
+        "marker": GAP if activity == UNKNOWN else solid,
+        "hovertext": [_describe(span) for span in spans],
+        "hoverinfo": "text",
+        "customdata": [[_typed(span.start), _typed(span.end)] for span in spans],
+    }
+
+
+def _layout(lanes: list[str], lane_px: int) -> dict[str, Any]:
+    yaxis = {"type": "category", "categoryarray": lanes, "range": [len(lanes) - 0.5, -0.5]}
+    return {
+        "height": 70 + lane_px * max(len(lanes), 4),
+        "barmode": "overlay",
+        "bargap": 0.25,
+        "yaxis": yaxis | {"fixedrange": True, "showgrid": False, "dtick": 1},
+    }
+
+
+def _name(activity: str) -> str:
+    # Plotly reads tags and links in any text that it draws.
+    return NO_DATA if activity == UNKNOWN else escape(in_words(activity), quote=False)
+
+
+def _describe(span: Span) -> str:
+    why = Cause(span.why).label if span.activity == UNKNOWN else escape(span.why, quote=False)
+    when = f"{_clock(span.start)} to {_clock(span.end)}"
+    return f"<b>{_name(span.activity)}</b>, {words.duration(span.seconds)}<br>{when}<br>{why}"
+
+
+def _clock(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%H:%M:%S}"
+
+
+def _typed(moment: datetime) -> str:
+    """Return the moment as a form's date and time field holds it."""
+    return f"{timezone.localtime(moment):%Y-%m-%dT%H:%M:%S}"

@@ -1,0 +1,28 @@
+"""What the frame around every page needs."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from harweb.access.rights import Right, rights_of, wards_for
+from harweb.accounts.models import Role
+
+LAST_WARD = "ward"
+
+
+def frame(request: HttpRequest) -> dict[str, Any]:
+    if not (rights := rights_of(request.user)):
+        return {"demo": settings.DEMO}
+    right = Right.VIEW_BOARD if Right.VIEW_BOARD in rights else Right.VIEW_DEVICES
+    wards = list(wards_for(request.user, right))
+    last = request.session.get(LAST_WARD)
+    ward = getattr(request, "ward", None) or next((w for w in wards if w.pk == last), None)
+    if ward and ward.pk != last and getattr(request.user, "role", "") != Role.STATION:
+        request.session[LAST_WARD] = ward.pk
+    return {
+        "demo": settings.DEMO,
+        "wards": wards,
+        "ward": ward or next(iter(wards), None),
+        "may": dict.fromkeys(rights, True),
+    }

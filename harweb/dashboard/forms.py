@@ -1,0 +1,47 @@
+"""What all the pages' forms have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest
+
+from pipeline.errors import InputError
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+class MomentField(forms.DateTimeField):
+    """A date and time in the home's zone."""
+
+    def __init__(self, *, seconds: bool = False, **kwargs: Any) -> None:
+        attrs = {"type": "datetime-local", "step": 1 if seconds else 60}
+        layout = "%Y-%m-%dT%H:%M:%S" if seconds else "%Y-%m-%dT%H:%M"
+        super().__init__(widget=forms.DateTimeInput(attrs, layout), **kwargs)
+
+
+def clock_input() -> forms.TimeInput:
+    return forms.TimeInput({"type": "time"}, "%H:%M")
+
+
+@contextmanager
+def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+    """Show an action's refusal on the form that asked for it."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(None, str(error))
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        messages.error(request, str(error))

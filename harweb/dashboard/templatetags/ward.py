@@ -1,0 +1,65 @@
+import re
+from functools import cache
+from pathlib import Path
+
+from django import template
+from django.contrib.staticfiles import finders
+from django.urls import reverse
+from django.utils.html import format_html, json_script
+from django.utils.safestring import SafeString
+
+from harweb.dashboard import words
+from pipeline.activities import colour_of, in_words
+
+register = template.Library()
+register.filter("duration", words.duration)
+register.filter("activity", in_words)
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    # Rounded down, so that 100% means all of it.
+    return "\N{EN DASH}" if share is None else f"{int(share * 100 + 1e-6)}%"
+
+
+@register.filter
+def hours(count: float) -> str:
+    return words.duration(count * 3600)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@register.simple_tag
+def swatch(activity: str) -> SafeString:
+    return format_html(
+        '<svg class="icon" viewBox="0 0 2 2" aria-hidden="true">'
+        '<circle cx="1" cy="1" r=".7" fill="{}" stroke="none"/></svg>',
+        colour_of(activity),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, text: str, view: str, *args: int) -> SafeString:
+    url = reverse(view, args=args)
+    current = "page" if url == context.request.path else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, text)
+
+
+@register.simple_tag
+def chart(figure: dict[str, object], label: str) -> SafeString:
+    """Return a Plotly figure that static/js/charts.js draws."""
+    return format_html(
+        '<figure class="chart" aria-label="{}">{}</figure>', label, json_script(figure)
+    )
+
+
+@register.simple_tag
+@cache
+def plotly_map_style_id() -> str:
+    """Return the id whose presence stops Plotly adding map styles, which the CSP would refuse."""
+    script = Path(str(finders.find("plotly/plotly.min.js"))).read_bytes()
+    found = re.search(rb'getElementById\("([0-9a-f]{64})"\)', script)
+    return found[1].decode() if found else "no-map-style"

@@ -1,0 +1,161 @@
+"""What the board says about each resident, in the same number of queries however many."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.core.cache import cache
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from harweb.alerts import cover
+from harweb.alerts.models import CarePlan, Pause, Spell
+from harweb.alerts.rules import NOT_MONITORED, OFFLINE, Reason
+from harweb.dashboard import words
+from harweb.dashboard.templatetags.ward import percent
+from harweb.monitoring.silence import QUIET_AFTER
+from harweb.reports.timeline import monitored_share, timelines, trust
+from pipeline.activities import COLOURS, UNKNOWN, colour_of, in_words
+from pipeline.signals import SIGNALS
+from pipeline.spells import Kind
+from recognition.lineup import Lineups
+from recognition.models import Assignment, Stay, Track
+
+SHARE_CACHED_S = 60
+
+
+@dataclass
+class _Facts:
+    stay: Stay
+    plan: CarePlan
+    assignments: list[Assignment] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
+    """Only those that describe this resident in this room, the most trusted first."""
+    pause: Pause | None = None
+    down_since: datetime | None = None
+
+
+def tiles(current: QuerySet[Stay], *, now: datetime) -> list[dict[str, Any]]:
+    stays = sorted(
+        current.filter(ended_at=None).select_related("resident", "room"),
+        key=lambda stay: (words.naturally(stay.room.name), stay.pk),
+    )
+    facts = _gather(stays, now)
+    lineups = Lineups(stay.room_id for stay in stays)
+    offline = set(
+        Spell.objects.filter(kind=OFFLINE, ended_at=None).values_list("gateway", flat=True)
+    )
+    shares = _monitored_shares(facts, now)
+    return [_tile(own, lineups, offline, shares[pk], now) for pk, own in facts.items()]
+
+
+def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
+    plans = CarePlan.of_each(stay.resident_id for stay in stays)
+    facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
+    given = Assignment.objects.filter(resident__in=facts, ended_at=None)
+    loaded = given.select_related("sensor__track").defer("sensor__track__state")
+    for assignment in sorted(loaded, key=lambda assignment: trust(assignment.sensor)):
+        own = facts[assignment.resident_id]
+        own.assignments.append(assignment)
+        track = getattr(assignment.sensor, "track", None)
+        held = (assignment.resident_id, max(assignment.started_at, own.stay.started_at))
+        if track and (track.resident_id, track.held_since) == held:
+            own.tracks.append(track)
+    for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
+        facts[pause.resident_id].pause = pause
+    down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
+    for resident_id, started_at in down.values_list("resident", "started_at"):
+        facts[resident_id].down_since = started_at
+    return facts
+
+
+def _monitored_shares(resident_ids: Iterable[int], now: datetime) -> dict[int, float | None]:
+    keys = {pk: f"monitored:{pk}" for pk in resident_ids}
+    known: dict[str, float | None] = defaultdict(lambda: None, cache.get_many(keys.values()))
+    if len(known) < len(keys):
+        spans = timelines(keys, now - timedelta(hours=24), now, now=now)
+        known = {key: monitored_share(spans[pk]) for pk, key in keys.items()}
+        cache.set_many(known, SHARE_CACHED_S)
+    return {pk: known[key] for pk, key in keys.items()}
+
+
+def _tile(
+    own: _Facts, lineups: Lineups, offline: set[int], share: float | None, now: datetime
+) -> dict[str, Any]:
+    stay, sensors = own.stay, [assignment.sensor for assignment in own.assignments]
+    blind = cover.enabled(cover.blind_spots(sensors, stay.room_id, lineups), own.plan.settings)
+    tile = {
+        "id": stay.resident_id,
+        "url": reverse("resident", args=[stay.resident_id]),
+        "name": stay.resident.name,
+        "simulated": stay.resident.simulated,
+        "room": str(stay.room),
+        "monitored": share is not None and f"{percent(share)} of 24 h",
+        "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
+        "pause": own.pause and _pause_words(own.pause, now),
+    }
+    live = (
+        t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
+    )
+    if track := next(live, None):
+        return tile | _seen(own, track, now)
+    unseen = _unseen(own, now)
+    if sensors and all(sensor.gateway_id in offline for sensor in sensors):
+        unseen |= {
+            "status": "unmonitored",
+            "headline": "Not monitored",
+            "detail": "Gateway offline",
+        }
+    if own.pause and own.pause.reason == Reason.AWAY:
+        unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}
+    return tile | unseen
+
+
+def _pause_words(pause: Pause, now: datetime) -> str:
+    who = "Away" if pause.reason == Reason.AWAY else f"{pause.by} is with them"
+    return f"{who} until {words.clock(pause.ends_at, now)}" + f": {pause.note}" * bool(pause.note)
+
+
+def _seen(own: _Facts, track: Track, now: datetime) -> dict[str, Any]:
+    source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
+    seen = {
+        "status": "live",
+        "activity": track.activity,
+        "headline": in_words(track.activity),
+        "icon": track.activity if track.activity in COLOURS else "other",
+        "colour": colour_of(track.activity),
+        "detail": f"for {words.since(track.since or now, now)}",
+        "age": f"{source}{words.since(track.known_at or now, now)} ago",
+    }
+    if own.down_since:
+        detail = f"for {words.since(own.down_since, now)}"
+        seen |= {"headline": "Down after a fall", "icon": "fall", "detail": detail}
+    return seen
+
+
+def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
+    unseen = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
+    if not own.assignments:
+        return unseen | {
+            "status": "unmonitored",
+            "headline": "Not monitored",
+            "detail": "No sensor",
+        }
+    seen_at = max((track.seen_at for track in own.tracks if track.seen_at), default=None)
+    if seen_at is None:
+        return unseen | {
+            "status": "unmonitored",
+            "headline": "Not monitored",
+            "detail": "No data yet",
+        }
+    known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
+    known_at, activity = max(known, default=(own.stay.started_at, ""))
+    headline = f"Last seen {words.since(seen_at, now)} ago"
+    if now - seen_at <= QUIET_AFTER:
+        headline, unseen["age"] = "Not sure", f"{words.since(seen_at, now)} ago"
+    if (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s:
+        return unseen | {"status": "unmonitored", "headline": "Not monitored", "detail": headline}
+    detail = f"Before that: {in_words(activity).lower()}" if activity else ""
+    return unseen | {"status": "quiet", "headline": headline, "detail": detail}

@@ -1,0 +1,34 @@
+from django.contrib.auth.decorators import login_not_required
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from harweb.access import stations
+from harweb.access.rights import Right
+from harweb.dashboard.context import frame
+from harweb.dashboard.scope import Request, find_ward
+from harweb.dashboard.state import alerting_wards, live_state
+
+
+@require_GET
+def home(request: Request) -> HttpResponse:
+    around = frame(request)
+    if not around["ward"]:
+        return render(request, "wards/none.html")
+    return redirect("board" if Right.VIEW_BOARD in around["may"] else "devices", around["ward"].pk)
+
+
+@login_not_required
+@require_GET
+def board(request: Request, ward_id: int) -> HttpResponse:
+    if not request.user.is_authenticated:
+        # A wall display that sat quietly at the login page would look like a quiet ward.
+        if stations.COOKIE in request.COOKIES:
+            return render(request, "wards/unpaired.html", status=403)
+        return redirect(f"/login/?next={request.path}")
+    ward = find_ward(request, ward_id, Right.VIEW_BOARD)
+    ward_ids = alerting_wards(request.user, ward.pk)
+    state = live_state(request.user, ward_ids, Q(room__ward=ward), now=timezone.now())
+    return render(request, "wards/board.html", {"state": state})

@@ -1,0 +1,130 @@
+"""Care plans and pauses."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from devices.models import Sensor
+from harweb.access.rights import Right
+from harweb.alerts import actions, cover
+from harweb.alerts.models import CarePlan
+from harweb.alerts.presets import PRESETS, Settings
+from harweb.alerts.rules import PLAN_RULES, RULES, Priority, Reason, Rule, Setting
+from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
+from harweb.dashboard.scope import Request, find_resident
+from recognition.lineup import Lineups
+from recognition.models import Resident
+
+WITH_THEM = timedelta(minutes=15)
+UNITS = {1: "seconds", 60: "minutes", 3600: "hours"}
+
+
+class RuleForm(forms.Form):
+    priority = forms.ChoiceField(choices=Priority.choices)
+    start = forms.TimeField(label="From", widget=clock_input())
+    end = forms.TimeField(label="Until", widget=clock_input())
+
+    def __init__(self, data: Any, rule: Rule, setting: Setting) -> None:
+        initial = {"priority": setting.priority, "start": setting.start, "end": setting.end}
+        super().__init__(data, prefix=rule.name, initial=initial)
+        self.rule = rule
+        self.fields["delay"] = forms.FloatField(
+            label=f"After ({UNITS[rule.unit_s]})",
+            initial=f"{setting.delay_s / rule.unit_s:g}",
+            min_value=rule.least_delay_s / rule.unit_s,
+            max_value=rule.most_delay_s / rule.unit_s,
+        )
+
+    def setting(self) -> Setting:
+        given = self.cleaned_data
+        delay_s = round(given["delay"] * self.rule.unit_s)
+        return Setting(Priority(given["priority"]), delay_s, given["start"], given["end"])
+
+
+class AwayForm(forms.Form):
+    until = MomentField(label="Expected back")
+    note = forms.CharField(label="Where", max_length=100, required=False)
+
+
+@require_http_methods(["GET", "POST"])
+def plan(request: Request, resident_id: int) -> HttpResponse:
+    resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
+    [saved] = CarePlan.of_each([resident.pk]).values()
+    preset = PRESETS.get(request.GET.get("preset", ""))
+    draft = preset.settings if preset else saved.settings
+    rows = [RuleForm(request.POST or None, rule, draft[rule.name]) for rule in PLAN_RULES]
+    if valid := all(row.is_valid() for row in rows):
+        draft = {row.rule.name: row.setting() for row in rows}
+    if valid and "save" in request.POST:
+        actions.save_plan(resident, draft, by=request.user, now=now)
+        messages.success(request, "The care plan is saved, and in force now.")
+        return redirect("care_plan", resident.pk)
+    context = {
+        "resident": resident,
+        "saved": saved,
+        "rows": rows,
+        "presets": [(name, p, p.settings == draft) for name, p in PRESETS.items()],
+        "changed": draft != saved.settings,
+        "wrong": bool(request.POST) and not valid,
+    }
+    return render(
+        request, "residents/plan.html", context | _effect(resident, draft, saved.settings)
+    )
+
+
+def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, Any]:
+    now, blind = timezone.now(), []
+    if stay := resident.stay:
+        sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
+        blind = cover.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
+    would = cover.rehearse(resident, draft, now=now)
+    return {
+        "blind": blind,
+        "blind_and_on": cover.enabled(blind, draft),
+        "would": [(RULES[name].title, count) for name, count in would.most_common()],
+        "would_total": would.total(),
+        "saved_total": cover.rehearse(resident, saved, now=now).total(),
+    }
+
+
+@require_POST
+def with_them(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.GIVE_CARE)
+    with refusals_as_messages(request):
+        actions.pause_alerts(
+            resident, Reason.WITH_THEM, WITH_THEM, by=request.user, now=timezone.now()
+        )
+    return redirect("resident", resident.pk)
+
+
+@require_http_methods(["GET", "POST"])
+def away(request: Request, resident_id: int) -> HttpResponse:
+    resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
+    form = AwayForm(
+        request.POST or None, initial={"until": timezone.localtime(now + timedelta(hours=2))}
+    )
+    if form.is_valid():
+        with refusals_on(form):
+            length, note = form.cleaned_data["until"] - now, form.cleaned_data["note"]
+            actions.pause_alerts(resident, Reason.AWAY, length, note, by=request.user, now=now)
+            return redirect("resident", resident.pk)
+    context = {
+        "title": f"{resident} is away",
+        "lead": "Until then, only a fall raises an alert. Everyone on the ward sees the pause.",
+        "form": form,
+        "button": "Pause alerts",
+    }
+    return render(request, "form_page.html", context)
+
+
+@require_POST
+def resume(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.GIVE_CARE)
+    actions.resume_alerts(resident, now=timezone.now())
+    return redirect("resident", resident.pk)

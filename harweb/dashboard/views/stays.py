@@ -1,0 +1,161 @@
+"""Admit, move and discharge residents, and hand out sensors."""
+
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Exists, OuterRef, Prefetch, Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from devices.models import Room, Sensor
+from harweb.access.rights import Right, wards_for
+from harweb.dashboard import words
+from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.scope import Request, find, find_resident, find_ward
+from harweb.monitoring import admissions
+from recognition.models import Assignment, Resident, Stay
+
+
+class RoomField(forms.ModelChoiceField[Room]):
+    """A choice of rooms, by ward and in the order of the corridor."""
+
+    def offer(self, wards: Any) -> None:
+        self.queryset = rooms = Room.objects.in_wards(wards).select_related("ward")
+        groups: dict[str, list[tuple[int, str]]] = {}
+        for room in sorted(rooms, key=lambda room: words.naturally(room.name)):
+            groups.setdefault(room.ward.name, []).append((room.pk, str(room)))
+        self.widget.choices = [("", "Choose a room"), *sorted(groups.items())]
+
+
+class MoveForm(forms.Form):
+    room = RoomField(None)
+
+    def __init__(self, data: Any, wards: Any) -> None:
+        super().__init__(data)
+        cast(RoomField, self.fields["room"]).offer(wards)
+
+
+class SinceField(MomentField):
+    def __init__(self, label: str) -> None:
+        super().__init__(label=label, required=False, help_text="Leave it empty for now.")
+
+    def clean(self, value: Any) -> Any:
+        moment = super().clean(value) or timezone.now()
+        if moment > timezone.now():
+            raise forms.ValidationError("That is in the future.")
+        return moment
+
+
+class AdmitForm(MoveForm):
+    name = forms.CharField(max_length=100)
+    at = SinceField("Here since")
+    field_order = ["name", "room", "at"]
+
+
+class AssignForm(forms.Form):
+    sensor = forms.ModelChoiceField[Sensor](None, empty_label="Choose a sensor")
+    at = SinceField("Theirs since")
+
+    def __init__(self, data: Any, stay: Stay) -> None:
+        super().__init__(data)
+        taken = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
+        here = Sensor.objects.in_wards([stay.room.ward_id]).filter(Q(room=None) | Q(room=stay.room))
+        self.free = here.exclude(Exists(taken))
+        cast(forms.ModelChoiceField[Sensor], self.fields["sensor"]).queryset = self.free
+
+
+@require_GET
+def residents(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.VIEW_RESIDENTS)
+    worn = Assignment.objects.filter(ended_at=None).select_related("sensor")
+    everyone = (
+        Resident.objects.in_wards([ward])
+        .prefetch_related("stays__room")
+        .prefetch_related(Prefetch("assignments", worn))
+    )
+    rows = [(resident, list(resident.stays.all())[-1]) for resident in everyone]
+    context = {
+        "staying": [row for row in rows if not row[1].ended_at],
+        "discharged": [row for row in rows if row[1].ended_at],
+    }
+    return render(request, "residents/list.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def admit(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = AdmitForm(request.POST or None, [ward])
+    if form.is_valid():
+        resident = admissions.admit(**form.cleaned_data)
+        messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
+        return redirect("stay", resident.pk)
+    lead = "They start on the standard care plan."
+    if not ward.rooms.exists():
+        lead = "This ward has no rooms yet. An administrator adds them under Setup."
+    context = {"title": "Admit a resident", "lead": lead, "form": form, "button": "Admit"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def stay(request: Request, resident_id: int) -> HttpResponse:
+    right = Right.GIVE_CARE if request.method == "POST" else Right.VIEW_RESIDENTS
+    resident = find_resident(request, resident_id, right)
+    current = resident.stay
+    form = AssignForm(request.POST or None, current) if current else None
+    if form and form.is_valid():
+        with refusals_on(form):
+            admissions.assign_sensor(resident, **form.cleaned_data)
+            return redirect("stay", resident.pk)
+    context = {
+        "resident": resident,
+        "form": form,
+        "stays": resident.stays.select_related("room__ward").reverse(),
+        "assignments": resident.assignments.select_related("sensor").reverse(),
+    }
+    return render(request, "residents/stay.html", context)
+
+
+@require_POST
+def take_back(request: Request, assignment_id: int) -> HttpResponse:
+    assignment = find(request, Assignment.objects.all(), assignment_id, Right.GIVE_CARE)
+    admissions.take_back(assignment, now=timezone.now())
+    return redirect("stay", assignment.resident_id)
+
+
+@require_http_methods(["GET", "POST"])
+def move(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.MANAGE_WARD)
+    form = MoveForm(request.POST or None, wards_for(request.user, Right.MANAGE_WARD))
+    if form.is_valid():
+        with refusals_on(form):
+            admissions.move(resident, form.cleaned_data["room"], now=timezone.now())
+            return redirect("stay", resident.pk)
+    verb = "Move" if resident.stay else "Admit again"
+    context = {
+        "title": f"{verb}: {resident}",
+        "lead": "A worn sensor goes with them within a ward. In another ward they need a new one.",
+        "form": form,
+        "button": verb,
+    }
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def discharge(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.MANAGE_WARD)
+    form = forms.Form(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        with refusals_on(form):
+            admissions.discharge(resident, now=timezone.now())
+            messages.success(request, f"{resident} is discharged.")
+            return redirect("residents", resident.ward_id)
+    context = {
+        "title": f"Discharge {resident}?",
+        "lead": "Monitoring stops now, and their sensors are freed. Their history is kept.",
+        "form": form,
+        "button": "Discharge",
+    }
+    return render(request, "form_page.html", context)

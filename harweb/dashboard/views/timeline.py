@@ -1,0 +1,119 @@
+"""A resident's timeline, and what staff add to it."""
+
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods
+
+from harweb.access.rights import Right
+from harweb.alerts import actions
+from harweb.dashboard import charts
+from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.scope import Request, find_resident
+from harweb.reports.layers import Span, day_bounds, flatten
+from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
+from pipeline.activities import TEACHABLE, in_words
+from recognition import labels
+from recognition.models import Resident
+
+RECENT = timedelta(minutes=10)
+
+
+class CorrectionForm(forms.Form):
+    start = MomentField(label="From", seconds=True)
+    end = MomentField(label="To", seconds=True)
+    activity = forms.ChoiceField(label="They were", choices=[(a, in_words(a)) for a in TEACHABLE])
+
+
+class MissedFallForm(forms.Form):
+    at = MomentField(label="When, as near as you know")
+    note = forms.CharField(max_length=2000, required=False, widget=forms.Textarea({"rows": 3}))
+
+
+def _day(request: Request) -> date:
+    try:
+        day = date.fromisoformat(request.GET.get("day") or str(timezone.localdate()))
+    except ValueError:
+        raise Http404 from None
+    if not date(2000, 1, 1) <= day <= timezone.localdate():
+        raise Http404
+    return day
+
+
+@require_http_methods(["GET", "POST"])
+def page(request: Request, resident_id: int) -> HttpResponse:
+    right = Right.GIVE_CARE if request.method == "POST" else Right.VIEW_RESIDENTS
+    resident, day = find_resident(request, resident_id, right), _day(request)
+    form = CorrectionForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            labels.correct(resident, **form.cleaned_data, by=request.user, now=timezone.now())
+            messages.success(request, "Your correction now stands beside what the model said.")
+            return redirect(f"{reverse('resident', args=[resident.pk])}?day={day}")
+    today = timezone.localdate()
+    context = {
+        "resident": resident,
+        "day": day,
+        "today": today,
+        "day_before": day - timedelta(1),
+        "day_after": day + timedelta(1) if day < today else None,
+        "form": form,
+    }
+    return render(request, "residents/timeline.html", context)
+
+
+@require_GET
+def data(request: Request, resident_id: int) -> HttpResponse:
+    resident, day = find_resident(request, resident_id, Right.VIEW_RESIDENTS), _day(request)
+    now, (start, end) = timezone.now(), day_bounds(day)
+    [spans] = timelines([resident.pk], start - RECENT, end, now=now).values()
+    whole_day = flatten([spans], start, end)
+    figures = {"day": _figure(resident, spans, start, end)}
+    if now < end:
+        figures["recent"] = _figure(resident, spans, now - RECENT, now)
+    summary = {
+        "monitored": monitored_share(whole_day),
+        "gaps": gaps_by_cause(whole_day),
+        "alerts": resident.alerts.filter(occurred_at__range=(start, end)).order_by("-occurred_at"),
+    }
+    html = render_to_string("residents/day_summary.html", summary)
+    return JsonResponse({"figures": figures, "summary": html})
+
+
+def _figure(
+    resident: Resident, spans: list[Span], start: datetime, end: datetime
+) -> dict[str, Any]:
+    alerts = list(resident.alerts.filter(occurred_at__range=(start, end)))
+    found = resident.corrections.filter(started_at__lt=end, ended_at__gt=start).select_related("by")
+    newest_first = [
+        [Span(c.started_at, c.ended_at, c.activity, f"{c.get_source_display()} by {c.by}")]
+        for c in found.reverse()
+    ]
+    said = flatten(newest_first, start, min(end, timezone.now()))
+    return charts.timeline(flatten([spans], start, end), alerts, said, start, end)
+
+
+@require_http_methods(["GET", "POST"])
+def missed_fall(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.GIVE_CARE)
+    form = MissedFallForm(request.POST or None, initial={"at": timezone.localtime()})
+    if form.is_valid():
+        with refusals_on(form):
+            alert = actions.record_missed_fall(
+                resident, **form.cleaned_data, by=request.user, now=timezone.now()
+            )
+            return redirect("alert", alert.pk)
+    context = {
+        "title": f"Record a fall: {resident}",
+        "lead": "For a fall that raised no alert. It joins their record, and later training.",
+        "form": form,
+        "button": "Record the fall",
+    }
+    return render(request, "form_page.html", context)

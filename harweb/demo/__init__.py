@@ -1,0 +1,1 @@
+"""A ward to look at before there is a real one."""

@@ -1,0 +1,94 @@
+"""Feeds the demo's sensors to the real ingest endpoint, and acts on the board's buttons."""
+
+import logging
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from threading import Lock
+from typing import Protocol
+
+from django.utils import timezone
+
+from devices.clock import as_us
+from devices.models import Sensor, Ward
+from harweb.accounts.models import User
+from harweb.alerts import actions
+from harweb.alerts.rules import ROUTINE_CHANGE
+from harweb.alerts.states import Outcome, State
+from harweb.gateway.client import Uplink, batch_of
+from pipeline.errors import InputError
+from pipeline.recording import Samples
+from pipeline.signals import SIGNALS
+
+logger = logging.getLogger(__name__)
+
+COLLEAGUE = "simulated-colleague"
+EVERY_S = 0.5
+FAILS_FOR_S = 150
+# So that a demo left running is not buried in alerts.
+COLLEAGUE_COMES_AFTER = timedelta(minutes=8)
+
+current: "Director | None" = None
+
+
+class Performer(Protocol):
+    def samples(self, until_us: int) -> Samples: ...
+
+    def cue(self, name: str) -> bool:
+        """Act out ``get-up`` or ``fall`` now, or say that they cannot."""
+
+
+class Director:
+    def __init__(self, ward: Ward, url: str, cast: Mapping[str, Performer]) -> None:
+        global current
+        self.ward, self.cast, self.lock = ward, cast, Lock()
+        self.sensors = list(Sensor.objects.filter(serial__in=cast).select_related("gateway"))
+        gateways = sorted({sensor.gateway for sensor in self.sensors}, key=lambda g: g.pk)
+        self.uplinks = {gateway: Uplink(url, gateway.issue_key()) for gateway in gateways}
+        self.failing, self.fails_until = gateways[-1], 0.0
+        current = self
+
+    def run(self) -> None:
+        while True:
+            time.sleep(EVERY_S)
+            try:
+                self.step()
+                self._tidy_up()
+            except Exception as error:
+                logger.warning("The demo missed a beat: %s", error)
+
+    def step(self) -> None:
+        with self.lock:
+            now_us = as_us(timezone.now())
+            acted = [(sensor, self.cast[sensor.serial].samples(now_us)) for sensor in self.sensors]
+        for gateway, uplink in self.uplinks.items():
+            if gateway != self.failing or time.monotonic() > self.fails_until:
+                uplink.send(
+                    [
+                        batch_of(sensor.serial, SIGNALS[sensor.signal], samples)
+                        for sensor, samples in acted
+                        if sensor.gateway == gateway and len(samples)
+                    ]
+                )
+
+    def cue(self, name: str) -> str:
+        """Start something, and say what to watch for."""
+        if name == "gateway":
+            self.fails_until = time.monotonic() + FAILS_FOR_S
+            return f"{self.failing} has gone silent. Its alert follows in about a minute."
+        with self.lock:
+            for sensor in self.sensors:
+                given = sensor.assignments.filter(ended_at=None).first()
+                is_heard = sensor.gateway != self.failing or time.monotonic() > self.fails_until
+                if given and is_heard and self.cast[sensor.serial].cue(name):
+                    return f"Watch {given.resident}."
+        raise InputError("Nobody on this ward can act that out just now.")
+
+    def _tidy_up(self) -> None:
+        now = timezone.now()
+        waiting = self.ward.alerts.filter(
+            state=State.OPEN, raised_at__lt=now - COLLEAGUE_COMES_AFTER
+        )
+        for alert in waiting.exclude(kind=ROUTINE_CHANGE.name):
+            colleague = User.objects.get(username=COLLEAGUE)
+            actions.resolve_alert(alert.pk, Outcome.ASSISTED, by=colleague, now=now)

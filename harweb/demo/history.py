@@ -1,0 +1,144 @@
+"""A simulated past. It is written straight to the timelines, since nobody waits a month."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+import numpy as np
+from django.db.models import Max
+from django.utils import timezone
+
+from devices.clock import as_datetime, as_us
+from devices.models import Sensor
+from harweb.accounts.models import User
+from harweb.alerts import rules
+from harweb.alerts.judging import settings_for
+from harweb.alerts.models import Alert, AlertEvent, CarePlan, Spell
+from harweb.alerts.rules import Priority
+from harweb.alerts.states import Move, Outcome, State
+from harweb.demo.director import COLLEAGUE
+from harweb.reports.layers import day_bounds
+from pipeline.activities import UNKNOWN
+from pipeline.decoding import runs
+from pipeline.recogniser import Decisions
+from pipeline.simulation.routines import Habits
+from pipeline.spells import Spells
+from recognition.episodes import Writer
+from recognition.models import Episode, Stay
+
+# A shorter break is a restart, and stays on the timeline as the gap that it was.
+SHORTEST = timedelta(hours=1)
+
+
+def make_up(
+    sensor: Sensor,
+    usual: Habits,
+    change: tuple[date | None, Habits],
+    *,
+    since: datetime,
+    now: datetime,
+) -> None:
+    given = sensor.assignments.filter(ended_at=None).first()
+    if not given or not (stay := given.resident.stay):
+        return
+    last = Episode.objects.filter(sensor=sensor).aggregate(at=Max("ended_at"))["at"]
+    start = max(since, given.started_at, stay.started_at, last or since)
+    if now - start < SHORTEST:
+        return
+    rng = np.random.default_rng([sensor.pk, start.toordinal()])
+    moments, activities = zip(*_steps(usual, change, start, now, rng), strict=True)
+    decisions = Decisions.of(list(map(as_us, moments)), activities, np.array(activities) != UNKNOWN)
+    writer = Writer(Episode)
+    owner = {"sensor": sensor, "resident_id": stay.resident_id, "room_id": stay.room_id}
+    writer.extend(None, runs(decisions, as_us(now)), as_us(now), model_id=None, **owner)
+    writer.save()
+
+    spells, going_on = [], {}
+    for event in Spells().follow(decisions):
+        at = as_datetime(event.at_us)
+        if event.began:
+            going_on[event.kind] = Spell(
+                kind=event.kind,
+                ward=stay.room.ward,
+                earliest_at=at,
+                started_at=at,
+                ended_at=now,
+                **owner,
+            )
+            spells.append(going_on[event.kind])
+        else:
+            going_on[event.kind].ended_at = at
+    _answer_alerts(Spell.objects.bulk_create(spells), stay, rng, now)
+
+
+def _steps(
+    usual: Habits,
+    change: tuple[date | None, Habits],
+    start: datetime,
+    end: datetime,
+    rng: np.random.Generator,
+) -> Iterator[tuple[datetime, str]]:
+    """Yield when each activity began, with now and then a silence."""
+    day, (changed_on, lately) = timezone.localdate(start), change
+    while (bounds := day_bounds(day))[0] < end:
+        moment, midnight = bounds
+        for activity, length_s in (lately if changed_on and day >= changed_on else usual).day(rng):
+            steps = [(0.0, activity)]
+            if length_s > 3000 and rng.random() < 0.15:
+                steps += [
+                    (at := rng.uniform(300, 1500), UNKNOWN),
+                    (at + rng.uniform(60, 780), activity),
+                ]
+            following = moment + timedelta(seconds=length_s)
+            if moment < start < following:
+                yield start, activity
+            for offset_s, doing in steps:
+                if (
+                    start
+                    <= (at_moment := moment + timedelta(seconds=offset_s))
+                    < min(midnight, end)
+                ):
+                    yield at_moment, doing
+            moment = following
+        day += timedelta(1)
+
+
+def _answer_alerts(
+    spells: list[Spell], stay: Stay, rng: np.random.Generator, now: datetime
+) -> None:
+    """Store the alerts that the care plan would have raised, each answered by a colleague."""
+    [plan] = (plan.settings for plan in CarePlan.of_each([stay.resident_id]).values())
+    colleague, alerts = User.objects.get(username=COLLEAGUE), []
+    for spell in spells:
+        for rule, setting in settings_for(spell, plan):
+            due = rules.due_at(rule, setting, spell.started_at, [])
+            is_told = setting.priority != Priority.LOG and rule is not rules.SITTING_UP
+            if due and is_told and due <= min(spell.ended_at or now, now - timedelta(minutes=15)):
+                claimed_at = due + timedelta(seconds=min(rng.lognormal(3.4, 0.7), 400))
+                alerts.append(
+                    Alert(
+                        kind=rule.name,
+                        priority=setting.priority,
+                        state=State.RESOLVED,
+                        ward_id=spell.ward_id,
+                        room_id=spell.room_id,
+                        resident_id=spell.resident_id,
+                        spell=spell,
+                        occurred_at=due,
+                        raised_at=due,
+                        claimed_by=colleague,
+                        claimed_at=claimed_at,
+                        resolved_by=colleague,
+                        resolved_at=claimed_at + timedelta(seconds=rng.uniform(40, 400)),
+                        outcome=Outcome.REAL if rng.random() < 0.5 else Outcome.ASSISTED,
+                    )
+                )
+    AlertEvent.objects.bulk_create(
+        AlertEvent(alert=alert, move=move, by=by, at=at)
+        for alert in Alert.objects.bulk_create(alerts)
+        for move, by, at in (
+            (Move.RAISE, None, alert.raised_at),
+            (Move.CLAIM, colleague, alert.claimed_at),
+            (Move.RESOLVE, colleague, alert.resolved_at),
+        )
+        if at
+    )

@@ -1,0 +1,51 @@
+"""Embedded mode: the Celery tasks, run by threads of the server process."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from threading import Event, Thread
+from time import monotonic
+
+from django.db import connection
+
+from harweb.celery import LIVE, QUEUES, SCHEDULE
+from harweb.monitoring.wakeup import RECOGNISE, batches_waiting
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    stopping = Event()
+    threads = {q: Thread(target=_work, args=[q, stopping], name=q, daemon=True) for q in QUEUES}
+    for thread in threads.values():
+        thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        threads[LIVE].join(timeout=5)
+
+
+def _work(queue: str, stopping: Event) -> None:
+    periods = {task: every_s for task, every_s, its_queue in SCHEDULE if its_queue == queue}
+    due = dict.fromkeys(periods, monotonic())
+    woken = batches_waiting if queue == LIVE else Event()
+    while not stopping.is_set():
+        task = min(due, key=lambda name: due[name])
+        wait_s = due[task] - monotonic()
+        if wait_s > 0 and woken.wait(wait_s):
+            woken.clear()
+            _run(RECOGNISE)
+        else:
+            due[task] = monotonic() + periods[task]
+            _run(task)
+
+
+def _run(task: str) -> None:
+    try:
+        resolve_name(task).run()
+    except Exception:
+        logger.exception("%s failed", task)
+        connection.close()

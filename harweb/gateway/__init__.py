@@ -1,0 +1,1 @@
+"""The gateway's side of ingest. Nothing here needs Django."""

@@ -1,0 +1,1 @@
+"""Ingest, recognise and sweep: the transactions that span apps."""

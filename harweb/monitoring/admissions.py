@@ -1,0 +1,65 @@
+"""Admit, move and discharge residents, and keep their alerts with them."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from devices.models import Room, Sensor
+from harweb.alerts import escalation, spells
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert
+from harweb.alerts.states import UNRESOLVED, State
+from harweb.push import refresh_on_commit
+from recognition import actions
+from recognition.models import Assignment, Resident
+
+
+@transaction.atomic
+def admit(name: str, room: Room, *, at: datetime, simulated: bool = False) -> Resident:
+    resident = Resident.objects.create(name=name, ward=room.ward, simulated=simulated)
+    actions.start_stay(resident, room, at=at)
+    refresh_on_commit([room.ward_id])
+    return resident
+
+
+@transaction.atomic
+def move(resident: Resident, room: Room, *, now: datetime) -> None:
+    """Move a resident, or admit again one who was discharged."""
+    wards = {resident.ward_id, room.ward_id}
+    actions.start_stay(resident, room, at=now)
+    lock_wards(wards)
+    # Being unmonitored goes with them; what the old room's models saw does not.
+    _end_spells(resident, ~Q(sensor=None), now)
+    resident.spells.filter(ended_at=None).update(ward=room.ward, room=room)
+    for alert in Alert.objects.select_for_update().filter(resident=resident, state__in=UNRESOLVED):
+        if alert.ward_id != room.ward_id:
+            alert.ward, alert.told_after_s = room.ward, -1
+            if alert.state == State.OPEN:
+                escalation.start(alert, now=now)
+            alert.save()
+    refresh_on_commit(wards)
+
+
+@transaction.atomic
+def discharge(resident: Resident, *, now: datetime) -> None:
+    actions.end_stay(resident, at=now)
+    _end_spells(resident, Q(), now)
+
+
+@transaction.atomic
+def assign_sensor(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
+    refresh_on_commit([resident.ward_id])
+    return actions.assign(resident, sensor, at=at)
+
+
+@transaction.atomic
+def take_back(assignment: Assignment, *, now: datetime) -> None:
+    actions.end_assignments(Assignment.objects.filter(pk=assignment.pk), at=now)
+    _end_spells(assignment.resident, Q(sensor=assignment.sensor_id), now)
+
+
+def _end_spells(resident: Resident, which: Q, now: datetime) -> None:
+    lock_wards([resident.ward_id])
+    spells.end(resident.spells.filter(which, ended_at=None), now=now, cut_short=True)
+    refresh_on_commit([resident.ward_id])

@@ -1,0 +1,33 @@
+"""Whether monitoring is running, worked out from the clock by whoever asks."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Min
+
+from devices.models import ReadingBatch
+from harweb.monitoring.models import Uptime
+
+STALE_AFTER = timedelta(seconds=15)
+BEHIND_AFTER = timedelta(seconds=10)
+
+
+def beat(*, now: datetime) -> Uptime:
+    """Record that a sweep has run."""
+    run = Uptime.objects.last()
+    if run is None or abs(now - run.seen_at) > STALE_AFTER:
+        return Uptime.objects.create(started_at=now, seen_at=now)
+    Uptime.objects.filter(pk=run.pk, seen_at__lt=now).update(seen_at=now)
+    return run
+
+
+def up_since(*, now: datetime) -> datetime | None:
+    """Return when the sweeps began, or None if they have stopped."""
+    run = Uptime.objects.last()
+    return run.started_at if run and abs(now - run.seen_at) <= STALE_AFTER else None
+
+
+def delay(ward_ids: list[int], *, now: datetime) -> timedelta:
+    """Return how long the oldest unrecognised batch of these wards has waited."""
+    waiting = ReadingBatch.objects.filter(pending=True, sensor__gateway__ward__in=ward_ids)
+    oldest: datetime | None = waiting.aggregate(oldest=Min("received_at"))["oldest"]
+    return now - oldest if oldest else timedelta(0)

@@ -1,0 +1,64 @@
+"""Store what a gateway sent. Once this returns, the good batches are stored for good."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+from django.db import transaction
+
+from devices.models import Gateway, ReadingBatch, Sensor
+from harweb.monitoring import payloads
+from harweb.monitoring.wakeup import wake_recogniser
+from pipeline.errors import InputError
+from pipeline.signals import SIGNALS
+
+
+@dataclass
+class Receipt:
+    accepted: int = 0
+    errors: list[dict[str, object]] = field(default_factory=list)
+
+    def refuse(self, index: int, error: InputError) -> None:
+        self.errors.append({"batch": index, "detail": str(error)})
+
+
+def ingest(gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime) -> Receipt:
+    """Store the good batches and refuse the bad ones. No batches at all is a heartbeat."""
+    receipt, decoded, rows = Receipt(), {}, []
+    for index, raw in enumerate(batches):
+        try:
+            decoded[index] = payloads.decode(raw)
+        except InputError as error:
+            receipt.refuse(index, error)
+    named = Sensor.objects.filter(serial__in={batch.sensor for batch in decoded.values()})
+    sensors = {
+        serial: (pk, SIGNALS[signal])
+        for serial, pk, signal in named.in_wards([gateway.ward_id]).values_list(
+            "serial", "pk", "signal"
+        )
+    }
+    for index, batch in decoded.items():
+        try:
+            if batch.sensor not in sensors:
+                raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
+            sensor_id, signal = sensors[batch.sensor]
+            rows.append(
+                ReadingBatch.of(sensor_id, payloads.samples_of(batch, signal, now=now), now=now)
+            )
+        except InputError as error:
+            receipt.refuse(index, error)
+    receipt.accepted = len(rows)
+    receipt.errors.sort(key=lambda error: int(str(error["batch"])))
+
+    news: dict[str, object] = {"seen_at": now}
+    if receipt.errors:
+        news |= {"refusal": str(receipt.errors[0]["detail"])[:300], "refused_at": now}
+    # In one order, so that a retry that overtakes its original cannot deadlock with it.
+    rows.sort(key=lambda row: (row.sensor_id, row.key))
+    with transaction.atomic():
+        ReadingBatch.objects.bulk_create(rows, ignore_conflicts=True)
+        Gateway.objects.filter(pk=gateway.pk).update(**news)
+    if rows:
+        wake_recogniser()
+    return receipt

@@ -1,0 +1,28 @@
+"""The live tasks. Celery runs them in a cluster, and a thread does in embedded mode."""
+
+from time import monotonic
+
+from django.utils import timezone
+
+from harweb.celery import app
+from harweb.monitoring.recognise import recognise_pending
+from harweb.monitoring.sweep import sweep_deadlines
+from harweb.monitoring.wakeup import wake_recogniser
+
+# However long the backlog, deadlines are looked at this often.
+TURN_S = 0.5
+
+
+@app.task
+def recognise() -> None:
+    stop = monotonic() + TURN_S
+    while recognise_pending(now=timezone.now()):
+        if monotonic() > stop:
+            wake_recogniser()
+            return
+
+
+@app.task
+def sweep() -> None:
+    recognise()
+    sweep_deadlines(now=timezone.now())

@@ -1,0 +1,17 @@
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, JsonResponse
+from django.utils import timezone
+
+from harweb.guards import DATABASE_DOWN, RETRY_AFTER
+from harweb.monitoring import health
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    try:
+        status = "ok" if health.up_since(now=timezone.now()) else "the sweep has stopped"
+    except DATABASE_DOWN:
+        status = "the database is unreachable"
+    if status == "ok":
+        return JsonResponse({"status": status})
+    return JsonResponse({"status": status}, status=503, headers=RETRY_AFTER)

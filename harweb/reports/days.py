@@ -1,0 +1,137 @@
+"""A resident's days in figures, and notices of a lasting change in them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from harweb.alerts.judging import open_alert
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert
+from harweb.alerts.rules import ROUTINE_CHANGE, Priority
+from harweb.alerts.states import State
+from harweb.reports.layers import Span, day_bounds, flatten, local_moment
+from harweb.reports.models import Day
+from harweb.reports.timeline import timelines
+from pipeline import routine
+from pipeline.activities import IN_BED, IN_CHAIR, ON_FEET, UNKNOWN
+from recognition.models import Resident
+
+NIGHT = (time(22), time(6))
+LOOK_BACK_DAYS = 45
+# Late data may still change this many finished days.
+UNSETTLED_DAYS = 2
+NOTICE_AGAIN_AFTER = timedelta(days=14)
+
+
+class Measure(NamedTuple):
+    field: str
+    title: str
+    unit: str
+    digits: int
+
+    def show(self, value: float) -> str:
+        return f"{value:.{self.digits}f}"
+
+
+MEASURES = (
+    Measure("in_bed_hours", "Time in bed", "hours a day", 1),
+    Measure("night_risings", "Night risings", "a night", 0),
+    Measure("active_minutes", "Time on their feet", "minutes a day", 0),
+)
+
+
+def seconds_in(spans: Iterable[Span], activities: frozenset[str]) -> float:
+    return sum(span.seconds for span in spans if span.activity in activities)
+
+
+def risings(spans: Iterable[Span]) -> list[datetime]:
+    """Return when they left the bed."""
+    moments, in_bed = [], False
+    for span in spans:
+        if in_bed and span.activity in ON_FEET | IN_CHAIR:
+            moments.append(span.start)
+        if span.activity in IN_BED | ON_FEET | IN_CHAIR:
+            in_bed = span.activity in IN_BED
+    return moments
+
+
+def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
+    start, end = day_bounds(day)
+    dusk, dawn = local_moment(day - timedelta(1), NIGHT[0]), local_moment(day, NIGHT[1])
+    [since_dusk] = timelines([resident.pk], dusk, end, now=now).values()
+    spans = flatten([since_dusk], start, end)
+    gaps: Counter[str] = Counter()
+    for span in spans:
+        if span.activity == UNKNOWN:
+            gaps[span.why] += round(span.seconds)
+    staying_s = sum(span.seconds for span in spans)
+    return Day(
+        resident=resident,
+        date=day,
+        staying_hours=staying_s / 3600,
+        monitored_hours=max(staying_s - gaps.total(), 0) / 3600,
+        gap_hours={cause: seconds / 3600 for cause, seconds in gaps.items()},
+        in_bed_hours=seconds_in(spans, IN_BED) / 3600,
+        night_risings=sum(moment < dawn for moment in risings(since_dusk)),
+        active_minutes=seconds_in(spans, ON_FEET) / 60,
+    )
+
+
+def bring_up_to_date(resident: Resident, *, now: datetime) -> None:
+    """Sum up the finished days that are missing or may have changed."""
+    today = timezone.localdate(now)
+    stays = list(resident.stays.all())
+    first = max(timezone.localdate(stays[0].started_at), today - timedelta(LOOK_BACK_DAYS))
+    last = min(timezone.localdate(stays[-1].ended_at or now), today - timedelta(1))
+    settled = resident.days.filter(date__range=(first, today - timedelta(UNSETTLED_DAYS + 1)))
+    done = set(settled.values_list("date", flat=True))
+    wanted = [first + timedelta(n) for n in range((last - first).days + 1)]
+    Day.objects.bulk_create(
+        [summarise(resident, day, now=now) for day in wanted if day not in done],
+        update_conflicts=True,
+        unique_fields=["resident", "date"],
+        update_fields=[
+            f.name for f in Day._meta.fields if f.name not in ("id", "resident", "date")
+        ],
+    )
+
+
+def watched_values(days: Sequence[Day], measure: Measure) -> list[float]:
+    return [getattr(day, measure.field) for day in days if day.well_watched]
+
+
+@transaction.atomic
+def notice_changes(resident: Resident, *, now: datetime) -> None:
+    today = timezone.localdate(now)
+    days = list(resident.days.filter(date__gte=today - timedelta(LOOK_BACK_DAYS)))
+    if not days or not days[-1].well_watched or not (stay := resident.stay):
+        return
+    lock_wards([resident.ward_id])
+    told = resident.alerts.filter(
+        kind=ROUTINE_CHANGE.name, occurred_at__gt=now - NOTICE_AGAIN_AFTER
+    )
+    for measure in MEASURES:
+        values = watched_values(days, measure)
+        change = routine.lasting_change(values, routine.WORTH_NOTICE[measure.field])
+        if change and not told.filter(detail__startswith=measure.title).exists():
+            usual, show = change.usual, measure.show
+            detail = (
+                f"{measure.title}: about {show(change.lately)} {measure.unit} over the last "
+                f"{routine.RECENT_DAYS} days. Usually {show(usual.low)} to {show(usual.high)}."
+            )
+            notice = Alert(
+                kind=ROUTINE_CHANGE.name,
+                priority=Priority.LOW,
+                state=State.OPEN,
+                ward_id=resident.ward_id,
+                room=stay.room,
+                resident=resident,
+                detail=detail,
+                occurred_at=now,
+                raised_at=now,
+            )
+            open_alert(notice, now=now)

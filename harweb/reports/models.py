@@ -1,0 +1,39 @@
+from django.db import models
+
+from devices.scoping import WardQuerySet
+from recognition.models import Resident
+
+# With less than this, a day's figures say more about the sensor than about the resident.
+WELL_WATCHED = 0.8
+
+
+class Day(models.Model):
+    """One resident's finished day, summed up from the timeline."""
+
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="days", db_index=False)
+    date = models.DateField()
+    staying_hours = models.FloatField()
+    monitored_hours = models.FloatField()
+    gap_hours = models.JSONField(help_text="By cause.")
+    in_bed_hours = models.FloatField()
+    night_risings = models.PositiveSmallIntegerField(help_text="In the night that ended that day.")
+    active_minutes = models.FloatField()
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        ordering = ["date"]
+        constraints = [models.UniqueConstraint(fields=["resident", "date"], name="one_row_a_day")]
+
+    def __str__(self) -> str:
+        return str(self.date)
+
+    @property
+    def monitored_share(self) -> float | None:
+        present = self.staying_hours - self.gap_hours.get("away", 0)
+        return float(self.monitored_hours / present) if present > 0.01 else None
+
+    @property
+    def well_watched(self) -> bool:
+        return self.monitored_hours >= 24 * WELL_WATCHED

@@ -1,0 +1,18 @@
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from harweb.celery import app
+from harweb.reports import days
+from recognition.models import Resident
+
+
+@app.task
+def summarise_days() -> None:
+    now = timezone.now()
+    recent = now - timedelta(days.UNSETTLED_DAYS + 1)
+    staying = Q(stays__isnull=False) & (Q(stays__ended_at=None) | Q(stays__ended_at__gt=recent))
+    for resident in Resident.objects.filter(staying).distinct():
+        days.bring_up_to_date(resident, now=now)
+        days.notice_changes(resident, now=now)

@@ -1,0 +1,210 @@
+"""Settings come from the environment; docs/deployment.md lists the variables."""
+
+import warnings
+from datetime import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+from tzlocal import get_localzone_name
+
+from harweb.folders import data_dir, stored_secret_key
+
+# Lets annotations such as ModelAdmin[Ward] run.
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+DATA_DIR = data_dir()
+SECRET_KEY = env.str("HARWEB_SECRET_KEY", "") or stored_secret_key(DATA_DIR)
+DEBUG = env.bool("HARWEB_DEBUG", False)
+DEMO = env.bool("HARWEB_DEMO", False)
+TIME_ZONE = env.str("HARWEB_TIME_ZONE", "") or get_localzone_name() or "UTC"
+LANGUAGE_CODE = "en-gb"
+SHIFT_CHANGES = env.list("HARWEB_SHIFT_CHANGES", time.fromisoformat, [time(7), time(14), time(22)])
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "devices",
+    "recognition",
+    "harweb.accounts",
+    "harweb.access",
+    "harweb.alerts",
+    "harweb.monitoring",
+    "harweb.reports",
+    "harweb.dashboard",
+    "harweb.backoffice",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "harweb.access.stations.StationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "harweb.guards.PageMiddleware",
+]
+ROOT_URLCONF = "harweb.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# --- Embedded or cluster
+
+DATABASE_URL = env.str("DATABASE_URL", "")
+REDIS_URL = env.str("REDIS_URL", "")
+CLUSTER = bool(REDIS_URL)
+if CLUSTER and not DATABASE_URL:
+    raise ImproperlyConfigured("REDIS_URL is set, so DATABASE_URL must name a PostgreSQL database.")
+
+DATABASES: dict[str, dict[str, Any]]
+if DATABASE_URL:
+    DATABASES = {"default": env.db_url_config(DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}}
+    if "postgresql" not in DATABASES["default"]["ENGINE"]:
+        raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database.")
+    DATABASES["default"]["OPTIONS"] = {
+        "pool": {"min_size": 1, "max_size": 12, "timeout": 2, "reconnect_timeout": 2},
+        "connect_timeout": 2,
+        # A frozen worker gives up its sensors. Short queries never repay being compiled.
+        "options": "-c idle_in_transaction_session_timeout=15s -c jit=off",
+    } | DATABASES["default"].get("OPTIONS", {})
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": DATA_DIR / "harweb.sqlite3",
+            "OPTIONS": {
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 10,
+            },
+        }
+    }
+
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+if CLUSTER:
+    # The other Redis layer drops messages and forgets groups, both without a word.
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL]},
+    }
+
+# --- The address that people use
+
+PUBLIC_URL = env.str("HARWEB_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if PUBLIC_URL:
+    _host = urlsplit(PUBLIC_URL).hostname or ""
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SECURE_HSTS_SECONDS = 365 * 24 * 3600
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        "script-src": [SELF],
+        # The hash is of the empty style element that Plotly then fills through the CSSOM.
+        "style-src": [SELF, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
+        "img-src": [SELF, "data:"],
+        "connect-src": [SELF],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "base-uri": [NONE],
+    }
+}
+
+# --- Accounts
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+LOGOUT_REDIRECT_URL = "home"
+
+vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("HARWEB_EMAIL_FROM", "harweb@localhost")
+
+# --- Pages
+
+# A wheel holds these two folders inside the package; a checkout has them beside it.
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+_plotly = Path(find_spec("plotly").origin).parent  # type: ignore[union-attr, arg-type]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "harweb.dashboard.context.frame",
+            ]
+        },
+    }
+]
+FORM_RENDERER = "harweb.dashboard.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static", ("plotly", _plotly / "package_data")]
+WHITENOISE_USE_FINDERS = True
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+# harweb.guards limits bodies before Django has read them.
+DATA_UPLOAD_MAX_MEMORY_SIZE = None
+
+# --- API
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "harweb.api.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "harweb.api.paging.Paging",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "harweb.api.errors.handle",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "harweb",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "COMPONENT_SPLIT_REQUEST": True,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Its messages quote addresses, which hold passwords.
+        "apprise": {"level": "CRITICAL"},
+    },
+}

@@ -1,0 +1,13 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from harweb.demo.views import cue
+from harweb.monitoring.views import healthz
+
+urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("api/v1/", include("harweb.api.urls")),
+    path("", include("harweb.dashboard.urls")),
+    path("wards/<int:ward_id>/demo/<slug:name>/", cue, name="demo_cue"),
+    path("admin/", admin.site.urls),
+]

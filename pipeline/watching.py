@@ -1,0 +1,96 @@
+"""Everything that is worked out live from one sensor's samples: decisions and spells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.activities import FALL, IN_BED, IN_CHAIR, LYING, ON_FEET, SITTING, UNKNOWN
+from pipeline.recogniser import Decisions, Feed, Recogniser, Result, State
+from pipeline.recording import Samples
+from pipeline.signals import Signal
+from pipeline.spells import SEATED_UP, Change, Kind, Spells
+from pipeline.stillness import Stillness
+from pipeline.streams import NO_DECISIONS, advance
+
+ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
+
+
+class Watched(NamedTuple):
+    decisions: Decisions
+    changes: list[Change]
+    shadow: Decisions
+    state: State
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """The recognisers that run side by side on one kind of sensor, by slot.
+
+    Falls have their own, so that no activity model can smooth one away. A shadow's decisions
+    are only recorded.
+    """
+
+    signal: Signal
+    models: dict[str, Recogniser]
+
+    def watch(self, feeds: Sequence[Feed]) -> list[Watched]:
+        by_slot = [self._advance(slot, feeds) for slot in SLOTS]
+        return [self._follow(*row) for row in zip(feeds, *by_slot, strict=True)]
+
+    def take_over(self, state: State, slots: Sequence[str], recent: Samples) -> State:
+        """Return ``state`` with the new models in ``slots`` warmed up on ``recent`` samples.
+
+        What a new model thinks of the past is taken as given, so the change itself never
+        looks like an exit.
+        """
+        state = {name: value for name, value in state.items() if name not in slots}
+        if not len(recent):
+            return state
+        [warm] = self.watch([Feed({}, recent)])
+        state |= {slot: warm.state[slot] for slot in slots}
+        if ACTIVITY in slots and "spells" in state and warm.state["spells"]["activity"]:
+            whereabouts = ("place", "activity", "placed_us")
+            state["spells"] = state["spells"] | {k: warm.state["spells"][k] for k in whereabouts}
+        return state
+
+    def _advance(self, slot: str, feeds: Sequence[Feed]) -> list[Result]:
+        if slot not in self.models:
+            return [Result(NO_DECISIONS, {})] * len(feeds)
+        own = [Feed(feed.state.get(slot, {}), feed.samples) for feed in feeds]
+        return advance(self.models[slot], self.signal, own)
+
+    def _follow(self, feed: Feed, activity: Result, falls: Result, shadow: Result) -> Watched:
+        spells = msgspec.convert(feed.state.get("spells", {}), Spells)
+        was_lying = spells.activity == LYING
+        seen = activity.decisions
+        if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
+            seen = Decisions.join([seen, falls.decisions[fell]])
+        changes = spells.follow(seen)
+        state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
+        state["spells"] = msgspec.to_builtins(spells)
+        if self.signal.has_accelerometer:
+            stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
+            known = activity.decisions.activity != UNKNOWN
+            lying = np.concatenate([[was_lying], activity.decisions.activity[known] == LYING])
+            rows = np.searchsorted(activity.decisions.time_us[known], feed.samples.time_us, "right")
+            changes += stillness.follow(feed.samples, lying[rows])
+            state["stillness"] = msgspec.to_builtins(stillness)
+        return Watched(activity.decisions, changes, shadow.decisions, state)
+
+
+def visible_spells(signal: Signal, activities: set[str], *, marks_abnormal: bool) -> set[Kind]:
+    """Return the spells that a sensor can report, given what its models can say."""
+    away = activities & (ON_FEET | IN_CHAIR)
+    can_see = {
+        Kind.SAT_UP: LYING in activities and activities & SEATED_UP,
+        Kind.OUT_OF_BED: activities & IN_BED and away,
+        Kind.OUT_OF_CHAIR: activities & (IN_CHAIR | {SITTING}) and activities & ON_FEET,
+        Kind.DOWN: FALL in activities,
+        Kind.STILL: signal.has_accelerometer,
+        Kind.UNTURNED: signal.has_accelerometer and LYING in activities,
+        Kind.UNUSUAL: marks_abnormal,
+    }
+    return {kind for kind, can in can_see.items() if can}

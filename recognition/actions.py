@@ -1,0 +1,55 @@
+"""Admit, move and discharge residents, and give them sensors. The caller owns the transaction."""
+
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from devices.models import Room, Sensor
+from pipeline.errors import InputError
+from recognition.models import Assignment, Resident, Stay
+
+
+def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
+    """Admit or move a resident. Sensors that cannot follow them are taken back."""
+    _lock(resident)
+    if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
+        raise InputError("That is before the end of their previous stay.")
+    if resident.stays.filter(ended_at=None, room=room).exists():
+        raise InputError(f"They are already in {room}.")
+    resident.stays.filter(ended_at=None).update(ended_at=at)
+    can_follow = Q(sensor__gateway__ward=room.ward) & (Q(sensor__room=None) | Q(sensor__room=room))
+    end_assignments(resident.assignments.exclude(can_follow), at=at)
+    resident.ward = room.ward
+    resident.save(update_fields=["ward"])
+    return resident.stays.create(room=room, started_at=at)
+
+
+def end_stay(resident: Resident, *, at: datetime) -> None:
+    _lock(resident)
+    if not resident.stays.filter(ended_at=None).update(ended_at=at):
+        raise InputError("They have already been discharged.")
+    end_assignments(resident.assignments.all(), at=at)
+
+
+def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
+    """Give ``sensor`` to a resident from ``at``, which may be in the past."""
+    Sensor.objects.select_for_update(no_key=True).get(pk=sensor.pk)
+    _lock(resident)
+    if not (stay := resident.stay):
+        raise InputError("Admit the resident before giving them a sensor.")
+    if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
+        raise InputError(f"{sensor} does not cover {stay.room}.")
+    if sensor.assignments.filter(Q(ended_at=None) | Q(ended_at__gt=at)).exists():
+        raise InputError(f"{sensor} was with someone at that time. Take it back first.")
+    if not sensor.room_id:
+        # Readings that belonged to nobody are theirs after all.
+        sensor.batches.filter(last_at__gte=at, pending=False).update(pending=True)
+    return resident.assignments.create(sensor=sensor, started_at=at)
+
+
+def end_assignments(assignments: QuerySet[Assignment], *, at: datetime) -> None:
+    assignments.filter(ended_at=None).update(ended_at=at)
+
+
+def _lock(resident: Resident) -> None:
+    Resident.objects.select_for_update(no_key=True).get(pk=resident.pk)

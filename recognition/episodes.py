@@ -1,0 +1,100 @@
+"""Write runs of decisions down as episodes."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar
+
+from django.db.models import QuerySet
+
+from devices.clock import as_datetime
+from pipeline.decoding import Run
+from recognition.models import Episode, ShadowEpisode
+
+E = TypeVar("E", Episode, ShadowEpisode)
+
+# A longer run is stored as several episodes. A search by time can then use the index on
+# started_at, while ended_at, which changes every second, needs none.
+LONGEST = timedelta(hours=24)
+
+
+def overlapping(episodes: QuerySet[E], start: datetime, end: datetime) -> QuerySet[E]:
+    found = episodes.filter(started_at__range=(start - LONGEST, end), ended_at__gte=start)
+    return found.order_by("started_at", "pk")
+
+
+class Writer(Generic[E]):
+    """Gathers changes to many sensors' episodes, and saves them in two statements."""
+
+    def __init__(self, model: type[E], newest_ids: Iterable[int] = ()) -> None:
+        self.model: type[E] = model
+        self.newest: dict[int, E] = model.objects.in_bulk(list(newest_ids))
+        self._changed: dict[int, E] = {}
+
+    def extend(self, last: E | None, runs: list[Run], end_us: int, **owner: Any) -> E | None:
+        """Continue ``last`` with ``runs``, up to ``end_us``, and return the newest episode."""
+        for run in runs:
+            start = as_datetime(run.start_us)
+            last = last and self._stretch(last, start)
+            if last and (last.activity, last.model_id) == (run.activity, owner["model_id"]):
+                total = last.confidence * last.decisions + run.confidence * run.decisions
+                last.decisions += run.decisions
+                last.confidence = total / last.decisions
+            else:
+                last = self.model(
+                    activity=run.activity,
+                    started_at=start,
+                    confidence=run.confidence,
+                    decisions=run.decisions,
+                    **owner,
+                )
+        return last and self._stretch(last, as_datetime(end_us))
+
+    def _stretch(self, episode: E, end: datetime) -> E:
+        while True:
+            episode.ended_at = min(end, episode.started_at + LONGEST)
+            self._changed[id(episode)] = episode
+            if episode.ended_at == end:
+                return episode
+            episode = _copy(episode, started_at=episode.ended_at)
+
+    def save(self) -> None:
+        stored = [episode for episode in self._changed.values() if episode.pk]
+        new = [episode for episode in self._changed.values() if not episode.pk]
+        self.model.objects.bulk_create(
+            stored,
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["ended_at", "confidence", "decisions"],
+        )
+        self.model.objects.bulk_create(new)
+
+
+def splice(runs: list[Run], *, since: datetime, **owner: Any) -> None:
+    """Put ``runs`` in place of what a sensor's episodes said of that time.
+
+    Episodes that started before ``since`` belong to another tenure, and are left alone.
+    """
+    start, end = as_datetime(runs[0].start_us), as_datetime(runs[-1].end_us)
+    own = Episode.objects.filter(
+        sensor_id=owner["sensor_id"],
+        resident_id=owner["resident_id"],
+        room_id=owner["room_id"],
+        started_at__gte=since,
+    )
+    old = list(overlapping(own, start, end))
+    before = old[0] if old and old[0].started_at < start else None
+    after = []
+    if old and old[-1].ended_at > end:
+        tail = old[-1]
+        ending_us = runs[-1].end_us + (tail.ended_at - end) // timedelta(microseconds=1)
+        after = [Run(tail.activity, runs[-1].end_us, ending_us, tail.confidence, 1)]
+    own.filter(pk__in=[episode.pk for episode in old if episode is not before]).delete()
+    writer = Writer(Episode)
+    runs = [run for run in runs if not after or run.start_us < run.end_us] + after
+    writer.extend(before, runs, runs[-1].end_us, **owner)
+    writer.save()
+
+
+def _copy(episode: E, *, started_at: datetime) -> E:
+    kept = ("sensor_id", "resident_id", "room_id", "model_id", "activity", "confidence")
+    return type(episode)(started_at=started_at, **{name: getattr(episode, name) for name in kept})

@@ -1,0 +1,83 @@
+"""Which models watch which sensor."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from devices.models import Sensor
+from pipeline import bundles
+from pipeline.methods import UNTRAINED, method_named
+from pipeline.recogniser import Recogniser
+from pipeline.signals import SIGNALS
+from pipeline.spells import Kind
+from pipeline.watching import SHADOW, Watcher, visible_spells
+from recognition.models import Deployment, ModelVersion
+
+
+class Lineup(NamedTuple):
+    """A signal, and the versions that fill its slots. Other slots have the untrained default."""
+
+    signal: str
+    versions: tuple[tuple[str, int], ...]
+
+    def version(self, slot: str) -> int | None:
+        return dict(self.versions).get(slot)
+
+    def watcher(self) -> Watcher:
+        models = {slot: untrained(name) for slot, name in UNTRAINED.get(self.signal, {}).items()}
+        models |= {slot: loaded(version) for slot, version in self.versions}
+        return Watcher(SIGNALS[self.signal], models)
+
+
+class Lineups:
+    """The models that run in some rooms now, read in one query."""
+
+    def __init__(self, room_ids: Iterable[int]) -> None:
+        self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
+        self._says: dict[int, tuple[list[str], bool]] = {}
+        rows = Deployment.objects.filter(room__in=set(room_ids), ended_at=None).values_list(
+            "room",
+            "signal",
+            "slot",
+            "model",
+            "model__simulated",
+            "model__activities",
+            "model__marks_abnormal",
+        )
+        for room, signal, slot, version, simulated, activities, marks in rows.order_by("slot"):
+            self._deployed.setdefault((room, signal), []).append((slot, version, simulated))
+            self._says[version] = (activities, marks)
+
+    def of(self, sensor: Sensor, room_id: int) -> Lineup:
+        versions = tuple(
+            (slot, version)
+            for slot, version, simulated in self._deployed.get((room_id, sensor.signal), [])
+            # What was learnt from simulated data must never judge a real person.
+            if sensor.simulated or not simulated
+        )
+        return Lineup(sensor.signal, versions)
+
+    def visible(self, sensor: Sensor, room_id: int) -> set[Kind]:
+        """Return the spells that ``sensor`` can report in a room, without loading a bundle."""
+        says = {
+            slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
+            for slot, name in UNTRAINED.get(sensor.signal, {}).items()
+        }
+        says |= {s: self._says[v] for s, v in self.of(sensor, room_id).versions if s != SHADOW}
+        return visible_spells(
+            SIGNALS[sensor.signal],
+            {activity for activities, _ in says.values() for activity in activities},
+            marks_abnormal=any(marks for _, marks in says.values()),
+        )
+
+
+@cache
+def untrained(method: str) -> Recogniser:
+    return method_named(method).untrained()
+
+
+@lru_cache(maxsize=2048)
+def loaded(version_id: int) -> Recogniser:
+    packed = ModelVersion.objects.values_list("bundle", flat=True).get(pk=version_id)
+    [model] = bundles.unpack(bytes(packed)).models.values()
+    return model

@@ -1,0 +1,24 @@
+from recognition.models.registry import (
+    Deployment,
+    ImportedRecording,
+    ModelVersion,
+    Schedule,
+    TrainingRun,
+)
+from recognition.models.residents import Assignment, Resident, Stay
+from recognition.models.timeline import Correction, Episode, ShadowEpisode, Track
+
+__all__ = [
+    "Assignment",
+    "Correction",
+    "Deployment",
+    "Episode",
+    "ImportedRecording",
+    "ModelVersion",
+    "Resident",
+    "Schedule",
+    "ShadowEpisode",
+    "Stay",
+    "Track",
+    "TrainingRun",
+]

@@ -1,0 +1,74 @@
+from django.db import models
+from django.db.models import F, Q
+
+from devices.models import Room, Sensor, Ward
+from devices.scoping import WardQuerySet
+
+NOW = Q(ended_at=None)
+ENDS_AFTER_START = NOW | Q(ended_at__gte=F("started_at"))
+
+
+class Resident(models.Model):
+    name = models.CharField(max_length=100)
+    ward = models.ForeignKey(
+        Ward,
+        models.PROTECT,
+        related_name="residents",
+        help_text="The ward of the latest stay. Its staff see the resident's whole history.",
+    )
+    simulated = models.BooleanField(default=False, editable=False)
+
+    objects = WardQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name", "pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def stay(self) -> "Stay | None":
+        """The stay that is going on now."""
+        return self.stays.filter(NOW).select_related("room").first()
+
+
+class Stay(models.Model):
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="stays")
+    room = models.ForeignKey(Room, models.PROTECT, related_name="stays")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        ordering = ["started_at", "pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["resident"], condition=NOW, name="one_room_now"),
+            models.CheckConstraint(condition=ENDS_AFTER_START, name="stay_runs_forward"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Stay {self.pk}"
+
+
+class Assignment(models.Model):
+    """Who had a sensor, and when."""
+
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="assignments")
+    sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="assignments")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        ordering = ["started_at", "pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["sensor"], condition=NOW, name="one_wearer_now"),
+            models.CheckConstraint(condition=ENDS_AFTER_START, name="assignment_runs_forward"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Assignment {self.pk}"

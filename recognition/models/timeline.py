@@ -1,0 +1,96 @@
+from django.conf import settings
+from django.db import models
+
+from devices.models import Room, Sensor
+from devices.scoping import WardQuerySet
+from recognition.models.registry import ModelVersion
+from recognition.models.residents import Resident
+
+
+class BaseEpisode(models.Model):
+    """An unbroken run of one activity. The newest one ends at the newest sample, and grows."""
+
+    sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="+", db_index=False)
+    resident = models.ForeignKey(
+        Resident, models.CASCADE, null=True, related_name="%(class)ss", db_index=False
+    )
+    room = models.ForeignKey(Room, models.PROTECT, related_name="+", db_index=False)
+    model = models.ForeignKey(
+        ModelVersion, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    activity = models.CharField(max_length=64)
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    confidence = models.FloatField()
+    decisions = models.PositiveIntegerField(default=1)
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.activity
+
+
+class Episode(BaseEpisode):
+    class Meta:
+        indexes = [
+            models.Index(fields=["resident", "started_at"]),
+            models.Index(fields=["sensor", "started_at"]),
+        ]
+
+
+class ShadowEpisode(BaseEpisode):
+    """What a candidate model would have said. No board or alert reads it."""
+
+    class Meta:
+        indexes = [models.Index(fields=["model", "started_at"])]
+
+
+class Track(models.Model):
+    """How far one sensor's samples have been recognised, and what they say of the present."""
+
+    sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="track")
+    resident = models.ForeignKey(Resident, models.CASCADE, null=True, related_name="tracks")
+    room = models.ForeignKey(Room, models.CASCADE, null=True, related_name="+", db_index=False)
+    held_since = models.DateTimeField(null=True, help_text="When this resident and room began.")
+    last_at = models.DateTimeField(null=True, help_text="The newest sample recognised.")
+    seen_at = models.DateTimeField(null=True, help_text="The same, but never after it arrived.")
+    known_at = models.DateTimeField(null=True, help_text="When the activity was last known.")
+    activity = models.CharField(max_length=64, blank=True, help_text="The last one known.")
+    since = models.DateTimeField(null=True)
+    unsure = models.BooleanField(default=True, help_text="The newest decision is unknown.")
+    state = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return f"Track of sensor {self.pk}"
+
+
+class Correction(models.Model):
+    """What a person says was happening. It stands beside the episodes, and never changes them."""
+
+    class Source(models.TextChoices):
+        TEACHING = "teaching", "Taught"
+        TIMELINE = "timeline", "Corrected"
+        OUTCOME = "outcome", "From an alert's outcome"
+
+    sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="corrections")
+    resident = models.ForeignKey(Resident, models.CASCADE, null=True, related_name="corrections")
+    room = models.ForeignKey(Room, models.PROTECT, related_name="corrections")
+    activity = models.CharField(max_length=64)
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    source = models.CharField(max_length=10, choices=Source)
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    made_at = models.DateTimeField()
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "room__ward"
+
+    class Meta:
+        ordering = ["made_at", "pk"]
+
+    def __str__(self) -> str:
+        return self.activity

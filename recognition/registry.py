@@ -1,0 +1,108 @@
+"""Store model versions, and put them to work in rooms."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from devices.models import Room, Ward
+from pipeline import bundles
+from pipeline.errors import InputError
+from pipeline.methods import UNTRAINED
+from pipeline.watching import ACTIVITY, FALLS, SHADOW
+from recognition.labels import Person
+from recognition.models import Deployment, ModelVersion
+
+
+def register(
+    bundle: bundles.Bundle,
+    ward: Ward,
+    room: Room | None,
+    origin: str,
+    *,
+    now: datetime,
+    **more: Any,
+) -> list[ModelVersion]:
+    """Store one version for each model in ``bundle``. None of them runs until it is promoted."""
+    versions = []
+    for name, model in bundle.models.items():
+        trained_on = bundle.trained_on.get(name, {})
+        alone = replace(bundle, models={name: model}, trained_on={name: trained_on})
+        versions.append(
+            ModelVersion(
+                ward=ward,
+                room=room,
+                method=bundle.method,
+                signal=bundle.signal.name,
+                bundle=bundles.pack(alone),
+                activities=list(model.activities),
+                marks_abnormal=model.marks_abnormal,
+                simulated=bundle.simulated,
+                origin=(f"{origin}, {name}" if name and not room else origin)[:200],
+                trained_on=trained_on,
+                created_at=now,
+                **more,
+            )
+        )
+    return ModelVersion.objects.bulk_create(versions)
+
+
+def slot_of(method: str, signal: str) -> str:
+    return FALLS if UNTRAINED.get(signal, {}).get(FALLS) == method else ACTIVITY
+
+
+@transaction.atomic
+def promote(version: ModelVersion, rooms: Iterable[Room], *, by: Person, now: datetime) -> None:
+    for room in rooms:
+        _deploy(version, room, slot_of(version.method, version.signal), by, now)
+        version.deployments.filter(room=room, slot=SHADOW, ended_at=None).update(ended_at=now)
+
+
+@transaction.atomic
+def shadow(version: ModelVersion, rooms: Iterable[Room], *, by: Person, now: datetime) -> None:
+    """Run ``version`` beside the model in force. It raises no alert."""
+    for room in rooms:
+        _deploy(version, room, SHADOW, by, now)
+
+
+@transaction.atomic
+def roll_back(deployment: Deployment, *, by: Person, now: datetime) -> None:
+    """End a deployment, and bring back what it replaced: a model, or the untrained default."""
+    _lock(deployment.room)
+    if not Deployment.objects.filter(pk=deployment.pk, ended_at=None).update(ended_at=now):
+        raise InputError("That model is no longer running there.")
+    if (before := deployment.replaced) and deployment.slot != SHADOW:
+        before.pk, before.by, before.started_at, before.ended_at = None, by, now, None
+        before.save()
+
+
+def _deploy(version: ModelVersion, room: Room, slot: str, by: Person, now: datetime) -> None:
+    if room.ward_id != version.ward_id or version.room_id not in (None, room.pk):
+        raise InputError(f"This model was not made for {room}.")
+    _lock(room)
+    running = room.deployments.filter(signal=version.signal, slot=slot, ended_at=None)
+    current = running.first()
+    if current and current.model_id == version.pk:
+        return
+    if version.simulated and _has_real_sensor(room, version.signal):
+        raise InputError(f"This model learnt from simulated data, and {room} has a real sensor.")
+    running.update(ended_at=now)
+    room.deployments.create(
+        model=version, signal=version.signal, slot=slot, replaced=current, by=by, started_at=now
+    )
+
+
+def _has_real_sensor(room: Room, signal: str) -> bool:
+    worn = room.stays.filter(
+        ended_at=None,
+        resident__assignments__ended_at=None,
+        resident__assignments__sensor__signal=signal,
+        resident__assignments__sensor__simulated=False,
+    )
+    return worn.exists() or room.sensors.filter(signal=signal, simulated=False).exists()
+
+
+def _lock(room: Room) -> None:
+    Room.objects.select_for_update(no_key=True).get(pk=room.pk)

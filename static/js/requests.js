@@ -1,0 +1,27 @@
+const notice = document.getElementById("notice");
+let fading;
+
+export function tell(text) {
+  notice.textContent = text;
+  clearTimeout(fading);
+  fading = setTimeout(() => (notice.textContent = ""), 6000);
+}
+
+// Return the answer, or tell the person why there is none and return null.
+export async function post(url, body = {}) {
+  const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(8000),
+    });
+    const answer = await response.json();
+    if (response.ok) return answer;
+    tell(answer.detail);
+  } catch {
+    tell("That did not reach the server. Please try again.");
+  }
+  return null;
+}

@@ -1,0 +1,3 @@
+import { sound } from "./sound.js";
+
+sound(new Map([["unpaired", "medium"]]));

@@ -1,0 +1,94 @@
+"""Real servers and a real browser. They share the test database, so tests can use the ORM."""
+
+from datetime import timedelta
+
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+from django.utils import timezone
+from playwright.sync_api import expect, sync_playwright
+
+from harweb.bench.cluster import Cluster
+from harweb.bench.processes import Web
+from tests import needs
+from tests.home import Home
+
+# Generous, because these tests check what happens and benchmarks check how soon.
+expect.set_options(timeout=45_000)
+CHROMIUM_FLAGS = [
+    "--autoplay-policy=document-user-activation-required",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+]
+
+
+@pytest.fixture
+def home(transactional_db):
+    return Home(since=timezone.now() - timedelta(days=1))
+
+
+@pytest.fixture
+def server_env(home, postgres):
+    env = {"HARWEB_DATA_DIR": str(settings.DATA_DIR), "HARWEB_TIME_ZONE": settings.TIME_ZONE}
+    if postgres:
+        env["DATABASE_URL"] = (
+            f"{postgres.url.rpartition('/')[0]}/{connection.settings_dict['NAME']}"
+        )
+    return env
+
+
+@pytest.fixture
+def server(server_env, tmp_path):
+    """One process that does everything, as in embedded mode."""
+    with Web(tmp_path, server_env) as web:
+        yield web.wait()
+    print(web.log.read_text())
+
+
+@pytest.fixture
+def start_cluster(server_env, postgres, tmp_path, request):
+    needs.program("redis-server")
+    if not postgres:
+        needs.missing("the tests are not running on PostgreSQL")
+
+    def start(**shape):
+        cluster = Cluster(tmp_path, server_env, **shape)
+        request.addfinalizer(lambda: [print(p.log.read_text()[-4000:]) for p in cluster.processes])
+        request.addfinalizer(cluster.close)
+        return cluster.__enter__().wait()
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = needs.program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def browser_of(chromium):
+    """Return a function that gives a fresh browser's page, signed in without any click."""
+    contexts, problems = [], []
+
+    def page_for(user, url, **options):
+        contexts.append(context := chromium.new_context(base_url=url, **options))
+        context.set_default_timeout(45_000)
+        if user:
+            (client := Client()).force_login(user)
+            session = client.cookies[settings.SESSION_COOKIE_NAME]
+            context.add_cookies([{"name": session.key, "value": session.value, "url": url}])
+        page = context.new_page()
+        page.on("pageerror", problems.append)
+        page.on(
+            "console", lambda m: "Content Security Policy" in m.text and problems.append(m.text)
+        )
+        return page
+
+    yield page_for
+    for context in contexts:
+        context.close()
+    assert problems == []
