@@ -19,7 +19,7 @@ from pipeline.hmm import gaussian, variational
 from pipeline.hmm.discovery import SdHmm, chains_of, first_guess
 from pipeline.hmm.shares import Scale
 from pipeline.recogniser import Feed, Recogniser, State, quietly
-from pipeline.recording import Recording, Samples
+from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import IMU
 from pipeline.wearable.falls import Falls
 from pipeline.wearable.imu import Imu
@@ -127,6 +127,7 @@ def main() -> None:
 def falls(sisfall: Path, hapt: Path) -> None:
     """Untrained falls, trial by trial, and its alarms over HAPT."""
     trials = read("sisfall", sisfall)
+    impacts_s = {trial.name: _impact_s(trial) for trial in trials}
     unseen = sorted({trial.group for trial in trials})[1::2]
     cases: dict[str, Sequence[Recording]] = {
         "As recorded": trials,
@@ -137,6 +138,7 @@ def falls(sisfall: Path, hapt: Path) -> None:
         "Clipped at 8 g": list(map(clipped(8), trials)),
         "Clipped at 2 g": list(map(clipped(2), trials)),
         "A tenth of half seconds lost": list(map(with_dropouts, trials)),
+        "SisFall's second accelerometer": list(map(_second_accelerometer, trials)),
     }
     row("Signal", "Sensitivity", "Specificity", "False, older", "Said twice", "Delay: median, most")
     for name, case in cases.items():
@@ -144,7 +146,7 @@ def falls(sisfall: Path, hapt: Path) -> None:
         count = np.array(list(map(len, alarms_s)))
         fell = np.array([trial.labels is not None and FALL in trial.labels for trial in case])
         older = np.array([trial.group.startswith("SE") for trial in case]) & ~fell
-        delays_s = [alarms_s[i][0] - _impact_s(case[i]) for i in np.flatnonzero(fell & (count > 0))]
+        delays_s = [alarms_s[i][0] - impacts_s[case[i].name] for i in np.flatnonzero(fell & (count > 0))]
         row(
             name,
             np.mean(count[fell] > 0),
@@ -158,6 +160,12 @@ def falls(sisfall: Path, hapt: Path) -> None:
     click.echo(f"HAPT: {sum(len(_alarms_s(r)) for r in daily)} alarms in {hours:.1f} hours")
 
 
+def _second_accelerometer(trial: Recording) -> Recording:
+    lines = Path(trial.name).read_text().replace(";", "").rstrip().splitlines()
+    acceleration_g = np.loadtxt(lines, delimiter=",")[:, 6:] / 1024
+    return no_gyroscope(with_values(trial, np.tile(acceleration_g, 2)))
+
+
 def _impact_s(recording: Recording) -> float:
     """The last reading within a fifth of the largest, which may itself be a jogger's step."""
     size_g = np.linalg.norm(recording.samples.values[:, :3], axis=1)
@@ -165,8 +173,8 @@ def _impact_s(recording: Recording) -> float:
 
 
 def _alarms_s(recording: Recording) -> np.ndarray:
-    trial = Trial.run(Falls.untrained(), recording)
-    return trial.decided_s[trial.decisions.activity == FALL]
+    decisions = streams.predict(Falls.untrained(), recording)
+    return decisions.time_us[decisions.activity == FALL] / US_PER_S
 
 
 @main.command()

@@ -38,7 +38,7 @@ def read_numbers(path: Path, width: int) -> FloatArray:
         # as published. The general reader takes the rest, and names a line that is wrong.
         try:
             with warnings.catch_warnings(action="error"):
-                lines = path.read_text("ascii").replace(";\n", "\n").splitlines()
+                lines = path.read_text("ascii").replace(";\n", "\n").rstrip().splitlines()
                 commas = any(line.count(",") >= width > 3 for line in lines[:1])
                 values = np.loadtxt(lines, delimiter="," if commas else None, ndmin=2)
             if values.shape[1] >= width:

@@ -174,7 +174,7 @@ class SdHmm(Recogniser):
             [bubbles],
             height=380,
             xaxis={"title": "Tilt from upright, degrees"},
-            yaxis={"title": "Bounce, g", "type": "log"},
+            yaxis={"title": "Bounce, g", "type": "log", "dtick": 1},
         )
         return {"The states that were found": figure}
 

@@ -11,6 +11,7 @@ from pipeline.wearable.posture import RECENT
 from pipeline.wearable.windows import Windows
 
 LEAN_G = 0.4
+STEPS_G = 0.05
 # Room on either side of the training range, as a multiple of it, for what is new.
 MARGIN = 0.5
 
@@ -33,7 +34,9 @@ class Scale:
 
     @classmethod
     def of(cls, measures: FloatArray) -> Self:
-        lively = measures[:, 3] >= np.quantile(measures[:, 3], 0.98)
+        bounce_g = measures[:, 3]
+        # Some residents walk for only minutes a day.
+        lively = bounce_g >= max(np.quantile(bounce_g, 0.98), min(STEPS_G, bounce_g.max() / 2))
         up = unit(np.median(measures[lively, :3], axis=0))
         low, high = np.quantile(_features(measures, up), [0.01, 0.99], axis=0)
         # A feature that hardly varies holds only noise, which must not be magnified.

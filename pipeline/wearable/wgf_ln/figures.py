@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.activities import COLOURS, in_words
+from pipeline.activities import COLOURS, TRANSITIONS, in_words
 from pipeline.evaluation.figures import SPARE_COLOURS, plain_figure
 from pipeline.recording import FloatArray, IntArray
 from pipeline.wearable.wgf_ln.scattering import CHANNELS
@@ -49,21 +49,40 @@ def matrix_figure(
 ) -> go.Figure:
     """Pairs of the features that part the activities best; ``points`` is (n, len(names))."""
     columns = _most_telling(points.astype(np.float64), classes)
-    spare = cycle(SPARE_COLOURS)
-    traces = [
-        go.Splom(
-            name=escape(in_words(activity), quote=False),
-            dimensions=[
-                {"label": escape(names[c]), "values": points[classes == index, c].tolist()}
-                for c in columns
-            ],
-            marker={"size": 5, "opacity": 0.75, "color": COLOURS.get(activity) or next(spare)},
-            diagonal={"visible": False},
-            showupperhalf=False,
-        )
-        for index, activity in enumerate(activities)
-    ]
-    return plain_figure(traces, height=680)
+    side, spare = len(columns) - 1, cycle(SPARE_COLOURS)
+    cells = [(row, column) for row in range(side) for column in range(row + 1)]
+    traces = []
+    for index, activity in enumerate(activities):
+        own = points[classes == index][:, columns].astype(float).round(3)
+        marker = {
+            "size": 5,
+            "opacity": 0.8,
+            "color": COLOURS.get(activity) or next(spare),
+            "symbol": "x-open" if activity in TRANSITIONS else "circle",
+        }
+        # Plotly's own matrix needs WebGL, which a strict content security policy forbids.
+        traces += [
+            go.Scatter(
+                name=escape(in_words(activity), quote=False),
+                x=own[:, column].tolist(),
+                y=own[:, row + 1].tolist(),
+                xaxis=f"x{column + 1}",
+                yaxis=f"y{row + 1}",
+                mode="markers",
+                marker=marker,
+                legendgroup=str(index),
+                showlegend=row == 0,
+                hoverinfo="name",
+            )
+            for row, column in cells
+        ]
+    axes = {}
+    for nth in range(side):
+        low, high = nth / side + 0.015, (nth + 1) / side - 0.015
+        across, upward = (escape(names[columns[nth + i]]) for i in (0, 1))
+        axes[f"xaxis{nth + 1}"] = {"title": across, "domain": [low, high], "anchor": f"y{side}"}
+        axes[f"yaxis{nth + 1}"] = {"title": upward, "domain": [1 - high, 1 - low], "anchor": "x"}
+    return plain_figure(traces, height=680, **axes)
 
 
 def _most_telling(points: FloatArray, classes: IntArray) -> list[int]:

@@ -81,10 +81,11 @@ def test_it_learns_from_partial_labels_and_leaves_falls_to_their_own_method():
     day = with_values(day, day.samples.values * np.repeat([1, np.nan], 3))
     partly = replace(day, labels=np.where(day.labels == "standing", "", day.labels))
 
-    assert Imu.fit([partly, replace(day, labels=None)], {}, quietly).activities == (
-        "lying",
-        "walking",
-    )
+    model = Imu.fit([partly, replace(day, labels=None)], {}, quietly)
+
+    assert model.activities == ("lying", "walking")
+    assert said(streams.predict(model, worn(DAY)), 4, 20) == {"walking"}
+    assert said(streams.predict(model, worn(DAY)), 64) == {"lying"}
     with pytest.raises(InputError, match=r"two activities.*only walking"):
         Imu.fit([worn([("walking", 10)])], {}, quietly)
 

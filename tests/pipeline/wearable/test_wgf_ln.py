@@ -165,4 +165,6 @@ def test_a_saved_model_shows_its_chosen_features_and_their_scatter_plots(models)
     grid, matrix = model.figures().values()
 
     assert 0 < np.sum(grid.data[0].z) == len(model.stages.chosen) < len(scattering.NAMES)
-    assert [trace.name for trace in matrix.data] == ["Lying", "In chair", "Standing", "Walking"]
+    legend = [trace.name for trace in matrix.data if trace.showlegend]
+    assert legend == ["Lying", "In chair", "Standing", "Walking"]
+    assert len(matrix.data) == 6 * len(legend)
