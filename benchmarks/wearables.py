@@ -146,7 +146,9 @@ def falls(sisfall: Path, hapt: Path) -> None:
         count = np.array(list(map(len, alarms_s)))
         fell = np.array([trial.labels is not None and FALL in trial.labels for trial in case])
         older = np.array([trial.group.startswith("SE") for trial in case]) & ~fell
-        delays_s = [alarms_s[i][0] - impacts_s[case[i].name] for i in np.flatnonzero(fell & (count > 0))]
+        delays_s = [
+            alarms_s[i][0] - impacts_s[case[i].name] for i in np.flatnonzero(fell & (count > 0))
+        ]
         row(
             name,
             np.mean(count[fell] > 0),
