@@ -1,5 +1,7 @@
 """The one list of activities. A model may also be trained on labels that are not here."""
 
+import re
+
 LYING = "lying"
 SITTING_ON_BED = "sitting_on_bed"
 SITTING_ON_CHAIR = "sitting_on_chair"
@@ -15,6 +17,8 @@ SIT_TO_LIE = "sit_to_lie"
 LIE_TO_SIT = "lie_to_sit"
 STAND_TO_LIE = "stand_to_lie"
 LIE_TO_STAND = "lie_to_stand"
+BENDING = "bending"
+SQUATTING = "squatting"
 FALL = "fall"
 NO_FALL = "daily_activity"
 """Anything but a fall, in a name that no search for "fall" finds."""
@@ -37,6 +41,8 @@ WORDS = {
     LIE_TO_SIT: "Sitting up",
     STAND_TO_LIE: "Lying down from standing",
     LIE_TO_STAND: "Getting up from lying",
+    BENDING: "Bending",
+    SQUATTING: "Squatting",
     FALL: "Fall",
     NO_ACTIVITY: "No movement",
     UNKNOWN: "Not known",
@@ -67,10 +73,27 @@ TRANSITIONS = frozenset(
 )
 
 
+def pair(one: str, other: str) -> str:
+    """Name what two people in one room are doing. A radar can't tell who does which."""
+    return "+".join(sorted((one, other)))
+
+
+def is_fall(activity: str) -> bool:
+    """Say whether it is a fall, alone or as one of a pair such as ``fall+walking``."""
+    words = re.split(r"[\W_]+", activity.lower())
+    return any(
+        word in (FALL, "falls", "falling") and before not in ("no", "non", "not", "near")
+        for before, word in zip(["", *words], words, strict=False)
+    )
+
+
 def in_words(activity: str) -> str:
     """Return what staff call ``activity``."""
+    one, _, other = activity.partition("+")
+    if one and other:
+        return f"{in_words(one)} and {in_words(other).lower()}"
     return WORDS.get(activity) or activity.replace("_", " ").capitalize()
 
 
 def colour_of(activity: str) -> str:
-    return COLOURS.get(activity, OTHER_COLOUR)
+    return COLOURS.get(FALL if is_fall(activity) else activity, OTHER_COLOUR)

@@ -38,14 +38,23 @@ class Decisions:
     confidence: FloatArray
     abnormal: BoolArray
     """The signal is unlike what the model was trained on."""
+    note: StrArray = field(default_factory=lambda: np.array([], np.str_))
+    """Why, in words, from a model that can say. Left out, it is empty text in every row."""
+
+    def __post_init__(self) -> None:
+        if not len(self.note):
+            object.__setattr__(self, "note", np.full(len(self.time_us), ""))
 
     @classmethod
-    def of(cls, time_us: Any, activity: Any, confidence: Any, abnormal: Any = None) -> Self:
+    def of(
+        cls, time_us: Any, activity: Any, confidence: Any, abnormal: Any = None, note: Any = ()
+    ) -> Self:
         return cls(
             np.asarray(time_us, dtype=np.int64),
             np.asarray(activity, dtype=np.str_),
             np.asarray(confidence, dtype=np.float64),
             np.zeros(len(time_us), bool) if abnormal is None else np.asarray(abnormal, bool),
+            np.asarray(note, dtype=np.str_),
         )
 
     def __len__(self) -> int:
@@ -53,7 +62,11 @@ class Decisions:
 
     def __getitem__(self, rows: slice | BoolArray | IntArray) -> "Decisions":
         return Decisions(
-            self.time_us[rows], self.activity[rows], self.confidence[rows], self.abnormal[rows]
+            self.time_us[rows],
+            self.activity[rows],
+            self.confidence[rows],
+            self.abnormal[rows],
+            self.note[rows],
         )
 
     @staticmethod
@@ -64,6 +77,7 @@ class Decisions:
             np.concatenate([part.activity for part in parts]),
             np.concatenate([part.confidence for part in parts]),
             np.concatenate([part.abnormal for part in parts]),
+            np.concatenate([part.note for part in parts]),
         )
         return joined[np.argsort(joined.time_us, kind="stable")]
 

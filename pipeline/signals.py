@@ -76,4 +76,9 @@ IMU = Signal(
     max_silence_s=10,
 )
 
-SIGNALS = {signal.name: signal for signal in (RFID, IMU)}
+# A radar's sample is a whole frame, not a row of columns: see pipeline.radar.frames.
+UWB = Signal("uwb", "UWB radar", (), max_silence_s=10)
+FMCW = Signal("fmcw", "mmWave radar", (), max_silence_s=10)
+POINTS = Signal("points", "mmWave point cloud", (), max_silence_s=10)
+
+SIGNALS = {signal.name: signal for signal in (RFID, IMU, UWB, FMCW, POINTS)}

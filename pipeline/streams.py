@@ -1,6 +1,6 @@
 """Run a recogniser over streams of samples, with the rules that hold for every method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -36,13 +36,17 @@ def advance(recogniser: Recogniser, signal: Signal, feeds: Sequence[Feed]) -> li
 
 def predict(recogniser: Recogniser, recording: Recording) -> Decisions:
     """Return what a live ward would have been told about ``recording``."""
+    return Decisions.join([NO_DECISIONS, *follow(recogniser, [recording])])
+
+
+def follow(recogniser: Recogniser, pieces: Iterable[Recording]) -> Iterator[Decisions]:
+    """Yield decisions as the pieces of one recording arrive."""
     state: State = {}
-    parts = [NO_DECISIONS]
-    for start in range(0, len(recording.samples), PIECE_SAMPLES):
-        piece = recording.samples[start : start + PIECE_SAMPLES]
-        [(decisions, state)] = advance(recogniser, recording.signal, [Feed(state, piece)])
-        parts.append(decisions)
-    return Decisions.join(parts)
+    for piece in pieces:
+        for start in range(0, len(piece.samples), PIECE_SAMPLES):
+            samples = piece.samples[start : start + PIECE_SAMPLES]
+            [(decisions, state)] = advance(recogniser, piece.signal, [Feed(state, samples)])
+            yield decisions
 
 
 def _unseen(samples: Samples, last_us: int | None) -> Samples:

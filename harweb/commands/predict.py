@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -26,10 +27,11 @@ def command(model: Path | None, method: str | None, reader: Reader, paths: list[
     if (model is None) == (method is None):
         raise InputError("Give either --model or --method.")
     bundle = bundles.read(model) if model else None
-    for index, path in enumerate(reader.find(paths)):
-        recording = reader.read(path, labels=False)
-        bundle = bundle or bundles.untrained(str(method), recording.signal)
-        decisions = streams.predict(bundle.model_for(recording), recording)
-        if index == 0:
-            write_csv([PREDICTION_HEADER])
-        write_csv(prediction_rows(recording, decisions))
+    header = [PREDICTION_HEADER]
+    for path in reader.find(paths):
+        pieces = reader.pieces(path)
+        first = next(pieces)
+        bundle = bundle or bundles.untrained(str(method), first.signal)
+        for decisions in streams.follow(bundle.model_for(first), chain([first], pieces)):
+            write_csv(chain(header, prediction_rows(first, decisions)))
+            header = []

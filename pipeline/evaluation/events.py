@@ -1,13 +1,11 @@
 """Alarms, matched one to one with the events that should have raised them."""
 
-import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.activities import (
-    FALL,
     IN_BED,
     IN_CHAIR,
     LYING,
@@ -16,6 +14,7 @@ from pipeline.activities import (
     TRANSITIONS,
     UNKNOWN,
     UPRIGHT,
+    is_fall,
 )
 from pipeline.evaluation.trials import Trial
 from pipeline.recording import FloatArray, IntArray, StrArray
@@ -29,11 +28,6 @@ LONGEST_UNLABELLED_S = 10
 VAGUE = {"", UNKNOWN, NO_ACTIVITY, SITTING, UPRIGHT, *TRANSITIONS}
 
 BEFORE, SILENT, AFTER = -1, 0, 1
-
-
-def is_fall(activity: str) -> bool:
-    """Say whether it is a fall, alone or as one of a pair such as ``fall+walk``."""
-    return FALL in re.split(r"[\W_]+", activity)
 
 
 def _leaving(place: Collection[str]) -> Callable[[str], int]:

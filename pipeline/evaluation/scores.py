@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from pipeline.activities import UNKNOWN
+from pipeline.activities import UNKNOWN, is_fall
 from pipeline.errors import InputError
 from pipeline.evaluation import events
 from pipeline.evaluation.results import (
@@ -171,7 +171,7 @@ def _clip_score(trials: Sequence[Trial]) -> ClipScore | None:
 
 def _fall_score(trials: Sequence[Trial]) -> FallScore:
     def any_fall(activities: StrArray) -> bool:
-        return any(map(events.is_fall, np.unique(activities).tolist()))
+        return any(map(is_fall, np.unique(activities).tolist()))
 
     def share(flags: BoolArray) -> float | None:
         return float(flags.mean()) if len(flags) else None

@@ -19,6 +19,13 @@ FORMATS = {
     "uci-har": "pipeline.formats.uci_har:UciHar",
     "opportunity": "pipeline.formats.opportunity:Opportunity",
     "imu-csv": "pipeline.formats.imu_csv:ImuCsv",
+    "uwb-csv": "pipeline.formats.radar.uwb_csv:UwbCsv",
+    "uwb-npy": "pipeline.formats.radar.npy:UwbNpy",
+    "fmcw-npy": "pipeline.formats.radar.npy:FmcwNpy",
+    "dca1000": "pipeline.formats.radar.dca1000:Dca1000",
+    "ti-uart": "pipeline.formats.radar.ti_uart:TiUart",
+    "radhar": "pipeline.formats.radar.radhar:RadHar",
+    "points-csv": "pipeline.formats.radar.points_csv:PointsCsv",
 }
 
 
@@ -36,6 +43,10 @@ class Reader(ABC):
     @abstractmethod
     def read(self, path: Path, *, labels: bool) -> "Recording":
         """Read one recording. Unless ``labels`` is set, they are not even looked at."""
+
+    def pieces(self, path: Path, *, labels: bool = False) -> "Iterator[Recording]":
+        """Yield a recording in time order, in pieces that are never empty and share one clock."""
+        yield self.read(path, labels=labels)
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
         """Yield a header and then the decoded samples, for ``harweb convert``."""

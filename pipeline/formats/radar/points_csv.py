@@ -1,0 +1,102 @@
+"""Point clouds as CSV, one row for each point: a frame number or a time, x, y, z and speed."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from pipeline.formats.radar import RadarReader, Rate
+from pipeline.formats.radar.long_tables import blocks, finite_numbers, place, seconds
+from pipeline.formats.tables import Table
+from pipeline.options import Options, parse_options
+from pipeline.radar.frames import point_frame
+from pipeline.recording import FloatArray, Samples, to_us
+from pipeline.signals import POINTS
+
+logger = logging.getLogger(__name__)
+
+FRAME = r"frame(_?(id|no|num|number|index))?"
+TIME = r"t|time(stamp)?(_m?s)?"
+POINT = {
+    "x": r"x(_m)?",
+    "y": r"y(_m)?",
+    "z": r"z(_m)?",
+    "v": r"(v|velocity|doppler|speed)(_m_?p?s)?",
+}
+SNR = r"snr(_db)?|intensity"
+USUAL_RATE_HZ = 5
+MOST_EMPTY_FRAMES = 100
+
+
+class Settings(msgspec.Struct):
+    rate_hz: Rate | None = None
+
+
+class PointsCsv(RadarReader):
+    looks_for = ".csv file of points"
+    suffixes = (".csv", ".tsv")
+    signal = POINTS
+
+    def __init__(self, options: Options) -> None:
+        self.rate_hz = parse_options(options, Settings).rate_hz
+
+    def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
+        held, numbered = np.zeros((0, 6)), False
+        for table in blocks(path, {"frame or time_s": f"{FRAME}|{TIME}", **POINT}):
+            time = place(table.header, TIME)
+            numbered = time is None
+            ticks = self._ticks(table, time, held[-1, 0] if len(held) else None)
+            held = np.concatenate([held, np.column_stack([ticks, _points(table)])])
+            # The last frame may go on in the next block.
+            if whole := int(np.searchsorted(held[:, 0], held[-1, 0])):
+                yield from self._frames(held[:whole], held[-1, 0], numbered)
+                held = held[whole:]
+        if len(held):
+            yield from self._frames(held, held[-1, 0] + 1, numbered)
+
+    def _ticks(self, table: Table, time: int | None, last: float | None) -> FloatArray:
+        if time is not None:
+            return seconds(table, time, last)
+        if self.rate_hz is None:
+            logger.warning("These files have no times: taking rate_hz=%d.", USUAL_RATE_HZ)
+            self.rate_hz = USUAL_RATE_HZ
+        ticks = finite_numbers(table, place(table.header, FRAME) or 0)
+        wrong = np.diff(ticks, prepend=ticks[0] if last is None else last) < 0
+        if (wrong := wrong | (ticks % 1 != 0) | (np.abs(ticks) > 2**32)).any():
+            raise table.error(int(wrong.argmax()), "frames must be whole numbers that never fall")
+        return ticks
+
+    def _frames(self, rows: FloatArray, then: float, numbered: bool) -> Iterator[Samples]:
+        ticks, starts = np.unique(rows[:, 0], return_index=True)
+        times, frames = [], []
+        each = zip(ticks, [*ticks[1:], then], np.split(rows[:, 1:], starts[1:]), strict=True)
+        for tick, following, points in each:
+            # A frame without points has no row. A long run of them may be a dead radar.
+            empty = int(following - tick) - 1 if numbered else 0
+            empty = empty if empty <= MOST_EMPTY_FRAMES else 0
+            times += [tick + step for step in range(1 + empty)]
+            frames += [point_frame(points[~np.isnan(points[:, 0])])]
+            frames += [point_frame(points[:0])] * empty
+            if len(frames) >= 2000 or tick == ticks[-1]:
+                rate_hz = self.rate_hz if numbered and self.rate_hz else 1
+                yield Samples(to_us(np.array(times) / rate_hz), np.stack(frames))
+                times, frames = [], []
+
+
+def _points(table: Table) -> FloatArray:
+    """Return (n_rows, 5), with NaN for a row that only says that a frame had no point."""
+    columns = [place(table.header, pattern) or 0 for pattern in POINT.values()]
+    used = [i for i, row in enumerate(table.rows) if any(row[c] for c in columns if c < len(row))]
+    filled = replace(
+        table, rows=[table.rows[i] for i in used], lines=[table.lines[i] for i in used]
+    )
+    snr_db = np.zeros(len(used))
+    if (snr := place(table.header, SNR)) is not None:
+        # TI's parser, which numbers its rows "DetObj#", writes tenths of a decibel.
+        snr_db = finite_numbers(filled, snr) / (10 if "detobj" in table.header else 1)
+    points = np.full((len(table.rows), 5), np.nan)
+    points[used] = np.column_stack([*(finite_numbers(filled, c) for c in columns), snr_db])
+    return points

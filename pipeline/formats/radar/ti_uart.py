@@ -1,0 +1,171 @@
+"""Point clouds from the data port of TI's demo firmware: a recorded file, or the port itself."""
+
+import logging
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import serial
+
+from pipeline.errors import InputError
+from pipeline.formats.radar import RadarReader, Rate
+from pipeline.formats.radar.ti_config import config_for
+from pipeline.options import Options, parse_options
+from pipeline.radar.frames import LARGEST_POINT_VALUE, SNR, point_frame
+from pipeline.recording import FloatArray, Samples, to_us
+from pipeline.signals import POINTS
+
+logger = logging.getLogger(__name__)
+
+MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
+HEADER = struct.Struct("<8s4xI4xI8xI4x")
+"""The magic word, the frame's length, its number and its count of TLVs."""
+TLV = struct.Struct("<II")
+CARTESIAN, SIDE_INFO, COMPRESSED = 1, 7, 1020
+COMPRESSED_POINT = np.dtype("i1, i1, <i2, <u2, <u2")
+PADDED_TO = 32
+MOST_FRAME_BYTES = 2**20
+MOST_MISSED_FRAMES = 100_000
+BLOCK_BYTES = 2**16
+USUAL_RATE_HZ = 10
+
+
+class Settings(msgspec.Struct):
+    config: str = ""
+    rate_hz: Rate | None = None
+    baud: Annotated[int, msgspec.Meta(ge=300, le=12_000_000)] = 921_600
+
+
+class Deframer:
+    """Finds whole frames in bytes that arrive in any portions."""
+
+    def __init__(self) -> None:
+        self.held = b""
+        self.whole = self.damaged = 0
+
+    def feed(self, block: bytes) -> list[tuple[int, FloatArray]]:
+        """Return each new frame's number and its points, shape (n_points, 5)."""
+        held, frames, at = self.held + block, [], 0
+        while (start := held.find(MAGIC, at)) >= 0:
+            at = start
+            if len(held) - start < HEADER.size:
+                break
+            _, length, number, tlvs = HEADER.unpack_from(held, start)
+            # A frame that lost bytes runs into the next one's magic word.
+            cut = held.find(MAGIC, start + 1, start + length + len(MAGIC) - 1) >= 0
+            plausible = HEADER.size <= length <= MOST_FRAME_BYTES and not cut
+            if plausible and len(held) - start < length:
+                break
+            points = (
+                _points(held[start + HEADER.size : start + length], tlvs) if plausible else None
+            )
+            if points is None:
+                self.damaged += 1
+            else:
+                self.whole += 1
+                frames.append((number, points))
+            # Not past the whole frame: its last bytes may yet prove to begin the next.
+            at = start + 1
+        else:
+            at = max(at, len(held) - len(MAGIC) + 1)
+        self.held = held[at:]
+        return frames
+
+
+def _points(body: bytes, tlvs: int) -> FloatArray | None:
+    payloads, at = {}, 0
+    for _ in range(tlvs):
+        if at + TLV.size > len(body):
+            return None
+        kind, length = TLV.unpack_from(body, at)
+        at += TLV.size + length
+        payloads[kind] = body[at - length : at]
+    if not 0 <= len(body) - at < PADDED_TO:
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            if COMPRESSED in payloads:
+                points = _compressed(payloads[COMPRESSED])
+            else:
+                points = _cartesian(payloads.get(CARTESIAN, b""), payloads.get(SIDE_INFO))
+    except ValueError:
+        return None
+    return points if (np.abs(points) <= LARGEST_POINT_VALUE).all() else None
+
+
+def _cartesian(payload: bytes, side_info: bytes | None) -> FloatArray:
+    placed = np.frombuffer(payload, "<f4").reshape(-1, 4)
+    points = np.column_stack([placed, np.zeros(len(placed))])
+    if side_info:
+        points[:, SNR] = np.frombuffer(side_info, "<i2").reshape(len(points), 2)[:, 0] / 10
+    return points
+
+
+def _compressed(payload: bytes) -> FloatArray:
+    units = np.frombuffer(payload, "<f4", 5).astype(float)
+    counts = np.array(np.frombuffer(payload, COMPRESSED_POINT, offset=20).tolist()).reshape(-1, 5)
+    elevation, azimuth, speed, distance, snr = (counts * units).T
+    level = distance * np.cos(elevation)
+    place = level * np.sin(azimuth), level * np.cos(azimuth), distance * np.sin(elevation)
+    return np.column_stack([*place, speed, 10 * np.log10(np.maximum(snr, 1))])
+
+
+class TiUart(RadarReader):
+    looks_for = "recording of a TI radar's data port (a .bin or .dat file)"
+    suffixes = (".bin", ".dat")
+    signal = POINTS
+
+    def __init__(self, options: Options) -> None:
+        self.settings = parse_options(options, Settings)
+        self.deframer = Deframer()
+        """Counts the whole and the damaged frames of the file or port last opened."""
+
+    def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
+        frame_s = self._frame_s(path)
+        deframer = self.deframer = Deframer()
+        ticks, last = 0, None
+        for block in self._from_port(path) if _is_port(path) else _from_file(path):
+            times, frames = [], []
+            for number, points in deframer.feed(block):
+                if last is not None:
+                    # The count starts again when the radar does.
+                    ticks += number - last if 0 < number - last <= MOST_MISSED_FRAMES else 1
+                last = number
+                times.append(ticks * frame_s)
+                frames.append(point_frame(points))
+            if frames:
+                yield Samples(to_us(np.array(times)), np.stack(frames))
+        deframer.damaged += deframer.held.startswith(MAGIC)
+        if deframer.damaged:
+            counts = (deframer.damaged, deframer.whole)
+            logger.warning("%s: skipped %d damaged frames, and read %d.", path, *counts)
+
+    def _frame_s(self, path: Path) -> float:
+        if self.settings.rate_hz:
+            return 1 / self.settings.rate_hz
+        if found := config_for(path, self.settings.config):
+            return found[1].frame_s
+        logger.warning("%s: taking %d frames a second; set rate_hz or config.", path, USUAL_RATE_HZ)
+        return 1 / USUAL_RATE_HZ
+
+    def _from_port(self, path: Path) -> Iterator[bytes]:
+        try:
+            with serial.Serial(str(path), self.settings.baud) as port:
+                while True:
+                    yield port.read(port.in_waiting or 1)
+        except (OSError, ValueError) as error:
+            raise InputError(f"The serial port {path} can't be read ({error}).") from error
+
+
+def _is_port(path: Path) -> bool:
+    return path.is_char_device() or re.fullmatch(r"COM\d+", str(path)) is not None
+
+
+def _from_file(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(BLOCK_BYTES):
+            yield block

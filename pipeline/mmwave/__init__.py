@@ -1,0 +1,1 @@
+"""Methods for FMCW radar, from raw samples or from point clouds."""

@@ -1,0 +1,1 @@
+"""What the UWB and mmWave methods share: frames, windows, falls and pictures."""
