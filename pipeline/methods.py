@@ -15,6 +15,9 @@ METHODS = {
     "sd-hmm": "pipeline.hmm.discovery:SdHmm",
     "rfid": "pipeline.rfid.default:Rfid",
     "posture": "pipeline.rfid.posture:Posture",
+    "uwb": "pipeline.uwb.default:Uwb",
+    "mmwave": "pipeline.mmwave.default:Mmwave",
+    "point-cloud": "pipeline.mmwave.point_cloud:PointCloud",
 }
 
 # What is trained for a signal, unless someone chooses another method.

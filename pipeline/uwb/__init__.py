@@ -1,0 +1,1 @@
+"""Methods for ultra-wideband impulse responses."""
