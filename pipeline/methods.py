@@ -16,12 +16,20 @@ METHODS = {
     "rfid": "pipeline.rfid.default:Rfid",
     "posture": "pipeline.rfid.posture:Posture",
     "uwb": "pipeline.uwb.default:Uwb",
+    "cpe-ipca": "pipeline.uwb.rule_methods:CpeIpcaRules",
+    "ppsa": "pipeline.uwb.rule_methods:PpsaRules",
     "mmwave": "pipeline.mmwave.default:Mmwave",
     "point-cloud": "pipeline.mmwave.point_cloud:PointCloud",
 }
 
 # What is trained for a signal, unless someone chooses another method.
-DEFAULT_METHODS = {"rfid": "rfid", "imu": "imu"}
+DEFAULT_METHODS = {
+    "rfid": "rfid",
+    "imu": "imu",
+    "uwb": "uwb",
+    "fmcw": "mmwave",
+    "points": "point-cloud",
+}
 
 # What watches a sensor, by signal and slot, until a trained model takes its place.
 UNTRAINED = {
