@@ -47,6 +47,13 @@ def teach(sensor: Sensor, room: Room, activity: str | None, *, by: Person, now: 
         )
 
 
+def take_back_lesson(sensor: Sensor, room: Room, *, by: Person) -> None:
+    """Forget the last activity that ``by`` tapped."""
+    taught = sensor.corrections.filter(room=room, source=Source.TEACHING, by=by)
+    if last := taught.last():
+        last.delete()
+
+
 def correct(
     resident: Resident, activity: str, start: datetime, end: datetime, *, by: Person, now: datetime
 ) -> list[Correction]:

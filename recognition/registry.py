@@ -10,7 +10,7 @@ from django.db import transaction
 from devices.models import Room, Ward
 from pipeline import bundles
 from pipeline.errors import InputError
-from pipeline.methods import UNTRAINED
+from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
 from pipeline.watching import ACTIVITY, FALLS, SHADOW
 from recognition.labels import Person
 from recognition.models import Deployment, ModelVersion
@@ -47,6 +47,17 @@ def register(
             )
         )
     return ModelVersion.objects.bulk_create(versions)
+
+
+def in_force(ward: Ward, room: Room | None, signal: str, slot: str) -> ModelVersion | None:
+    """Return the model in force in a room, or the one most lately promoted in the ward."""
+    running = Deployment.objects.in_wards([ward]).filter(signal=signal, slot=slot, ended_at=None)
+    deployment = (running.filter(room=room) if room else running).first()
+    return deployment.model if deployment else None
+
+
+def is_per_room(signal: str) -> bool:
+    return method_named(DEFAULT_METHODS[signal]).per_room
 
 
 def slot_of(method: str, signal: str) -> str:

@@ -1,31 +1,24 @@
-"""Training runs: when they are due, what they do, and when a result may take over by itself."""
+"""Carry out training runs."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from threading import Event, Thread
 
 import msgspec
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from devices.models import Room, Ward
 from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.evaluation.results import Scores
 from pipeline.evaluation.scores import score
-from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
-from pipeline.options import Options
+from pipeline.methods import UNTRAINED
 from pipeline.recogniser import Progress
 from pipeline.recording import Recording
-from pipeline.watching import FALLS
-from recognition import lessons, lineup, registry
-from recognition.labels import Person
+from recognition import comparing, lessons, lineup, registry
 from recognition.models import (
-    Correction,
-    Deployment,
-    ImportedRecording,
     ModelVersion,
     Schedule,
     TrainingRun,
@@ -40,69 +33,6 @@ TOO_FEW = (
     "There must be labelled recordings both to learn from and to test on, and there are {} and "
     "{}. Teach the room at least two rounds, or import recordings."
 )
-
-
-def next_time(schedule: Schedule, after: datetime, *, days: int) -> datetime | None:
-    """Return the schedule's time of day, ``days`` days on, and always later than ``after``."""
-    if not schedule.every_days:
-        return None
-    local = timezone.localtime(after)
-    moments = (
-        datetime.combine(local.date() + timedelta(days + n), schedule.at, local.tzinfo)
-        for n in (0, 1)
-    )
-    return next(moment.astimezone(UTC) for moment in moments if moment.astimezone(UTC) > after)
-
-
-@transaction.atomic
-def ask_scheduled(*, now: datetime) -> None:
-    for ward in Ward.objects.filter(schedule=None):
-        Schedule.objects.get_or_create(ward=ward)
-    active = Schedule.objects.select_for_update().exclude(every_days=0)
-    for schedule in active.exclude(next_at__gt=now):
-        if is_due := schedule.next_at is not None:
-            ask_for_all(schedule.ward, by=None, now=now)
-        schedule.next_at = next_time(schedule, now, days=schedule.every_days if is_due else 0)
-        schedule.save(update_fields=["next_at"])
-
-
-def ask_for_all(ward: Ward, *, by: Person, now: datetime) -> list[TrainingRun]:
-    """Ask for a run wherever the ward has labels, by the method that runs there now."""
-    labelled = {
-        *Correction.objects.in_wards([ward]).values_list("room", "sensor__signal"),
-        *ImportedRecording.objects.in_wards([ward]).values_list("room", "signal"),
-    }
-    rooms, wanted = ward.rooms.in_bulk(), {}
-    for room_id, signal in sorted(labelled, key=str):
-        method, options = DEFAULT_METHODS[signal], dict[str, str]()
-        if current := _running(ward, rooms.get(room_id), signal, registry.slot_of(method, signal)):
-            method = current.method
-            options = current.runs.values_list("options", flat=True).first() or {}
-        wanted[room_id if method_named(method).per_room else None, signal, method] = options
-        falls = Correction.objects.in_wards([ward]).filter(sensor__signal=signal, activity="fall")
-        if (fall_method := UNTRAINED.get(signal, {}).get(FALLS)) and falls.exists():
-            wanted[None, signal, fall_method] = {}
-    runs = [
-        ask(ward, rooms.get(room_id), signal, method, options, by=by, now=now)
-        for (room_id, signal, method), options in wanted.items()
-    ]
-    # Even then there is a run, so that the page says why no model came of it.
-    return runs or [ask(ward, None, "rfid", DEFAULT_METHODS["rfid"], {}, by=by, now=now)]
-
-
-def ask(
-    ward: Ward,
-    room: Room | None,
-    signal: str,
-    method: str,
-    options: Options,
-    *,
-    by: Person,
-    now: datetime,
-) -> TrainingRun:
-    same = {"ward": ward, "room": room, "signal": signal, "method": method, "options": options}
-    waiting = TrainingRun.objects.filter(state=State.WAITING, **same).first()
-    return waiting or TrainingRun.objects.create(by=by, asked_at=now, **same)
 
 
 def take_next(*, now: datetime) -> TrainingRun | None:
@@ -158,7 +88,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
     now = timezone.now()
     found = lessons.gather(run.ward, run.room, run.signal, run.method, now=now)
     slot = registry.slot_of(run.method, run.signal)
-    run.rival = _running(run.ward, run.room, run.signal, slot)
+    run.rival = registry.in_force(run.ward, run.room, run.signal, slot)
     seen = set(run.rival.learned_from) if run.rival else set()
     held_out = [recording for recording in found.held_out if recording.name not in seen]
     if not found.learn or not held_out:
@@ -201,34 +131,12 @@ def _decide(
     if not Schedule.objects.filter(ward=run.ward, promotes=True).exists():
         return "The candidate is ready. A person decides whether to promote it."
     rival_says = run.rival.activities if run.rival else []
-    if doubt := objection(scores, candidate.activities, rival, rival_says):
+    if doubt := comparing.objection(scores, candidate.activities, rival, rival_says):
         return f"Not promoted: {doubt}."
     rooms = [run.room] if run.room else list(run.ward.rooms.all())
     # It was measured against one rival, so it takes only that rival's place.
-    beaten = [room for room in rooms if _running(run.ward, room, run.signal, slot) == run.rival]
+    beaten = [
+        room for room in rooms if registry.in_force(run.ward, room, run.signal, slot) == run.rival
+    ]
     registry.promote(candidate, beaten, by=None, now=timezone.now())
     return "Promoted automatically: it did better on the held-out recordings, and nowhere worse."
-
-
-def objection(new: Scores, says: list[str], old: Scores | None, old_says: list[str]) -> str:
-    """Return why a candidate may not take over by itself, or nothing."""
-    if set(old_says) - set(says):
-        return "it knows fewer activities than the current model"
-    if set(says) - set(new.activities):
-        return "the held-out recordings do not test all of its activities"
-    if old is None:
-        return "there is no current model to measure it against"
-    for kind, before in old.events.items():
-        after = new.events.get(kind)
-        if after is None or after.caught < before.caught:
-            return f"it catches fewer of the events of kind {kind.replace('_', ' ')}"
-        if after.false_alarms > before.false_alarms:
-            return f"it raises more false alarms of kind {kind.replace('_', ' ')}"
-    return "" if new.macro_f1 > old.macro_f1 else "it is no better than the current model"
-
-
-def _running(ward: Ward, room: Room | None, signal: str, slot: str) -> ModelVersion | None:
-    """Return the model in force in a room, or the one most lately promoted in the ward."""
-    running = Deployment.objects.in_wards([ward]).filter(signal=signal, slot=slot, ended_at=None)
-    deployment = (running.filter(room=room) if room else running).first()
-    return deployment.model if deployment else None

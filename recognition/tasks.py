@@ -1,12 +1,12 @@
 from celery import shared_task
 from django.utils import timezone
 
-from recognition import retraining
+from recognition import retraining, scheduling
 
 
 @shared_task
 def retrain() -> None:
     """Start the runs that the schedules call for, and work through all that are waiting."""
-    retraining.ask_scheduled(now=timezone.now())
+    scheduling.ask_scheduled(now=timezone.now())
     while run := retraining.take_next(now=timezone.now()):
         retraining.carry_out(run)

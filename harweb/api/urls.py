@@ -2,13 +2,14 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from harweb.api import alerts, ingest, places, residents
+from harweb.api import alerts, ingest, places, registry, residents
 
 router = SimpleRouter()
 router.register("residents", residents.ResidentViewSet)
 router.register("episodes", residents.EpisodeViewSet)
 router.register("rooms", places.RoomViewSet)
 router.register("sensors", places.SensorViewSet)
+router.register("models", registry.ModelViewSet)
 router.register("alerts", alerts.AlertViewSet)
 
 app_name = "api"

@@ -9,6 +9,8 @@ from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
+from devices.models import Room
+from harweb.dashboard import words
 from pipeline.errors import InputError
 
 
@@ -24,6 +26,17 @@ class MomentField(forms.DateTimeField):
         attrs = {"type": "datetime-local", "step": 1 if seconds else 60}
         layout = "%Y-%m-%dT%H:%M:%S" if seconds else "%Y-%m-%dT%H:%M"
         super().__init__(widget=forms.DateTimeInput(attrs, layout), **kwargs)
+
+
+class RoomField(forms.ModelChoiceField[Room]):
+    """A choice of rooms, by ward and in the order of the corridor."""
+
+    def offer(self, wards: Any) -> None:
+        self.queryset = rooms = Room.objects.in_wards(wards).select_related("ward")
+        groups: dict[str, list[tuple[int, str]]] = {}
+        for room in sorted(rooms, key=lambda room: words.naturally(room.name)):
+            groups.setdefault(room.ward.name, []).append((room.pk, str(room)))
+        self.widget.choices = [("", "Choose a room"), *sorted(groups.items())]
 
 
 def clock_input() -> forms.TimeInput:

@@ -1,7 +1,19 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from harweb.dashboard.views import alerts, board, care, days, devices, reach, stays, timeline
+from harweb.dashboard.views import (
+    alerts,
+    board,
+    care,
+    days,
+    devices,
+    reach,
+    registry,
+    stays,
+    teaching,
+    timeline,
+    training,
+)
 
 urlpatterns = [
     path("", board.home, name="home"),
@@ -32,5 +44,20 @@ urlpatterns = [
     path("residents/<int:resident_id>/stay/", stays.stay, name="stay"),
     path("residents/<int:resident_id>/move/", stays.move, name="move"),
     path("residents/<int:resident_id>/discharge/", stays.discharge, name="discharge"),
+    path("models/wards/<int:ward_id>/", registry.page, name="models"),
+    path("models/wards/<int:ward_id>/train/", training.train_now, name="train_now"),
+    path("models/wards/<int:ward_id>/method/", training.train_method, name="train_method"),
+    path("models/wards/<int:ward_id>/schedule/", training.schedule, name="schedule"),
+    path("models/wards/<int:ward_id>/upload/", training.upload, name="upload_model"),
+    path("models/wards/<int:ward_id>/recordings/", training.recordings, name="recordings"),
+    path("models/<int:version_id>/", registry.version, name="model"),
+    path("models/<int:version_id>/compare/", registry.compare, name="compare_models"),
+    path("models/<int:version_id>/bundle/", registry.download, name="download_model"),
+    path("deployments/<int:deployment_id>/end/", registry.roll_back, name="roll_back"),
+    path(
+        "recordings/<int:recording_id>/remove/", training.remove_recording, name="remove_recording"
+    ),
+    path("rooms/<int:room_id>/teach/", teaching.choose, name="teach_room"),
+    path("rooms/<int:room_id>/teach/<int:sensor_id>/", teaching.teach, name="teach"),
     path("assignments/<int:assignment_id>/end/", stays.take_back, name="take_back"),
 ]

@@ -10,24 +10,12 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from devices.models import Room, Sensor
+from devices.models import Sensor
 from harweb.access.rights import Right, wards_for
-from harweb.dashboard import words
-from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
 from harweb.monitoring import admissions
 from recognition.models import Assignment, Resident, Stay
-
-
-class RoomField(forms.ModelChoiceField[Room]):
-    """A choice of rooms, by ward and in the order of the corridor."""
-
-    def offer(self, wards: Any) -> None:
-        self.queryset = rooms = Room.objects.in_wards(wards).select_related("ward")
-        groups: dict[str, list[tuple[int, str]]] = {}
-        for room in sorted(rooms, key=lambda room: words.naturally(room.name)):
-            groups.setdefault(room.ward.name, []).append((room.pk, str(room)))
-        self.widget.choices = [("", "Choose a room"), *sorted(groups.items())]
 
 
 class MoveForm(forms.Form):

@@ -1,0 +1,82 @@
+"""Teach a room: someone acts each activity, and someone taps it on a phone."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods
+
+from devices.models import Room, Sensor
+from devices.readings import samples_between, usable_batches
+from harweb.access.rights import Right
+from harweb.dashboard import words
+from harweb.dashboard.scope import Request, find
+from pipeline.activities import FALL, TEACHABLE
+from pipeline.signals import SIGNALS
+from recognition import labels, scheduling
+from recognition.models import Correction
+
+ROUNDS_WANTED = 4
+
+
+def _sensors(room: Room) -> QuerySet[Sensor]:
+    """Return the sensors that may be used in a lesson: the room's, its residents', and spares."""
+    here = Q(assignments__resident__stays__room=room, assignments__resident__stays__ended_at=None)
+    own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
+    taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)
+    spare = Q(room=None) & ~Q(pk__in=taken)
+    return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare)
+
+
+@require_GET
+def choose(request: Request, room_id: int) -> HttpResponse:
+    room = find(request, Room.objects.all(), room_id, Right.GIVE_CARE)
+    sensors = list(_sensors(room))
+    if len(sensors) == 1:
+        return redirect("teach", room.pk, sensors[0].pk)
+    return render(request, "models/teach_choose.html", {"room": room, "sensors": sensors})
+
+
+@require_http_methods(["GET", "POST"])
+def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
+    room, now = find(request, Room.objects.all(), room_id, Right.GIVE_CARE), timezone.now()
+    sensor = get_object_or_404(_sensors(room), pk=sensor_id)
+    # A radar learns falls as it learns the rest; a worn sensor knows them already, or never can.
+    activities = [*TEACHABLE, *[FALL] * (not SIGNALS[sensor.signal].has_accelerometer)]
+    if request.method == "GET":
+        return render(request, "models/teach.html", _lesson(room, sensor, activities, now))
+    if (activity := request.POST.get("activity")) not in (None, *activities):
+        raise Http404
+    if "undo" in request.POST:
+        labels.take_back_lesson(sensor, room, by=request.user)
+    else:
+        labels.teach(sensor, room, activity, by=request.user, now=now)
+    if "train" in request.POST:
+        scheduling.ask_for_room(room, sensor.signal, by=request.user, now=now)
+        messages.success(
+            request, "Training has started. A manager promotes the result under Models."
+        )
+    return redirect("teach", room.pk, sensor.pk)
+
+
+def _lesson(room: Room, sensor: Sensor, activities: list[str], now: datetime) -> dict[str, Any]:
+    taught = list(room.corrections.filter(sensor=sensor, source=Correction.Source.TEACHING))
+    current = next((label for label in taught if label.ended_at > now), None)
+    batches = usable_batches(sensor.pk)
+    heard_at = batches.order_by("-last_at").values_list("last_at", flat=True).first()
+    return {
+        "room": room,
+        "sensor": sensor,
+        "current": current,
+        "current_for": current and words.since(current.started_at, now),
+        "readings": current and len(samples_between(batches, current.started_at, now)),
+        "heard": heard_at and words.since(heard_at, now),
+        "is_heard": heard_at and now - heard_at < timedelta(seconds=10),
+        "times": [(a, sum(label.activity == a for label in taught)) for a in activities],
+        "taught": bool(taught),
+        "rounds": ROUNDS_WANTED,
+    }

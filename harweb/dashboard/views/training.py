@@ -1,0 +1,157 @@
+"""Where new models come from: the schedule, runs on request, bundles and recordings."""
+
+import shlex
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from devices.models import Ward, signal_choices
+from harweb.access.rights import Right
+from harweb.dashboard.forms import RoomField, clock_input, refusals_on
+from harweb.dashboard.scope import Request, find, find_ward
+from pipeline.formats import FORMATS
+from pipeline.methods import METHODS
+from recognition import scheduling, uploads
+from recognition.models import ImportedRecording, Schedule
+
+
+class OptionsField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(
+            max_length=500, required=False, help_text="Optional: NAME=VALUE, with spaces between."
+        )
+
+    def clean(self, value: Any) -> dict[str, str]:
+        try:
+            return dict(pair.split("=", 1) for pair in shlex.split(super().clean(value)))
+        except ValueError:
+            raise forms.ValidationError("Write each option as NAME=VALUE.") from None
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file) for file in data or [None]]
+
+
+class RoomForm(forms.Form):
+    room = RoomField(None, required=False, help_text="RFID and radar models each know one room.")
+
+    def __init__(self, request: Request, ward: Ward) -> None:
+        super().__init__(request.POST or None, request.FILES or None)
+        cast(RoomField, self.fields["room"]).offer([ward])
+
+
+class RunForm(RoomForm):
+    signal = forms.ChoiceField(label="Sensor", choices=signal_choices)
+    method = forms.ChoiceField(choices=[(name, name) for name in METHODS], initial="rfid")
+    options = OptionsField()
+
+
+class BundleForm(RoomForm):
+    bundle = forms.FileField(help_text="A file that harweb train wrote, of 64 MB at most.")
+    field_order = ["bundle"]
+
+
+class RecordingsForm(RoomForm):
+    recordings = FilesField(widget=FilesInput, help_text="Files or a zip, of 64 MB at most in all.")
+    format = forms.ChoiceField(choices=[(name, name) for name in FORMATS], initial="older-people")
+    options = OptionsField()
+    field_order = ["recordings", "format"]
+
+
+class ScheduleForm(forms.ModelForm[Schedule]):
+    class Meta:
+        model = Schedule
+        fields = ["every_days", "at", "promotes"]
+        widgets = {"at": clock_input()}
+
+
+@require_POST
+def train_now(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    scheduling.ask_for_all(ward, by=request.user, now=timezone.now())
+    return redirect("models", ward.pk)
+
+
+@require_http_methods(["GET", "POST"])
+def train_method(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = RunForm(request, ward)
+    if form.is_valid():
+        with refusals_on(form):
+            scheduling.ask(ward, **form.cleaned_data, by=request.user, now=timezone.now())
+            return redirect("models", ward.pk)
+    context = {"title": "Train another method", "form": form, "button": "Train"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def schedule(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    current = Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward)
+    form = ScheduleForm(request.POST or None, instance=current)
+    if form.is_valid():
+        current.next_at = scheduling.next_time(current, timezone.now(), days=0)
+        current.save()
+        return redirect("models", ward.pk)
+    context = {"title": "Retraining schedule", "form": form, "button": "Save"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def upload(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = BundleForm(request, ward)
+    if form.is_valid():
+        file, room = form.cleaned_data["bundle"], form.cleaned_data["room"]
+        with refusals_on(form):
+            first, *others = uploads.add_bundle(
+                file.read(), file.name, ward, room, now=timezone.now()
+            )
+            if not others:
+                return redirect("model", first.pk)
+            messages.success(request, "The bundle held several rooms. Each is now a version.")
+            return redirect("models", ward.pk)
+    lead = "It is checked and stored. Nothing changes on the ward until you promote it."
+    context = {"title": "Upload a model", "lead": lead, "form": form, "button": "Upload"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def recordings(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = RecordingsForm(request, ward)
+    if form.is_valid():
+        given = form.cleaned_data
+        with refusals_on(form):
+            count = uploads.add_recordings(
+                given["recordings"],
+                given["format"],
+                given["options"],
+                ward,
+                given["room"],
+                now=timezone.now(),
+            )
+            messages.success(
+                request, f"New recordings imported: {count}. The next run learns from them."
+            )
+            return redirect("recordings", ward.pk)
+    imported = ImportedRecording.objects.in_wards([ward]).select_related("room").defer("arrays")
+    return render(request, "models/recordings.html", {"form": form, "imported": imported})
+
+
+@require_POST
+def remove_recording(request: Request, recording_id: int) -> HttpResponse:
+    find(
+        request, ImportedRecording.objects.defer("arrays"), recording_id, Right.MANAGE_WARD
+    ).delete()
+    return redirect("recordings", request.ward.pk)

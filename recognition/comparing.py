@@ -1,0 +1,37 @@
+"""Hold one model against another, on recordings that neither learnt from."""
+
+from datetime import datetime
+
+from pipeline.evaluation.results import Scores
+from pipeline.evaluation.scores import score
+from recognition import lessons, lineup
+from recognition.models import (
+    ModelVersion,
+)
+
+
+def score_together(versions: list[ModelVersion], *, now: datetime) -> list[Scores]:
+    """Return each version's scores on the same held-out recordings, or none if there are none."""
+    first = versions[0]
+    room = next((version.room for version in versions if version.room), None)
+    found = lessons.gather(first.ward, room, first.signal, first.method, now=now)
+    seen = {name for version in versions for name in version.learned_from}
+    held_out = [recording for recording in found.held_out if recording.name not in seen]
+    return [score(lineup.loaded(version.pk), held_out) for version in versions if held_out]
+
+
+def objection(new: Scores, says: list[str], old: Scores | None, old_says: list[str]) -> str:
+    """Return why a candidate may not take over by itself, or nothing."""
+    if set(old_says) - set(says):
+        return "it knows fewer activities than the current model"
+    if set(says) - set(new.activities):
+        return "the held-out recordings do not test all of its activities"
+    if old is None:
+        return "there is no current model to measure it against"
+    for kind, before in old.events.items():
+        after = new.events.get(kind)
+        if after is None or after.caught < before.caught:
+            return f"it catches fewer of the events of kind {kind.replace('_', ' ')}"
+        if after.false_alarms > before.false_alarms:
+            return f"it raises more false alarms of kind {kind.replace('_', ' ')}"
+    return "" if new.macro_f1 > old.macro_f1 else "it is no better than the current model"
