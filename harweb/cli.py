@@ -14,6 +14,7 @@ COMMANDS = {
     "beat": ("workers:beat", "Run Celery beat, in a cluster."),
     "replay": ("replay:command", "Send recordings to a server, as a gateway would."),
     "convert": ("convert:command", "Print a file's decoded samples as CSV."),
+    "power": ("power:command", "Print the states of a metered circuit as CSV."),
     "train": ("train:command", "Fit a model to labelled recordings."),
     "predict": ("predict:command", "Print a model's decisions about recordings as CSV."),
     "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),

@@ -26,6 +26,8 @@ FORMATS = {
     "ti-uart": "pipeline.formats.radar.ti_uart:TiUart",
     "radhar": "pipeline.formats.radar.radhar:RadHar",
     "points-csv": "pipeline.formats.radar.points_csv:PointsCsv",
+    "c37118": "pipeline.formats.power.c37118:C37118",
+    "power-csv": "pipeline.formats.power.power_csv:PowerCsv",
 }
 
 
