@@ -19,6 +19,7 @@ METHODS = {
     "cpe-ipca": "pipeline.uwb.rule_methods:CpeIpcaRules",
     "ppsa": "pipeline.uwb.rule_methods:PpsaRules",
     "mmwave": "pipeline.mmwave.default:Mmwave",
+    "mmwave-fusion": "pipeline.mmwave.fusion:Fusion",
     "point-cloud": "pipeline.mmwave.point_cloud:PointCloud",
 }
 

@@ -33,6 +33,11 @@ class Antennas:
         beams: Frames = np.take(spectrum, np.arange(count) * steps, axis)
         return beams
 
+    def stacked_beams(self, values: Frames, count: int, axis: int) -> tuple[Frames, Frames]:
+        """Return the `beams` of the raised antennas, and of those below them."""
+        above, below = (Antennas(row, [], []) for row in (self.above, self.below))
+        return above.beams(values, count, axis), below.beams(values, count, axis)
+
     def rise(self, values: Frames, axis: int) -> Frames:
         """Return a product along ``axis`` whose phase is pi sin(elevation); 0 on a flat array."""
         above, below = (np.take(values, np.array(k, int), axis) for k in (self.above, self.below))

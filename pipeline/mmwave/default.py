@@ -11,9 +11,9 @@ from pipeline.mmwave.front_end import doppler, power, range_profiles
 from pipeline.radar import motion
 from pipeline.radar.frames import Frames
 from pipeline.radar.recogniser import DefaultRecogniser
-from pipeline.radar.windows import FrontEnd, frame_facts, level, probes
+from pipeline.radar.windows import FrontEnd, frame_facts, level, probes, spread, stretches
 from pipeline.recogniser import State
-from pipeline.recording import FloatArray, Recording
+from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.signals import FMCW
 
 SPEED_BANDS = 8
@@ -27,6 +27,10 @@ class FmcwFrontEnd(FrontEnd, frozen=True):
     @property
     def antennas(self) -> Antennas:
         return Antennas.usual(self.frame_shape[0])
+
+    @property
+    def tells_sides(self) -> bool:
+        return len(self.antennas.row) >= 4
 
     def blank_frames(self) -> Frames:
         return np.ones((8, *self.frame_shape), np.float32 if self.real else np.complex64)
@@ -60,46 +64,63 @@ class MmwaveFrontEnd(FmcwFrontEnd, frozen=True):
         moves, carry = motion.moving(means, self.frame_s, carry)
         # Less the background, but with what moves too slowly to show within one frame.
         cube = doppler(profiles - (means - moves.slow)[:, :, None])
-        columns = [*motion.tracks(moves), *self._speeds(power(cube).sum(axis=1))]
-        columns += self._sides(cube)
+        columns = [*motion.tracks(moves), *_speeds(power(cube).sum(axis=1))]
+        if self.tells_sides:
+            columns += self._sides(cube)
         columns += motion.profiles_by_band(moves, self.band_starts)
         return np.column_stack(columns), carry
-
-    def _speeds(self, cells: FloatArray) -> list[FloatArray]:
-        """From (n_frames, speed, range): the power by speed, and where what is fast is."""
-        chirps = cells.shape[1]
-        by_speed = cells.sum(axis=2)
-        # Bands are narrow around zero, where most of a person's movement is.
-        steps = np.linspace(-1, 1, SPEED_BANDS, endpoint=False) + 1 / SPEED_BANDS
-        edges = np.ceil(chirps // 2 + np.sign(steps) * steps**2 * chirps / 2)
-        starts = np.unique(np.append(edges, 0).clip(0, chirps - 1)).astype(int)
-        speeds = np.arange(chirps, dtype=np.float32) - chirps // 2
-        shares = by_speed / (by_speed.sum(axis=1, keepdims=True) + motion.TINY)
-        fast = (cells * np.abs(speeds)[:, None]).sum(axis=1)
-        banded = level(np.add.reduceat(by_speed, starts, axis=1))
-        return [banded, (shares * speeds).sum(axis=1), *motion.place(fast)]
 
     def _sides(self, cube: Frames) -> list[FloatArray]:
         """Describe the left and the right of the room apart, as two people may be there."""
         antennas = self.antennas
-        if len(antennas.row) < 4:
-            return []
-        beams = antennas.beams(cube, 8, axis=1)
-        cells = power(beams)
+        cells = power(antennas.beams(cube, 8, axis=1))
         columns = [level(cells.sum(axis=(2, 3)))]
-        pairs = Antennas(list(range(len(antennas.above))), [], [])
+        raised = antennas.stacked_beams(cube, 8, axis=1) if antennas.above else None
         for side in (slice(1, 4), slice(5, 8)):
-            columns += self._speeds(cells[:, side].sum(axis=1))
-            if antennas.above:
-                above, below = (
-                    pairs.beams(cube[:, rows], 8, axis=1)[:, side]
-                    for rows in (antennas.above, antennas.below)
-                )
-                columns += motion.likeness(above, below, (1, 2, 3))
+            columns += _speeds(cells[:, side].sum(axis=1))
+            if raised:
+                columns += motion.likeness(raised[0][:, side], raised[1][:, side], (1, 2, 3))
         return columns
 
     def describe(self, rows: FloatArray) -> FloatArray:
-        return motion.describe(rows, len(self.band_starts))
+        n_bands = len(self.band_starts)
+        if not self.tells_sides:
+            return motion.describe(rows, n_bands)
+        width = len(_speed_starts(self.frame_shape[1])) + (6 if self.antennas.above else 4)
+        stop = rows.shape[1] - 2 * n_bands
+        whole, left, right, profiles = np.split(
+            rows, [stop - 2 * width, stop - width, stop], axis=1
+        )
+        # The busier side goes first, so that a pair is learnt once and not once each way round.
+        sides = sorted((left, right), key=lambda side: -side[:, 0].std())
+        described = [motion.describe(np.hstack([whole, profiles]), n_bands)]
+        return np.concatenate(described + [_of_side(side) for side in sides])
+
+
+def _of_side(rows: FloatArray) -> FloatArray:
+    rows = rows[1:] if len(rows) > 1 else rows
+    centred = rows - rows.mean(axis=0)
+    # What goes with speed, and with range, tells leaning forward from sinking down.
+    together = [(centred * centred[:, [column]]).mean(axis=0) for column in (0, 2)]
+    parts = [spread(rows), stretches(rows, 4)[-1], *together]
+    return np.concatenate([part.ravel() for part in parts])
+
+
+def _speed_starts(chirps: int) -> IntArray:
+    """Bands are narrow around zero, where most of a person's movement is."""
+    steps = np.linspace(-1, 1, SPEED_BANDS, endpoint=False) + 1 / SPEED_BANDS
+    edges = np.ceil(chirps // 2 + np.sign(steps) * steps**2 * chirps / 2)
+    return np.unique(np.append(edges, 0).clip(0, chirps - 1)).astype(np.int64)
+
+
+def _speeds(cells: FloatArray) -> list[FloatArray]:
+    """From (n_frames, speed, range): mean speed, where what is fast is, and power by speed."""
+    chirps, by_speed = cells.shape[1], cells.sum(axis=2)
+    speeds = np.arange(chirps, dtype=np.float32) - chirps // 2
+    shares = by_speed / (by_speed.sum(axis=1, keepdims=True) + motion.TINY)
+    fast = (cells * np.abs(speeds)[:, None]).sum(axis=1)
+    banded = level(np.add.reduceat(by_speed, _speed_starts(chirps), axis=1))
+    return [(shares * speeds).sum(axis=1), *motion.place(fast), banded]
 
 
 class Mmwave(DefaultRecogniser):

@@ -163,10 +163,8 @@ class Examples(NamedTuple):
     """Which recording each window is from; windows are in time order."""
 
 
-def examples(
-    front: FrontEnd, recordings: Sequence[Recording], progress: Progress, *, every: int = 1
-) -> Examples:
-    """Describe the windows whose newest frame has a label, or one in ``every`` of them."""
+def examples(front: FrontEnd, recordings: Sequence[Recording], progress: Progress) -> Examples:
+    """Describe the windows whose newest frame has a label."""
     features, labels, sources = [], [], []
     for index, recording in enumerate(recordings):
         progress("Reading frames", 0.5 * index / len(recordings))
@@ -177,11 +175,11 @@ def examples(
         began_us = time_us[changes][np.cumsum(changes) - 1]
         fresh = np.concatenate([[True], np.diff(time_us) > 0])
         samples = recording.samples if fresh.all() else recording.samples[fresh]
-        for count, window in enumerate(Slider(front, {}).feed(samples), 1):
+        for window in Slider(front, {}).feed(samples):
             row = np.searchsorted(time_us, window.time_us)
             label = str(given[row])
             too_soon = is_fall(label) and window.time_us - began_us[row] < FALL_TAKES_US
-            if not (count % every or too_soon or label in ("", UNKNOWN)):
+            if not (too_soon or label in ("", UNKNOWN)):
                 features.append(front.describe(window.rows))
                 labels.append(label)
                 sources.append(index)

@@ -1,0 +1,46 @@
+import csv
+import json
+
+import pytest
+
+from pipeline import bundles, streams
+from pipeline.formats import reader_named
+
+
+def scores(harweb, *words):
+    return json.loads(harweb("evaluate", "--json", *words).stdout)["rooms"]["all"]
+
+
+@pytest.mark.parametrize(
+    ("method", "signal", "least"),
+    [("uwb", "uwb", 0.93), ("ppsa", "uwb", 0.4), ("mmwave", "fmcw", 0.9)],
+)
+def test_later_exercises_are_recognised(harweb, dataset, method, signal, least):
+    words = ["--method", method, "--format", f"{signal}-npy", "--split", "time"]
+    found = scores(harweb, *words, dataset(f"{signal}-exercises"))
+    assert found["by_last_decision"]["accuracy"] >= least
+
+
+def test_falls_of_a_person_held_out_are_told_from_other_movements(harweb, dataset):
+    words = ["--method", "point-cloud", "--format", "points-csv", dataset("point-cloud-falls")]
+    falls = scores(harweb, *words)["falls_by_recording"]
+    assert min(falls["sensitivity"], falls["specificity"]) >= 0.85
+
+
+def test_a_trained_model_calls_real_falls_and_none_in_six_minutes_of_walking(
+    harweb, dataset, tmp_path
+):
+    falls, model = dataset("point-cloud-falls"), tmp_path / "model"
+    harweb("train", "--method", "point-cloud", "--format", "points-csv", "--out", model, falls)
+    walk = dataset("radar-captures") / "ti_tlv_falls/dataset/people_tracking/walking.bin"
+
+    rows = harweb("predict", "--model", model, "--format", "points-csv", falls / "fall")
+    pieces = reader_named("ti-uart", {"rate_hz": "18.18"}).pieces(walk)
+    said = [own.activity for own in streams.follow(bundles.read(model).models[""], pieces)]
+
+    called = {
+        row["file"] for row in csv.DictReader(rows.stdout.splitlines()) if row["activity"] == "fall"
+    }
+    assert len(called) >= 44
+    assert len(said) > 10
+    assert not any("fall" in own for own in said)
