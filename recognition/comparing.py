@@ -1,13 +1,27 @@
 """Hold one model against another, on recordings that neither learnt from."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
+
 from pipeline.evaluation.results import Scores
-from pipeline.evaluation.scores import score
+from pipeline.evaluation.scores import score_trials
+from pipeline.evaluation.trials import Trial
+from pipeline.recogniser import Recogniser
+from pipeline.recording import Recording
+from pipeline.streams import predict
 from recognition import lessons, lineup
 from recognition.models import (
     ModelVersion,
 )
+
+
+def score(model: Recogniser, recordings: Sequence[Recording]) -> Scores:
+    """Score against the labels as given: "upright" earns nothing where people said "walking"."""
+    return score_trials(
+        [Trial(r, predict(model, r), np.asarray(r.labels), model.activities) for r in recordings]
+    )
 
 
 def score_together(versions: list[ModelVersion], *, now: datetime) -> list[Scores]:

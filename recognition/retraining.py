@@ -13,7 +13,6 @@ from django.utils import timezone
 from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.evaluation.results import Scores
-from pipeline.evaluation.scores import score
 from pipeline.methods import UNTRAINED
 from pipeline.recogniser import Progress
 from pipeline.recording import Recording
@@ -104,7 +103,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
     progress("Scoring on the held-out recordings", 0.9)
     # What is scored is what a worker will load.
     [model] = bundles.unpack(bundles.pack(bundle)).models.values()
-    scores, rival_scores = score(model, held_out), _score_rival(run, slot, held_out)
+    scores, rival_scores = comparing.score(model, held_out), _score_rival(run, slot, held_out)
     [run.candidate] = registry.register(
         bundle,
         run.ward,
@@ -120,9 +119,9 @@ def _train(run: TrainingRun, progress: Progress) -> str:
 
 def _score_rival(run: TrainingRun, slot: str, held_out: list[Recording]) -> Scores | None:
     if run.rival:
-        return score(lineup.loaded(run.rival.pk), held_out)
+        return comparing.score(lineup.loaded(run.rival.pk), held_out)
     default = UNTRAINED.get(run.signal, {}).get(slot)
-    return score(lineup.untrained(default), held_out) if default else None
+    return comparing.score(lineup.untrained(default), held_out) if default else None
 
 
 def _decide(

@@ -154,7 +154,7 @@ def _name(activity: str) -> str:
 def _describe(span: Span) -> str:
     why = Cause(span.why).label if span.activity == UNKNOWN else escape(span.why, quote=False)
     when = f"{_clock(span.start)} to {_clock(span.end)}"
-    return f"<b>{_name(span.activity)}</b>, {words.duration(span.seconds)}<br>{when}<br>{why}"
+    return f"{_name(span.activity)}, {words.duration(span.seconds)}<br>{when}<br>{why}"
 
 
 def _clock(moment: datetime) -> str:

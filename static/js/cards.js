@@ -26,7 +26,8 @@ export function showCards(alerts) {
 function draw() {
   const top = (card) => card.getBoundingClientRect().top;
   const before = new Map([...list.children].map((card) => [card, top(card)]));
-  const hold = performance.now() - touchedAt < HOLD_MS;
+  const aimedAt = matchMedia("(hover: hover)").matches && list.querySelector("button:hover");
+  const hold = Boolean(aimedAt) || performance.now() - touchedAt < HOLD_MS;
   showList(list, template, shown, { hold });
   for (const [card, was] of before) {
     if (Math.abs(top(card) - was) > 8) card.movedAt = performance.now();

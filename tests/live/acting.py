@@ -6,6 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from devices.models import ReadingBatch
+from harweb.alerts.judging import open_alert
+from harweb.alerts.models import Alert
 from harweb.gateway.client import Uplink, batch_of
 from pipeline.signals import SIGNALS
 from tests.home import acted
@@ -29,3 +31,13 @@ def has_just(home, url, resident, script, ago_s=0):
     samples = acted(script, timezone.now() - timedelta(seconds=length_s + ago_s), sensor.signal)
     batch = batch_of(sensor.serial, SIGNALS[sensor.signal], samples)
     assert Uplink(url, home.key).send([batch], patience_s=60) == []
+
+
+def raise_alert(resident, kind="bed_exit", priority="medium"):
+    now = timezone.now()
+    where = {"ward": resident.ward, "room": resident.stay.room, "resident": resident}
+    alert = Alert(
+        kind=kind, priority=priority, state="open", occurred_at=now, raised_at=now, **where
+    )
+    open_alert(alert, now=now)
+    return alert
