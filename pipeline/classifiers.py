@@ -43,5 +43,8 @@ class Classifier:
     def probabilities(self, features: FloatArray) -> FloatArray:
         """Map (n_rows, n_features) to (n_rows, n_classes), in the order of ``classes_``."""
         rows = np.ascontiguousarray(features, np.float32)
+        if len(rows) == 1:
+            # A lone row takes another matrix kernel, which rounds differently from a batch.
+            rows = np.repeat(rows, 2, axis=0)
         probabilities: FloatArray = self._session.run([self._output], {self._input: rows})[0]
-        return probabilities
+        return probabilities[: len(features)]
