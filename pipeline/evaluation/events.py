@@ -69,7 +69,7 @@ def match(trial: Trial, kind: str, least_confidence: float = 0) -> Matches:
     time_s, decisions = trial.recording.time_s, trial.decisions
     _, alarms = _crossings(_sides(decisions.activity, kind), kind)
     alarms = alarms[decisions.confidence[alarms] >= least_confidence]
-    waiting = _events(trial.truth, time_s, kind)
+    waiting = find(trial.truth, time_s, kind)
     matches, next_event = Matches([], [], []), 0
     for alarm_s in trial.decided_s[alarms].tolist():
         while next_event < len(waiting) and waiting[next_event].closes_s < alarm_s:
@@ -84,13 +84,14 @@ def match(trial: Trial, kind: str, least_confidence: float = 0) -> Matches:
     return matches
 
 
-class _Event(NamedTuple):
+class Event(NamedTuple):
     opens_s: float
     at_s: float
     closes_s: float
 
 
-def _events(truth: StrArray, time_s: FloatArray, kind: str) -> list[_Event]:
+def find(truth: StrArray, time_s: FloatArray, kind: str) -> list[Event]:
+    """Return the true events, each with the times between which an alarm is right."""
     sides = _sides(truth, kind)
     before, after = _crossings(sides, kind)
     if kind == "fall":
@@ -103,7 +104,7 @@ def _events(truth: StrArray, time_s: FloatArray, kind: str) -> list[_Event]:
         before, after = before[timed], after[timed]
         opens_s, closes_s = time_s[before], time_s[after]
     columns = (opens_s - EARLY_S, time_s[after], closes_s + LATE_S)
-    return list(map(_Event, *(column.tolist() for column in columns)))
+    return list(map(Event, *(column.tolist() for column in columns)))
 
 
 def _sides(activities: StrArray, kind: str) -> IntArray:

@@ -1,37 +1,81 @@
-"""From each reading's probabilities to decisions that are steady enough to alarm on."""
+"""From each reading's probabilities to decisions that are steady enough to alarm on.
 
-import math
-from collections.abc import Sequence
+Being in bed and being in the chair are latches: hard to set, so that one exit gives one alarm,
+and released at a threshold that is chosen for the room.
+"""
+
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from pipeline.activities import IN_BED
+import numpy as np
+
+from pipeline.activities import IN_BED, IN_CHAIR, LYING, SITTING_ON_BED
+from pipeline.recording import BoolArray, FloatArray, IntArray
+from pipeline.rfid.lockstep import Lockstep
+
+QUICK_S, SLOW_S = 0.5, 3
+SURELY_IN_BED = 0.9
+STEADILY_IN_BED = 0.85
+SURELY_LYING = 0.8
+IN_THE_CHAIR = 0.55
+# Nobody gets from the chair to the bed without standing, so sitting is more likely misplaced.
+BED_AGAINST_CHAIR = 0.3
 
 
-class Decoder(NamedTuple):
-    leave: float = 0.7
-    enter: float = 0.8
-    smooth_s: float = 0.5
+class Thresholds(NamedTuple):
+    """A place is left when belief in it falls below these."""
 
-    def decode(
-        self,
-        activities: Sequence[str],
-        gaps_s: list[float],
-        probabilities: list[list[float]],
-        state: tuple[int, list[float]] | None,
-    ) -> tuple[list[int], list[float], tuple[int, list[float]]]:
-        places = ["bed" if activity in IN_BED else activity for activity in activities]
-        current, belief = state or (-1, probabilities[0])
-        chosen, confidence = [], []
-        for gap_s, row in zip(gaps_s, probabilities, strict=True):
-            keep = math.exp(-gap_s / self.smooth_s)
-            belief = [keep * old + (1 - keep) * new for old, new in zip(belief, row, strict=True)]
-            best = belief.index(max(belief))
-            if current < 0 or places[best] == places[current]:
-                current = best
-            else:
-                here = sum(p for p, at in zip(belief, places, strict=True) if at == places[current])
-                if 1 - here > (self.leave if places[current] == "bed" else self.enter):
-                    current = best
-            chosen.append(current)
-            confidence.append(min(belief[current], 1))
-        return chosen, confidence, (current, belief)
+    bed: float = 0.4
+    chair: float = 0.3
+
+
+class Beliefs(NamedTuple):
+    """Probabilities averaged over the recent past, each of shape (n_readings, n_activities)."""
+
+    quick: FloatArray
+    slow: FloatArray
+
+
+class Decoded(NamedTuple):
+    chosen: IntArray
+    belief: FloatArray
+    """In the chosen activity."""
+    moved: BoolArray
+    """This reading entered or left the bed or the chair."""
+
+
+def believe(
+    lockstep: Lockstep, probabilities: FloatArray, gap_s: FloatArray, weight: FloatArray
+) -> Beliefs:
+    fades = np.exp(-gap_s / np.array([QUICK_S, SLOW_S], np.float32))[:, :, None]
+    sums = lockstep.scan("beliefs", fades, np.stack([weight * probabilities] * 2, axis=1))
+    return Beliefs(*(sums / sums.sum(axis=2, keepdims=True)).swapaxes(0, 1))
+
+
+def decode(
+    lockstep: Lockstep, beliefs: Beliefs, activities: Sequence[str], leave: Thresholds
+) -> Decoded:
+    def total(belief: FloatArray, among: Collection[str]) -> FloatArray:
+        summed: FloatArray = (belief * [name in among for name in activities]).sum(axis=1)
+        return summed
+
+    quick, slow = beliefs
+    bed, chair = total(quick, IN_BED), total(quick, IN_CHAIR)
+    discount = (1 - BED_AGAINST_CHAIR) * total(slow, {SITTING_ON_BED})
+    sat_down = chair > IN_THE_CHAIR
+    got_up = (total(slow, IN_CHAIR) < leave.chair * (1 - discount)) & ~sat_down
+    in_chair = lockstep.latch(
+        "in_chair", sat_down, got_up | (total(quick, {LYING}) > SURELY_LYING), start=sat_down
+    )
+    settled = (bed > SURELY_IN_BED) | (total(slow, IN_BED) > STEADILY_IN_BED)
+    in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave.bed, start=bed > 0.5)
+
+    place = np.select([in_bed, in_chair], [1, 2], 0)
+    places = np.array([1 if a in IN_BED else 2 if a in IN_CHAIR else 0 for a in activities])
+    allowed = places == place[:, None]
+    if places.all():
+        # The room was taught nothing that is done between the bed and the chair.
+        allowed[place == 0] = places != 1
+    chosen = (quick + allowed).argmax(axis=1)
+    moved = place != lockstep.previous("place", place)
+    return Decoded(chosen, quick[np.arange(len(chosen)), chosen], moved)

@@ -1,20 +1,32 @@
-"""The default RFID method: trees on the tag's recent past, and a decoder that is slow to flap."""
+"""The default RFID method: an ensemble on the tag's recent past, and latches for bed and chair."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 import numpy as np
 
-from pipeline.classifiers import Classifier, to_onnx
+from pipeline.activities import UNKNOWN
+from pipeline.classifiers import Classifier
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
-from pipeline.recording import US_PER_S, Recording
+from pipeline.recording import FloatArray, Recording
+from pipeline.rfid.calibration import confidence
 from pipeline.rfid.clusters import Clusters
-from pipeline.rfid.decoder import Decoder
+from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.features import describe
 from pipeline.rfid.labels import learnable
+from pipeline.rfid.lockstep import Lockstep
 from pipeline.signals import RFID
+
+UNSURE_BELOW = 0.2
+
+
+class _Settings(msgspec.Struct):
+    activities: tuple[str, ...]
+    antennas: list[int]
+    thresholds: Thresholds
 
 
 @dataclass
@@ -25,53 +37,57 @@ class Rfid(Recogniser):
 
     activities: tuple[str, ...]
     antennas: list[int]
+    thresholds: Thresholds
     classifier: Classifier
+    calibration: FloatArray
     clusters: Clusters
 
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
-        from sklearn.ensemble import ExtraTreesClassifier
+        from pipeline.rfid.examples import stretches_of
+        from pipeline.rfid.training import fit_room
 
         parse_options(options, NoOptions)
         activities = learnable(recordings)
-        taught = [r for r in recordings if r.labels is not None and len(r.samples)]
-        values = np.concatenate([r.samples.values for r in taught])
-        labels = np.concatenate([r.labels for r in taught if r.labels is not None])
+        stretches = stretches_of(recordings, activities)
+        values = np.concatenate([stretch.samples.values for stretch in stretches])
         antennas = np.unique(values[:, 3]).astype(int).tolist()
-        progress("Learning the room", 0)
-        features, _ = describe([Feed({}, r.samples) for r in taught], antennas)
-        known = np.isin(labels, activities)
-        forest = ExtraTreesClassifier(40, min_samples_leaf=3, random_state=0)
-        forest.fit(features[known], np.searchsorted(activities, labels[known]))
-        clusters = Clusters.fit(values[known, :3], outlier_share=0.001, margin=1.25)
-        return cls(activities, antennas, Classifier(to_onnx(forest, features.shape[1])), clusters)
+        graph, thresholds, calibration = fit_room(stretches, activities, antennas, progress)
+        clusters = Clusters.fit(values[:, :3], outlier_share=0.001, margin=1.25)
+        return cls(activities, antennas, thresholds, Classifier(graph), calibration, clusters)
 
     def step(self, feeds: Sequence[Feed]) -> list[Result]:
-        pasts = [Feed(feed.state.get("past", {}), feed.samples) for feed in feeds]
-        features, states = describe(pasts, self.antennas)
-        probabilities = self.classifier.probabilities(features).tolist()
+        parts = [feed.samples for feed in feeds]
+        lockstep = Lockstep(list(map(len, parts)), [feed.state for feed in feeds])
+        features, gap_s, weight = describe(lockstep, parts, self.antennas)
+        beliefs = believe(lockstep, self.classifier.probabilities(features), gap_s, weight)
+        chosen, belief, moved = decode(lockstep, beliefs, self.activities, self.thresholds)
+        sure = confidence(self.calibration, chosen, belief)
+        # An exit is always announced: it has passed its own threshold, and unknown raises no alarm.
+        said = np.where((sure < UNSURE_BELOW) & ~moved, UNKNOWN, np.array(self.activities)[chosen])
         abnormal = self.clusters.abnormal(features[:, :3])
-        names, results, start = np.array(self.activities), [], 0
-        for feed, past, state in zip(feeds, pasts, states, strict=True):
-            time_us = feed.samples.time_us
-            rows = slice(start, start := start + len(time_us))
-            gaps_s = np.diff(time_us, prepend=past.state.get("time_us", time_us[0])) / US_PER_S
-            chosen, confidence, belief = Decoder().decode(
-                self.activities, gaps_s.tolist(), probabilities[rows], feed.state.get("belief")
+        return [
+            Result(Decisions(part.time_us, said[rows], sure[rows], abnormal[rows]), state)
+            for part, rows, state in zip(
+                parts, lockstep.slices(), lockstep.new_states(), strict=True
             )
-            decisions = Decisions.of(time_us, names[chosen], confidence, abnormal[rows])
-            results.append(Result(decisions, {"past": state, "belief": belief}))
-        return results
+        ]
 
     def save(self) -> Parts:
-        settings = {"activities": self.activities, "antennas": self.antennas}
-        return Parts(settings, self.clusters.arrays(), {"classifier": self.classifier.graph})
+        return Parts(
+            msgspec.to_builtins(_Settings(self.activities, self.antennas, self.thresholds)),
+            {"calibration": self.calibration, **self.clusters.arrays()},
+            {"classifier": self.classifier.graph},
+        )
 
     @classmethod
     def load(cls, parts: Parts) -> Self:
+        settings = msgspec.convert(parts.settings, _Settings)
         return cls(
-            tuple(parts.settings["activities"]),
-            parts.settings["antennas"],
+            settings.activities,
+            settings.antennas,
+            settings.thresholds,
             Classifier(parts.graphs["classifier"]),
+            parts.arrays["calibration"].reshape(len(settings.activities), -1),
             Clusters.from_arrays(parts.arrays),
         )

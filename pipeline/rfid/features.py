@@ -5,78 +5,73 @@ state has the same small size whether its tag answers once a minute or forty tim
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.recogniser import Feed, State
-from pipeline.recording import US_PER_S, FloatArray
+from pipeline.recording import US_PER_S, FloatArray, Samples
 from pipeline.rfid.lockstep import Lockstep
 
-FADES_S = np.array([0.7, 3, 10], np.float32)
-LONGEST_AGE_S = 30
-FLOOR_DBM = -80
+FADES_S = (0.7, 3, 10, 40)
+LONGEST_AGE_S = 60
+FLOOR_DBM = -75
 # An antenna that has gone quiet fades towards the floor, instead of keeping its last strength.
 QUIET_WEIGHT = 0.02
-N_BODY = 6
+LYING_UNDER_G = 0.5
+JOLT_G = 0.3
+PAUSE_S = 5
 
 
-def describe(feeds: Sequence[Feed], antennas: Sequence[int]) -> tuple[FloatArray, list[State]]:
-    """Return the features of all feeds' readings, one feed after another, and the new states."""
-    lockstep = Lockstep([len(feed.samples) for feed in feeds])
-    time_us = np.concatenate([feed.samples.time_us for feed in feeds])
-    values = np.concatenate([feed.samples.values for feed in feeds])
-    states = [feed.state or _first_state(feed, len(antennas)) for feed in feeds]
-    before_us = lockstep.previous(np.array([state["time_us"] for state in states]), time_us)
-    gap_s = np.minimum((time_us - before_us) / US_PER_S, 600).astype(np.float32)[:, None]
-    gravity = values[:, :3]
-    change = gravity - lockstep.previous(np.array([state["gravity"] for state in states]), gravity)
+class Described(NamedTuple):
+    features: FloatArray
+    """Shape (n_readings, n_features)."""
+    gap_s: FloatArray
+    """Shape (n_readings, 1): the time since the reading before."""
+    weight: FloatArray
+    """Shape (n_readings, 1): 1, or less for a reading that only repeats the one before."""
 
-    front, up, side = np.ascontiguousarray(gravity.T)
+
+def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: Sequence[int]) -> Described:
+    """Describe the readings of all ``parts``, which are the sensors of ``lockstep``."""
+    time_us = np.concatenate([part.time_us for part in parts])
+    values = np.concatenate([part.values for part in parts], dtype=np.float32)
+    gap_us = time_us - lockstep.previous("time_us", time_us)
+    gap_s = np.minimum(gap_us / US_PER_S, 600).astype(np.float32)[:, None]
+    change = values - lockstep.previous("values", values)
+    # Some readers report each reply several times over, which is no further evidence.
+    is_new = change.any(axis=1, keepdims=True) | (gap_s == 0)
+    weight = np.where(is_new, 1, np.minimum(gap_s, 1))
+
+    front, up, side = np.ascontiguousarray(values[:, :3].T)
     strength = values[:, 4:5] - FLOOR_DBM
-    tilt = np.arctan2(front, up)
     size = np.sqrt(front * front + up * up + side * side)
-    body = np.column_stack([gravity, tilt, size, strength])
+    body = np.column_stack([front, up, side, np.arctan2(front, up), size, strength])
     heard = (values[:, 3:4] == np.array(antennas, np.float32)).astype(np.float32)
-    jolt = np.abs(change[:, :1]) + np.abs(change[:, 1:2]) + np.abs(change[:, 2:])
-    terms = np.hstack([np.ones_like(gap_s), jolt, body, body * body, heard, heard * strength])
+    jolt = np.abs(change[:, :3]).sum(axis=1, keepdims=True)
+    # A tag that is short of power sends its old acceleration again.
+    measured = jolt > 0
+    lying = up[:, None] < LYING_UNDER_G
 
-    fade = np.repeat(np.exp(-gap_s / FADES_S), terms.shape[1], axis=1)
-    missed = 1 - heard
-    memory = lockstep.scan(
-        np.array([state["memory"] for state in states]),
-        np.hstack([missed, missed, fade]),
-        np.hstack([missed * gap_s, heard * strength, *[terms] * len(FADES_S)]),
-    )
-    age_s, last_strength, faded = np.split(memory, [len(antennas), 2 * len(antennas)], axis=1)
-    columns = [body, heard, gap_s, change, np.minimum(age_s, LONGEST_AGE_S)]
-    columns.append(np.where(age_s < LONGEST_AGE_S, last_strength, 0))
-    for sums in np.split(faded, len(FADES_S), axis=1):
-        columns += _summarise(sums, body)
-    ends = zip(*map(lockstep.last, (time_us, gravity, memory)), strict=True)
-    return np.hstack(columns), [{"time_us": int(t), "gravity": g, "memory": m} for t, g, m in ends]
+    happened = np.hstack([heard, measured, lying, ~lying, jolt > JOLT_G, gap_s > PAUSE_S])
+    age_s = lockstep.scan("age_s", 1 - happened, (1 - happened) * gap_s, start=LONGEST_AGE_S)
+    age_s = np.minimum(age_s, LONGEST_AGE_S)
+    last = lockstep.scan("strength", 1 - heard, heard * strength)
+    before = lockstep.previous("strength", last)
+    rise = (heard * (strength - before) * (before > 0)).sum(axis=1, keepdims=True)
+    columns = [body, heard, heard * strength, np.log(np.minimum(gap_s, LONGEST_AGE_S) + 0.05)]
+    columns += [change[:, :3], jolt, rise, np.log1p(age_s)]
+    columns.append(last * np.exp(age_s[:, : len(antennas)] / -10))
 
-
-def _summarise(sums: FloatArray, body: FloatArray) -> list[FloatArray]:
-    count, jolt, total, squares, by_antenna = np.split(
-        sums, np.cumsum([1, 1, N_BODY, N_BODY]), axis=1
-    )
-    heard, strength = np.split(by_antenna, 2, axis=1)
-    mean = total / count
-    spread = np.sqrt(np.maximum(squares / count - mean * mean, 0))
-    return [
-        count,
-        jolt,
-        mean,
-        body - mean,
-        spread,
-        heard / count,
-        strength / (heard + QUIET_WEIGHT),
-    ]
-
-
-def _first_state(feed: Feed, n_antennas: int) -> State:
-    n_terms = 2 + 2 * N_BODY + 2 * n_antennas
-    memory = np.zeros(2 * n_antennas + len(FADES_S) * n_terms, np.float32)
-    memory[:n_antennas] = LONGEST_AGE_S
-    samples = feed.samples
-    return {"time_us": int(samples.time_us[0]), "gravity": samples.values[0, :3], "memory": memory}
+    stir = np.hstack([jolt, measured, np.abs(rise)])
+    terms = [np.ones_like(gap_s), stir, body, body * body, heard, heard * strength]
+    edges = np.cumsum([term.shape[1] for term in terms[:-1]])
+    fades = np.exp(-gap_s / np.array(FADES_S, np.float32))[:, :, None]
+    add = np.repeat((weight * np.hstack(terms))[:, None], len(FADES_S), axis=1)
+    for sums in lockstep.scan("sums", fades, add).swapaxes(0, 1):
+        count, stirred, total, squares, hearings, strengths = np.split(sums, edges, axis=1)
+        mean, usual = total / count, strengths / (hearings + QUIET_WEIGHT)
+        spread = np.sqrt(np.maximum(squares / count - mean * mean, 0))
+        above = (heard * (strength - usual)).sum(axis=1, keepdims=True)
+        columns += [np.log(count), stirred / count, mean, body - mean, spread]
+        columns += [hearings / count, usual, above]
+    return Described(np.hstack(columns), gap_s, weight)

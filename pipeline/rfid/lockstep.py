@@ -7,53 +7,71 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.recording import FloatArray
+from pipeline.recogniser import State
+from pipeline.recording import BoolArray, FloatArray
 
 
 class Lockstep:
-    """A layout of rows: every sensor's first reading, then every second reading, and so on.
+    """Recurrences over arrays that hold several sensors' rows, one sensor after another.
 
-    Busier sensors come first, so each step is one slice, and its sensors are a prefix of the
-    previous step's. Each sensor goes through the same operations whatever its neighbours are
-    and wherever its feed was cut, so results agree to the last bit.
+    Each recurrence has a name, under which it finds where each sensor left off and remembers
+    where it ends. A sensor goes through the same operations whatever its neighbours are and
+    wherever its feed was cut, so results agree to the last bit.
     """
 
-    def __init__(self, lengths: Sequence[int]) -> None:
+    def __init__(self, lengths: Sequence[int], states: Sequence[State] | None = None) -> None:
         counts = np.array(lengths)
-        self._ends = np.cumsum(counts)
+        self._states = states or [{}] * len(counts)
+        self._remembered: dict[str, NDArray[Any]] = {}
+        self._stops = np.cumsum(counts)
+        self._starts = self._stops - counts
+        # A scan takes every sensor's first row, then every second row, and so on. With busier
+        # sensors first, each step is one slice, whose sensors are a prefix of the step before.
         self._busiest = np.argsort(-counts, kind="stable")
-        rank = np.argsort(self._busiest)
-        step = np.arange(self._ends[-1]) - np.repeat(self._ends - counts, counts)
+        step = np.arange(self._stops[-1]) - np.repeat(self._starts, counts)
         edges = np.concatenate([[0], np.cumsum(np.bincount(step))])
         self._steps = list(pairwise(edges.tolist()))
-        self._place = edges[step] + np.repeat(rank, counts)
+        self._place = edges[step] + np.repeat(np.argsort(self._busiest), counts)
         self._source = np.argsort(self._place)
-        self._starts = self._ends - counts
 
-    def scan(self, start: FloatArray, keep: FloatArray, add: FloatArray) -> FloatArray:
-        """Return ``y[i] = keep[i] * y[i - 1] + add[i]``, from ``start``, one row per sensor.
-
-        ``keep``, ``add`` and the result hold the sensors' rows one sensor after another.
-        """
-        keep, result = keep[self._source], add[self._source]
-        last = start[self._busiest]
+    def scan(self, name: str, keep: FloatArray, add: FloatArray, start: float = 0) -> FloatArray:
+        """Return ``y[i] = keep[i] * y[i - 1] + add[i]``; a new sensor begins from ``start``."""
+        last = self._recall(name, np.full_like(add[self._starts], start))[self._busiest]
+        keep, stepped = keep[self._source], add[self._source]
         for first, stop in self._steps:
-            now = result[first:stop]
+            now = stepped[first:stop]
             now += keep[first:stop] * last[: stop - first]
             last = now
-        in_order: FloatArray = result[self._place]
-        return in_order
+        return self._remember(name, stepped[self._place])
 
-    def previous(self, start: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-        """Return the row before each row, which for a sensor's first is its row of ``start``."""
-        before = np.roll(rows, 1, axis=0)
-        before[self._starts] = start
+    def previous(self, name: str, rows: NDArray[Any]) -> NDArray[Any]:
+        """Return the row before each row; a new sensor's first row precedes itself."""
+        before = np.roll(self._remember(name, rows), 1, axis=0)
+        before[self._starts] = self._recall(name, rows[self._starts])
         return before
 
-    def last(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Return each sensor's last row."""
-        return np.take(rows, self._ends - 1, axis=0)
+    def latch(self, name: str, on: BoolArray, off: BoolArray, start: BoolArray) -> BoolArray:
+        """Hold the last ``on`` or ``off``, of which ``off`` wins; a new sensor takes ``start``."""
+        decided, value = on | off, on & ~off
+        firsts = self._starts
+        value[firsts] = np.where(decided[firsts], value[firsts], self._recall(name, start[firsts]))
+        decided[firsts] = True
+        latest = np.maximum.accumulate(np.where(decided, np.arange(len(on)), 0))
+        return self._remember(name, value[latest])
 
     def slices(self) -> list[slice]:
         """Return where each sensor's rows are."""
-        return list(map(slice, self._starts.tolist(), self._ends.tolist()))
+        return list(map(slice, self._starts.tolist(), self._stops.tolist()))
+
+    def new_states(self) -> list[State]:
+        """Return where each sensor's recurrences ended."""
+        ends = zip(*self._remembered.values(), strict=True)
+        return [dict(zip(self._remembered, own, strict=True)) for own in ends]
+
+    def _recall(self, name: str, fresh: NDArray[Any]) -> NDArray[Any]:
+        rows = [state.get(name, row) for state, row in zip(self._states, fresh, strict=True)]
+        return np.array(rows, fresh.dtype)
+
+    def _remember(self, name: str, rows: NDArray[Any]) -> NDArray[Any]:
+        self._remembered[name] = rows[self._stops - 1]
+        return rows
