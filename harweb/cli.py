@@ -18,6 +18,7 @@ COMMANDS = {
     "train": ("train:command", "Fit a model to labelled recordings."),
     "predict": ("predict:command", "Print a model's decisions about recordings as CSV."),
     "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),
+    "datasets": ("datasets:command", "List the public data sets, or download them."),
 }
 
 

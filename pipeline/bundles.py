@@ -21,6 +21,7 @@ from pipeline.signals import SIGNALS, Signal
 FORMAT_VERSION = 1
 MAX_BUNDLE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_MODELS = 200
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def unpack(packed: bytes) -> Bundle:
     if len(packed) > MAX_BUNDLE_BYTES:
         raise InputError(f"The model bundle is larger than {MAX_BUNDLE_BYTES // 2**20} MB.")
     try:
-        return _unpack(_members(packed))
+        return _unpack(_members(packed, MAX_UNPACKED_BYTES))
     except InputError:
         raise
     except Exception as error:
@@ -150,9 +151,9 @@ def unpack(packed: bytes) -> Bundle:
         raise InputError(f"The model bundle is damaged or is not one ({cause}).") from error
 
 
-def _members(packed: bytes) -> dict[str, bytes]:
+def _members(packed: bytes, spare_bytes: int) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > spare_bytes:
             raise InputError(f"The model bundle unpacks to over {MAX_UNPACKED_BYTES // 2**20} MB.")
         return {name: archive.read(name) for name in archive.namelist()}
 
@@ -164,10 +165,15 @@ def _unpack(members: dict[str, bytes]) -> Bundle:
     manifest = msgspec.json.decode(members["manifest.json"], type=_Manifest)
     signal = SIGNALS[manifest.signal]
     check_reads(manifest.method, signal)
+    if len(manifest.models) > MAX_MODELS:
+        raise InputError(f"The model bundle holds over {MAX_MODELS} models.")
     models = {}
+    spare = MAX_UNPACKED_BYTES - sum(len(v) for k, v in members.items() if not k.endswith(".npz"))
     for index, entry in enumerate(manifest.models):
         graphs = {name: members[f"{index}/{name}.onnx"] for name in entry.graphs}
-        parts = Parts(entry.settings, _arrays(members[f"{index}/arrays.npz"]), graphs)
+        npys = _members(members[f"{index}/arrays.npz"], spare)
+        spare -= sum(map(len, npys.values()))
+        parts = Parts(entry.settings, _arrays(npys), graphs)
         models[entry.room] = method_named(manifest.method).load(parts)
         _try_out(models[entry.room], signal)
     if not models:
@@ -175,10 +181,10 @@ def _unpack(members: dict[str, bytes]) -> Bundle:
     return Bundle(manifest.method, signal, models, manifest.simulated, manifest.trained_on)
 
 
-def _arrays(npz: bytes) -> dict[str, Any]:
+def _arrays(npys: dict[str, bytes]) -> dict[str, Any]:
     return {
         name.removesuffix(".npy"): np.load(io.BytesIO(npy), allow_pickle=False)
-        for name, npy in _members(npz).items()
+        for name, npy in npys.items()
     }
 
 

@@ -14,6 +14,8 @@ METHODS = {
     "wgf-ln": "pipeline.wearable.wgf_ln:WgfLn",
     "sd-hmm": "pipeline.hmm.discovery:SdHmm",
     "rfid": "pipeline.rfid.default:Rfid",
+    "stacking": "pipeline.rfid.ensembles:Stacking",
+    "bagging": "pipeline.rfid.ensembles:Bagging",
     "posture": "pipeline.rfid.posture:Posture",
     "uwb": "pipeline.uwb.default:Uwb",
     "cpe-ipca": "pipeline.uwb.rule_methods:CpeIpcaRules",

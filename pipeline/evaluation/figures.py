@@ -1,7 +1,6 @@
 """Plotly figures of `Scores`. Their backgrounds are clear, to suit a light or a dark page."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from html import escape
 from itertools import cycle
 from pathlib import PurePath
@@ -10,16 +9,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.activities import in_words
+from pipeline.activities import COLOURS, in_words
 from pipeline.evaluation.results import Scores
 
-COLOURS = {
-    "lying": "#27478f",
-    "sitting_on_bed": "#9b8fdc",
-    "sitting_on_chair": "#b5749f",
-    "walking": "#3f9d6b",
-    "unknown": "#c3c8d2",
-}
 SPARE_COLOURS = ("#5b7fa6", "#8c7853", "#7b3fa0", "#8fb339", "#d9a7c7", "#2f6b5a", "#c9b28a")
 MARK = "#8a5a44"
 GRID = "rgba(128, 128, 128, 0.25)"
@@ -80,7 +72,7 @@ def alarm_figure(scores: Scores) -> go.Figure:
     )
 
 
-def timeline_figure(scores: Scores, colours: Mapping[str, str] = COLOURS) -> go.Figure:
+def timeline_figure(scores: Scores) -> go.Figure:
     """True above predicted activity, for the recordings that went worst."""
     bars = defaultdict(list)
     for row, timeline in enumerate(scores.timelines):
@@ -98,7 +90,7 @@ def timeline_figure(scores: Scores, colours: Mapping[str, str] = COLOURS) -> go.
                 x=lengths_s,
                 width=0.32,
                 orientation="h",
-                marker={"color": colours.get(activity) or next(spare), "line": {"width": 0}},
+                marker={"color": COLOURS.get(activity) or next(spare), "line": {"width": 0}},
                 hovertemplate="From %{base:.1f} s",
             )
         )

@@ -13,6 +13,8 @@ from pipeline.errors import InputError
 from pipeline.recording import FloatArray
 
 MAX_FILE_BYTES = 512 * 2**20
+# Left to choose among every code page, the detector misreads short UTF-8 files.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "latin_1"]
 SEPARATORS = "\t;|, "
 # The first rows are enough to tell the separator, even below a title and a header.
 PROBE_LINES = 200
@@ -92,7 +94,7 @@ def _place(header: list[str], pattern: str) -> int:
 def _read_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB; split it.")
-    decoded = from_bytes(path.read_bytes()).best()
+    decoded = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=5).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file; save it as CSV.")
     return str(decoded).splitlines()

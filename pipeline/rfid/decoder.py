@@ -14,8 +14,8 @@ from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.rfid.lockstep import Lockstep
 
 QUICK_S, SLOW_S = 0.5, 3
-SURELY_IN_BED = 0.9
-STEADILY_IN_BED = 0.85
+# The bed's latch is set when belief is this far above the threshold that releases it.
+QUICK_MARGIN, SLOW_MARGIN = 0.4, 0.35
 SURELY_LYING = 0.8
 IN_THE_CHAIR = 0.55
 # Nobody gets from the chair to the bed without standing, so sitting is more likely misplaced.
@@ -67,7 +67,7 @@ def decode(
     in_chair = lockstep.latch(
         "in_chair", sat_down, got_up | (total(quick, {LYING}) > SURELY_LYING), start=sat_down
     )
-    settled = (bed > SURELY_IN_BED) | (total(slow, IN_BED) > STEADILY_IN_BED)
+    settled = (bed > leave.bed + QUICK_MARGIN) | (total(slow, IN_BED) > leave.bed + SLOW_MARGIN)
     in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave.bed, start=bed > 0.5)
 
     place = np.select([in_bed, in_chair], [1, 2], 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 import numpy as np
@@ -16,16 +16,16 @@ from pipeline.rfid.calibration import confidence
 from pipeline.rfid.clusters import Clusters
 from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.features import describe
-from pipeline.rfid.labels import learnable
+from pipeline.rfid.labels import labels_of, learnable
 from pipeline.rfid.lockstep import Lockstep
 from pipeline.signals import RFID
 
-UNSURE_BELOW = 0.2
+UNSURE_BELOW = 0.3
 
 
 class _Settings(msgspec.Struct):
     activities: tuple[str, ...]
-    antennas: list[int]
+    antennas: Annotated[list[int], msgspec.Meta(max_length=32)]
     thresholds: Thresholds
 
 
@@ -48,7 +48,7 @@ class Rfid(Recogniser):
         from pipeline.rfid.training import fit_room
 
         parse_options(options, NoOptions)
-        activities = learnable(recordings)
+        activities = learnable(map(labels_of, recordings))
         stretches = stretches_of(recordings, activities)
         values = np.concatenate([stretch.samples.values for stretch in stretches])
         antennas = np.unique(values[:, 3]).astype(int).tolist()
@@ -87,7 +87,7 @@ class Rfid(Recogniser):
             settings.activities,
             settings.antennas,
             settings.thresholds,
-            Classifier(parts.graphs["classifier"]),
+            Classifier(parts.graphs["classifier"], len(settings.activities)),
             parts.arrays["calibration"].reshape(len(settings.activities), -1),
             Clusters.from_arrays(parts.arrays),
         )

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from pipeline.activities import IN_BED, LYING
 from pipeline.recording import BoolArray, FloatArray, IntArray, Recording, Samples, StrArray
 from pipeline.rfid.features import Described, describe
+from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 
 COPIES = 6
@@ -30,10 +31,6 @@ class Examples(NamedTuple):
     targets: IntArray
     stretch: IntArray
     """The index of the stretch that each came from."""
-
-
-def labels_of(recording: Recording) -> StrArray:
-    return np.full(len(recording.samples), "") if recording.labels is None else recording.labels
 
 
 def stretches_of(recordings: Sequence[Recording], activities: Sequence[str]) -> list[Recording]:

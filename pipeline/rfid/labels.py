@@ -1,21 +1,26 @@
 """Which labels there are enough of to learn from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+
+import numpy as np
 
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.recording import Recording
+from pipeline.recording import Recording, StrArray
 
 FEWEST_READINGS = 10
 
 
-def learnable(recordings: Sequence[Recording]) -> tuple[str, ...]:
+def labels_of(recording: Recording) -> StrArray:
+    return np.full(len(recording.samples), "") if recording.labels is None else recording.labels
+
+
+def learnable(labels: Iterable[StrArray]) -> tuple[str, ...]:
     """Return the activities that have enough labelled readings, in alphabetical order."""
     counts: Counter[str] = Counter()
-    for recording in recordings:
-        if recording.labels is not None:
-            counts.update(recording.labels.tolist())
+    for own in labels:
+        counts.update(own.tolist())
     del counts[""], counts[UNKNOWN]
     activities = tuple(sorted(name for name, count in counts.items() if count >= FEWEST_READINGS))
     if len(activities) < 2:

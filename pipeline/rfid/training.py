@@ -19,13 +19,15 @@ from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.rfid.calibration import calibrate, uncalibrated
 from pipeline.rfid.decoder import Beliefs, Thresholds, believe, decode
-from pipeline.rfid.examples import Examples, describe_all, examples_from, labels_of
+from pipeline.rfid.examples import Examples, describe_all, examples_from
+from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 
 INNER_FOLDS = 3
+MOST_INNER_EXAMPLES = 9000
 # With fewer exits than this to judge by, a chosen threshold is noise and the default is better.
 FEWEST_EXITS = 12
-CANDIDATES = np.linspace(0.15, 0.6, 10).tolist()
+CANDIDATES = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 MISS_COST = 1.5
 """What a missed exit costs, in false alarms."""
 
@@ -52,11 +54,11 @@ def fit_room(
             thresholds = rehearsal.best_thresholds()
             calibration = rehearsal.calibration(thresholds)
         progress("Learning the room", 0.7)
-        graph = to_onnx(_learn(examples), examples.features.shape[1])
+        graph = to_onnx(_learn(examples.features, examples.targets), examples.features.shape[1])
     return Fitted(graph, thresholds, calibration)
 
 
-def _learn(examples: Examples) -> Pipeline:
+def _learn(features: FloatArray, targets: IntArray) -> Pipeline:
     boosted = HistGradientBoostingClassifier(
         max_iter=50,
         learning_rate=0.17,
@@ -68,7 +70,7 @@ def _learn(examples: Examples) -> Pipeline:
         early_stopping=False,
         random_state=0,
     )
-    forest = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.15, random_state=0)
+    forest = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.12, random_state=0)
     linear = LogisticRegression(C=0.05, max_iter=60)
     members = [("boosted", boosted), ("forest", forest), ("linear", linear)]
     vote = VotingClassifier(members, voting="soft", weights=np.array([0.3, 0.45, 0.25]))
@@ -76,7 +78,7 @@ def _learn(examples: Examples) -> Pipeline:
         [("scale", StandardScaler()), ("vote", vote.set_params(flatten_transform=False))]
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(examples.features, examples.targets)
+        return model.fit(features, targets)
 
 
 class Rehearsal(NamedTuple):
@@ -128,9 +130,11 @@ def _rehearse(
     probabilities = np.full((len(fold_of_reading), len(activities)), 1e-6, np.float32)
     for fold in range(INNER_FOLDS):
         progress("Choosing thresholds", 0.1 + 0.6 * fold / INNER_FOLDS)
-        others = Examples(*(column[folds[examples.stretch] != fold] for column in examples))
-        if len(np.unique(others.targets)) > 1:
-            model, rows = _learn(others), np.flatnonzero(fold_of_reading == fold)
+        used = np.flatnonzero(folds[examples.stretch] != fold)
+        used = np.random.default_rng(0).permutation(used)[:MOST_INNER_EXAMPLES]
+        if len(np.unique(examples.targets[used])) > 1:
+            model = _learn(examples.features[used], examples.targets[used])
+            rows = np.flatnonzero(fold_of_reading == fold)
             predicted = model.predict_proba(described.features[rows])
             probabilities[np.ix_(rows, model.classes_)] = predicted
     beliefs = believe(lockstep, probabilities, described.gap_s, described.weight)
