@@ -13,8 +13,10 @@ from pipeline.recording import Recording
 from pipeline.signals import RFID
 
 # The trunk's angle from the vertical. Between the two, the last posture holds.
-UPRIGHT_UNDER_DEG = 50
-LYING_OVER_DEG = 65
+UPRIGHT_UNDER_DEG = 55
+LYING_OVER_DEG = 70
+# The chance of lying is even at this angle, and its odds grow e-fold with each step.
+EVEN_DEG, STEP_DEG = 60, 3
 
 
 class Posture(Recogniser):
@@ -34,7 +36,7 @@ class Posture(Recogniser):
         return [self._step(feed) for feed in feeds]
 
     def _step(self, feed: Feed) -> Result:
-        front, up, side = feed.samples.values[:, :3].T
+        front, up, side = np.ascontiguousarray(feed.samples.values[:, :3].T)
         tilt_deg = np.degrees(np.arctan2(np.hypot(front, side), up))
         posture = feed.state.get("posture", UNKNOWN)
         postures = []
@@ -44,9 +46,10 @@ class Posture(Recogniser):
             elif tilt > LYING_OVER_DEG:
                 posture = LYING
             postures.append(posture)
-        middle_deg = (UPRIGHT_UNDER_DEG + LYING_OVER_DEG) / 2
-        confidence = np.clip(0.5 + np.abs(tilt_deg - middle_deg) / 50, 0.5, 1)
-        decisions = Decisions.of(feed.samples.time_us, postures, confidence)
+        lying = 1 / (1 + np.exp((EVEN_DEG - tilt_deg) / STEP_DEG))
+        said = np.array(postures)
+        confidence = np.select([said == LYING, said == UPRIGHT], [lying, 1 - lying], 0)
+        decisions = Decisions.of(feed.samples.time_us, said, confidence)
         return Result(decisions, {"posture": posture})
 
     def save(self) -> Parts:
