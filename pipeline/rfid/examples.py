@@ -14,7 +14,8 @@ from pipeline.rfid.features import Described, describe
 from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 
-COPIES = 6
+COPIES = 7
+RESTART_READINGS = 15
 STRETCH_READINGS = 4000
 # These bound the time and memory of training, however many labels a home has gathered.
 MOST_READINGS = 120_000
@@ -75,7 +76,8 @@ def examples_from(
     parts = []
     for copy in range(1 + COPIES):
         own = [_disturbed(stretch, random) for stretch in stretches] if copy else stretches
-        _, described = describe_all(own, antennas)
+        # A tag can be handed out in the middle of anything, with no past to go by.
+        _, described = describe_all(_restarted(own) if copy == COPIES else own, antennas)
         labels = np.concatenate([labels_of(stretch) for stretch in own])
         near, weights = map(np.concatenate, zip(*map(_emphasis, own), strict=True))
         uses = _chances(labels, near, described.weight[:, 0]) * weights
@@ -89,6 +91,14 @@ def examples_from(
         targets = np.searchsorted(activities, labels[taken])
         parts.append((described.features[taken], targets, source[taken]))
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _restarted(stretches: Sequence[Recording]) -> list[Recording]:
+    return [
+        replace(stretch, samples=stretch.samples[start : start + RESTART_READINGS], labels=None)
+        for stretch in stretches
+        for start in range(0, len(stretch.samples), RESTART_READINGS)
+    ]
 
 
 def _chances(labels: StrArray, near: BoolArray, novelty: FloatArray) -> FloatArray:

@@ -15,7 +15,8 @@ from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.ensembles import Bagging, Stacking
 from pipeline.rfid.lockstep import Lockstep
 from pipeline.rfid.posture import Posture
-from tests.tagging import trial
+from pipeline.simulation.actors import record
+from tests.tagging import model, trial
 
 ACTIVITIES = ("lying", "sitting_on_bed", "sitting_on_chair", "walking")
 ON_BED, IN_CHAIR, WALKS = np.eye(4)[1:]
@@ -96,6 +97,13 @@ def test_a_rare_activity_survives_the_limit_on_training_data(monkeypatch):
 
     assert len(kept) <= 3
     assert any("walking" in stretch.labels for stretch in kept)
+
+
+def test_a_tag_handed_to_someone_who_is_walking_raises_no_bed_exit():
+    for seed in range(10, 30):
+        walk = record("rfid", [("walking", 5)], seed=seed)
+
+        assert set(streams.predict(model(), walk).activity) <= {"walking", "unknown"}
 
 
 def postures(*gravity):
