@@ -17,6 +17,9 @@ from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.signals import FMCW
 
 SPEED_BANDS = 8
+PROFILES = 3
+AROUND_BINS = (-4, -2, 3, 6)
+NOISE_MARGIN = 3
 
 
 class FmcwFrontEnd(FrontEnd, frozen=True):
@@ -65,9 +68,14 @@ class MmwaveFrontEnd(FmcwFrontEnd, frozen=True):
         # Less the background, but with what moves too slowly to show within one frame.
         cube = doppler(profiles - (means - moves.slow)[:, :, None])
         columns = [*motion.tracks(moves), *_speeds(power(cube).sum(axis=1))]
+        limbs = _limbs(profiles - means[:, :, None])
+        _, middle, width = motion.place(limbs - 1)
+        columns += [level(limbs.max(axis=1)), middle, width]
+        columns += _around_the_body(moves, limbs)
         if self.tells_sides:
             columns += self._sides(cube)
         columns += motion.profiles_by_band(moves, self.band_starts)
+        columns.append(level(np.maximum.reduceat(limbs, self.band_starts, axis=1)))
         return np.column_stack(columns), carry
 
     def _sides(self, cube: Frames) -> list[FloatArray]:
@@ -85,16 +93,37 @@ class MmwaveFrontEnd(FmcwFrontEnd, frozen=True):
     def describe(self, rows: FloatArray) -> FloatArray:
         n_bands = len(self.band_starts)
         if not self.tells_sides:
-            return motion.describe(rows, n_bands)
+            return motion.describe(rows, n_bands, PROFILES)
         width = len(_speed_starts(self.frame_shape[1])) + (6 if self.antennas.above else 4)
-        stop = rows.shape[1] - 2 * n_bands
+        stop = rows.shape[1] - PROFILES * n_bands
         whole, left, right, profiles = np.split(
             rows, [stop - 2 * width, stop - width, stop], axis=1
         )
         # The busier side goes first, so that a pair is learnt once and not once each way round.
         sides = sorted((left, right), key=lambda side: -side[:, 0].std())
-        described = [motion.describe(np.hstack([whole, profiles]), n_bands)]
+        described = [motion.describe(np.hstack([whole, profiles]), n_bands, PROFILES)]
         return np.concatenate(described + [_of_side(side) for side in sides])
+
+
+def _limbs(within_frame: Frames) -> FloatArray:
+    """Return, by range, how far above the noise something moves within one frame; at least 1.
+
+    A swaying trunk swamps the change between frames. Only limbs are fast enough to show here.
+    """
+    cells = power(within_frame).sum(axis=(1, 2))
+    noise = NOISE_MARGIN * np.median(cells, axis=1, keepdims=True)
+    limbs: FloatArray = np.maximum(cells / (noise + motion.TINY), 1)
+    return limbs
+
+
+def _around_the_body(moves: motion.Motion, limbs: FloatArray) -> list[FloatArray]:
+    """Describe movement by its distance from the trunk, wherever in the room that is."""
+    slow = power(moves.slow).sum(axis=1)
+    offsets = np.arange(slow.shape[1]) - slow.argmax(axis=1)[:, None]
+    zones = np.digitize(offsets, AROUND_BINS)[:, None] == np.arange(len(AROUND_BINS) + 1)[:, None]
+    change = power(moves.change).sum(axis=1)
+    shares = (zones * change[:, None]).sum(axis=2) / (slow.max(axis=1, keepdims=True) + motion.TINY)
+    return [level(shares + 1e-5), level(np.where(zones, limbs[:, None], 1).max(axis=2))]
 
 
 def _of_side(rows: FloatArray) -> FloatArray:

@@ -13,8 +13,9 @@ from pipeline.signals import POINTS
 MOVING, NEARING, LEAVING, FLOW, REPEATS = range(5)
 TRACK = slice(5, 8)
 FRESH = 8
-LATELY_S = 1.5
+FALLING_SHARE = 0.2
 CALM_SHARE = 0.5
+SETTLING_SHARE = 0.65
 CALM_PACE_M_S = 0.2
 RHYTHM_HZ = (0.5, 0.75, 1.0, 1.33, 1.75, 2.25)
 
@@ -89,10 +90,15 @@ class PointsFrontEnd(FrontEnd, frozen=True):
         """The busiest second is well past, little has moved since, and nobody is walking."""
         start, stop = self._busiest(rows)
         since_s = (len(rows) - (start + stop) / 2) * self.frame_s
-        lately = rows[-self._frames(LATELY_S) :]
-        pace_m_s = np.abs(lately[:, FLOW] / np.maximum(lately[:, MOVING], 1)).mean()
-        calm = lately[:, FRESH].mean() <= CALM_SHARE * rows[start:stop, FRESH].mean()
-        return bool(since_s >= STAY_DOWN_S and calm and pace_m_s < CALM_PACE_M_S)
+        lately, now = (rows[-self._frames(seconds) :] for seconds in (STAY_DOWN_S, 1))
+        pace_m_s = np.abs(now[:, FLOW] / np.maximum(now[:, MOVING], 1)).mean()
+        busy = rows[start:stop, FRESH].mean()
+        # Calm must have begun two seconds ago, not only be true of their mean.
+        earlier = lately[: len(now), FRESH].mean()
+        calm = lately[:, FRESH].mean() <= CALM_SHARE * busy and earlier <= SETTLING_SHARE * busy
+        # A falling body moves as a whole, which a few stray moving points do not show.
+        whole = rows[start:stop, MOVING].mean() >= FALLING_SHARE * busy
+        return bool(since_s >= STAY_DOWN_S and whole and calm and pace_m_s < CALM_PACE_M_S)
 
     def _frames(self, seconds: float) -> int:
         return max(1, round(seconds / self.frame_s))

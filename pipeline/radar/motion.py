@@ -91,18 +91,18 @@ def profiles_by_band(motion: Motion, starts: tuple[int, ...]) -> list[FloatArray
     return [bands(power(values).sum(axis=1), starts) for values in (motion.change, motion.slow)]
 
 
-def describe(rows: FloatArray, n_bands: int) -> FloatArray:
-    """Describe rows of `tracks`, any further tracks, and last `profiles_by_band`."""
+def describe(rows: FloatArray, n_bands: int, n_profiles: int = 2) -> FloatArray:
+    """Describe rows of `tracks`, any further tracks, and last ``n_profiles`` by band."""
     # A stream's first frame has nothing before it, and shows no change.
     rows = rows[1:] if len(rows) > 1 else rows
-    columns, profiles = rows[:, : -2 * n_bands], rows[:, -2 * n_bands :]
+    columns, profiles = np.split(rows, [-n_profiles * n_bands], axis=1)
     # Weighed by how much moves, pauses don't blur what the movement is like.
     weights = 10 ** (0.5 * (rows[:, :1] - rows[:, 0].max()))
     weights /= weights.sum()
     typical = (weights * rows).sum(axis=0)
-    centred = columns - typical[: -2 * n_bands]
+    centred = columns - typical[: columns.shape[1]]
     onward = columns[:, 4:5]
-    shapes = typical[-2 * n_bands :].reshape(2, n_bands)
+    shapes = typical[columns.shape[1] :].reshape(n_profiles, n_bands)
     parts = [
         spread(columns),
         stretches(columns, 4)[2:],

@@ -12,7 +12,8 @@ MEMORY_S = 0.7
 SLACK_S = 0.05
 UP_AGAIN_S = 2.0
 # A struggle on the floor, or a second person, delays a fall but must not hide it.
-RESTLESS_FALL_S = 6.0
+RESTLESS_FALL_S = 10.0
+SURE = 0.8
 # Someone on the floor looks like these, so they don't end a fall.
 STILL_DOWN = (LYING, NO_ACTIVITY)
 
@@ -41,7 +42,9 @@ class Verdicts:
             state.pop("changing_us", None)
         else:
             waited_s = (time_us - state.setdefault("changing_us", time_us)) / US_PER_S
-            needed_s = UP_AGAIN_S if down else self.fall_leads_s if stays_down else RESTLESS_FALL_S
+            sure = belief[self.falls].sum() >= SURE
+            restless_s = RESTLESS_FALL_S if sure else np.inf
+            needed_s = UP_AGAIN_S if down else self.fall_leads_s if stays_down else restless_s
             if waited_s >= needed_s - SLACK_S:
                 down = state["down"] = not down
                 del state["changing_us"]

@@ -42,7 +42,7 @@ def blocks(path: Path, needed: Mapping[str, str]) -> Iterator[Table]:
             body = (
                 (above + reader.line_num, [cell.strip() for cell in row])
                 for row in reader
-                if any(map(str.strip, row)) and _name(row[0]) != (header[0] or None)
+                if any(map(str.strip, row)) and not _is_heading(row, header, reader.line_num)
             )
             while block := list(islice(body, max(1, BLOCK_CELLS // len(header)))):
                 table = Table(path, header, [row for _, row in block], [line for line, _ in block])
@@ -56,6 +56,13 @@ def blocks(path: Path, needed: Mapping[str, str]) -> Iterator[Table]:
 
 def _name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", cell.lower()))
+
+
+def _is_heading(row: list[str], header: list[str], below: int) -> bool:
+    """The header again, or a row of units under it. Other units than ours are an error."""
+    if below == 1 and not re.search(r"\d|\b(mm|cm|ms)\b", " ".join(row)):
+        return True
+    return _name(row[0]) == (header[0] or None)
 
 
 def _header(

@@ -96,7 +96,9 @@ def _points(table: Table) -> FloatArray:
     snr_db = np.zeros(len(used))
     if (snr := place(table.header, SNR)) is not None:
         # TI's parser, which numbers its rows "DetObj#", writes tenths of a decibel.
-        snr_db = finite_numbers(filled, snr) / (10 if "detobj" in table.header else 1)
+        snr_db = finite_numbers(filled, snr) / (
+            10 if place(table.header, "det_?obj") is not None else 1
+        )
     points = np.full((len(table.rows), 5), np.nan)
     points[used] = np.column_stack([*(finite_numbers(filled, c) for c in columns), snr_db])
     return points

@@ -178,8 +178,8 @@ def test_a_stumble_is_no_fall_and_lying_on_the_floor_does_not_end_one():
 
 def test_a_lasting_fall_is_said_even_if_the_room_never_calms():
     verdicts = Verdicts(["fall", "walking"], 0.6, {})
-    said = [verdicts.next(second * 10**6, np.array([1, 0]), False)[0] for second in range(7)]
-    assert said == [*["unknown"] * 6, "fall"]
+    said = [verdicts.next(second * 10**6, np.array([1, 0]), False)[0] for second in range(11)]
+    assert said == [*["unknown"] * 10, "fall"]
 
 
 def test_a_fall_split_between_pairs_is_still_a_fall():
