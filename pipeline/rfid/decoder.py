@@ -16,7 +16,6 @@ from pipeline.rfid.lockstep import Lockstep
 QUICK_S, SLOW_S = 0.5, 3
 # The bed's latch is set when belief is this far above the threshold that releases it.
 QUICK_MARGIN, SLOW_MARGIN = 0.4, 0.35
-FIRST_IN_BED = 0.7
 SURELY_LYING = 0.8
 IN_THE_CHAIR = 0.55
 # Nobody gets from the chair to the bed without standing, so sitting is more likely misplaced.
@@ -69,9 +68,7 @@ def decode(
         "in_chair", sat_down, got_up | (total(quick, {LYING}) > SURELY_LYING), start=sat_down
     )
     settled = (bed > leave.bed + QUICK_MARGIN) | (total(slow, IN_BED) > leave.bed + SLOW_MARGIN)
-    in_bed = lockstep.latch(
-        "in_bed", settled & ~in_chair, bed < leave.bed, start=bed > FIRST_IN_BED
-    )
+    in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave.bed, start=settled)
 
     place = np.select([in_bed, in_chair], [1, 2], 0)
     places = np.array([1 if a in IN_BED else 2 if a in IN_CHAIR else 0 for a in activities])

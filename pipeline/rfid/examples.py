@@ -14,7 +14,8 @@ from pipeline.rfid.features import Described, describe
 from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 
-COPIES = 7
+COPIES = 6
+FEWEST_STARTS = 5
 RESTART_READINGS = 15
 STRETCH_READINGS = 4000
 # These bound the time and memory of training, however many labels a home has gathered.
@@ -74,10 +75,12 @@ def examples_from(
 ) -> Examples:
     random = np.random.default_rng(0)
     parts = []
-    for copy in range(1 + COPIES):
+    # A tag can be handed to someone who is up. If the lessons hardly ever begin so, having no
+    # past would come to mean being in bed, so a further copy keeps starting afresh.
+    begin_up = sum(labels_of(stretch)[0] not in {"", *IN_BED} for stretch in stretches)
+    for copy in range(1 + COPIES + (begin_up < FEWEST_STARTS)):
         own = [_disturbed(stretch, random) for stretch in stretches] if copy else stretches
-        # A tag can be handed out in the middle of anything, with no past to go by.
-        _, described = describe_all(_restarted(own) if copy == COPIES else own, antennas)
+        _, described = describe_all(_restarted(own) if copy > COPIES else own, antennas)
         labels = np.concatenate([labels_of(stretch) for stretch in own])
         near, weights = map(np.concatenate, zip(*map(_emphasis, own), strict=True))
         uses = _chances(labels, near, described.weight[:, 0]) * weights
