@@ -14,13 +14,17 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 from harweb import embedded, push  # noqa: E402
 from harweb.dashboard.sockets import sockets  # noqa: E402
 from harweb.guards import Message, Receive, Send, limit_bodies  # noqa: E402
+from harweb.listeners import supervisor  # noqa: E402
 
 
 async def lifespan(scope: Message, receive: Receive, send: Send) -> None:
     await receive()
     listening = asyncio.create_task(push.listen())
     await asyncio.sleep(0)
-    with nullcontext() if settings.CLUSTER else embedded.running():
+    with (
+        nullcontext() if settings.CLUSTER else embedded.running(),
+        supervisor.running() if settings.RUNS_LISTENERS else nullcontext(),
+    ):
         await send({"type": "lifespan.startup.complete"})
         await receive()
     listening.cancel()

@@ -10,6 +10,7 @@ SCHEDULE = (
     ("harweb.monitoring.tasks.sweep", 1, LIVE),
     ("recognition.tasks.retrain", 5, TRAINING),
     ("harweb.reports.tasks.summarise_days", 600, TRAINING),
+    ("harweb.faults.tasks.prune_power", 3600, TRAINING),
 )
 
 app = Celery("harweb", include=sorted({task.rpartition(".")[0] for task, _, _ in SCHEDULE}))

@@ -12,6 +12,7 @@ COMMANDS = {
     "serve": ("serve:command", "Run the server."),
     "worker": ("workers:worker", "Run a Celery worker, in a cluster."),
     "beat": ("workers:beat", "Run Celery beat, in a cluster."),
+    "listen": ("listen:command", "Run the PMU, MQTT and LLRP listeners on their own."),
     "replay": ("replay:command", "Send recordings to a server, as a gateway would."),
     "convert": ("convert:command", "Print a file's decoded samples as CSV."),
     "power": ("power:command", "Print the states of a metered circuit as CSV."),

@@ -23,6 +23,7 @@ DATA_DIR = data_dir()
 SECRET_KEY = env.str("HARWEB_SECRET_KEY", "") or stored_secret_key(DATA_DIR)
 DEBUG = env.bool("HARWEB_DEBUG", False)
 DEMO = env.bool("HARWEB_DEMO", False)
+RUNS_LISTENERS = env.bool("HARWEB_LISTENERS", True)
 TIME_ZONE = env.str("HARWEB_TIME_ZONE", "") or get_localzone_name() or "UTC"
 LANGUAGE_CODE = "en-gb"
 SHIFT_CHANGES = env.list("HARWEB_SHIFT_CHANGES", time.fromisoformat, [time(7), time(14), time(22)])
@@ -195,6 +196,12 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {
+        "AlertKind": "harweb.alerts.models.alerts.rule_choices",
+        "AlertState": "harweb.alerts.states.State",
+        "DeviceState": "devices.models.supply.DeviceState",
+        "FaultKind": "devices.models.FaultKind",
+    },
 }
 
 LOGGING = {

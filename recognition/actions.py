@@ -39,6 +39,8 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError("Admit the resident before giving them a sensor.")
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
         raise InputError(f"{sensor} does not cover {stay.room}.")
+    if sensor.retired_at:
+        raise InputError(f"{sensor} has been taken out of use.")
     if sensor.assignments.filter(Q(ended_at=None) | Q(ended_at__gt=at)).exists():
         raise InputError(f"{sensor} was with someone at that time. Take it back first.")
     if not sensor.room_id:

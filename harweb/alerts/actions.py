@@ -63,7 +63,12 @@ def _take_word(spell: Spell, alert: Alert, by: User, now: datetime) -> None:
     """Use what the person found: it ends a fall, and it labels the moment for training."""
     if spell.kind == Kind.DOWN and not spell.ended_at:
         spells.end([spell], now=now, cut_short=True)
-    if spell.sensor and spell.room and alert.kind in ("bed_exit", "chair_exit", "fall"):
+    if (
+        spell.sensor
+        and spell.room
+        and not alert.drill
+        and alert.kind in ("bed_exit", "chair_exit", "fall")
+    ):
         really = alert.outcome != Outcome.FALSE
         labels.label_event(spell.sensor, spell.started_at, Kind(spell.kind), really, by=by, now=now)
 

@@ -7,7 +7,7 @@ import msgspec
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from devices.models import ReadingBatch
+from devices.models import Commissioning, FaultKind, ReadingBatch, SensorWatch
 from harweb.alerts import escalation, rules
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
@@ -28,9 +28,6 @@ STAND_IN = "This room has not been taught yet, so a bed exit cannot be seen."
 
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
-    if spell.kind == rules.OFFLINE:
-        yield rules.GATEWAY_OFFLINE, Setting(Priority.MEDIUM)
-        return
     for rule in rules.PLAN_RULES:
         # Of a room that several people share, only a fall is worth knowing without a name.
         if rule.spell == spell.kind and (spell.resident_id or spell.kind == Kind.DOWN):
@@ -86,6 +83,8 @@ def _known_already(spell: Spell, rule: Rule) -> bool:
     """Say whether another sensor, or an earlier pass over the same time, reported this event."""
     if not spell.sensor_id:
         return False
+    if _repeats_a_flap(spell, rule):
+        return True
     same_time = Q(
         spell__earliest_at__lte=spell.started_at + SAME_EVENT_WITHIN,
         spell__started_at__gte=spell.earliest_at - SAME_EVENT_WITHIN,
@@ -102,6 +101,19 @@ def _known_already(spell: Spell, rule: Rule) -> bool:
         whose, ward=spell.ward_id, kind=rule.name, occurred_at__gte=spell.earliest_at - timedelta(1)
     )
     return recent.filter(seen).exists()
+
+
+def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:
+    """While a sensor flaps, its unanswered alert stands for the next ones. Never so for a fall."""
+    flaps = SensorWatch.objects.filter(
+        sensor=spell.sensor_id, vitals__problems__has_key=FaultKind.FLAPPING.value
+    )
+    if spell.kind == Kind.DOWN or not flaps.exists():
+        return False
+    same = Alert.objects.filter(
+        spell__sensor=spell.sensor_id, resident=spell.resident_id, kind=rule.name, drill=False
+    )
+    return bool(same.filter(state__in=UNRESOLVED).update(cause_ended_at=None))
 
 
 def _settled_by_staff(spell: Spell, rule: Rule, setting: Setting, due: datetime) -> bool:
@@ -124,6 +136,8 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
         room_id=spell.room_id,
         resident_id=spell.resident_id,
         spell=spell,
+        # By when it fell due, so that nothing that outlasts a drill is taken for part of it.
+        drill=bool(spell.sensor_id and Commissioning.covers(spell.sensor_id, due)),
         setting=msgspec.to_builtins(setting),
         detail=STAND_IN if spell.stands_in else "",
         occurred_at=due,

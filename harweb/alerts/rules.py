@@ -10,9 +10,8 @@ from django.utils import timezone
 
 from pipeline.spells import Kind
 
-# Spells that the sweep finds, beside those that recognition finds.
+# The spell that the sweep finds, beside those that recognition finds.
 UNMONITORED = "unmonitored"
-OFFLINE = "offline"
 
 
 class Priority(models.TextChoices):
@@ -144,9 +143,14 @@ PLAN_RULES = (
     NOT_MONITORED,
 )
 # These are the ward's business, and no care plan changes them.
-GATEWAY_OFFLINE = Rule("gateway_offline", "Gateway offline", OFFLINE, "Back online", latched=False)
+GATEWAY_OFFLINE = Rule("gateway_offline", "Gateway offline", "", "Back online", latched=False)
+POWER_FAULT = Rule("power_fault", "Power fault", "", "Power is normal again", latched=False)
+DEVICE_FAULT = Rule("device_fault", "Device fault", "", "Working again", latched=False)
 ROUTINE_CHANGE = Rule("routine_change", "Change of routine", "", "")
-RULES = {rule.name: rule for rule in (*PLAN_RULES, GATEWAY_OFFLINE, ROUTINE_CHANGE)}
+RULES = {
+    rule.name: rule
+    for rule in (*PLAN_RULES, GATEWAY_OFFLINE, POWER_FAULT, DEVICE_FAULT, ROUTINE_CHANGE)
+}
 
 
 def due_at(

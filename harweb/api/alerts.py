@@ -45,7 +45,7 @@ class AlertFilter(filters.FilterSet):  # type: ignore[misc]
 
     class Meta:
         model = Alert
-        fields = ["kind", "state", "priority"]
+        fields = ["kind", "state", "priority", "drill"]
 
 
 class AlertViewSet(WardViewSet):

@@ -42,6 +42,7 @@ BATCH_SCHEMA = {
             "minItems": 1,
             "maxItems": payloads.MAX_SAMPLES,
         },
+        "battery_percent": {"type": "number", "minimum": 0, "maximum": 100},
         "values": {
             "description": "One list per column, each as long as time_s.",
             "anyOf": [_values_schema(signal) for signal in SIGNALS.values() if signal.columns],

@@ -35,7 +35,7 @@ def command(port: int | None, data_dir: Path | None, recordings: Path | None, sp
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     folder = data_dir or user_data_path("harweb-demo-recordings" if recordings else "harweb-demo")
     # Whatever this shell is set up for, the demo never touches a real home's services.
-    for name in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY"):
+    for name in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY", "HARWEB_LISTENERS"):
         os.environ.pop(name, None)
     os.environ.update(HARWEB_DATA_DIR=str(folder), HARWEB_DEMO="true", HARWEB_URL=url)
     server.set_up_django()

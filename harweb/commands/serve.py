@@ -16,7 +16,10 @@ from pipeline.errors import InputError
 @server.takes_data_dir
 @click.option("--certfile", type=FILE, help="A TLS certificate, in PEM.")
 @click.option("--keyfile", type=FILE, help="Its private key, unless the same file holds it.")
-def command(host: str, port: int, certfile: Path | None, keyfile: Path | None) -> None:
+@click.option("--no-listeners", is_flag=True, help="Leave the listeners to harweb listen.")
+def command(
+    host: str, port: int, certfile: Path | None, keyfile: Path | None, no_listeners: bool
+) -> None:
     """Run the server.
 
     Beyond this machine it needs TLS: give --certfile, or put a proxy in front and set
@@ -32,6 +35,8 @@ def command(host: str, port: int, certfile: Path | None, keyfile: Path | None) -
             "Residents' data must not cross a network in the clear: give --certfile, "
             "or set HARWEB_URL to the https:// address of a proxy."
         )
+    if no_listeners:
+        os.environ["HARWEB_LISTENERS"] = "false"
     server.set_up_django()
     server.migrate()
     from harweb.accounts.models import User

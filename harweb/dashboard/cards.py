@@ -1,33 +1,30 @@
 """The unresolved alerts, as the board's cards: the most urgent first."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
 from django.urls import reverse
 
+from devices.models import DEVICE_TYPES
 from harweb.accounts.models import User
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import ROUTINE_CHANGE, RULES, Priority
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.dashboard import words
-from recognition.models import Assignment
+from harweb.faults.outages import Outages, Uncovered
 
 MOST_CARDS = 100
+FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 
 
 def cards(ward_ids: list[int], viewer: User, *, now: datetime) -> list[dict[str, Any]]:
     found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
     alerts = sorted(
-        found.select_related("ward", "room", "resident", "claimed_by", "spell__gateway"),
+        found.select_related("ward", "room", "resident", "claimed_by", *FAULTY),
         key=lambda alert: (not _sounds(alert), Priority(alert.priority).rank, alert.pk),
     )[:MOST_CARDS]
-    gateways = {alert.spell.gateway_id for alert in alerts if alert.spell} - {None}
-    affected = defaultdict(set)
-    for gateway_id, name in Assignment.objects.filter(
-        sensor__gateway__in=gateways, ended_at=None
-    ).values_list("sensor__gateway", "resident__name"):
-        affected[gateway_id].add(name)
+    faults = [alert.fault for alert in alerts if alert.fault and not alert.fault.ended_at]
+    affected = Outages(faults).uncovered(now=now)
     return [_card(alert, viewer, affected, len(ward_ids) > 1, now) for alert in alerts]
 
 
@@ -36,12 +33,12 @@ def _sounds(alert: Alert) -> bool:
 
 
 def _card(
-    alert: Alert, viewer: User, affected: dict[int, set[str]], name_ward: bool, now: datetime
+    alert: Alert, viewer: User, affected: dict[int, list[Uncovered]], name_ward: bool, now: datetime
 ) -> dict[str, Any]:
-    gateway = alert.spell and alert.spell.gateway
-    detail = alert.detail
-    if gateway and not alert.cause_ended_at and affected[gateway.pk]:
-        detail = f"Not monitored: {', '.join(sorted(affected[gateway.pk]))}."
+    device = alert.fault and alert.fault.device
+    detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
+    if uncovered := affected[alert.fault_id or 0]:
+        detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
     owner = ""
     if alert.claimed_by and alert.claimed_at:
         who = "you" if alert.claimed_by == viewer else str(alert.claimed_by)
@@ -61,7 +58,7 @@ def _card(
         "sounds": _sounds(alert),
         "notice": alert.kind == ROUTINE_CHANGE.name,
         "resident": alert.resident_id,
-        "who": str(alert.resident or gateway or "Someone in the room"),
+        "who": str(alert.resident or device or "Someone in the room"),
         "where": ", ".join(str(p) for p in (alert.room, name_ward and alert.ward) if p),
         "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
         "detail": detail,

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from devices.models import DEVICE_TYPES, Maintenance
 from harweb.access.rights import Right, own_wards, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.models import Delivery
@@ -35,7 +36,7 @@ def live_state(
     stays = Stay.objects.in_wards(ward_ids)
     return {
         "trouble": _trouble(ward_ids, now),
-        "warning": _warning(ward_ids, now),
+        "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
         "alerts": cards(ward_ids, viewer, now=now),
         "residents": tiles(stays.filter(shown), now=now) if shown else [],
     }
@@ -50,6 +51,16 @@ def _trouble(ward_ids: list[int], now: datetime) -> str:
             f"Monitoring is {behind} behind, so alerts are delayed. Check on residents in person."
         )
     return ""
+
+
+def _maintenance(ward_ids: list[int], now: datetime) -> list[str]:
+    going_on = Maintenance.objects.filter(ward__in=ward_ids, ends_at__gt=now)
+    return [
+        f"{work.device} is under maintenance until {words.clock(work.ends_at, now)}"
+        + f" ({work.note})" * bool(work.note)
+        + ", and its faults raise no alert."
+        for work in going_on.select_related(*DEVICE_TYPES)
+    ]
 
 
 def _warning(ward_ids: list[int], now: datetime) -> str:

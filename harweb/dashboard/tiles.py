@@ -10,11 +10,13 @@ from django.core.cache import cache
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from devices.models import FaultKind
 from harweb.alerts import cover
 from harweb.alerts.models import CarePlan, Pause, Spell
-from harweb.alerts.rules import NOT_MONITORED, OFFLINE, Reason
+from harweb.alerts.rules import NOT_MONITORED, Reason
 from harweb.dashboard import words
 from harweb.dashboard.templatetags.ward import percent
+from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.timeline import monitored_share, timelines, trust
 from pipeline.activities import COLOURS, UNKNOWN, colour_of, in_words
@@ -44,18 +46,16 @@ def tiles(current: QuerySet[Stay], *, now: datetime) -> list[dict[str, Any]]:
     )
     facts = _gather(stays, now)
     lineups = Lineups(stay.room_id for stay in stays)
-    offline = set(
-        Spell.objects.filter(kind=OFFLINE, ended_at=None).values_list("gateway", flat=True)
-    )
+    outages = Outages.current()
     shares = _monitored_shares(facts, now)
-    return [_tile(own, lineups, offline, shares[pk], now) for pk, own in facts.items()]
+    return [_tile(own, lineups, outages, shares[pk], now) for pk, own in facts.items()]
 
 
 def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     plans = CarePlan.of_each(stay.resident_id for stay in stays)
     facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
     given = Assignment.objects.filter(resident__in=facts, ended_at=None)
-    loaded = given.select_related("sensor__track").defer("sensor__track__state")
+    loaded = given.select_related("sensor__track", "sensor__gateway").defer("sensor__track__state")
     for assignment in sorted(loaded, key=lambda assignment: trust(assignment.sensor)):
         own = facts[assignment.resident_id]
         own.assignments.append(assignment)
@@ -82,7 +82,7 @@ def _monitored_shares(resident_ids: Iterable[int], now: datetime) -> dict[int, f
 
 
 def _tile(
-    own: _Facts, lineups: Lineups, offline: set[int], share: float | None, now: datetime
+    own: _Facts, lineups: Lineups, outages: Outages, share: float | None, now: datetime
 ) -> dict[str, Any]:
     stay, sensors = own.stay, [assignment.sensor for assignment in own.assignments]
     blind = cover.enabled(cover.blind_spots(sensors, stay.room_id, lineups), own.plan.settings)
@@ -99,14 +99,16 @@ def _tile(
     live = (
         t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
     )
-    if track := next(live, None):
+    if track := next((t for t in live if not outages.blinding(t.sensor)), None):
         return tile | _seen(own, track, now)
     unseen = _unseen(own, now)
-    if sensors and all(sensor.gateway_id in offline for sensor in sensors):
+    faults = [outages.blinding(sensor) for sensor in sensors]
+    # Of a silent sensor, the care plan says when it counts as not monitoring.
+    if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
         unseen |= {
             "status": "unmonitored",
             "headline": "Not monitored",
-            "detail": "Gateway offline",
+            "detail": str(faults[0]),
         }
     if own.pause and own.pause.reason == Reason.AWAY:
         unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}

@@ -1,12 +1,11 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import include, path
 
 from harweb.dashboard.views import (
     alerts,
     board,
     care,
     days,
-    devices,
     reach,
     registry,
     stays,
@@ -25,7 +24,7 @@ urlpatterns = [
     path("wards/<int:ward_id>/admit/", stays.admit, name="admit"),
     path("wards/<int:ward_id>/alerts/", alerts.history, name="alerts"),
     path("wards/<int:ward_id>/handover/", alerts.handover, name="handover"),
-    path("wards/<int:ward_id>/devices/", devices.page, name="devices"),
+    path("", include("harweb.dashboard.device_urls")),
     path("wards/<int:ward_id>/escalation/", reach.page, name="reach"),
     path("wards/<int:ward_id>/contacts/new/", reach.add_contact, name="add_contact"),
     path("wards/<int:ward_id>/stations/new/", reach.add_station, name="add_station"),

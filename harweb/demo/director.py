@@ -15,6 +15,7 @@ from harweb.accounts.models import User
 from harweb.alerts import actions
 from harweb.alerts.rules import ROUTINE_CHANGE
 from harweb.alerts.states import Outcome, State
+from harweb.demo import supply
 from harweb.gateway.client import Uplink, batch_of
 from pipeline.errors import InputError
 from pipeline.recording import Samples
@@ -46,6 +47,7 @@ class Director:
         gateways = sorted({sensor.gateway for sensor in self.sensors}, key=lambda g: g.pk)
         self.uplinks = {gateway: Uplink(url, gateway.issue_key()) for gateway in gateways}
         self.failing, self.fails_until = gateways[-1], 0.0
+        self.supply = supply.Supply(ward, gateways)
         current = self
 
     def run(self) -> None:
@@ -73,6 +75,10 @@ class Director:
 
     def cue(self, name: str) -> str:
         """Start something, and say what to watch for."""
+        if name in supply.CUES:
+            cut = name in supply.CUTS_POWER
+            self.fails_until = time.monotonic() + supply.CUES[name][0] if cut else 0
+            return self.supply.cue(name)
         if name == "gateway":
             self.fails_until = time.monotonic() + FAILS_FOR_S
             return f"{self.failing} has gone silent. Its alert follows in about a minute."

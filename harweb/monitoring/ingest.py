@@ -8,6 +8,7 @@ import msgspec
 from django.db import transaction
 
 from devices.models import Gateway, ReadingBatch, Sensor
+from harweb.faults.screening import Notices
 from harweb.monitoring import payloads
 from harweb.monitoring.wakeup import wake_recogniser
 from pipeline.errors import InputError
@@ -38,16 +39,20 @@ def ingest(gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime) -
             "serial", "pk", "signal"
         )
     }
+    notices = Notices(now)
     for index, batch in decoded.items():
         try:
             if batch.sensor not in sensors:
                 raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
             sensor_id, signal = sensors[batch.sensor]
+            notices.battery(sensor_id, batch.battery_percent)
             rows.append(
                 ReadingBatch.of(sensor_id, payloads.samples_of(batch, signal, now=now), now=now)
             )
         except InputError as error:
             receipt.refuse(index, error)
+            if isinstance(error, payloads.SymptomError):
+                notices.refused(sensor_id, error.kind, str(error))
     receipt.accepted = len(rows)
     receipt.errors.sort(key=lambda error: int(str(error["batch"])))
 
@@ -58,6 +63,7 @@ def ingest(gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime) -
     rows.sort(key=lambda row: (row.sensor_id, row.key))
     with transaction.atomic():
         ReadingBatch.objects.bulk_create(rows, ignore_conflicts=True)
+        notices.save()
         Gateway.objects.filter(pk=gateway.pk).update(**news)
     if rows:
         wake_recogniser()

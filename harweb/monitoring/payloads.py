@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from devices.clock import as_datetime, as_us
+from devices.models import FaultKind
 from devices.readings import MAX_BATCH_SPAN
 from pipeline.errors import InputError
 from pipeline.recording import IntArray, Samples, to_us
@@ -17,6 +18,14 @@ MAX_BATCHES = 2000
 MAX_SAMPLES = 20_000
 MAX_AHEAD = timedelta(seconds=30)
 MAX_AGE = timedelta(days=30)
+
+
+class SymptomError(InputError):
+    """A refusal that points to a fault of the sensor."""
+
+    def __init__(self, kind: FaultKind, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class Envelope(msgspec.Struct, forbid_unknown_fields=True):
@@ -31,6 +40,7 @@ class Batch(Named, forbid_unknown_fields=True):
     start: Annotated[datetime, msgspec.Meta(tz=True)]
     time_s: Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_SAMPLES)]
     values: dict[str, list[float | None]]
+    battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
 
 
 def split(body: bytes) -> list[msgspec.Raw]:
@@ -67,10 +77,16 @@ def times_of(start: datetime, offsets_s: list[float], *, now: datetime) -> IntAr
         raise InputError("time_s spans more than an hour; check its unit, or cut the batch.")
     time_us = as_us(start) + to_us(time_s)
     if time_us[-1] > as_us(now + MAX_AHEAD):
-        raise InputError(f"The samples are dated in the future; the time here is {now:%F %T} UTC.")
+        raise SymptomError(
+            FaultKind.WRONG_CLOCK,
+            f"The samples are dated in the future; the time here is {now:%F %T} UTC.",
+        )
     if time_us[0] < as_us(now - MAX_AGE):
         dated = f"{start:%F}" if start.year < 1970 else f"{as_datetime(time_us[0]):%F}"
-        raise InputError(f"The samples are dated {dated}, over 30 days ago; set the clock.")
+        raise SymptomError(
+            FaultKind.WRONG_CLOCK,
+            f"The samples are dated {dated}, over 30 days ago; set the clock.",
+        )
     return time_us
 
 
@@ -90,7 +106,9 @@ def _values(batch: Batch, signal: Signal) -> np.ndarray:
             raise InputError(f"{column.name} has {len(given)} values for {len(values)} times.")
         numbers = np.array(given, dtype=np.float64)
         if (row := column.first_impossible(numbers)) is not None:
-            raise InputError(f"At sample {row}, {column.refusal(numbers[row])}.")
+            raise SymptomError(
+                FaultKind.OUT_OF_RANGE, f"At sample {row}, {column.refusal(numbers[row])}."
+            )
         values[:, index] = numbers
     if signal.has_accelerometer:
         _check_gravity(values)
@@ -101,4 +119,7 @@ def _check_gravity(values: np.ndarray) -> None:
     """Refuse m/s² sent as g: no body stays above 4 g for most of a batch."""
     heavy = np.square(values[:, :3]).sum(axis=1) > 4**2
     if len(values) >= 20 and heavy.mean() > 0.9:
-        raise InputError("The acceleration is several g throughout; send it in g, not m/s².")
+        raise SymptomError(
+            FaultKind.OUT_OF_RANGE,
+            "The acceleration is several g throughout; send it in g, not m/s².",
+        )

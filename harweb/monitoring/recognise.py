@@ -9,6 +9,7 @@ from django.db.models.functions import RowNumber
 
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import spells
+from harweb.faults.screening import Screening
 from harweb.push import refresh_on_commit
 from recognition import tracking
 
@@ -47,7 +48,10 @@ def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES
     )
     if not batches:
         return 0
-    reports = tracking.follow(sensors, batches)
+    screening = Screening(sensors)
+    usable = screening.usable(batches)
+    reports = tracking.follow(sensors, usable) if usable else []
+    screening.finish(reports)
     refresh_on_commit(spells.record(reports, now=now))
     ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
     return len(sensors)

@@ -7,6 +7,8 @@ from django.db.models import Q
 from harweb.alerts import delivery, escalation, judging
 from harweb.alerts.models import Screen
 from harweb.alerts.rules import UNMONITORED
+from harweb.faults import review
+from harweb.faults.findings import OFFLINE_AFTER
 from harweb.monitoring import health, silence
 
 
@@ -14,10 +16,11 @@ def sweep_deadlines(*, now: datetime) -> None:
     up_since = health.up_since(now=now) or now
     silence.check_residents(now=now)
     # After a restart everything looks silent, until the gateways have had time to call again.
+    settled = now - up_since >= OFFLINE_AFTER
+    review.review(now=now, settled=settled)
     hold = Q(kind=UNMONITORED)
-    if now - up_since >= silence.OFFLINE_AFTER:
-        silence.check_gateways(now=now)
-        hold &= Q(resident__in=silence.behind_dead_gateways(now=now))
+    if settled:
+        hold &= Q(resident__in=review.reported(now=now))
     judging.judge_due(now=now, hold=hold)
     escalation.escalate_due(now=now)
     delivery.send_due(now=now)

@@ -46,7 +46,9 @@ def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[
     found = Stay.objects.in_wards([ward]).filter(during).select_related("resident", "room")
     stays = {stay.resident_id: stay for stay in found}
     alerts, pauses = defaultdict(list), defaultdict(list)
-    raised = Alert.objects.filter(resident__in=stays, occurred_at__gte=start, occurred_at__lt=end)
+    raised = Alert.objects.filter(
+        drill=False, resident__in=stays, occurred_at__gte=start, occurred_at__lt=end
+    )
     for alert in raised.select_related("resolved_by").order_by("occurred_at"):
         alerts[alert.resident_id].append(alert)
     for pause in Pause.objects.filter(resident__in=stays, started_at__lt=end, ends_at__gt=start):

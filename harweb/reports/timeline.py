@@ -9,9 +9,10 @@ from typing import NamedTuple
 from django.db import models
 from django.db.models import Q
 
-from devices.models import Sensor
-from harweb.alerts.models import Pause, Spell
-from harweb.alerts.rules import OFFLINE, Reason
+from devices.models import Fault, FaultKind, Sensor, key_of
+from harweb.alerts.models import Pause
+from harweb.alerts.rules import Reason
+from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
 from harweb.reports.layers import Span, flatten
 from pipeline.activities import UNKNOWN
@@ -27,8 +28,13 @@ class Cause(models.TextChoices):
     UNSURE = "unsure", "Activity not recognised"
     OUTAGE = "outage", "harweb was not running"
     OFFLINE = "offline", "Gateway offline"
+    POWER = "power", "No power"
+    FAULTY = "faulty", "Sensor faulty"
     SILENT = "silent", "Sensor silent"
     NO_SENSOR = "no_sensor", "No sensor assigned"
+
+
+FAULT_CAUSES = {"circuit": Cause.POWER, "sensor": Cause.FAULTY}
 
 
 class _Said(NamedTuple):
@@ -58,17 +64,17 @@ def timelines(
     )
     for stay in Stay.objects.filter(theirs, lasting):
         stays[stay.resident_id].append(Span(stay.started_at, stay.ended_at or end, UNKNOWN))
-    for assignment in Assignment.objects.filter(theirs, lasting).select_related("sensor"):
+    for assignment in Assignment.objects.filter(theirs, lasting).select_related("sensor__gateway"):
         given[assignment.resident_id].append(assignment)
     for pause in Pause.objects.filter(theirs, reason=Reason.AWAY, ends_at__gt=start):
         away[pause.resident_id].append(Span(pause.started_at, pause.ends_at, UNKNOWN, Cause.AWAY))
     episodes = overlapping(Episode.objects.filter(theirs), start, end)
     for row in episodes.values_list("resident", "sensor", *_Said._fields):
         said[row[:2]].append(_Said(*row[2:]))
-    offline = defaultdict(list)
-    for spell in Spell.objects.filter(lasting, kind=OFFLINE, gateway__isnull=False):
-        span = Span(spell.started_at, spell.ended_at or end, UNKNOWN, Cause.OFFLINE)
-        offline[spell.gateway_id].append(span)
+    blinded = defaultdict(list)
+    for fault in Fault.objects.filter(lasting, blinds=True).exclude(kind=FaultKind.SILENT):
+        cause = FAULT_CAUSES.get(fault.key[0], Cause.OFFLINE)
+        blinded[fault.key].append(Span(fault.started_at, fault.ended_at or end, UNKNOWN, cause))
     runs = list(Uptime.objects.all())
     outages = [Span(a.seen_at, b.started_at, UNKNOWN, Cause.OUTAGE) for a, b in pairwise(runs)]
 
@@ -82,7 +88,7 @@ def timelines(
             # A lapse into silence has no confidence at all; a model that is unsure has some.
             [Span(a, b, UNKNOWN, Cause.UNSURE) for a, b, _, confidence in episodes if confidence],
             outages,
-            [span for sensor in sensors for span in offline[sensor.gateway_id]],
+            *(blinded[key] for s in sensors for key in [*upstream(s), key_of(s)]),
             [
                 Span(a.started_at, a.ended_at or end, UNKNOWN, Cause.SILENT)
                 for a in given[resident_id]

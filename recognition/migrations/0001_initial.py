@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import devices.models
+import devices.models.hardware
 
 
 class Migration(migrations.Migration):
@@ -64,7 +64,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("method", models.CharField(max_length=30)),
-                ("signal", models.CharField(choices=devices.models.signal_choices, max_length=20)),
+                (
+                    "signal",
+                    models.CharField(choices=devices.models.hardware.signal_choices, max_length=20),
+                ),
                 ("bundle", models.BinaryField()),
                 ("activities", models.JSONField()),
                 ("marks_abnormal", models.BooleanField()),
@@ -259,7 +262,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("method", models.CharField(max_length=30)),
-                ("signal", models.CharField(choices=devices.models.signal_choices, max_length=20)),
+                (
+                    "signal",
+                    models.CharField(choices=devices.models.hardware.signal_choices, max_length=20),
+                ),
                 ("options", models.JSONField(default=dict)),
                 (
                     "state",
@@ -342,7 +348,10 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("signal", models.CharField(choices=devices.models.signal_choices, max_length=20)),
+                (
+                    "signal",
+                    models.CharField(choices=devices.models.hardware.signal_choices, max_length=20),
+                ),
                 ("name", models.CharField(max_length=200)),
                 ("person", models.CharField(blank=True, max_length=200)),
                 ("digest", models.CharField(max_length=64)),
@@ -386,7 +395,10 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("signal", models.CharField(choices=devices.models.signal_choices, max_length=20)),
+                (
+                    "signal",
+                    models.CharField(choices=devices.models.hardware.signal_choices, max_length=20),
+                ),
                 (
                     "slot",
                     models.CharField(

@@ -56,6 +56,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "drill",
+                    models.BooleanField(
+                        default=False, help_text="Raised during a commissioning drill."
+                    ),
+                ),
+                (
                     "setting",
                     models.JSONField(help_text="The care plan's rule, as it stood.", null=True),
                 ),
@@ -97,6 +103,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "fault",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to="devices.fault",
                     ),
                 ),
                 (
@@ -307,15 +322,6 @@ class Migration(migrations.Migration):
                 (
                     "review_at",
                     models.DateTimeField(help_text="When the next rule falls due.", null=True),
-                ),
-                (
-                    "gateway",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="spells",
-                        to="devices.gateway",
-                    ),
                 ),
                 (
                     "model",
@@ -548,14 +554,6 @@ class Migration(migrations.Migration):
                 condition=models.Q(("ended_at", None), ("kind", "unmonitored")),
                 fields=("resident",),
                 name="unmonitored_once",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="spell",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("ended_at", None), ("kind", "offline")),
-                fields=("gateway",),
-                name="offline_once",
             ),
         ),
         migrations.AddIndex(

@@ -1,10 +1,10 @@
 from django.db import models
 from django.db.models import Q
 
-from devices.models import Gateway, Room, Sensor, Ward
+from devices.models import Fault, Room, Sensor, Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
-from harweb.alerts.rules import OFFLINE, ROUTINE_CHANGE, RULES, UNMONITORED, Priority
+from harweb.alerts.rules import ROUTINE_CHANGE, RULES, UNMONITORED, Priority
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
 
@@ -22,7 +22,6 @@ class Spell(models.Model):
         Resident, models.CASCADE, null=True, related_name="spells", db_index=False
     )
     sensor = models.ForeignKey(Sensor, models.PROTECT, null=True, related_name="+", db_index=False)
-    gateway = models.ForeignKey(Gateway, models.PROTECT, null=True, related_name="spells")
     model = models.ForeignKey(
         ModelVersion, models.PROTECT, null=True, related_name="+", db_index=False
     )
@@ -51,9 +50,6 @@ class Spell(models.Model):
                 condition=Q(ended_at=None, kind=UNMONITORED),
                 name="unmonitored_once",
             ),
-            models.UniqueConstraint(
-                fields=["gateway"], condition=Q(ended_at=None, kind=OFFLINE), name="offline_once"
-            ),
         ]
 
     def __str__(self) -> str:
@@ -76,6 +72,8 @@ class Alert(models.Model):
     spell = models.ForeignKey(
         Spell, models.SET_NULL, null=True, related_name="alerts", db_index=False
     )
+    fault = models.ForeignKey(Fault, models.SET_NULL, null=True, related_name="alerts")
+    drill = models.BooleanField(default=False, help_text="Raised during a commissioning drill.")
     setting = models.JSONField(null=True, help_text="The care plan's rule, as it stood.")
     detail = models.CharField(max_length=300, blank=True)
     occurred_at = models.DateTimeField()
@@ -106,7 +104,7 @@ class Alert(models.Model):
         constraints = [models.UniqueConstraint(fields=["spell", "kind"], name="one_alert_a_spell")]
 
     def __str__(self) -> str:
-        return RULES[self.kind].title
+        return RULES[self.kind].title + " (drill)" * self.drill
 
     @property
     def calls_for_someone(self) -> bool:

@@ -49,6 +49,6 @@ def handover(request: Request, ward_id: int) -> HttpResponse:
         "is_latest": end == handovers.shift_before(now)[1],
         "lines": sorted(lines, key=lambda line: words.naturally(line.stay.room.name)),
         "unresolved": of_the_ward.filter(state__in=UNRESOLVED),
-        "unnamed": of_the_ward.filter(resident=None, occurred_at__range=(start, end)),
+        "unnamed": of_the_ward.filter(resident=None, drill=False, occurred_at__range=(start, end)),
     }
     return render(request, "wards/handover.html", context)

@@ -51,7 +51,7 @@ class AssignForm(forms.Form):
         super().__init__(data)
         taken = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
         here = Sensor.objects.in_wards([stay.room.ward_id]).filter(Q(room=None) | Q(room=stay.room))
-        self.free = here.exclude(Exists(taken))
+        self.free = here.filter(retired_at=None).exclude(Exists(taken))
         cast(forms.ModelChoiceField[Sensor], self.fields["sensor"]).queryset = self.free
 
 

@@ -12,9 +12,11 @@ LETTERS = {
     "S": Role.STATION,
 }
 WATCH, CARE, MANAGE, STAFF = "CMIA", "CMA", "MA", "CMTIA"
+FIX, FIX_OR_READ = "MTA", "cMTiA"
+DEVICES = ("listener", "circuit", "gateway", "sensor")
 
 # They hold nothing of any ward, or have a key of their own.
-PUBLIC = {"healthz", "login", "logout", "pair", "api:schema", "api:ingest"}
+PUBLIC = {"healthz", "login", "logout", "pair", "api:schema", "api:ingest", "api:power"}
 
 ROUTES = {
     "home": "CMTIAS",
@@ -73,6 +75,28 @@ ROUTES = {
     "devices": STAFF,
     "api:room-list": STAFF,
     "api:room-detail": STAFF,
-    "api:sensor-list": STAFF,
-    "api:sensor-detail": STAFF,
+    **dict.fromkeys(DEVICES, STAFF),
+    **{f"{verb}_{name}": FIX for verb in ("add", "edit", "maintain") for name in DEVICES},
+    **dict.fromkeys(["rotate_key", "swap_gateway", "swap_sensor", "retire_sensor"], FIX),
+    **dict.fromkeys(["end_maintenance", "start_drill"], FIX),
+    "fault": FIX_OR_READ,
+    "drill": FIX_OR_READ,
+    **{f"api:{name}-{part}": FIX_OR_READ for name in DEVICES for part in ("list", "detail")},
+    **{f"api:{name}-maintenance": FIX for name in DEVICES},
+    **{f"api:{name}-readings": STAFF for name in (*DEVICES, "fault")},
+    **{
+        f"api:{name}-{part}": STAFF
+        for name in ("fault", "logentry", "maintenance")
+        for part in ("list", "detail")
+    },
+    **{f"api:fault-{verb}": FIX for verb in ("assign", "note", "close")},
+    "api:gateway-key": FIX,
+    "api:gateway-swap": FIX,
+    "api:sensor-swap": FIX,
+    "api:sensor-retire": FIX,
+    "api:maintenance-end": FIX,
+    "api:commissioning-list": FIX_OR_READ,
+    "api:commissioning-detail": STAFF,
+    "api:commissioning-check": FIX,
+    "api:commissioning-end": FIX,
 }

@@ -15,6 +15,7 @@ from harweb.demo import director
 from pipeline.simulation.actors import record
 from recognition.models import ImportedRecording
 from tests.harweb.access.routes import LETTERS, PUBLIC, ROUTES
+from tests.harweb.faults.wiring import one_of_each_device
 from tests.home import GETS_UP, Home
 
 NAME, WARD = "Zdenka Secret", "Hiddenward"
@@ -63,7 +64,7 @@ def ward(db, monkeypatch):
         "version": deployment.model,
         "modelversion": deployment.model,
         "recording": recording,
-    }
+    } | one_of_each_device(home, resident, now)
     home.ids = {name: thing.pk for name, thing in things.items()}
     return home
 

@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Self
 
 import numpy as np
+from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import Q
@@ -43,6 +44,22 @@ class Gateway(models.Model):
 
     ward = models.ForeignKey(Ward, models.PROTECT, related_name="gateways")
     name = models.CharField(max_length=100)
+    circuit = models.ForeignKey(
+        "Circuit",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="gateways",
+        help_text="What feeds it, if that is metered.",
+    )
+    listener = models.ForeignKey(
+        "Listener",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="gateways",
+        help_text="Only if it sends over MQTT, or is an LLRP reader.",
+    )
     key_digest = models.CharField(max_length=64, blank=True, db_index=True, editable=False)
     seen_at = models.DateTimeField(null=True, editable=False)
     refusal = models.CharField(max_length=300, blank=True, editable=False)
@@ -55,6 +72,10 @@ class Gateway(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        if self.listener and self.listener.protocol.startswith("pmu"):
+            raise ValidationError({"listener": "Choose an MQTT broker or an RFID reader."})
 
     def issue_key(self) -> str:
         """Replace the key. This is the only time that the new one can be read."""
@@ -90,6 +111,7 @@ class Sensor(models.Model):
         help_text="Only for a sensor that is fixed in a room.",
     )
     simulated = models.BooleanField(default=False, editable=False)
+    retired_at = models.DateTimeField(null=True, editable=False)
 
     objects = WardQuerySet.as_manager()
     ward_path = "gateway__ward"

@@ -1,0 +1,41 @@
+from devices.models.care import (
+    DEVICE_TYPES,
+    Commissioning,
+    Device,
+    Fault,
+    FaultKind,
+    Key,
+    LogEntry,
+    Maintenance,
+    SensorNotice,
+    SensorWatch,
+    about,
+    key_of,
+)
+from devices.models.hardware import Gateway, ReadingBatch, Room, Sensor, Ward, signal_choices
+from devices.models.supply import Circuit, Listener, PowerDetail, PowerSummary
+
+__all__ = [
+    "DEVICE_TYPES",
+    "Circuit",
+    "Commissioning",
+    "Device",
+    "Fault",
+    "FaultKind",
+    "Gateway",
+    "Key",
+    "Listener",
+    "LogEntry",
+    "Maintenance",
+    "PowerDetail",
+    "PowerSummary",
+    "ReadingBatch",
+    "Room",
+    "Sensor",
+    "SensorNotice",
+    "SensorWatch",
+    "Ward",
+    "about",
+    "key_of",
+    "signal_choices",
+]

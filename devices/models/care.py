@@ -1,0 +1,193 @@
+"""What goes wrong with devices, and what technicians do about it."""
+
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+
+from devices.models.hardware import Gateway, Room, Sensor, Ward
+from devices.models.supply import Circuit, DeviceState, Listener
+from devices.scoping import WardQuerySet
+
+Device = Listener | Circuit | Gateway | Sensor
+DEVICE_TYPES: dict[str, Any] = {
+    "listener": Listener,
+    "circuit": Circuit,
+    "gateway": Gateway,
+    "sensor": Sensor,
+}
+Key = tuple[str, int]
+"""A device's type and id."""
+
+
+def key_of(device: Device) -> Key:
+    return str(device._meta.model_name), device.pk
+
+
+def about(device: Device) -> dict[str, Any]:
+    """Return the fields that tie a record to ``device``."""
+    owner = device.gateway if isinstance(device, Sensor) else device
+    return {"ward_id": owner.ward_id, key_of(device)[0]: device}
+
+
+class DeviceRecord(models.Model):
+    """A row about exactly one device."""
+
+    ward = models.ForeignKey(Ward, models.PROTECT, related_name="+")
+    listener = models.ForeignKey(Listener, models.CASCADE, null=True, related_name="+")
+    circuit = models.ForeignKey(Circuit, models.CASCADE, null=True, related_name="+")
+    gateway = models.ForeignKey(Gateway, models.CASCADE, null=True, related_name="+")
+    sensor = models.ForeignKey(Sensor, models.CASCADE, null=True, related_name="+")
+
+    objects = WardQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def key(self) -> Key:
+        return next((name, pk) for name in DEVICE_TYPES if (pk := getattr(self, f"{name}_id")))
+
+    @property
+    def device(self) -> Device:
+        device: Device = getattr(self, self.key[0])
+        return device
+
+
+class FaultKind(models.TextChoices):
+    SHORT_CIRCUIT = "short_circuit", "Short circuit"
+    INTERRUPTION = "interruption", "No power"
+    OVERCURRENT = "overcurrent"
+    UNDERVOLTAGE = "undervoltage"
+    OVERVOLTAGE = "overvoltage"
+    NO_LOAD = "no_load", "Drawing nothing"
+    METER_SILENT = "meter_silent", "Meter silent"
+    LISTENER_DOWN = "listener_down", "Listener down"
+    OFFLINE = "offline", "Gateway offline"
+    SILENT = "silent", "Sensor silent"
+    FROZEN = "frozen", "Sensor frozen"
+    OUT_OF_RANGE = "out_of_range", "Readings out of range"
+    FLAPPING = "flapping"
+    DROPOUTS = "dropouts", "Dropping out"
+    WRONG_CLOCK = "wrong_clock", "Wrong clock"
+    LOW_BATTERY = "low_battery", "Low battery"
+    WEAK_ANTENNA = "weak_antenna", "Weak antenna"
+
+
+class Fault(DeviceRecord):
+    """One cause, on the device where it lies. It ends by itself; a person closes it."""
+
+    kind = models.CharField(max_length=20, choices=FaultKind)
+    state = models.CharField(max_length=20, choices=DeviceState)
+    reason = models.CharField(max_length=300)
+    evidence = models.JSONField(default=dict)
+    blinds = models.BooleanField(help_text="The sensors behind it may give no usable data.")
+    started_at = models.DateTimeField()
+    since = models.DateTimeField(help_text="When it last came back, or changed its kind.")
+    times = models.PositiveIntegerField(default=1, help_text="How often it has come.")
+    ended_at = models.DateTimeField(null=True)
+    told = models.CharField(max_length=10, blank=True, help_text="The priority of its alert.")
+    assigned_to = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
+        indexes = [models.Index(fields=["ended_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=[name], condition=Q(ended_at=None), name=f"one_fault_a_{name}"
+            )
+            for name in DEVICE_TYPES
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class LogEntry(DeviceRecord):
+    """A line of a device's dated history."""
+
+    fault = models.ForeignKey(Fault, models.CASCADE, null=True, related_name="log")
+    at = models.DateTimeField()
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Maintenance(DeviceRecord):
+    """While it lasts, faults of the device and of those behind it raise no alert."""
+
+    note = models.CharField(max_length=100, blank=True)
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    started_at = models.DateTimeField()
+    ends_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Maintenance of {self.device}"
+
+
+class Commissioning(models.Model):
+    """A drill that shows whether a sensor covers a room's bed, chair and door."""
+
+    SPOTS = ("bed", "chair", "door")
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="drills")
+    room = models.ForeignKey(Room, models.CASCADE, related_name="drills")
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    started_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+    spots = models.JSONField(default=dict, help_text="Each spot's latest check.")
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "room__ward"
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Commissioning of {self.room}"
+
+    @property
+    def passed(self) -> bool:
+        return all(self.spots.get(spot, {}).get("passed") for spot in self.SPOTS)
+
+    @classmethod
+    def covers(cls, sensor_id: int, moment: datetime) -> bool:
+        drills = cls.objects.filter(sensor=sensor_id, started_at__lte=moment, ends_at__gt=moment)
+        return drills.exists()
+
+
+class SensorWatch(models.Model):
+    """What the checks on a sensor's data remember. Only the worker that has the sensor writes."""
+
+    sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="watch")
+    vitals = models.JSONField(default=dict)
+    troubled = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Watch on sensor {self.pk}"
+
+
+class SensorNotice(models.Model):
+    """The latest that ingest learnt of a sensor's battery, or of a reason to refuse its data."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="notices", db_index=False)
+    kind = models.CharField(max_length=20, choices=FaultKind)
+    at = models.DateTimeField()
+    battery_percent = models.FloatField(null=True)
+    refusal = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["sensor", "kind"], name="latest_notice")]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()

@@ -1,0 +1,1 @@
+"""Network clients for devices, and a simulated PMU to point them at. No database."""

@@ -1,0 +1,212 @@
+"""Enrol, change, swap, service and commission devices."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST
+
+from devices.models import (
+    DEVICE_TYPES,
+    Commissioning,
+    Device,
+    Gateway,
+    Maintenance,
+    Room,
+    Sensor,
+    Ward,
+    key_of,
+)
+from harweb.access.rights import Right
+from harweb.alerts.states import WrongMoveError
+from harweb.dashboard.forms import refusals_as_messages, refusals_on
+from harweb.dashboard.scope import Request, find, find_ward
+from harweb.dashboard.views.devices import find_device, url_of
+from harweb.faults import actions, drills
+
+form_view = require_http_methods(["GET", "POST"])
+MANAGE = Right.MANAGE_DEVICES
+LEADS = {
+    "listener": "harweb connects to it within seconds, and again whenever the connection drops.",
+    "circuit": "What one breaker or smart plug feeds. Then name it on each of its gateways.",
+    "gateway": "A reader or hub that sends its sensors' readings.",
+    "sensor": "A nurse then gives it to a resident, unless it is fixed in a room.",
+}
+
+
+class DeviceForm(forms.ModelForm[Any]):
+    def __init__(self, data: Any, ward: Ward, instance: Device) -> None:
+        super().__init__(data, instance=instance)
+        for field in self.fields.values():
+            if isinstance(field, forms.ModelChoiceField):
+                choices: Any = field.queryset
+                field.queryset = choices.in_wards([ward])
+                field.empty_label = "Choose one" if field.required else "None"
+        if instance.pk and "signal" in self.fields:
+            self.fields["signal"].disabled = True
+        if "password" in self.fields:
+            self.fields["password"].widget = forms.PasswordInput({"autocomplete": "new-password"})
+
+    def clean_password(self) -> str:
+        """An empty box keeps the stored password, which is never shown."""
+        kept = self.instance.password if self.cleaned_data.get("username") else ""
+        return str(self.cleaned_data["password"] or kept)
+
+
+def _posted(request: Request) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+def _form_page(request: Request, form: Any, title: str, lead: str, button: str) -> HttpResponse:
+    context = {"form": form, "title": title, "lead": lead, "button": button}
+    return render(request, "form_page.html", context)
+
+
+def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
+    address = request.build_absolute_uri(reverse("api:ingest"))
+    return render(request, "devices/key.html", {"gateway": gateway, "key": key, "address": address})
+
+
+def _edit(request: Request, device: Device, title: str) -> HttpResponse:
+    name = key_of(device)[0]
+    form_type: Any = forms.modelform_factory(type(device), DeviceForm, actions.SETTINGS[name])
+    form = form_type(_posted(request), request.ward, device)
+    if form.is_valid():
+        with refusals_on(form):
+            given = bool(request.POST.get("password"))
+            key = actions.save_device(device, given, by=request.user, now=timezone.now())
+            return _show_key(request, device, key) if key else redirect(url_of(device))
+    return _form_page(request, form, title, LEADS[name], "Save")
+
+
+@form_view
+def add(request: Request, ward_id: int, name: str) -> HttpResponse:
+    ward = find_ward(request, ward_id, MANAGE)
+    device = Sensor() if name == "sensor" else DEVICE_TYPES[name](ward=ward)
+    return _edit(request, device, f"Add a {name}")
+
+
+@form_view
+def edit(request: Request, **ids: int) -> HttpResponse:
+    device = find_device(request, ids, MANAGE)
+    return _edit(request, device, f"Settings of {device}")
+
+
+@form_view
+def rotate_key(request: Request, gateway_id: int) -> HttpResponse:
+    gateway = find(request, Gateway.objects.all(), gateway_id, MANAGE)
+    if (form := forms.Form(_posted(request))).is_valid():
+        key = actions.rotate_key(gateway, by=request.user, now=timezone.now())
+        return _show_key(request, gateway, key)
+    lead = "The old key stops working at once, so nothing gets through until it has the new one."
+    return _form_page(request, form, f"Replace the key of {gateway}?", lead, "Replace the key")
+
+
+class SwapForm(forms.Form):
+    serial = forms.CharField(label="Serial of the new one", max_length=64)
+
+
+@form_view
+def swap(request: Request, **ids: int) -> HttpResponse:
+    device, form = find_device(request, ids, MANAGE), SwapForm(_posted(request))
+    if form.is_valid():
+        serial, now = form.cleaned_data["serial"], timezone.now()
+        if isinstance(device, Gateway):
+            key = actions.swap_gateway(device, serial, by=request.user, now=now)
+            return _show_key(request, device, key)
+        with refusals_on(form):
+            assert isinstance(device, Sensor)
+            return redirect(url_of(actions.swap_sensor(device, serial, by=request.user, now=now)))
+    lead = "The new one takes its place from now on. The history of both is kept."
+    return _form_page(request, form, f"Swap {device}", lead, "Swap")
+
+
+@form_view
+def retire(request: Request, sensor_id: int) -> HttpResponse:
+    sensor = find(request, Sensor.objects.all(), sensor_id, MANAGE)
+    if (form := forms.Form(_posted(request))).is_valid():
+        with refusals_on(form):
+            actions.retire_sensor(sensor, by=request.user, now=timezone.now())
+            return redirect(url_of(sensor))
+    lead = "It is no longer watched for faults, or offered to nurses. Its history is kept."
+    return _form_page(request, form, f"Take {sensor} out of use?", lead, "Take out of use")
+
+
+class MaintenanceForm(forms.Form):
+    minutes = forms.IntegerField(min_value=1, max_value=240, initial=30)
+    note = forms.CharField(label="What nurses will read", max_length=100, required=False)
+
+
+@form_view
+def maintain(request: Request, **ids: int) -> HttpResponse:
+    device, form = find_device(request, ids, MANAGE), MaintenanceForm(_posted(request))
+    if form.is_valid():
+        length, note = timedelta(minutes=form.cleaned_data["minutes"]), form.cleaned_data["note"]
+        actions.start_maintenance(device, length, note, by=request.user, now=timezone.now())
+        return redirect(url_of(device))
+    lead = (
+        "Its faults, and those of the devices behind it, raise no alert until the time is up. "
+        "The board says so. Falls and bed exits still raise theirs."
+    )
+    return _form_page(request, form, f"Maintenance of {device}", lead, "Start")
+
+
+@require_POST
+def end_maintenance(request: Request, maintenance_id: int) -> HttpResponse:
+    maintenance = find(request, Maintenance.objects.all(), maintenance_id, MANAGE)
+    actions.end_maintenance(maintenance, by=request.user, now=timezone.now())
+    return redirect(url_of(maintenance.device))
+
+
+class DrillForm(forms.Form):
+    sensor = forms.ModelChoiceField[Sensor](None, empty_label=None)
+
+
+@form_view
+def start_drill(request: Request, room_id: int) -> HttpResponse:
+    room, form = find(request, Room.objects.all(), room_id, MANAGE), DrillForm(_posted(request))
+    worn_here = Q(
+        assignments__ended_at=None,
+        assignments__resident__stays__room=room,
+        assignments__resident__stays__ended_at=None,
+    )
+    sensors = Sensor.objects.filter(Q(room=room) | worn_here, retired_at=None).distinct()
+    form.fields["sensor"].queryset = sensors  # type: ignore[attr-defined]
+    if form.is_valid():
+        with refusals_on(form):
+            sensor = form.cleaned_data["sensor"]
+            return redirect(
+                "drill", drills.start(sensor, room, by=request.user, now=timezone.now()).pk
+            )
+    lead = (
+        "Tell the nurses first. For up to 20 minutes this sensor's alerts are marked as a drill; "
+        "they still sound."
+        if sensors
+        else "No sensor is fixed in this room or worn in it. Add one first."
+    )
+    return _form_page(request, form, f"Commission {room}", lead, "Start the drill")
+
+
+@form_view
+def drill(request: Request, commissioning_id: int) -> HttpResponse:
+    right = MANAGE if request.method == "POST" else Right.VIEW_DEVICES
+    own, now = find(request, Commissioning.objects.all(), commissioning_id, right), timezone.now()
+    if request.method == "POST":
+        try:
+            with refusals_as_messages(request):
+                if (spot := request.POST.get("spot")) in own.SPOTS:
+                    drills.check(own.pk, spot, by=request.user, now=now)
+                elif "finish" in request.POST:
+                    drills.finish(own, now=now)
+        except WrongMoveError as error:
+            messages.error(request, str(error))
+        return redirect("drill", own.pk)
+    spots = [(spot, own.spots.get(spot)) for spot in own.SPOTS]
+    context = {"drill": own, "spots": spots, "going_on": own.ends_at > now}
+    return render(request, "devices/drill.html", context)

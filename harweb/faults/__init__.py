@@ -1,0 +1,1 @@
+"""Device faults: finding them, telling the ward, and what technicians do about them."""

@@ -1,0 +1,198 @@
+"""What technicians do: one verb, one transaction, and a line in the device's history."""
+
+from datetime import datetime, timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+
+from devices.models import (
+    Circuit,
+    Device,
+    Fault,
+    Gateway,
+    Listener,
+    LogEntry,
+    Maintenance,
+    Sensor,
+    about,
+)
+from harweb.access.rights import Right, wards_for
+from harweb.accounts.models import User
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.states import WrongMoveError
+from harweb.monitoring import admissions
+from harweb.push import refresh_on_commit
+from pipeline.errors import InputError
+
+LONGEST_MAINTENANCE = timedelta(hours=4)
+# What people set on each type of device. The rest is what harweb has found out.
+SETTINGS = {
+    "listener": [
+        "name",
+        "protocol",
+        "host",
+        "port",
+        "stream_id",
+        "username",
+        "password",
+        "tls",
+        "tag_layout",
+        "enabled",
+    ],
+    "circuit": [
+        "name",
+        "nominal_volts",
+        "rated_amps",
+        "least_watts",
+        "meter",
+        "listener",
+        "address",
+        "channels",
+    ],
+    "gateway": ["name", "circuit", "listener"],
+    "sensor": ["serial", "signal", "gateway", "room"],
+}
+
+
+def _log(device: Device, text: str, by: User, now: datetime, fault: Fault | None = None) -> None:
+    LogEntry.objects.create(**about(device), fault=fault, text=text, by=by, at=now)
+
+
+@transaction.atomic
+def save_device(
+    device: Device, password_given: bool = False, *, by: User, now: datetime
+) -> str | None:
+    """Enrol a device, or store its changed settings. A new gateway's key is returned."""
+    if not device.pk:
+        device.save()
+        _log(device, "Enrolled", by, now)
+        return device.issue_key() if isinstance(device, Gateway) else None
+    old = type(device).objects.get(pk=device.pk)
+    names = SETTINGS[str(device._meta.model_name)]
+    changed = [name for name in names if getattr(old, name) != getattr(device, name)]
+    if "signal" in changed:
+        raise InputError("A sensor's signal cannot change, since its stored readings have it.")
+    if "room" in changed and isinstance(old, Sensor) and old.assignments.filter(ended_at=None):
+        raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
+    redirected = {"host", "port", "tls"} & set(changed)
+    if redirected and getattr(device, "password", "") and not password_given:
+        # Otherwise anyone who may edit it could have the password sent to a broker of theirs.
+        raise InputError("Give the password again when you change where it is sent.")
+    if (
+        "protocol" in changed
+        and isinstance(old, Listener)
+        and (old.circuits.all() or old.gateways.all())
+    ):
+        raise InputError("Its circuits or gateways rely on its protocol; add another listener.")
+    device.save(update_fields=changed)
+    if isinstance(device, Listener):
+        Listener.objects.filter(pk=device.pk).update(ok_at=now)
+    if isinstance(device, Circuit) and {"meter", "listener", "address", "channels"} & set(changed):
+        unheard = {"state": "unknown", "kind": "", "reason": "", "latest": {}, "memory": {}}
+        Circuit.objects.filter(pk=device.pk).update(seen_at=None, **unheard)
+    if changed:
+        _log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
+    return None
+
+
+@transaction.atomic
+def rotate_key(gateway: Gateway, *, by: User, now: datetime) -> str:
+    _log(gateway, "Key replaced", by, now)
+    return gateway.issue_key()
+
+
+@transaction.atomic
+def swap_gateway(gateway: Gateway, label: str, *, by: User, now: datetime) -> str:
+    """New hardware takes the gateway's place and sensors. The old one's key stops working."""
+    _log(gateway, f"Swapped for {label}, with a new key", by, now)
+    return gateway.issue_key()
+
+
+@transaction.atomic
+def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
+    """A new or spare sensor takes the old one's place and wearer. Its readings stay its own."""
+    spares = Sensor.objects.in_wards([old.gateway.ward_id]).filter(signal=old.signal)
+    new = spares.exclude(pk=old.pk).filter(serial=serial).first()
+    if new and (new.assignments.filter(ended_at=None) or (new.room_id and not new.retired_at)):
+        raise InputError(f"{new} is in use.")
+    new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
+    new.gateway, new.room, new.retired_at = old.gateway, old.room, None
+    try:
+        new.full_clean()
+    except ValidationError as error:
+        raise InputError(error.messages[0]) from error
+    if not Sensor.objects.filter(pk=old.pk, retired_at=None).update(retired_at=now):
+        raise InputError(f"{old} has already been taken out of use.")
+    new.save()
+    for given in old.assignments.filter(ended_at=None):
+        admissions.take_back(given, now=now)
+        admissions.assign_sensor(given.resident, new, at=now)
+    _log(old, f"Swapped for {new.serial}", by, now)
+    _log(new, f"Took the place of {old.serial}", by, now)
+    return new
+
+
+@transaction.atomic
+def retire_sensor(sensor: Sensor, *, by: User, now: datetime) -> None:
+    if sensor.assignments.filter(ended_at=None).exists():
+        raise InputError("It is assigned to a resident. Swap it, or ask a nurse to take it back.")
+    if Sensor.objects.filter(pk=sensor.pk, retired_at=None).update(retired_at=now):
+        _log(sensor, "Taken out of use", by, now)
+
+
+@transaction.atomic
+def start_maintenance(
+    device: Device, length: timedelta, note: str, *, by: User, now: datetime
+) -> Maintenance:
+    if not timedelta(0) < length <= LONGEST_MAINTENANCE:
+        raise InputError("Maintenance can last from a minute to 4 hours.")
+    where = about(device)
+    Maintenance.objects.filter(**where, ends_at__gt=now).update(ends_at=now)
+    _log(device, f"Maintenance for {length.seconds // 60} min. {note}".strip(), by, now)
+    refresh_on_commit([where["ward_id"]])
+    return Maintenance.objects.create(
+        **where, note=note, by=by, started_at=now, ends_at=now + length
+    )
+
+
+@transaction.atomic
+def end_maintenance(maintenance: Maintenance, *, by: User, now: datetime) -> None:
+    if Maintenance.objects.filter(pk=maintenance.pk, ends_at__gt=now).update(ends_at=now):
+        _log(maintenance.device, "Maintenance ended", by, now)
+        refresh_on_commit([maintenance.ward_id])
+
+
+def assignable(fault: Fault, by: User) -> QuerySet[User]:
+    """Return those who may be given a fault: the ward's technicians and managers, and oneself."""
+    members = User.objects.filter(memberships__ward=fault.ward_id)
+    able = [
+        user.pk
+        for user in {*members, by}
+        if wards_for(user, Right.MANAGE_DEVICES).filter(pk=fault.ward_id).exists()
+    ]
+    return User.objects.filter(pk__in=able).order_by("username")
+
+
+@transaction.atomic
+def assign_fault(fault: Fault, to: User | None, *, by: User, now: datetime) -> None:
+    lock_wards([fault.ward_id])
+    Fault.objects.filter(pk=fault.pk).update(assigned_to=to)
+    _log(fault.device, f"Assigned to {to or 'nobody'}", by, now, fault)
+
+
+def note_fault(fault: Fault, text: str, *, by: User, now: datetime) -> None:
+    _log(fault.device, text, by, now, fault)
+
+
+@transaction.atomic
+def close_fault(fault: Fault, note: str, *, by: User, now: datetime) -> None:
+    lock_wards([fault.ward_id])
+    fault.refresh_from_db()
+    if fault.closed_at:
+        raise WrongMoveError("This fault is already closed.")
+    if not fault.ended_at:
+        raise WrongMoveError("This fault is still going on. It can be closed once it is over.")
+    fault.closed_at = now
+    fault.save(update_fields=["closed_at"])
+    _log(fault.device, f"Closed. {note}".strip(), by, now, fault)

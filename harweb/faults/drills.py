@@ -1,0 +1,76 @@
+"""Commissioning: someone goes to the bed, the chair and the door, and the sensor must see them."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from devices.models import Commissioning, LogEntry, Room, Sensor, about
+from devices.readings import samples_between, usable_batches
+from harweb.accounts.models import User
+from harweb.alerts.states import WrongMoveError
+from pipeline.activities import NO_ACTIVITY, UNKNOWN
+from pipeline.errors import InputError
+from pipeline.recording import US_PER_S
+from pipeline.signals import RFID
+from pipeline.vitals import RSSI, WEAK_DBM
+from recognition.episodes import overlapping
+from recognition.models import Episode
+
+LASTS = timedelta(minutes=20)
+LOOKS_BACK = timedelta(seconds=10)
+LEAST_SECONDS = 5
+
+
+@transaction.atomic
+def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioning:
+    if sensor.gateway.ward_id != room.ward_id or sensor.room_id not in (None, room.pk):
+        raise InputError(f"{sensor} does not cover {room}.")
+    sensor.drills.filter(ends_at__gt=now).update(ends_at=now)
+    LogEntry.objects.create(**about(sensor), text=f"Drill started in {room}", by=by, at=now)
+    return sensor.drills.create(room=room, by=by, started_at=now, ends_at=now + LASTS)
+
+
+@transaction.atomic
+def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning:
+    """Judge the last ten seconds as spent at ``spot``. The drill ends once all three pass."""
+    drill = Commissioning.objects.select_for_update().get(pk=drill_id)
+    if drill.ends_at <= now:
+        raise WrongMoveError("This drill is over. Start another.")
+    begun = [drill.started_at]
+    begun += [datetime.fromisoformat(c["at"]) for name, c in drill.spots.items() if name != spot]
+    if now - max(begun) < LOOKS_BACK:
+        raise WrongMoveError(f"Stay at the {spot} for ten seconds, and then check.")
+    drill.spots[spot] = result = _judge(drill.sensor, now) | {"at": now.isoformat()}
+    if drill.passed:
+        drill.ends_at = now
+    drill.save()
+    verdict = "passed" if result["passed"] else "failed"
+    text = f"Drill in {drill.room}: {spot} {verdict}. {result['detail']}"
+    LogEntry.objects.create(**about(drill.sensor), text=text, by=by, at=now)
+    return drill
+
+
+def finish(drill: Commissioning, *, now: datetime) -> None:
+    Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now)
+
+
+def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
+    start = now - LOOKS_BACK
+    samples = samples_between(usable_batches(sensor.pk), start, now)
+    seconds = min(len(np.unique(samples.time_us // US_PER_S)), LOOKS_BACK.seconds)
+    passed, detail = seconds >= LEAST_SECONDS, f"Heard in {seconds} of 10 seconds"
+    if len(samples) and sensor.signal == RFID.name:
+        rssi_dbm = float(np.median(samples.values[:, RSSI]))
+        passed, detail = passed and rssi_dbm >= WEAK_DBM, f"{detail}, at {rssi_dbm:.0f} dBm"
+    if sensor.room_id:
+        # A sensor in the room sends data whether or not it can see the spot.
+        episodes = overlapping(Episode.objects.filter(sensor=sensor), start, now)
+        seen_s = sum(
+            (episode.ended_at - max(episode.started_at, start)).total_seconds()
+            for episode in episodes.exclude(activity__in=[UNKNOWN, NO_ACTIVITY])
+        )
+        passed = passed and seen_s >= LEAST_SECONDS
+        detail += f", and saw someone for {seen_s:.0f} s"
+    return {"passed": passed, "detail": detail}

@@ -1,0 +1,168 @@
+"""Bring the stored faults into line with what is wrong now, and raise one alert for each."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from devices.models import Fault, FaultKind, Maintenance, Sensor, Ward, about
+from harweb.alerts import escalation, rules
+from harweb.alerts.judging import open_alert
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert
+from harweb.alerts.rules import Priority
+from harweb.alerts.states import UNRESOLVED, Move, State, next_state
+from harweb.faults.findings import OFFLINE_AFTER, Survey
+from harweb.faults.outages import WAKES_WITHIN, Outages, upstream
+from harweb.monitoring import health
+from harweb.push import refresh_on_commit
+
+# A fault that is back within this time is the same fault.
+SAME_WITHIN = timedelta(minutes=5)
+EXITS = [rule.name for rule in (rules.SITTING_UP, rules.BED_EXIT, rules.CHAIR_EXIT)]
+
+
+def review(*, now: datetime, ward_id: int | None = None, settled: bool | None = None) -> None:
+    """Review every ward, or one. Nothing is locked or written unless something has changed."""
+    if settled is None:
+        settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
+    everywhere = Ward.objects.all()
+    for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(everywhere, settled, now)}:
+        with transaction.atomic():
+            lock_wards([pk])
+            for _, change in _changes(everywhere.filter(pk=pk), settled, now):
+                change()
+            refresh_on_commit([pk])
+
+
+def reported(*, now: datetime) -> list[int]:
+    """Return the residents whose silence a fault has already reported."""
+    lately = Fault.objects.filter(Q(ended_at=None) | Q(ended_at__gte=now - WAKES_WITHIN))
+    # Of a worn sensor's silence, it is the care plan that says when to tell.
+    outages = Outages(lately.filter(blinds=True).exclude(kind=FaultKind.SILENT))
+    return [one.resident_id for own in outages.uncovered(now=now).values() for one in own]
+
+
+def _changes(
+    wards: QuerySet[Ward], settled: bool, now: datetime
+) -> Iterator[tuple[int, Callable[[], None]]]:
+    lately = Q(ended_at=None) | Q(ended_at__gte=now - SAME_WITHIN)
+    recent = list(Fault.objects.filter(lately, ward__in=wards).order_by("pk"))
+    found = Survey(wards, recent, settled=settled, now=now).found
+    stored = {fault.key: fault for fault in recent if not fault.closed_at}
+    serviced = {m.key for m in Maintenance.objects.filter(ends_at__gt=now)} if found else set()
+    for key, fault in stored.items():
+        if not fault.ended_at and key not in found:
+            yield fault.ward_id, partial(_end, fault, found, now)
+    for key, new in found.items():
+        old = stored.get(key)
+        held = not serviced.isdisjoint([key, *upstream(new.device)])
+        same = old and not old.ended_at and (old.kind, old.blinds) == (new.kind, new.blinds)
+        if not old or not same or not (old.told or held):
+            yield new.ward_id, partial(_begin, old, new, held, now)
+
+
+def log(fault: Fault, text: str, now: datetime) -> None:
+    fault.log.create(**about(fault.device), at=now, text=text)
+
+
+def _begin(old: Fault | None, new: Fault, held: bool, now: datetime) -> None:
+    fault = old if old and (not old.ended_at or old.kind == new.kind) else new
+    if fault is new or fault.ended_at or (fault.kind, fault.blinds) != (new.kind, new.blinds):
+        fault.times += bool(fault.ended_at)
+        for name in ("kind", "state", "reason", "evidence", "blinds", "since", "ended_at"):
+            setattr(fault, name, getattr(new, name))
+        fault.told = ""
+        fault.save()
+        log(fault, f"{fault}{' again' * (fault.times > 1)}. {fault.reason}", now)
+    if not held:
+        fault.told = _priority(fault)
+        fault.save(update_fields=["told"])
+        _alert(fault, now)
+
+
+def _priority(fault: Fault) -> Priority:
+    worn = fault.sensor and fault.sensor.assignments.filter(ended_at=None).exists()
+    if fault.kind == FaultKind.METER_SILENT or (fault.kind == FaultKind.SILENT and worn):
+        return Priority.OFF
+    return Priority.MEDIUM if fault.blinds else Priority.LOW
+
+
+def _alert(fault: Fault, now: datetime) -> None:
+    rule = rules.POWER_FAULT if fault.circuit_id else rules.DEVICE_FAULT
+    rule = rules.GATEWAY_OFFLINE if fault.kind == FaultKind.OFFLINE else rule
+    detail = f"{fault.reason.rstrip('.')}."[:300]
+    if fault.sensor and fault.kind == FaultKind.FLAPPING:
+        _thin_out(fault.sensor, now)
+    showing = list(_unresolved(fault))
+    for alert in showing:
+        if (alert.kind, alert.priority) != (rule.name, fault.told):
+            _supersede(alert, now)
+            continue
+        # It is still on the board, so it sounds again there instead of gaining a twin.
+        alert.detail, alert.cause_ended_at, alert.told_after_s = detail, None, -1
+        if alert.state == State.OPEN:
+            escalation.start(alert, now=now)
+        elif not alert.escalate_at:
+            alert.escalate_at = now + escalation.CLAIM_LASTS
+        alert.save()
+        alert.events.create(move=Move.RAISE, at=now, detail=detail)
+        return
+    if fault.told == Priority.OFF:
+        return
+    alert = Alert(
+        kind=rule.name,
+        priority=fault.told,
+        state=State.OPEN,
+        ward_id=fault.ward_id,
+        fault=fault,
+        detail=detail,
+        occurred_at=fault.since,
+        raised_at=now,
+    )
+    if sensor := fault.sensor:
+        given = sensor.assignments.filter(ended_at=None).first()
+        stay = given.resident.stay if given else None
+        alert.resident, alert.room = (stay.resident, stay.room) if stay else (None, sensor.room)
+    open_alert(alert, now=now)
+
+
+def _unresolved(fault: Fault) -> QuerySet[Alert]:
+    return Alert.objects.select_for_update().filter(fault=fault, state__in=UNRESOLVED)
+
+
+def _supersede(alert: Alert, now: datetime) -> None:
+    alert.state = next_state(alert.state, Move.SUPERSEDE)
+    alert.resolved_at, alert.escalate_at = now, None
+    alert.save(update_fields=["state", "resolved_at", "escalate_at"])
+    alert.events.create(move=Move.SUPERSEDE, at=now)
+
+
+def _thin_out(sensor: Sensor, now: datetime) -> None:
+    """Of the exits that a sensor reported before it was known to flap, leave the newest."""
+    unclaimed = Alert.objects.select_for_update(of=["self"]).filter(state=State.OPEN)
+    seen = set()
+    for alert in unclaimed.filter(spell__sensor=sensor, kind__in=EXITS).order_by("-pk"):
+        if (alert.kind, alert.resident_id) in seen:
+            _supersede(alert, now)
+        seen.add((alert.kind, alert.resident_id))
+
+
+def _end(fault: Fault, found: dict[tuple[str, int], Fault], now: datetime) -> None:
+    # It may not be over at all, but have turned out to be part of a fault upstream.
+    above = (found[key] for key in upstream(fault.device) if key in found)
+    cause = next((f for f in above if f.kind == fault.kind or (f.blinds and fault.blinds)), None)
+    fault.ended_at = now
+    if cause or (fault.told == Priority.OFF and not fault.assigned_to_id):
+        fault.closed_at = now
+    fault.save(update_fields=["ended_at", "closed_at"])
+    log(fault, f"{fault}: part of the fault of {cause.device}" if cause else f"{fault}: over", now)
+    for alert in Alert.objects.select_for_update().filter(fault=fault, cause_ended_at=None):
+        if cause and alert.state in UNRESOLVED:
+            _supersede(alert, now)
+        elif not cause:
+            alert.cause_ended_at = now
+            alert.save(update_fields=["cause_ended_at"])
+            alert.events.create(move=Move.END_CAUSE, at=now)

@@ -1,0 +1,1 @@
+"""Connections that harweb keeps open to PMUs, MQTT brokers and RFID readers."""

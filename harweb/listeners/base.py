@@ -1,0 +1,56 @@
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
+
+from channels.db import database_sync_to_async
+
+from devices.metering import Meter
+from devices.models import Listener
+from pipeline.errors import InputError
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+RETRY_AFTER_S = (0.5, 1, 2, 5)
+MOST_OFFERS = 200
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    result: T = await database_sync_to_async(work, thread_sensitive=False)()
+    return result
+
+
+class Runner(ABC):
+    """One listener at work. ``listener`` comes with its circuits and gateways."""
+
+    is_a_device = True
+    """Its far end is one device, whose own fault says so when it cannot be reached."""
+
+    def __init__(self, listener: Listener, urgent: asyncio.Event) -> None:
+        self.listener, self.urgent = listener, urgent
+        self.error, self.connected = "Connecting", False
+        self.counts: Counter[str] = Counter()
+        self.offers: list[str] = []
+        self.meters: list[Meter] = []
+
+    @abstractmethod
+    async def listen(self) -> None:
+        """Connect, and listen until the connection fails."""
+
+    def works(self) -> None:
+        self.error, self.connected = "", True
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                await self.listen()
+            except Exception as error:
+                if not isinstance(error, OSError | InputError):
+                    logger.warning("Listener %s failed: %r", self.listener.pk, error)
+                self.error = (str(error) or "No answer")[:200]
+            failures, self.connected = 0 if self.connected else failures + 1, False
+            await asyncio.sleep(RETRY_AFTER_S[min(failures, len(RETRY_AFTER_S) - 1)])

@@ -1,0 +1,45 @@
+"""Supply trees to test on."""
+
+from datetime import timedelta
+
+from devices import metering
+from devices.models import Fault
+from harweb.faults import actions, drills
+from harweb.faults.review import review
+from pipeline.power.plugs import Reading
+
+
+def listener(home, protocol, port, **fields):
+    return home.ward.listeners.create(
+        name=protocol, protocol=protocol, host="127.0.0.1", port=port, **fields
+    )
+
+
+def circuit(home, meter="rest", **fields):
+    """Put the home's gateway on a new circuit."""
+    home.gateway.circuit = home.ward.circuits.create(
+        name="East", rated_amps=16, meter=meter, **fields
+    )
+    home.gateway.save(update_fields=["circuit"])
+    return home.gateway.circuit
+
+
+def reads(fed, volts, amps, now):
+    metering.record(fed.pk, Reading(volts, amps), now=now)
+    review(now=now, ward_id=fed.ward_id)
+
+
+def one_of_each_device(home, resident, now):
+    """A tripped circuit with a resident behind it, and all else that routes can name."""
+    fed, broker, by = circuit(home), listener(home, "mqtt", 1, enabled=False), home.staff("manager")
+    reads(fed, 0, 0, now)
+    fault = Fault.objects.get()
+    return {
+        "listener": broker,
+        "circuit": fed,
+        "gateway": home.gateway,
+        "fault": fault,
+        "logentry": fault.log.get(),
+        "maintenance": actions.start_maintenance(broker, timedelta(hours=1), "", by=by, now=now),
+        "commissioning": drills.start(resident.sensor, resident.stay.room, by=by, now=now),
+    }
