@@ -49,7 +49,8 @@ class DeviceSerializer(serializers.ModelSerializer[Any]):
         return HealthSerializer(self.context["view"].states.of(device)).data
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        self.device = device = copy(self.instance) or self.Meta.model()
+        model: Any = self.Meta.model
+        self.device = device = copy(self.instance) or model()
         for name, value in attrs.items():
             setattr(device, name, value)
         ward_id = about(self.instance or device)["ward_id"]
@@ -194,7 +195,7 @@ class SensorFilter(filters.FilterSet):  # type: ignore[misc]
 class SensorViewSet(DeviceViewSet):
     queryset = Sensor.objects.select_related("gateway", "track").defer("track__state")
     serializer_class = SensorSerializer
-    filterset_class = SensorFilter  # type: ignore[assignment]
+    filterset_class = SensorFilter
 
     @extend_schema(request=SwapSerializer)
     @action(["POST"], detail=True, right=MANAGE)

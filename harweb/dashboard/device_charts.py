@@ -39,7 +39,7 @@ def figures(evidence: Evidence, faults: Sequence[Fault]) -> list[tuple[str, Figu
                 times.append(times[-1])
                 rows.append([None] * 4)
             times.append(x(at))
-            rows.append(row)  # type: ignore[arg-type]
+            rows.append(row)
         least, most, amps, hz = zip(*rows, strict=True)
         charts.append(("Voltage, lowest and highest", _lines(times, [least, most], "V", over_time)))
         charts.append(("Current, highest", _lines(times, [amps], "A", over_time)))

@@ -76,7 +76,7 @@ def save_device(
     if "room" in changed and isinstance(old, Sensor) and old.assignments.filter(ended_at=None):
         raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
     redirected = {"host", "port", "tls"} & set(changed)
-    if redirected and getattr(device, "password", "") and not password_given:
+    if redirected and isinstance(device, Listener) and device.password and not password_given:
         # Otherwise anyone who may edit it could have the password sent to a broker of theirs.
         raise InputError("Give the password again when you change where it is sent.")
     if (

@@ -108,16 +108,16 @@ class MqttRunner(Runner):
 
     def _handle(self, message: MQTTMessage) -> str:
         """Store a message, and return what to count it as."""
-        topic, now = message.topic, timezone.now()
+        topic, payload, now = message.topic, bytes(message.payload), timezone.now()
         if message.retain:
             return "retained messages"
         if gateway := self.gateways.get(topic):
-            if len(message.payload) > payloads.MAX_BODY_BYTES:
+            if len(payload) > payloads.MAX_BODY_BYTES:
                 raise InputError("The message is too large.")
-            receipt = ingest(gateway, payloads.split(message.payload), now=now)
+            receipt = ingest(gateway, payloads.split(payload), now=now)
             return "messages with refused batches" if receipt.errors else "messages"
         for circuit in self.plugs.get(topic, ()):
-            reading = plugs.parse(circuit.meter, circuit.address, topic, message.payload)
+            reading = plugs.parse(circuit.meter, circuit.address, topic, payload)
             if metering.record(circuit.pk, reading, now=now):
                 review(now=now, ward_id=circuit.ward_id)
         return "messages" if topic in self.plugs else "junk"

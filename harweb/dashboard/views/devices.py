@@ -1,4 +1,4 @@
-"""The technician's view of a ward: faults, the supply tree and each device. It names no resident."""
+"""The technician's view: faults, the supply tree and each device. It names no resident."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -71,7 +71,9 @@ def _sensors(ward: Ward) -> list[Any]:
 
 def _tree(ward: Ward, states: States) -> dict[str, Any]:
     rooms = ward.rooms.in_bulk()
-    sensors, gateways, retired = defaultdict(list), defaultdict(list), []
+    sensors: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    retired: list[dict[str, Any]] = []
+    gateways = defaultdict(list)
     for sensor in _sensors(ward):
         node = _node(sensor, states) | {"room": sensor.room or rooms.get(sensor.worn_in)}
         (retired if sensor.retired_at else sensors[sensor.gateway_id]).append(node)
