@@ -76,7 +76,7 @@ def _begin(old: Fault | None, new: Fault, held: bool, now: datetime) -> None:
             setattr(fault, name, getattr(new, name))
         fault.told = ""
         fault.save()
-        log(fault, f"{fault}{' again' * (fault.times > 1)}. {fault.reason}", now)
+        log(fault, f"{'Again' if fault.times > 1 else 'Found'}: {fault.reason}", now)
     if not held:
         fault.told = _priority(fault)
         fault.save(update_fields=["told"])

@@ -2,11 +2,12 @@
 
 import { tell } from "./requests.js";
 
-const EVERY_MS = 1500;
+const EVERY_MS = 1000;
+const LOST = "No connection: this page is out of date.";
 
 async function update(selector, request) {
-  const response = await fetch(location.href, request);
-  if (!response.ok) throw new Error(response.statusText);
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000), ...request });
+  if (!response.ok || response.url.includes("/login/")) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of document.querySelectorAll(selector)) {
     const fresh = page.getElementById(part.id);
@@ -16,8 +17,9 @@ async function update(selector, request) {
 }
 
 async function poll() {
-  // The page's banner reports a lost connection.
-  if (!document.hidden) await update("[data-refresh]").catch(() => {});
+  const trouble = document.hidden ? "" : await update("[data-refresh]").catch(() => LOST);
+  // Where there is a socket, it has the banner. A technician's pages have none.
+  if (!document.getElementById("live")) document.getElementById("trouble").textContent = trouble ?? "";
   setTimeout(poll, EVERY_MS);
 }
 setTimeout(poll, EVERY_MS);

@@ -54,6 +54,7 @@ def test_a_pmu_is_followed_through_junk_a_new_configuration_and_a_restart(home, 
             circuit(home, "pmu", listener=own, address="east", channels="VA/IA, VB")
             becomes("working")
             simulated.broadcast(b"\xaa\x01\xff\xffjunk")
+            until(lambda: counted("cut frames"))
             simulated.config = Config(1, (pmu.station("East", 14, "AB"),))
             simulated.set("East", "outage")
             becomes("no_power")
@@ -77,8 +78,8 @@ def test_a_listener_runs_in_one_process_only_and_another_takes_over(home, server
                 assert not second.runners
                 first.kill()
                 Listener.objects.update(beat_at=timezone.now() - supervisor.LEASE)
-                simulated.set("East", "short")
-                becomes("short_circuit")
+                simulated.set("East", "outage")
+                becomes("no_power")
 
 
 @pytest.fixture

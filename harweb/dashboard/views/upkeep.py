@@ -48,6 +48,8 @@ class DeviceForm(forms.ModelForm[Any]):
                 choices: Any = field.queryset
                 field.queryset = choices.in_wards([ward])
                 field.empty_label = "Choose one" if field.required else "None"
+            elif isinstance(field, forms.ChoiceField):
+                field.choices = [("", "Choose one"), *list(field.widget.choices)[1:]]
         if instance.pk and "signal" in self.fields:
             self.fields["signal"].disabled = True
         if "password" in self.fields:
