@@ -14,6 +14,7 @@ COMMANDS = {
     "beat": ("workers:beat", "Run Celery beat, in a cluster."),
     "listen": ("listen:command", "Run the PMU, MQTT and LLRP listeners on their own."),
     "replay": ("replay:command", "Send recordings to a server, as a gateway would."),
+    "edge": ("edge:command", "Recognise beside a sensor, and send only decisions."),
     "convert": ("convert:command", "Print a file's decoded samples as CSV."),
     "power": ("power:command", "Print the states of a metered circuit as CSV."),
     "train": ("train:command", "Fit a model to labelled recordings."),

@@ -14,6 +14,8 @@ class Run(NamedTuple):
     confidence: float
     """The mean over the run's decisions."""
     decisions: int
+    note: str = ""
+    """Why the model said so at the start, if it can tell."""
 
 
 def runs(decisions: Decisions, end_us: int) -> list[Run]:
@@ -32,6 +34,7 @@ def runs(decisions: Decisions, end_us: int) -> list[Run]:
             edges_us[i + 1],
             totals[i] / (stop - start),
             stop - start,
+            str(decisions.note[start]),
         )
         for i, (start, stop) in enumerate(zip(starts, stops, strict=True))
     ]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,6 +103,12 @@ class Parts:
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
     """ONNX models."""
+
+
+class Decider(Protocol):
+    """The part of a `Recogniser` that runs."""
+
+    def step(self, feeds: Sequence[Feed]) -> list[Result]: ...
 
 
 class Recogniser(ABC):

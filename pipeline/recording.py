@@ -50,6 +50,9 @@ class Samples:
         return Samples(time_us, values)[np.argsort(time_us, kind="stable")]
 
 
+NO_SAMPLES = Samples(np.empty(0, np.int64), np.empty((0, 0), np.float32))
+
+
 @dataclass(frozen=True)
 class Recording:
     signal: Signal

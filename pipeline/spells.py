@@ -1,12 +1,12 @@
 """Turn decisions into spells: stretches of time that a care plan may want to hear about."""
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
 
 from pipeline.activities import (
-    FALL,
     IN_BED,
     IN_CHAIR,
     LYING,
@@ -14,6 +14,7 @@ from pipeline.activities import (
     SITTING,
     SITTING_ON_BED,
     UPRIGHT,
+    is_fall,
 )
 from pipeline.recogniser import Decisions
 from pipeline.recording import US_PER_S
@@ -27,6 +28,7 @@ UNUSUAL_MIN_DECISIONS = 20
 SEATED_UP = frozenset({SITTING_ON_BED, SITTING, UPRIGHT})
 PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP
 RECOVERED = ON_FEET | IN_CHAIR | {SITTING_ON_BED}
+_is_fall = lru_cache(maxsize=256)(is_fall)
 
 
 class Kind(StrEnum):
@@ -58,6 +60,7 @@ class Spells(msgspec.Struct):
     activity: str = ""
     placed_us: int = 0
     open: dict[Kind, int] = {}
+    fell_us: int = 0
     abnormal_since_us: int = 0
     abnormal_count: int = 0
 
@@ -69,7 +72,7 @@ class Spells(msgspec.Struct):
             decisions.abnormal.tolist(),
             strict=True,
         ):
-            if activity == FALL:
+            if activity not in PLACED and _is_fall(activity):
                 self._fall(time_us, changes)
                 continue
             if abnormal or self.abnormal_count:
@@ -113,9 +116,10 @@ class Spells(msgspec.Struct):
         return "chair" if activity in IN_CHAIR else ""
 
     def _fall(self, time_us: int, changes: list[Change]) -> None:
-        fell_us = self.open.get(Kind.DOWN)
-        if fell_us is None or time_us - fell_us > SAME_FALL_US:
+        # A radar goes on saying "fall" for as long as they are down.
+        if Kind.DOWN not in self.open or time_us - self.fell_us > SAME_FALL_US:
             self._begin(Kind.DOWN, time_us, time_us, changes)
+        self.fell_us = time_us
 
     def _count_abnormal(self, time_us: int, abnormal: bool, changes: list[Change]) -> None:
         if not abnormal:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from pipeline.activities import UNKNOWN
-from pipeline.recogniser import Decisions, Feed, Recogniser, Result, State
+from pipeline.recogniser import Decider, Decisions, Feed, Recogniser, Result, State
 from pipeline.recording import US_PER_S, IntArray, Recording, Samples
 from pipeline.signals import Signal
 
@@ -16,7 +16,7 @@ NO_DECISIONS = Decisions.of([], [], [])
 PIECE_SAMPLES = 20_000
 
 
-def advance(recogniser: Recogniser, signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
+def advance(recogniser: Decider, signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
     """Step ``recogniser``, taking one sample per instant and marking long silences unknown."""
     fresh = [_unseen(feed.samples, feed.state.get("last_us")) for feed in feeds]
     busy = [index for index, samples in enumerate(fresh) if len(samples)]

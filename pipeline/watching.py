@@ -1,14 +1,14 @@
 """Everything that is worked out live from one sensor's samples: decisions and spells."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from pipeline.activities import FALL, IN_BED, IN_CHAIR, LYING, ON_FEET, SITTING, UNKNOWN
-from pipeline.recogniser import Decisions, Feed, Recogniser, Result, State
+from pipeline.activities import FALL, IN_BED, IN_CHAIR, LYING, ON_FEET, SITTING, UNKNOWN, is_fall
+from pipeline.recogniser import Decider, Decisions, Feed, Result, State
 from pipeline.recording import Samples
 from pipeline.signals import Signal
 from pipeline.spells import SEATED_UP, Change, Kind, Spells
@@ -23,6 +23,8 @@ class Watched(NamedTuple):
     changes: list[Change]
     shadow: Decisions
     state: State
+    with_falls: Decisions
+    """The decisions and the falls in one series."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Watcher:
     """
 
     signal: Signal
-    models: dict[str, Recogniser]
+    models: Mapping[str, Decider]
+    has_raw_samples: bool = True
 
     def watch(self, feeds: Sequence[Feed]) -> list[Watched]:
         by_slot = [self._advance(slot, feeds) for slot in SLOTS]
@@ -67,30 +70,33 @@ class Watcher:
         was_lying = spells.activity == LYING
         seen = activity.decisions
         if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
-            seen = Decisions.join([seen, falls.decisions[fell]])
+            found = falls.decisions[fell]
+            seen = Decisions.join([seen[~np.isin(seen.time_us, found.time_us)], found])
         changes = spells.follow(seen)
         state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
         state["spells"] = msgspec.to_builtins(spells)
-        if self.signal.has_accelerometer:
+        if self.signal.has_accelerometer and self.has_raw_samples:
             stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
             known = activity.decisions.activity != UNKNOWN
             lying = np.concatenate([[was_lying], activity.decisions.activity[known] == LYING])
             rows = np.searchsorted(activity.decisions.time_us[known], feed.samples.time_us, "right")
             changes += stillness.follow(feed.samples, lying[rows])
             state["stillness"] = msgspec.to_builtins(stillness)
-        return Watched(activity.decisions, changes, shadow.decisions, state)
+        return Watched(activity.decisions, changes, shadow.decisions, state, seen)
 
 
-def visible_spells(signal: Signal, activities: set[str], *, marks_abnormal: bool) -> set[Kind]:
+def visible_spells(
+    activities: set[str], *, marks_abnormal: bool, feels_movement: bool
+) -> set[Kind]:
     """Return the spells that a sensor can report, given what its models can say."""
     away = activities & (ON_FEET | IN_CHAIR)
     can_see = {
         Kind.SAT_UP: LYING in activities and activities & SEATED_UP,
         Kind.OUT_OF_BED: activities & IN_BED and away,
         Kind.OUT_OF_CHAIR: activities & (IN_CHAIR | {SITTING}) and activities & ON_FEET,
-        Kind.DOWN: FALL in activities,
-        Kind.STILL: signal.has_accelerometer,
-        Kind.UNTURNED: signal.has_accelerometer and LYING in activities,
+        Kind.DOWN: any(map(is_fall, activities)),
+        Kind.STILL: feels_movement,
+        Kind.UNTURNED: feels_movement and LYING in activities,
         Kind.UNUSUAL: marks_abnormal,
     }
     return {kind for kind, can in can_see.items() if can}

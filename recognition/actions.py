@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from devices.models import Room, Sensor
 from pipeline.errors import InputError
@@ -16,19 +16,38 @@ def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
         raise InputError("That is before the end of their previous stay.")
     if resident.stays.filter(ended_at=None, room=room).exists():
         raise InputError(f"They are already in {room}.")
+    left = resident.stay
     resident.stays.filter(ended_at=None).update(ended_at=at)
     can_follow = Q(sensor__gateway__ward=room.ward) & (Q(sensor__room=None) | Q(sensor__room=room))
     end_assignments(resident.assignments.exclude(can_follow), at=at)
     resident.ward = room.ward
     resident.save(update_fields=["ward"])
-    return resident.stays.create(room=room, started_at=at)
+    stay = resident.stays.create(room=room, started_at=at)
+    for changed in [left.room, room] if left else [room]:
+        _share_out_fixed_sensors(changed, at)
+    return stay
 
 
 def end_stay(resident: Resident, *, at: datetime) -> None:
     _lock(resident)
-    if not resident.stays.filter(ended_at=None).update(ended_at=at):
+    if not (stay := resident.stay):
         raise InputError("They have already been discharged.")
+    resident.stays.filter(ended_at=None).update(ended_at=at)
     end_assignments(resident.assignments.all(), at=at)
+    _share_out_fixed_sensors(stay.room, at)
+
+
+def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
+    """A radar sees a room. It speaks for a resident only while they have the room to themselves."""
+    occupants = list(room.stays.filter(ended_at=None))
+    for sensor in room.sensors.filter(retired_at=None):
+        # An admission may be dated back, but what the radar has already been credited with stays.
+        dates = sensor.assignments.aggregate(start=Max("started_at"), end=Max("ended_at"))
+        since = max(filter(None, [at, *dates.values()]))
+        if len(occupants) != 1:
+            end_assignments(sensor.assignments.all(), at=since)
+        elif not sensor.assignments.filter(ended_at=None).exists():
+            sensor.assignments.create(resident_id=occupants[0].resident_id, started_at=since)
 
 
 def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
@@ -39,13 +58,19 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError("Admit the resident before giving them a sensor.")
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
         raise InputError(f"{sensor} does not cover {stay.room}.")
+    if sensor.room_id and stay.room.stays.filter(ended_at=None).count() > 1:
+        raise InputError(
+            f"{stay.room} is shared, so {sensor} reports for the room and names nobody."
+        )
     if sensor.retired_at:
         raise InputError(f"{sensor} has been taken out of use.")
     if sensor.assignments.filter(Q(ended_at=None) | Q(ended_at__gt=at)).exists():
         raise InputError(f"{sensor} was with someone at that time. Take it back first.")
     if not sensor.room_id:
         # Readings that belonged to nobody are theirs after all.
-        sensor.batches.filter(last_at__gte=at, pending=False).update(pending=True)
+        sensor.batches.filter(last_at__gte=at, pending=False).exclude(kind="clip").update(
+            pending=True
+        )
     return resident.assignments.create(sensor=sensor, started_at=at)
 
 

@@ -56,7 +56,7 @@ def fill_in(
 def _rerun(
     sensor: Sensor, tenure: Tenure, lineup: Lineup, late_us: IntArray, present: datetime
 ) -> Filled | None:
-    batches = usable_batches(sensor.pk)
+    batches = usable_batches(sensor.pk, ready_made=lineup.ready_made)
     first, last = as_datetime(late_us[0]), as_datetime(late_us[-1])
     recognised = samples_between(batches.filter(pending=False), first, last)
     if np.isin(late_us, recognised.time_us).all():

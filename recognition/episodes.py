@@ -45,6 +45,7 @@ class Writer(Generic[E]):
                     started_at=start,
                     confidence=run.confidence,
                     decisions=run.decisions,
+                    note=run.note,
                     **owner,
                 )
         return last and self._stretch(last, as_datetime(end_us))

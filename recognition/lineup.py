@@ -7,10 +7,11 @@ from typing import NamedTuple
 from devices.models import Sensor
 from pipeline import bundles
 from pipeline.methods import UNTRAINED, method_named
+from pipeline.ready_made import Relay
 from pipeline.recogniser import Recogniser
 from pipeline.signals import SIGNALS
 from pipeline.spells import Kind
-from pipeline.watching import SHADOW, Watcher, visible_spells
+from pipeline.watching import ACTIVITY, SHADOW, Watcher, visible_spells
 from recognition.models import Deployment, ModelVersion
 
 
@@ -19,11 +20,15 @@ class Lineup(NamedTuple):
 
     signal: str
     versions: tuple[tuple[str, int], ...]
+    ready_made: bool = False
+    """The sensor runs them itself, and sends decisions."""
 
     def version(self, slot: str) -> int | None:
         return dict(self.versions).get(slot)
 
     def watcher(self) -> Watcher:
+        if self.ready_made:
+            return Watcher(SIGNALS[self.signal], {ACTIVITY: Relay()}, has_raw_samples=False)
         models = {slot: untrained(name) for slot, name in UNTRAINED.get(self.signal, {}).items()}
         models |= {slot: loaded(version) for slot, version in self.versions}
         return Watcher(SIGNALS[self.signal], models)
@@ -48,26 +53,32 @@ class Lineups:
             self._deployed.setdefault((room, signal), []).append((slot, version, simulated))
             self._says[version] = (activities, marks)
 
-    def of(self, sensor: Sensor, room_id: int) -> Lineup:
+    def of(self, sensor: Sensor, room_id: int, *, ready_made: bool = False) -> Lineup:
         versions = tuple(
             (slot, version)
             for slot, version, simulated in self._deployed.get((room_id, sensor.signal), [])
             # What was learnt from simulated data must never judge a real person.
             if sensor.simulated or not simulated
         )
-        return Lineup(sensor.signal, versions)
+        if ready_made:
+            running = (sensor.reports or {}).get("models", {})
+            versions = tuple(pair for pair in versions if pair in running.items())
+        return Lineup(sensor.signal, versions, ready_made)
 
     def visible(self, sensor: Sensor, room_id: int) -> set[Kind]:
         """Return the spells that ``sensor`` can report in a room, without loading a bundle."""
+        if own := sensor.reports:
+            activities = set(own["activities"])
+            return visible_spells(activities, marks_abnormal=own["abnormal"], feels_movement=False)
         says = {
             slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
             for slot, name in UNTRAINED.get(sensor.signal, {}).items()
         }
         says |= {s: self._says[v] for s, v in self.of(sensor, room_id).versions if s != SHADOW}
         return visible_spells(
-            SIGNALS[sensor.signal],
             {activity for activities, _ in says.values() for activity in activities},
             marks_abnormal=any(marks for _, marks in says.values()),
+            feels_movement=SIGNALS[sensor.signal].has_accelerometer,
         )
 
 

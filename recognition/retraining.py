@@ -16,7 +16,7 @@ from pipeline.evaluation.results import Scores
 from pipeline.methods import UNTRAINED
 from pipeline.recogniser import Progress
 from pipeline.recording import Recording
-from recognition import comparing, lessons, lineup, registry
+from recognition import comparing, discovery, lessons, lineup, registry
 from recognition.models import (
     ModelVersion,
     Schedule,
@@ -50,7 +50,8 @@ def take_next(*, now: datetime) -> TrainingRun | None:
 def carry_out(run: TrainingRun) -> None:
     try:
         with _reporting(run) as progress:
-            run.state, run.message = State.DONE, _train(run, progress)
+            work = discovery.find_states if run.resident_id else _train
+            run.state, run.message = State.DONE, work(run, progress)
     except InputError as error:
         too_few = "label" in str(error)
         run.state, run.message = State.TOO_FEW_LABELS if too_few else State.FAILED, str(error)

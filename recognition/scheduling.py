@@ -13,7 +13,7 @@ from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
 from pipeline.options import Options
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, FALLS
-from recognition import registry
+from recognition import discovery, registry
 from recognition.labels import Person
 from recognition.models import (
     Correction,
@@ -77,7 +77,9 @@ def ask_for_room(room: Room, signal: str, *, by: Person, now: datetime) -> None:
 def _ask_as_before(ward: Ward, room: Room | None, signal: str, by: Person, now: datetime) -> None:
     """Ask for the method that runs there now, with its options, or else for the default."""
     method, options = DEFAULT_METHODS[signal], dict[str, str]()
-    if current := registry.in_force(ward, room, signal, ACTIVITY):
+    current = registry.in_force(ward, room, signal, ACTIVITY)
+    # States that were found in one resident's days are no recipe for the whole ward.
+    if current and current.method != discovery.METHOD:
         method = current.method
         options = current.runs.values_list("options", flat=True).first() or {}
     ask(

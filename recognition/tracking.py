@@ -45,12 +45,16 @@ class _Follower:
     track: Track
     received_at: datetime
     state: State
+    ready_made: bool
     pieces: list[tuple[Tenure, Samples]] = field(default_factory=list)
     late: list[tuple[Tenure, Samples]] = field(default_factory=list)
 
 
 def follow(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Report]:
-    """Recognise ``batches``. The caller holds the sensors' locks and owns the transaction."""
+    """Recognise ``batches``. Each sensor's must all be of one kind.
+
+    The caller holds the sensors' locks and owns the transaction.
+    """
     followers = list(_followers(sensors, batches))
     lineups = Lineups(t.room_id for f in followers for t, _ in [*f.pieces, *f.late])
     reports = []
@@ -92,7 +96,10 @@ def _followers(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> It
             continue
         track = tracks.get(sensor.pk) or Track(sensor_id=sensor.pk)
         received_at = max(batch.received_at for batch in own)
-        follower = _Follower(sensor, track, received_at, unpack_state(bytes(track.state)))
+        ready_made = own[0].kind == ReadingBatch.Kind.DECISIONS
+        follower = _Follower(
+            sensor, track, received_at, unpack_state(bytes(track.state)), ready_made
+        )
         samples = Samples.join([batch.samples for batch in own])
         cut = (
             int(np.searchsorted(samples.time_us, as_us(track.last_at), "right"))
@@ -113,7 +120,7 @@ def _followers(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> It
 def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) -> list[Report]:
     groups = defaultdict(list)
     for follower, tenure, samples in busy:
-        lineup = lineups.of(follower.sensor, tenure.room_id)
+        lineup = lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made)
         _prepare(follower, tenure, lineup)
         groups[lineup].append((follower, tenure, samples))
     newest = [follower.state["newest"] for follower, _, _ in busy]
@@ -161,7 +168,8 @@ def _prepare(follower: _Follower, tenure: Tenure, lineup: Lineup) -> None:
     before = follower.state["versions"]
     if track.last_at and (slots := [s for s in SLOTS if before.get(s) != versions.get(s)]):
         start = max(tenure.started_at, track.last_at - WARM_UP)
-        recent = samples_between(usable_batches(follower.sensor.pk), start, track.last_at)
+        stored = usable_batches(follower.sensor.pk, ready_made=lineup.ready_made)
+        recent = samples_between(stored, start, track.last_at)
         follower.state = lineup.watcher().take_over(follower.state, slots, recent)
         follower.state["versions"] = versions
         if SHADOW in slots:
@@ -190,7 +198,10 @@ def _note_present(follower: _Follower, found: list[Run], end_us: int) -> None:
 def _fill_in(
     follower: _Follower, tenure: Tenure, samples: Samples, lineups: Lineups
 ) -> Iterator[Report]:
-    track, lineup = follower.track, lineups.of(follower.sensor, tenure.room_id)
+    track, lineup = (
+        follower.track,
+        lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made),
+    )
     assert track.last_at
     for filled in backfill.fill_in(follower.sensor, tenure, lineup, samples, track.last_at):
         if _holds(track, tenure) and follower.state:

@@ -252,6 +252,14 @@ class Migration(migrations.Migration):
                 ),
                 ("simulated", models.BooleanField(default=False, editable=False)),
                 ("retired_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "reports",
+                    models.JSONField(
+                        editable=False,
+                        help_text="What it can tell, if it does its own recognition.",
+                        null=True,
+                    ),
+                ),
             ],
             options={
                 "ordering": ["serial"],
@@ -267,6 +275,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "clips_around_alerts",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Edge devices send 30 s of raw movement around each alert.",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],
@@ -790,6 +805,26 @@ class Migration(migrations.Migration):
                 ("first_at", models.DateTimeField()),
                 ("last_at", models.DateTimeField()),
                 ("received_at", models.DateTimeField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("samples", "Samples"),
+                            ("decisions", "Decisions that the device made itself"),
+                            ("clip", "Samples to learn from or look at, which are not recognised"),
+                        ],
+                        default="samples",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "layout",
+                    models.CharField(
+                        blank=True,
+                        help_text="For radar: the type and the axes of a frame.",
+                        max_length=40,
+                    ),
+                ),
                 ("times", models.BinaryField()),
                 ("values", models.BinaryField()),
                 ("pending", models.BooleanField(default=True)),

@@ -1,3 +1,4 @@
+from devices.models.batches import ReadingBatch
 from devices.models.care import (
     DEVICE_TYPES,
     Commissioning,
@@ -12,7 +13,7 @@ from devices.models.care import (
     about,
     key_of,
 )
-from devices.models.hardware import Gateway, ReadingBatch, Room, Sensor, Ward, signal_choices
+from devices.models.hardware import Gateway, Room, Sensor, Ward, signal_choices
 from devices.models.supply import Circuit, Listener, PowerDetail, PowerSummary
 
 __all__ = [

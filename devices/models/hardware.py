@@ -1,22 +1,17 @@
-import hashlib
-from datetime import datetime
-from typing import Self
-
-import numpy as np
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
-from django.db.models import Q
 
 from devices import keys
-from devices.clock import as_datetime
 from devices.scoping import WardQuerySet
-from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
 
 
 class Ward(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    clips_around_alerts = models.BooleanField(
+        default=False, help_text="Edge devices send 30 s of raw movement around each alert."
+    )
 
     class Meta:
         ordering = ["name"]
@@ -112,6 +107,9 @@ class Sensor(models.Model):
     )
     simulated = models.BooleanField(default=False, editable=False)
     retired_at = models.DateTimeField(null=True, editable=False)
+    reports = models.JSONField(
+        null=True, editable=False, help_text="What it can tell, if it does its own recognition."
+    )
 
     objects = WardQuerySet.as_manager()
     ward_path = "gateway__ward"
@@ -121,49 +119,3 @@ class Sensor(models.Model):
 
     def __str__(self) -> str:
         return f"{SIGNALS[self.signal].title} {self.serial}"
-
-
-class ReadingBatch(models.Model):
-    """Some of one sensor's samples, as packed little-endian arrays."""
-
-    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="batches", db_index=False)
-    key = models.BigIntegerField(help_text="A digest of the samples, so a retry adds nothing.")
-    first_at = models.DateTimeField()
-    last_at = models.DateTimeField()
-    received_at = models.DateTimeField()
-    times = models.BinaryField()
-    values = models.BinaryField()
-    pending = models.BooleanField(default=True)
-    error = models.CharField(max_length=200, blank=True)
-
-    class Meta:
-        verbose_name_plural = "reading batches"
-        constraints = [
-            models.UniqueConstraint(fields=["sensor", "last_at", "key"], name="batch_stored_once")
-        ]
-        indexes = [
-            models.Index(fields=["sensor", "first_at"], condition=Q(pending=True), name="pending")
-        ]
-
-    def __str__(self) -> str:
-        return f"Batch {self.pk}"
-
-    @classmethod
-    def of(cls, sensor_id: int, samples: Samples, *, now: datetime) -> Self:
-        times = samples.time_us.astype("<i8").tobytes()
-        values = samples.values.astype("<f4").tobytes()
-        key = hashlib.blake2b(times + values, digest_size=8).digest()
-        return cls(
-            sensor_id=sensor_id,
-            key=int.from_bytes(key, signed=True),
-            first_at=as_datetime(samples.time_us[0]),
-            last_at=as_datetime(samples.time_us[-1]),
-            received_at=now,
-            times=times,
-            values=values,
-        )
-
-    @property
-    def samples(self) -> Samples:
-        time_us = np.frombuffer(self.times, "<i8")
-        return Samples(time_us, np.frombuffer(self.values, "<f4").reshape(len(time_us), -1))

@@ -29,9 +29,42 @@ def _values_schema(signal: Signal) -> dict[str, Any]:
     }
 
 
+def _list_of(kind: str, description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": kind}, "description": description}
+
+
+MESSAGEPACK = "application/msgpack"
+FRAMES_SCHEMA = {
+    "type": "object",
+    "description": "For radar, in place of values: one frame for each time.",
+    "required": ["dtype", "shape", "data"],
+    "properties": {
+        "dtype": {"enum": ["float32", "complex64"]},
+        "shape": _list_of(
+            "integer",
+            "uwb: antenna, tap. fmcw: antenna, chirp, sample. points: 64 rows of x, y, z in m, "
+            "speed in m/s and SNR in dB, padded with NaN.",
+        ),
+        "data": {"type": "string", "description": "Little-endian, in C order; base64 in JSON."},
+    },
+}
+DECISIONS_SCHEMA = {
+    "type": "object",
+    "description": "In place of values, from a device that recognises by itself. Repeat the "
+    "present activity at least every 5 s, since silence is unknown.",
+    "required": ["can_say", "activity", "confidence"],
+    "properties": {
+        "can_say": _list_of("string", "Every activity that the device can tell."),
+        "activity": _list_of("string", "One for each time."),
+        "confidence": _list_of("number", "From 0 to 1."),
+        "abnormal": _list_of("boolean", "The signal is unlike what the device knows."),
+        "note": _list_of("string", "Why it says so."),
+        "models": {"type": "object", "description": "The harweb model versions that it runs."},
+    },
+}
 BATCH_SCHEMA = {
     "type": "object",
-    "required": ["sensor", "start", "time_s", "values"],
+    "required": ["sensor", "start", "time_s"],
     "properties": {
         "sensor": {"type": "string", "description": "The sensor's serial."},
         "start": {"type": "string", "format": "date-time", "description": "With its offset."},
@@ -43,6 +76,9 @@ BATCH_SCHEMA = {
             "maxItems": payloads.MAX_SAMPLES,
         },
         "battery_percent": {"type": "number", "minimum": 0, "maximum": 100},
+        "frames": FRAMES_SCHEMA,
+        "decisions": DECISIONS_SCHEMA,
+        "clip": {"type": "boolean", "description": "Store these samples, but recognise nothing."},
         "values": {
             "description": "One list per column, each as long as time_s.",
             "anyOf": [_values_schema(signal) for signal in SIGNALS.values() if signal.columns],
@@ -73,7 +109,7 @@ class IngestView(APIView):
     permission_classes = []
 
     @extend_schema(
-        request={"application/json": BODY_SCHEMA},
+        request={"application/json": BODY_SCHEMA, MESSAGEPACK: BODY_SCHEMA},
         responses={
             202: OpenApiResponse(ReceiptSerializer, "Every batch is stored for good."),
             207: OpenApiResponse(ReceiptSerializer, "All but the batches in errors are stored."),
@@ -85,7 +121,9 @@ class IngestView(APIView):
         The body may be 8 MB at most. After 429, 503 or no answer, send the same request again.
         """
         gateway = cast(Gateway, request.auth)
-        receipt = ingest(gateway, payloads.split(request.body), now=timezone.now())
+        binary = request.content_type == MESSAGEPACK
+        batches = payloads.split(request.body, binary=binary)
+        receipt = ingest(gateway, batches, now=timezone.now(), binary=binary)
         body: dict[str, Any] = {"accepted": receipt.accepted, "errors": receipt.errors}
         if receipt.errors and not receipt.accepted:
             return Response({"code": "invalid", "detail": receipt.errors[0]["detail"]} | body, 400)

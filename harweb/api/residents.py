@@ -50,6 +50,7 @@ class EpisodeSerializer(serializers.ModelSerializer[Episode]):
             "started_at",
             "ended_at",
             "confidence",
+            "note",
         ]
 
 

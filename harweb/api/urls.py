@@ -1,8 +1,8 @@
-from django.urls import path
+from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from harweb.api import alerts, devices, faults, ingest, places, power, registry, residents
+from harweb.api import alerts, devices, edge, faults, ingest, places, power, registry, residents
 
 router = SimpleRouter()
 router.register("residents", residents.ResidentViewSet)
@@ -23,6 +23,12 @@ app_name = "api"
 urlpatterns = [
     path("ingest/", ingest.IngestView.as_view(), name="ingest"),
     path("power/", power.PowerView.as_view(), name="power"),
+    re_path(r"^edge/(?P<serial>[\w.:-]+)/$", edge.OrdersView.as_view(), name="edge"),
+    re_path(
+        r"^edge/(?P<serial>[\w.:-]+)/models/(?P<version_id>[0-9]{1,18})/$",
+        edge.BundleView.as_view(),
+        name="edge_bundle",
+    ),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     *router.urls,
 ]

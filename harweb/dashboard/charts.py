@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 from django.utils import timezone
@@ -12,7 +13,8 @@ from harweb.alerts.models import Alert
 from harweb.dashboard import words
 from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import Cause
-from pipeline.activities import UNKNOWN, WORDS, colour_of, in_words
+from pipeline.activities import UNKNOWN, WALKING, WORDS, colour_of, in_words
+from pipeline.recording import US_PER_S, Samples
 
 Figure = dict[str, Any]
 NO_DATA, ALERTS, STAFF = "No data", "Alerts", "Staff said"
@@ -110,6 +112,23 @@ def measure(dates: list[date], values: list[float], usual: tuple[float, float] |
     }
 
 
+def acceleration(samples: Samples) -> Figure:
+    """Draw a few seconds of a wearable's three axes."""
+    time_s = ((samples.time_us - samples.time_us[0]) / US_PER_S).tolist()
+    colours = ("var(--accent)", "var(--muted)", colour_of(WALKING))
+    data = [
+        {
+            "x": time_s,
+            "y": values.round(3).tolist(),
+            "name": axis,
+            "line": {"color": colour, "width": 1.5},
+        }
+        for axis, values, colour in zip("xyz", samples.values.T, colours, strict=False)
+    ]
+    axes = {"xaxis": {"ticksuffix": " s"}, "yaxis": {"ticksuffix": " g", "range": [-1.6, 1.6]}}
+    return {"data": data, "layout": {"height": 170, "showlegend": False, **axes}}
+
+
 def _by_activity(spans: Sequence[Span]) -> dict[str, list[Span]]:
     grouped = defaultdict(list)
     for span in spans:
@@ -152,7 +171,11 @@ def _name(activity: str) -> str:
 
 
 def _describe(span: Span) -> str:
-    why = Cause(span.why).label if span.activity == UNKNOWN else escape(span.why, quote=False)
+    why = (
+        Cause(span.why).label
+        if span.activity == UNKNOWN
+        else "<br>".join(escape(line, quote=False) for line in wrap(span.why, 70))
+    )
     when = f"{_clock(span.start)} to {_clock(span.end)}"
     return f"{_name(span.activity)}, {words.duration(span.seconds)}<br>{when}<br>{why}"
 

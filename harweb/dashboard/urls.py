@@ -5,9 +5,11 @@ from harweb.dashboard.views import (
     alerts,
     board,
     care,
+    clips,
     days,
     reach,
     registry,
+    states,
     stays,
     teaching,
     timeline,
@@ -52,6 +54,9 @@ urlpatterns = [
     path("models/<int:version_id>/", registry.version, name="model"),
     path("models/<int:version_id>/compare/", registry.compare, name="compare_models"),
     path("models/<int:version_id>/bundle/", registry.download, name="download_model"),
+    path("models/<int:version_id>/states/", states.name, name="name_states"),
+    path("residents/<int:resident_id>/find-states/", states.find_states, name="find_states"),
+    path("sensors/<int:sensor_id>/clips/", clips.page, name="clips"),
     path("deployments/<int:deployment_id>/end/", registry.roll_back, name="roll_back"),
     path(
         "recordings/<int:recording_id>/remove/", training.remove_recording, name="remove_recording"

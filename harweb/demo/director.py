@@ -7,6 +7,7 @@ from datetime import timedelta
 from threading import Lock
 from typing import Protocol
 
+from django.conf import settings
 from django.utils import timezone
 
 from devices.clock import as_us
@@ -17,6 +18,8 @@ from harweb.alerts.rules import ROUTINE_CHANGE
 from harweb.alerts.states import Outcome, State
 from harweb.demo import supply
 from harweb.gateway.client import Uplink, batch_of
+from harweb.gateway.edge import Edge
+from harweb.gateway.outbox import Outbox
 from pipeline.errors import InputError
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
@@ -47,6 +50,17 @@ class Director:
         gateways = sorted({sensor.gateway for sensor in self.sensors}, key=lambda g: g.pk)
         self.uplinks = {gateway: Uplink(url, gateway.issue_key()) for gateway in gateways}
         self.failing, self.fails_until = gateways[-1], 0.0
+        # Raw radar is too heavy for a ward's network, so each has an edge of its own.
+        self.edges = {
+            sensor: Edge(
+                sensor.serial,
+                SIGNALS[sensor.signal],
+                self.uplinks[sensor.gateway],
+                Outbox(settings.DATA_DIR / f"edge-{sensor.serial}.sqlite3"),
+            )
+            for sensor in self.sensors
+            if sensor.room_id
+        }
         self.supply = supply.Supply(ward, gateways)
         current = self
 
@@ -64,14 +78,15 @@ class Director:
             now_us = as_us(timezone.now())
             acted = [(sensor, self.cast[sensor.serial].samples(now_us)) for sensor in self.sensors]
         for gateway, uplink in self.uplinks.items():
-            if gateway != self.failing or time.monotonic() > self.fails_until:
-                uplink.send(
-                    [
-                        batch_of(sensor.serial, SIGNALS[sensor.signal], samples)
-                        for sensor, samples in acted
-                        if sensor.gateway == gateway and len(samples)
-                    ]
-                )
+            if gateway == self.failing and time.monotonic() < self.fails_until:
+                continue
+            own = [(s, samples) for s, samples in acted if s.gateway == gateway and len(samples)]
+            worn = [(sensor, samples) for sensor, samples in own if sensor not in self.edges]
+            uplink.send([batch_of(s.serial, SIGNALS[s.signal], samples) for s, samples in worn])
+            for sensor, samples in own:
+                if edge := self.edges.get(sensor):
+                    edge.feed(samples)
+                    edge.sync()
 
     def cue(self, name: str) -> str:
         """Start something, and say what to watch for."""

@@ -20,8 +20,10 @@ from pipeline import bundles
 from pipeline.activities import FALL, LYING, SITTING_ON_CHAIR, WALKING
 from pipeline.methods import DEFAULT_METHODS
 from pipeline.recording import Samples
+from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
 from pipeline.simulation.actors import Actor, record
+from pipeline.simulation.radar import RadarRoom
 from pipeline.simulation.routines import Habits, Step
 from recognition import registry
 
@@ -40,11 +42,11 @@ PARTS = (
     Part("Oskar Lindqvist", "rfid", "low"),
     Part("Rosa Ferreira", "rfid", "standard"),
     Part("Walter Okafor", "imu", "low"),
-    Part("Ingrid Bauer", "rfid", "standard"),
+    Part("Ingrid Bauer", "uwb", "standard"),
     Part("Samuel Adeyemi", "rfid", "low"),
     Part("Nora Quinlan", "imu", "high"),
     Part("Henri Vasseur", "rfid", "low"),
-    Part("Leela Raman", "rfid", "standard"),
+    Part("Leela Raman", "fmcw", "standard"),
     Part("Tomasz Wolny", "rfid", "standard", taught=False),
 )
 HISTORY = timedelta(days=30)
@@ -67,7 +69,11 @@ def build(ward: Ward, *, now: datetime) -> None:
         room = ward.rooms.create(name=str(index + 1))
         resident = admissions.admit(part.name, room, at=since, simulated=True)
         sensor = Sensor.objects.create(
-            gateway=gateways[index >= 8], serial=_serial(index), signal=part.signal, simulated=True
+            gateway=gateways[index >= 8],
+            serial=_serial(index),
+            signal=part.signal,
+            simulated=True,
+            room=None if SIGNALS[part.signal].columns else room,
         )
         admissions.assign_sensor(resident, sensor, at=since)
         rules = msgspec.to_builtins(PRESETS[part.risk].settings)
@@ -81,10 +87,13 @@ def build(ward: Ward, *, now: datetime) -> None:
 
 
 def _train(signal: str) -> bundles.Bundle:
-    lessons = []
-    for seed in range(4):
-        script = routines.rounds(LYING, (15, 30), np.random.default_rng(seed))
-        lessons.append(record(signal, [(LYING, 20)], islice(script, 12), seed=seed))
+    if SIGNALS[signal].columns:
+        scripts = [routines.rounds(LYING, (15, 30), np.random.default_rng(n)) for n in range(3)]
+        lessons = [
+            record(signal, [(LYING, 20)], islice(s, 9), seed=n) for n, s in enumerate(scripts)
+        ]
+    else:
+        lessons = [RadarRoom(SIGNALS[signal], seed=0).lesson()]
     return bundles.train(DEFAULT_METHODS[signal], lessons, {}, simulated=True)
 
 
@@ -125,7 +134,7 @@ class Resident:
         activity = self.actor.activity
         if name == "get-up" and activity in (LYING, SITTING_ON_CHAIR) and self.part.risk != "low":
             self.actor.follow(self._rounds(activity))
-        elif name == "fall" and self.part.signal == "imu" and activity != FALL:
+        elif name == "fall" and self.part.signal != "rfid" and activity != FALL:
             steps = [
                 (WALKING, 4.0),
                 (FALL, 90.0),

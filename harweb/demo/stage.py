@@ -45,7 +45,10 @@ class Stage:
     def prepare(self) -> None:
         now = timezone.now()
         if not (ward := Ward.objects.order_by("pk").first()):
-            ward = Ward.objects.create(name="Recorded trials" if self.trials else "Simulated ward")
+            ward = Ward.objects.create(
+                name="Recorded trials" if self.trials else "Simulated ward",
+                clips_around_alerts=True,
+            )
             self.kept |= _accounts(ward)
             if self.trials:
                 recorded.build(ward, self.trials, now=now)

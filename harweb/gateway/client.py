@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import httpx
@@ -10,28 +10,66 @@ import msgspec
 import numpy as np
 
 from devices.clock import as_datetime
+from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.recording import US_PER_S, Samples
+from pipeline.recogniser import Decisions, Recogniser
+from pipeline.recording import US_PER_S, IntArray, Samples
 from pipeline.signals import Signal
 
 logger = logging.getLogger(__name__)
 Batch = dict[str, Any]
+MOST_BATCH_BYTES = 2**21
+MOST_BATCH_SAMPLES = 10_000
 
 
 class UnreachableError(InputError):
     pass
 
 
+def _timed(serial: str, time_us: IntArray) -> Batch:
+    start_us = int(time_us[0])
+    time_s = ((time_us - start_us) / US_PER_S).tolist()
+    return {"sensor": serial, "start": as_datetime(start_us), "time_s": time_s}
+
+
 def batch_of(serial: str, signal: Signal, samples: Samples) -> Batch:
     """Return ``samples``, whose times count from 1970, as ingest takes them."""
-    start_us = int(samples.time_us[0])
-    columns = zip(signal.names, samples.values.T, strict=True)
-    return {
-        "sensor": serial,
-        "start": as_datetime(start_us),
-        "time_s": ((samples.time_us - start_us) / US_PER_S).tolist(),
-        "values": {name: values.tolist() for name, values in columns if not np.isnan(values).all()},
+    batch, array = _timed(serial, samples.time_us), samples.values
+    if not signal.columns:
+        data = array.astype(array.dtype.newbyteorder("<")).tobytes()
+        return batch | {
+            "frames": {"dtype": array.dtype.name, "shape": array.shape[1:], "data": data}
+        }
+    columns = zip(signal.names, array.T, strict=True)
+    return batch | {
+        "values": {name: own.tolist() for name, own in columns if not np.isnan(own).all()}
     }
+
+
+def batches_of(serial: str, signal: Signal, samples: Samples) -> list[Batch]:
+    """Return ``samples`` in batches that each fit a request."""
+    most = max(MOST_BATCH_BYTES // samples.values[:1].nbytes, 1) if len(samples) else 1
+    most = min(most, MOST_BATCH_SAMPLES)
+    return [
+        batch_of(serial, signal, samples[at : at + most]) for at in range(0, len(samples), most)
+    ]
+
+
+def decisions_batch(
+    serial: str, decisions: Decisions, models: Collection[Recogniser], versions: dict[str, int]
+) -> Batch:
+    can_say = {activity for model in models for activity in model.activities}
+    decided = {
+        "can_say": sorted(can_say | set(decisions.activity.tolist()) - {UNKNOWN}),
+        "activity": decisions.activity.tolist(),
+        "confidence": decisions.confidence.clip(0, 1).tolist(),
+        "models": versions,
+    }
+    if any(model.marks_abnormal for model in models):
+        decided["abnormal"] = decisions.abnormal.tolist()
+    if (decisions.note != "").any():
+        decided["note"] = [note[:1000] for note in decisions.note.tolist()]
+    return _timed(serial, decisions.time_us) | {"decisions": decided}
 
 
 class Uplink:
@@ -39,12 +77,12 @@ class Uplink:
         if not url.startswith(("http://", "https://")):
             raise InputError(f"The address must start with http:// or https://, but is {url}.")
         root = url.rstrip("/").removesuffix("/api/v1/ingest")
-        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/msgpack"}
         self.http = httpx.Client(base_url=f"{root}/api/v1/", headers=headers, timeout=15)
 
-    def send(self, batches: Sequence[Batch], *, patience_s: float = 0) -> list[str]:
+    def send(self, batches: Sequence[Batch | msgspec.Raw], *, patience_s: float = 0) -> list[str]:
         """Deliver ``batches``, or a heartbeat if there are none. Return why any were refused."""
-        body = msgspec.json.encode({"batches": batches})
+        body = msgspec.msgpack.encode({"batches": batches})
         give_up_at = time.monotonic() + patience_s
         while True:
             try:
@@ -60,6 +98,19 @@ class Uplink:
                 raise UnreachableError(f"The server cannot be reached: {trouble}.")
             logger.warning("Trying again in %g s: %s", wait_s, trouble)
             time.sleep(wait_s)
+
+    def fetch(self, path: str) -> bytes:
+        try:
+            response = self.http.get(path)
+        except httpx.TransportError as error:
+            raise UnreachableError(f"The server cannot be reached: {error}.") from error
+        if response.status_code >= 500:
+            raise UnreachableError(f"The server answered {response.status_code}.")
+        if not response.is_success:
+            raise InputError(
+                f"The server does not know {path}; is the sensor enrolled in this ward?"
+            )
+        return response.content
 
 
 def _refusals(response: httpx.Response) -> list[str]:

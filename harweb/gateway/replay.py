@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harweb.gateway.client import Uplink, batch_of
+from harweb.gateway.client import Uplink, batches_of
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress
 from pipeline.recording import US_PER_S, Recording, Samples
@@ -64,12 +64,19 @@ def play(
         until_us = min(after_us + step_us, end_us)
         time.sleep(max(began + (until_us - start_us) / US_PER_S / speed - time.monotonic(), 0))
         batches = [
-            batch_of(showing.serial, showing.recording.signal, samples)
+            batch
             for showing in showings
-            if len(samples := showing.between(after_us, until_us))
+            for batch in batches_of(
+                showing.serial, showing.recording.signal, showing.between(after_us, until_us)
+            )
         ]
-        if batches or time.monotonic() - heard > HEARTBEAT_S:
+        requests = [[batch] for batch in batches if "frames" in batch]
+        if (
+            rows := [batch for batch in batches if "frames" not in batch]
+        ) or time.monotonic() - heard > HEARTBEAT_S:
+            requests.append(rows)
+        for request in requests:
             heard = time.monotonic()
-            if refusals := uplink.send(batches, patience_s=PATIENCE_S):
+            if refusals := uplink.send(request, patience_s=PATIENCE_S):
                 raise InputError(refusals[0])
         progress("Replaying", (until_us - start_us) / max(end_us - start_us, 1))

@@ -4,11 +4,12 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from devices.models import Room, Sensor
 from harweb.alerts import escalation, spells
 from harweb.alerts.locks import lock_wards
-from harweb.alerts.models import Alert
+from harweb.alerts.models import Alert, Spell
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.push import refresh_on_commit
 from recognition import actions
@@ -19,6 +20,7 @@ from recognition.models import Assignment, Resident
 def admit(name: str, room: Room, *, at: datetime, simulated: bool = False) -> Resident:
     resident = Resident.objects.create(name=name, ward=room.ward, simulated=simulated)
     actions.start_stay(resident, room, at=at)
+    _end_spells_of_shared(room, timezone.now())
     refresh_on_commit([room.ward_id])
     return resident
 
@@ -31,6 +33,7 @@ def move(resident: Resident, room: Room, *, now: datetime) -> None:
     lock_wards(wards)
     # Being unmonitored goes with them; what the old room's models saw does not.
     _end_spells(resident, ~Q(sensor=None), now)
+    _end_spells_of_shared(room, now)
     resident.spells.filter(ended_at=None).update(ward=room.ward, room=room)
     for alert in Alert.objects.select_for_update().filter(resident=resident, state__in=UNRESOLVED):
         if alert.ward_id != room.ward_id:
@@ -63,3 +66,11 @@ def _end_spells(resident: Resident, which: Q, now: datetime) -> None:
     lock_wards([resident.ward_id])
     spells.end(resident.spells.filter(which, ended_at=None), now=now, cut_short=True)
     refresh_on_commit([resident.ward_id])
+
+
+def _end_spells_of_shared(room: Room, now: datetime) -> None:
+    """A room's radar stops speaking for its first resident when a second moves in."""
+    first = Spell.objects.filter(sensor__room=room, resident__isnull=False, ended_at=None)
+    if first.exists() and room.stays.filter(ended_at=None).count() > 1:
+        lock_wards([room.ward_id])
+        spells.end(first, now=now, cut_short=True)

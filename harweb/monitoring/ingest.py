@@ -24,31 +24,35 @@ class Receipt:
         self.errors.append({"batch": index, "detail": str(error)})
 
 
-def ingest(gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime) -> Receipt:
+def ingest(
+    gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime, binary: bool = False
+) -> Receipt:
     """Store the good batches and refuse the bad ones. No batches at all is a heartbeat."""
     receipt, decoded, rows = Receipt(), {}, []
     for index, raw in enumerate(batches):
         try:
-            decoded[index] = payloads.decode(raw)
+            decoded[index] = payloads.decode(raw, binary=binary)
         except InputError as error:
             receipt.refuse(index, error)
     named = Sensor.objects.filter(serial__in={batch.sensor for batch in decoded.values()})
     sensors = {
-        serial: (pk, SIGNALS[signal])
-        for serial, pk, signal in named.in_wards([gateway.ward_id]).values_list(
-            "serial", "pk", "signal"
+        serial: (pk, SIGNALS[signal], reports)
+        for serial, pk, signal, reports in named.in_wards([gateway.ward_id]).values_list(
+            "serial", "pk", "signal", "reports"
         )
     }
+    now_report = {}
     notices = Notices(now)
     for index, batch in decoded.items():
         try:
             if batch.sensor not in sensors:
                 raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
-            sensor_id, signal = sensors[batch.sensor]
+            sensor_id, signal, reports = sensors[batch.sensor]
             notices.battery(sensor_id, batch.battery_percent)
-            rows.append(
-                ReadingBatch.of(sensor_id, payloads.samples_of(batch, signal, now=now), now=now)
-            )
+            samples = payloads.samples_of(batch, signal, now=now)
+            rows.append(ReadingBatch.of(sensor_id, samples, kind=batch.kind, now=now))
+            if not batch.clip and batch.reports != reports:
+                now_report[sensor_id] = batch.reports
         except InputError as error:
             receipt.refuse(index, error)
             if isinstance(error, payloads.SymptomError):
@@ -64,6 +68,8 @@ def ingest(gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime) -
     with transaction.atomic():
         ReadingBatch.objects.bulk_create(rows, ignore_conflicts=True)
         notices.save()
+        for sensor_id in sorted(now_report):
+            Sensor.objects.filter(pk=sensor_id).update(reports=now_report[sensor_id])
         Gateway.objects.filter(pk=gateway.pk).update(**news)
     if rows:
         wake_recogniser()

@@ -1,15 +1,22 @@
 """Check what a gateway sent, batch by batch, and turn it into samples."""
 
+import re
+from collections.abc import Sized
 from datetime import datetime, timedelta
-from typing import Annotated
+from math import prod
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
 from devices.clock import as_datetime, as_us
-from devices.models import FaultKind
+from devices.models import FaultKind, ReadingBatch
 from devices.readings import MAX_BATCH_SPAN
+from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
+from pipeline.radar.frames import check_frames
+from pipeline.ready_made import as_samples
+from pipeline.recogniser import Decisions
 from pipeline.recording import IntArray, Samples, to_us
 from pipeline.signals import Signal
 
@@ -18,6 +25,7 @@ MAX_BATCHES = 2000
 MAX_SAMPLES = 20_000
 MAX_AHEAD = timedelta(seconds=30)
 MAX_AGE = timedelta(days=30)
+NOT_A_NUMBER = re.compile(rb"(?<=[\[,\s])(?:NaN|-?Infinity)(?=[\],\s])")
 
 
 class SymptomError(InputError):
@@ -32,46 +40,124 @@ class Envelope(msgspec.Struct, forbid_unknown_fields=True):
     batches: Annotated[list[msgspec.Raw], msgspec.Meta(max_length=MAX_BATCHES)]
 
 
-class Named(msgspec.Struct):
+class Frames(msgspec.Struct, forbid_unknown_fields=True):
+    dtype: Literal["float32", "complex64"]
+    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=1, le=2**20)]], msgspec.Meta(max_length=3)]
+    """Of one frame."""
+    data: bytes
+    """Little-endian, in C order; base64 in JSON."""
+
+
+Word = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,64}\Z")]
+
+
+class Decided(msgspec.Struct, forbid_unknown_fields=True):
+    can_say: Annotated[list[Word], msgspec.Meta(max_length=200)]
+    activity: list[Word]
+    confidence: list[Annotated[float, msgspec.Meta(ge=0, le=1)]]
+    abnormal: list[bool] | None = None
+    note: list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]{0,1000}\Z")]] | None = None
+    models: dict[Literal["activity", "falls"], Annotated[int, msgspec.Meta(ge=1, le=2**62)]] = {}
+
+
+class Batch(msgspec.Struct, forbid_unknown_fields=True):
     sensor: Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,64}\Z")]
-
-
-class Batch(Named, forbid_unknown_fields=True):
     start: Annotated[datetime, msgspec.Meta(tz=True)]
     time_s: Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_SAMPLES)]
-    values: dict[str, list[float | None]]
+    values: dict[str, list[float | None]] | None = None
+    frames: Frames | None = None
+    decisions: Decided | None = None
+    clip: bool = False
     battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
 
+    @property
+    def kind(self) -> ReadingBatch.Kind:
+        if self.decisions:
+            return ReadingBatch.Kind.DECISIONS
+        return ReadingBatch.Kind.CLIP if self.clip else ReadingBatch.Kind.SAMPLES
 
-def split(body: bytes) -> list[msgspec.Raw]:
+    @property
+    def reports(self) -> dict[str, object] | None:
+        """What the sensor can tell by itself, as `Sensor.reports` holds it."""
+        if not (own := self.decisions):
+            return None
+        return {
+            "activities": own.can_say,
+            "abnormal": own.abnormal is not None,
+            "models": own.models,
+        }
+
+
+def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:
     """Return the request's batches, each still undecoded so that it can fail alone."""
-    # Python and others write these for a missing number, though JSON has no such words. They
-    # are one batch's fault, and must not cost the request its good ones.
-    for word in (b"NaN", b"-Infinity", b"Infinity"):
-        for lead in (b"[", b",", b" "):
-            body = body.replace(lead + word, lead + b"null")
     try:
-        return msgspec.json.decode(body, type=Envelope).batches
+        if binary:
+            return msgspec.msgpack.decode(body, type=Envelope).batches
+        # Python and others write these for a missing number, though JSON has no such words.
+        # They are one batch's fault, and must not cost the request its good ones.
+        return msgspec.json.decode(
+            NOT_A_NUMBER.sub(b"null", body) if _has_such(body) else body, type=Envelope
+        ).batches
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-        raise InputError(f'The body must be JSON like {{"batches": [...]}}: {error}.') from error
+        wanted = "MessagePack" if binary else "JSON"
+        raise InputError(
+            f'The body must be {wanted} like {{"batches": [...]}}: {error}.'
+        ) from error
 
 
-def decode(raw: msgspec.Raw) -> Batch:
+def _has_such(body: bytes) -> bool:
+    return b"NaN" in body or b"Infinity" in body
+
+
+def decode(raw: msgspec.Raw, *, binary: bool = False) -> Batch:
     try:
-        return msgspec.json.decode(raw, type=Batch)
+        return (msgspec.msgpack if binary else msgspec.json).decode(raw, type=Batch)  # type: ignore[no-any-return]
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The batch has the wrong shape: {error}.") from error
 
 
 def samples_of(batch: Batch, signal: Signal, *, now: datetime) -> Samples:
-    return Samples(times_of(batch.start, batch.time_s, now=now), _values(batch, signal))
+    time_us = times_of(batch.start, batch.time_s, now=now)
+    given = [part for part in (batch.values, batch.frames, batch.decisions) if part is not None]
+    if len(given) == 1 and batch.decisions:
+        return _decisions(batch.decisions, time_us)
+    if len(given) == 1 and batch.values is not None and signal.columns:
+        return Samples(time_us, _values(batch.values, len(time_us), signal))
+    if len(given) == 1 and batch.frames and not signal.columns:
+        return Samples(time_us, _frames(batch.frames, len(time_us), signal))
+    raw = "values" if signal.columns else "frames"
+    raise InputError(
+        f"A batch from a sensor of signal {signal.name} has either {raw} or decisions."
+    )
+
+
+def _frames(frames: Frames, count: int, signal: Signal) -> np.ndarray:
+    dtype = np.dtype(frames.dtype).newbyteorder("<")
+    if len(frames.data) != (size := count * prod(frames.shape) * dtype.itemsize):
+        raise InputError(f"{count} such frames take {size} bytes, but data has {len(frames.data)}.")
+    array = np.frombuffer(frames.data, dtype).reshape(count, *frames.shape)
+    check_frames(signal, array)
+    return array
+
+
+def _decisions(own: Decided, time_us: IntArray) -> Samples:
+    lists: list[Sized | None] = [own.activity, own.confidence, own.abnormal, own.note]
+    if any(len(given) != len(time_us) for given in lists if given is not None):
+        raise InputError("Each list in decisions must be as long as time_s.")
+    if (np.diff(time_us) == 0).any():
+        raise InputError("Two decisions have the same time.")
+    if strange := set(own.activity) - {*own.can_say, UNKNOWN}:
+        raise InputError(f"The activity {min(strange)!r} is not in can_say.")
+    return as_samples(
+        Decisions.of(time_us, own.activity, own.confidence, own.abnormal, own.note or ())
+    )
 
 
 def times_of(start: datetime, offsets_s: list[float], *, now: datetime) -> IntArray:
     time_s = np.array(offsets_s)
-    if (time_s[1:] < time_s[:-1]).any():
+    if not (time_s[1:] >= time_s[:-1]).all():
         raise InputError("time_s runs backward; send a batch's samples oldest first.")
-    if offsets_s[0] < 0 or offsets_s[-1] > MAX_AGE.total_seconds():
+    if not 0 <= offsets_s[0] <= offsets_s[-1] <= MAX_AGE.total_seconds():
         raise InputError("time_s must count seconds from start.")
     if offsets_s[-1] - offsets_s[0] > MAX_BATCH_SPAN.total_seconds():
         raise InputError("time_s spans more than an hour; check its unit, or cut the batch.")
@@ -90,15 +176,15 @@ def times_of(start: datetime, offsets_s: list[float], *, now: datetime) -> IntAr
     return time_us
 
 
-def _values(batch: Batch, signal: Signal) -> np.ndarray:
-    if unknown := batch.values.keys() - set(signal.names):
+def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) -> np.ndarray:
+    if unknown := columns.keys() - set(signal.names):
         raise InputError(
             f"{min(unknown)[:40]!r} is not a column of {signal.name} sensors; "
             f"the columns, with their units, are {', '.join(signal.names)}."
         )
-    values = np.full((len(batch.time_s), len(signal.columns)), np.nan, np.float32)
+    values = np.full((count, len(signal.columns)), np.nan, np.float32)
     for index, column in enumerate(signal.columns):
-        if (given := batch.values.get(column.name)) is None:
+        if (given := columns.get(column.name)) is None:
             if column.optional:
                 continue
             raise InputError(f"The column {column.name} is missing.")

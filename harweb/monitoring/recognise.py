@@ -46,7 +46,9 @@ def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES
     batches = list(
         theirs.annotate(turn=turn).filter(turn__lte=batches_each).order_by("first_at", "pk")
     )
-    if not batches:
+    # A sensor that has just gone over to deciding for itself has one kind recognised at a time.
+    kinds = {batch.sensor_id: batch.kind for batch in reversed(batches)}
+    if not (batches := [batch for batch in batches if batch.kind == kinds[batch.sensor_id]]):
         return 0
     screening = Screening(sensors)
     usable = screening.usable(batches)

@@ -42,6 +42,7 @@ class _Said(NamedTuple):
     ended_at: datetime
     activity: str
     confidence: float
+    note: str
 
 
 def trust(sensor: Sensor) -> tuple[bool, int]:
@@ -86,7 +87,11 @@ def timelines(
             *(_known(sensor, said[resident_id, sensor.pk], now) for sensor in sensors),
             away[resident_id],
             # A lapse into silence has no confidence at all; a model that is unsure has some.
-            [Span(a, b, UNKNOWN, Cause.UNSURE) for a, b, _, confidence in episodes if confidence],
+            [
+                Span(a, b, UNKNOWN, Cause.UNSURE)
+                for a, b, _, confidence, _ in episodes
+                if confidence
+            ],
             outages,
             *(blinded[key] for s in sensors for key in [*upstream(s), key_of(s)]),
             [
@@ -107,7 +112,10 @@ def _outside(stays: list[Span], start: datetime, end: datetime) -> list[Span]:
 
 def _known(sensor: Sensor, episodes: list[_Said], now: datetime) -> list[Span]:
     signal = SIGNALS[sensor.signal]
-    spans = [Span(start, end, activity, signal.title) for start, end, activity, _ in episodes]
+    spans = [
+        Span(start, end, activity, f"{signal.title}: {note}" if note else signal.title)
+        for start, end, activity, _, note in episodes
+    ]
     # The newest decision still holds while the next samples are on their way.
     if spans and timedelta(0) < now - spans[-1].end <= timedelta(seconds=signal.max_silence_s):
         spans[-1] = spans[-1]._replace(end=now)

@@ -6,8 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.recording import US_PER_S, FloatArray, IntArray, Recording, Samples, StrArray
-from pipeline.signals import IMU, RFID, SIGNALS
+from pipeline.recording import (
+    NO_SAMPLES,
+    US_PER_S,
+    FloatArray,
+    IntArray,
+    Recording,
+    Samples,
+    StrArray,
+)
+from pipeline.signals import FMCW, IMU, RFID, SIGNALS, UWB, Signal
+from pipeline.simulation.radar import RadarRoom
 from pipeline.simulation.rfid import rfid_samples
 from pipeline.simulation.routines import Step
 from pipeline.simulation.wearable import wearable_samples
@@ -20,7 +29,16 @@ class Instrument(NamedTuple):
     """The share of ticks at which it gives a sample."""
 
 
+def _radar(signal: Signal) -> Instrument:
+    room = RadarRoom(signal, seed=0)
+    return Instrument(
+        lambda time_us, doing, since_s, _: room.samples(time_us, doing, since_s), room.rate_hz
+    )
+
+
 INSTRUMENTS = {
+    UWB.name: _radar(UWB),
+    FMCW.name: _radar(FMCW),
     RFID.name: Instrument(rfid_samples, 10, answers=0.4),
     IMU.name: Instrument(wearable_samples, 50),
 }
@@ -58,6 +76,8 @@ class Actor:
         which = np.searchsorted(began_us, time_us, "right") - 1
         since_s = (time_us - began_us[which]) / US_PER_S
         truth = activities[which]
+        if not len(time_us):
+            return NO_SAMPLES, truth
         return self.instrument.read(time_us, truth, since_s, self.rng), truth
 
 

@@ -309,6 +309,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "resident",
+                    models.ForeignKey(
+                        help_text="Whose days to find states in.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="recognition.resident",
+                    ),
+                ),
+                (
                     "rival",
                     models.ForeignKey(
                         null=True,
@@ -473,6 +483,12 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField()),
                 ("decisions", models.PositiveIntegerField(default=1)),
                 (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="The rules that matched, from a rule model."
+                    ),
+                ),
+                (
                     "room",
                     models.ForeignKey(
                         db_index=False,
@@ -583,6 +599,12 @@ class Migration(migrations.Migration):
                 ("ended_at", models.DateTimeField()),
                 ("confidence", models.FloatField()),
                 ("decisions", models.PositiveIntegerField(default=1)),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="The rules that matched, from a rule model."
+                    ),
+                ),
                 (
                     "model",
                     models.ForeignKey(

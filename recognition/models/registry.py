@@ -13,6 +13,7 @@ from devices.scoping import WardQuerySet
 from pipeline.recording import Recording, Samples
 from pipeline.signals import SIGNALS
 from pipeline.watching import SLOTS
+from recognition.models.residents import Resident
 
 
 class ModelVersion(models.Model):
@@ -148,6 +149,13 @@ class TrainingRun(models.Model):
 
     ward = models.ForeignKey(Ward, models.CASCADE, related_name="+")
     room = models.ForeignKey(Room, models.CASCADE, null=True, related_name="+")
+    resident = models.ForeignKey(
+        Resident,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="Whose days to find states in.",
+    )
     method = models.CharField(max_length=30)
     signal = models.CharField(max_length=20, choices=signal_choices)
     options = models.JSONField(default=dict)

@@ -1,10 +1,19 @@
+from collections.abc import Iterable
+from typing import Any, Self
+
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 
 from devices.models import Room, Sensor
-from devices.scoping import WardQuerySet
+from devices.scoping import M, WardQuerySet
 from recognition.models.registry import ModelVersion
 from recognition.models.residents import Resident
+
+
+class EpisodeQuerySet(WardQuerySet[M]):
+    def in_wards(self, wards: Iterable[Any]) -> Self:
+        return self.filter(Q(resident__ward__in=wards) | Q(resident=None, room__ward__in=wards))
 
 
 class BaseEpisode(models.Model):
@@ -23,9 +32,9 @@ class BaseEpisode(models.Model):
     ended_at = models.DateTimeField()
     confidence = models.FloatField()
     decisions = models.PositiveIntegerField(default=1)
+    note = models.TextField(blank=True, help_text="The rules that matched, from a rule model.")
 
-    objects = WardQuerySet.as_manager()
-    ward_path = "resident__ward"
+    objects = EpisodeQuerySet.as_manager()
 
     class Meta:
         abstract = True

@@ -67,7 +67,7 @@ def _lesson(room: Room, sensor: Sensor, activities: list[str], now: datetime) ->
     taught = list(room.corrections.filter(sensor=sensor, source=Correction.Source.TEACHING))
     current = next((label for label in taught if label.ended_at > now), None)
     batches = usable_batches(sensor.pk)
-    heard_at = batches.order_by("-last_at").values_list("last_at", flat=True).first()
+    heard_at = sensor.batches.order_by("-last_at").values_list("last_at", flat=True).first()
     return {
         "room": room,
         "sensor": sensor,

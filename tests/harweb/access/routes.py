@@ -16,7 +16,17 @@ FIX, FIX_OR_READ = "MTA", "cMTiA"
 DEVICES = ("listener", "circuit", "gateway", "sensor")
 
 # They hold nothing of any ward, or have a key of their own.
-PUBLIC = {"healthz", "login", "logout", "pair", "api:schema", "api:ingest", "api:power"}
+PUBLIC = {
+    "healthz",
+    "login",
+    "logout",
+    "pair",
+    "api:schema",
+    "api:ingest",
+    "api:edge",
+    "api:edge_bundle",
+    "api:power",
+}
 
 ROUTES = {
     "home": "CMTIAS",
@@ -69,6 +79,9 @@ ROUTES = {
     "roll_back": MANAGE,
     "teach_room": CARE,
     "teach": CARE,
+    "find_states": MANAGE,
+    "name_states": MANAGE,
+    "clips": STAFF,
     "api:modelversion-list": MANAGE,
     "api:modelversion-detail": MANAGE,
     # Devices

@@ -72,7 +72,7 @@ def ward(db, monkeypatch):
 def address(name, params, ids):
     def value(param):
         thing = name.removeprefix("api:").split("-")[0] if param == "pk" else param
-        return "fall" if param == "name" else ids[thing.removesuffix("_id")]
+        return "fall" if param in ("name", "serial") else ids[thing.removesuffix("_id")]
 
     query = f"?with={ids['version']}" if name == "compare_models" else ""
     return reverse(name, kwargs={param: value(param) for param in params}) + query

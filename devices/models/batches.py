@@ -1,0 +1,82 @@
+import hashlib
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+import msgspec
+import numpy as np
+from django.db import models
+from django.db.models import Q
+
+from devices.clock import as_datetime
+from devices.models.hardware import Sensor
+from pipeline.recording import Samples
+
+
+class ReadingBatch(models.Model):
+    """Some of one sensor's samples, as packed little-endian arrays."""
+
+    class Kind(models.TextChoices):
+        SAMPLES = "samples"
+        DECISIONS = "decisions", "Decisions that the device made itself"
+        CLIP = "clip", "Samples to learn from or look at, which are not recognised"
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="batches", db_index=False)
+    key = models.BigIntegerField(help_text="A digest of the samples, so a retry adds nothing.")
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    received_at = models.DateTimeField()
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SAMPLES)
+    layout = models.CharField(
+        max_length=40, blank=True, help_text="For radar: the type and the axes of a frame."
+    )
+    times = models.BinaryField()
+    values = models.BinaryField()
+    pending = models.BooleanField(default=True)
+    error = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        verbose_name_plural = "reading batches"
+        constraints = [
+            models.UniqueConstraint(fields=["sensor", "last_at", "key"], name="batch_stored_once")
+        ]
+        indexes = [
+            models.Index(fields=["sensor", "first_at"], condition=Q(pending=True), name="pending")
+        ]
+
+    def __str__(self) -> str:
+        return f"Batch {self.pk}"
+
+    @classmethod
+    def of(
+        cls, sensor_id: int, samples: Samples, *, kind: Kind = Kind.SAMPLES, now: datetime
+    ) -> Self:
+        times, array, layout = samples.time_us.astype("<i8").tobytes(), samples.values, ""
+        if kind == cls.Kind.DECISIONS:
+            values = msgspec.msgpack.encode(array.tolist())
+        else:
+            dtype = "<c8" if array.dtype.kind == "c" else "<f4"
+            values = array.astype(dtype).tobytes()
+            layout = " ".join(map(str, [dtype, *array.shape[1:]])) * (array.ndim > 2)
+        key = hashlib.blake2b(times + values, digest_size=8).digest()
+        return cls(
+            sensor_id=sensor_id,
+            key=int.from_bytes(key, signed=True),
+            first_at=as_datetime(samples.time_us[0]),
+            last_at=as_datetime(samples.time_us[-1]),
+            received_at=now,
+            kind=kind,
+            layout=layout,
+            times=times,
+            values=values,
+            pending=kind != cls.Kind.CLIP,
+        )
+
+    @cached_property
+    def samples(self) -> Samples:
+        time_us = np.frombuffer(self.times, "<i8")
+        if self.kind == self.Kind.DECISIONS:
+            return Samples(time_us, np.array(msgspec.msgpack.decode(self.values), object))
+        dtype, *axes = (self.layout or "<f4 -1").split()
+        values = np.frombuffer(self.values, dtype).reshape(len(time_us), *map(int, axes))
+        return Samples(time_us, values)

@@ -1,0 +1,169 @@
+"""Recognise beside the sensor. Decisions leave; raw movement does only when the server asks."""
+
+import logging
+import time
+from collections import deque
+from threading import Event, Lock
+
+import msgspec
+import numpy as np
+
+from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch
+from harweb.gateway.outbox import Outbox
+from pipeline import bundles
+from pipeline.activities import UNKNOWN
+from pipeline.errors import InputError
+from pipeline.methods import UNTRAINED, method_named
+from pipeline.recogniser import Decisions, Feed, Recogniser
+from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
+from pipeline.signals import Signal
+from pipeline.streams import pack_state, unpack_state
+from pipeline.watching import ACTIVITY, Watcher
+
+logger = logging.getLogger(__name__)
+
+CHECK_IN_EVERY_S = 2
+# Raw samples are held in memory only, long enough to give the moments before an alert.
+RECENT_US = 90 * US_PER_S
+RECENT_BYTES = 256 * 2**20
+
+
+class Orders(msgspec.Struct):
+    """What the server wants of one sensor."""
+
+    signal: str
+    models: dict[str, int]
+    """The version for each slot."""
+    clips: list[tuple[int, int]]
+    """From and to, in microseconds since 1970."""
+
+
+class Edge:
+    def __init__(
+        self,
+        serial: str,
+        signal: Signal,
+        uplink: Uplink,
+        outbox: Outbox,
+        own: Recogniser | None = None,
+    ) -> None:
+        """``own`` is the activity model to use until the server has promoted one."""
+        self.serial, self.signal, self.uplink, self.outbox = serial, signal, uplink, outbox
+        defaults = UNTRAINED.get(signal.name, {})
+        self._defaults = {slot: method_named(name).untrained() for slot, name in defaults.items()}
+        self._defaults |= {ACTIVITY: own} if own else {}
+        self._state = unpack_state(outbox.kept("state"))
+        self.versions: dict[str, int] = unpack_state(outbox.kept("versions"))
+        self._models = self._load({slot: outbox.kept(slot) for slot in self.versions})
+        self._recent: deque[Samples] = deque()
+        self._clipped_us: list[tuple[int, int]] = []
+        self._lock, self._checked_in = Lock(), float("-inf")
+        self.has_news = Event()
+
+    @property
+    def last_us(self) -> int:
+        """The newest sample that has been decided on, even before a restart."""
+        return int(self._state.get("last_us", 0))
+
+    def _load(self, packed: dict[str, bytes]) -> dict[str, Recogniser]:
+        promoted = {
+            slot: next(iter(bundles.unpack(own).models.values())) for slot, own in packed.items()
+        }
+        return self._defaults | promoted
+
+    def feed(self, samples: Samples) -> None:
+        """Decide on new samples, whose times count from 1970, and queue the decisions."""
+        with self._lock:
+            [watched] = Watcher(self.signal, self._models).watch([Feed(self._state, samples)])
+            self._state = watched.state | {"last_us": int(samples.time_us[-1])}
+            decisions, models = watched.with_falls, self._models.values()
+            if not models:
+                # Nobody has taught this room yet. The server still hears that the sensor is alive.
+                decisions = Decisions.of(samples.time_us[-1:], [UNKNOWN], [0])
+            batches = (
+                [decisions_batch(self.serial, decisions, models, self.versions)]
+                if len(decisions)
+                else []
+            )
+            self.outbox.put(batches, {"state": pack_state(self._state)})
+            self._remember(samples)
+        self.has_news.set()
+
+    def _remember(self, samples: Samples) -> None:
+        self._recent.append(samples)
+        size = sum(piece.values.nbytes for piece in self._recent)
+        while len(self._recent) > 1 and (
+            size > RECENT_BYTES or samples.time_us[-1] - self._recent[0].time_us[-1] > RECENT_US
+        ):
+            size -= self._recent.popleft().values.nbytes
+
+    def sync(self) -> None:
+        """Send what is waiting, and every few seconds a heartbeat and a check for new orders."""
+        is_due = time.monotonic() - self._checked_in >= CHECK_IN_EVERY_S
+        if not self.flush() and is_due:
+            self.uplink.send([])
+        if is_due:
+            self._checked_in = time.monotonic()
+            self._obey(msgspec.json.decode(self.uplink.fetch(f"edge/{self.serial}/"), type=Orders))
+            self.flush()
+
+    def flush(self) -> bool:
+        """Send everything that is waiting, and say whether there was anything."""
+        sent = False
+        while waiting := self.outbox.next_request():
+            for refusal in self.uplink.send(list(waiting.values())):
+                logger.error("The server refused a batch: %s", refusal)
+            self.outbox.remove(list(waiting))
+            sent = True
+        return sent
+
+    def _obey(self, orders: Orders) -> None:
+        if orders.signal != self.signal.name:
+            raise InputError(
+                f"{self.serial} is enrolled as {orders.signal}, but reads {self.signal.name}."
+            )
+        if orders.clips and self.outbox.has_room_for_clips():
+            self.outbox.put(self._clips(orders.clips), {})
+        if orders.models != self.versions:
+            self._take_models(orders.models)
+
+    def _take_models(self, versions: dict[str, int]) -> None:
+        packed = {
+            slot: self.uplink.fetch(f"edge/{self.serial}/models/{version}/")
+            for slot, version in versions.items()
+        }
+        models = self._load(packed)
+        slots = [s for s in {*versions, *self.versions} if versions.get(s) != self.versions.get(s)]
+        with self._lock:
+            recent = Samples.join(list(self._recent) or [NO_SAMPLES])
+            state = Watcher(self.signal, models).take_over(self._state, slots, recent)
+            self.outbox.put(
+                [], packed | {"versions": pack_state(versions), "state": pack_state(state)}
+            )
+            self._models, self.versions, self._state = models, versions, state
+        logger.info("Now running the model versions %s", versions)
+
+    def _clips(self, wanted: list[tuple[int, int]]) -> list[Batch]:
+        """Return the recent samples that are wanted, and that have not been sent yet."""
+        with self._lock:
+            pieces = list(self._recent)
+        if not pieces:
+            return []
+        batches = []
+        for piece in pieces:
+            fresh = _within(piece, wanted) & ~_within(piece, self._clipped_us)
+            if fresh.any():
+                batches += [
+                    b | {"clip": True} for b in batches_of(self.serial, self.signal, piece[fresh])
+                ]
+        oldest_us, newest_us = pieces[0].time_us[0], int(pieces[-1].time_us[-1])
+        done = [*self._clipped_us, *((start, min(end, newest_us)) for start, end in wanted)]
+        self._clipped_us = [span for span in set(done) if span[1] >= oldest_us]
+        return batches
+
+
+def _within(samples: Samples, spans: list[tuple[int, int]]) -> np.ndarray:
+    inside = np.zeros(len(samples), bool)
+    for start_us, end_us in spans:
+        inside |= (samples.time_us >= start_us) & (samples.time_us <= end_us)
+    return inside
