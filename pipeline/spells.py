@@ -22,8 +22,9 @@ from pipeline.recording import US_PER_S
 # The activity model lags a fall, and may go on saying "walking" for a moment.
 FALL_SETTLES_US = 5 * US_PER_S
 SAME_FALL_US = 30 * US_PER_S
-UNUSUAL_AFTER_US = 30 * US_PER_S
-UNUSUAL_MIN_DECISIONS = 20
+# On held-out trials of ordinary movement, no run of abnormal readings reached either figure.
+UNUSUAL_AFTER_US = 60 * US_PER_S
+UNUSUAL_MIN_DECISIONS = 10
 
 SEATED_UP = frozenset({SITTING_ON_BED, SITTING, UPRIGHT})
 PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP

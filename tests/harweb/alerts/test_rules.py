@@ -144,7 +144,7 @@ def test_a_twitch_is_movement_but_only_a_turn_is_repositioning(home, movement, r
     assert set(home.kinds()) == raised
 
 
-@pytest.mark.parametrize(("seconds", "raised"), [(10, False), (60, True)])
+@pytest.mark.parametrize(("seconds", "raised"), [(40, False), (75, True)])
 def test_a_run_of_abnormal_readings_is_unusual_activity(home, seconds, raised):
     resident, samples = home.resident(), acted([("lying", 90)], NIGHT)
     upside_down = samples.time_us < samples.time_us[0] + seconds * 10**6

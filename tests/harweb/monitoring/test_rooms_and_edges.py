@@ -203,7 +203,8 @@ def test_states_found_in_unlabelled_days_are_named_once_and_then_run_live(client
     resident = home.resident(signal="imu")
     home.plan(resident, bed_exit=["off"])
     day = [("walking", 60), ("standing", 60), ("sitting_on_chair", 60), ("lying", 60)] * 3
-    home.send(resident.sensor, acted(day, NIGHT, "imu"))
+    for samples in cut(acted(day, NIGHT, "imu"), 120):
+        home.send(resident.sensor, samples)
     with time_machine.travel(later(hours=1)):
         client.force_login(home.staff("manager"))
         client.post(reverse("find_states", args=[resident.pk]))
