@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "harweb.alerts",
     "harweb.monitoring",
     "harweb.reports",
+    "harweb.records",
     "harweb.dashboard",
     "harweb.backoffice",
 ]
@@ -63,6 +64,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "harweb.guards.PageMiddleware",
+    "harweb.records.middleware.AuditMiddleware",
 ]
 ROOT_URLCONF = "harweb.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -141,6 +143,20 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "home"
 LOGOUT_REDIRECT_URL = "home"
+AUTHENTICATION_BACKENDS = ["harweb.accounts.throttling.ThrottledBackend"]
+
+OIDC_RP_CLIENT_ID = env.str("HARWEB_OIDC_CLIENT_ID", "")
+if OIDC_RP_CLIENT_ID:
+    AUTHENTICATION_BACKENDS.append("harweb.accounts.oidc.Backend")
+    OIDC_RP_CLIENT_SECRET = env.str("HARWEB_OIDC_CLIENT_SECRET")
+    OIDC_OP_AUTHORIZATION_ENDPOINT = env.str("HARWEB_OIDC_AUTHORIZATION_URL")
+    OIDC_OP_TOKEN_ENDPOINT = env.str("HARWEB_OIDC_TOKEN_URL")
+    OIDC_OP_USER_ENDPOINT = env.str("HARWEB_OIDC_USERINFO_URL")
+    OIDC_OP_JWKS_ENDPOINT = env.str("HARWEB_OIDC_JWKS_URL")
+OIDC_RP_SIGN_ALGO = "RS256"
+OIDC_RP_SCOPES = "openid email profile"
+OIDC_USE_PKCE = True
+OIDC_TIMEOUT = 10
 
 vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
 EMAIL_TIMEOUT = 20
@@ -207,7 +223,12 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "harweb.logs.Formatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

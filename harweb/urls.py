@@ -7,7 +7,9 @@ from harweb.monitoring.views import healthz
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/v1/", include("harweb.api.urls")),
+    path("", include("harweb.accounts.urls")),
     path("", include("harweb.dashboard.urls")),
+    path("", include("harweb.dashboard.record_urls")),
     path("wards/<int:ward_id>/demo/<slug:name>/", cue, name="demo_cue"),
     path("admin/", admin.site.urls),
 ]

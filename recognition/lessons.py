@@ -17,7 +17,7 @@ from pipeline.activities import FALL, NO_FALL
 from pipeline.recording import Recording
 from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS
-from recognition.models import Correction, ImportedRecording
+from recognition.models import Agreement, Correction, ImportedRecording
 from recognition.registry import slot_of
 
 # Models look back, so each lesson starts with some unlabelled samples.
@@ -30,6 +30,8 @@ class Lessons(NamedTuple):
     learn: list[Recording]
     held_out: list[Recording]
     simulated: bool
+    withheld: int
+    """How many labels were left out for want of a resident's agreement."""
 
 
 def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: datetime) -> Lessons:
@@ -40,6 +42,8 @@ def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: date
     """
     where = Q(room=room) if room else Q(room__ward=ward)
     labels = Correction.objects.filter(where, sensor__signal=signal, started_at__lt=now)
+    agreed = Q(resident=None) | Q(resident__in=Agreement.allowing_training().values("resident"))
+    labels, withheld = labels.filter(agreed), labels.exclude(agreed).count()
     imported = ImportedRecording.objects.filter(where | Q(room=None, ward=ward), signal=signal)
     real = labels.filter(sensor__simulated=False)
     # Simulated lessons count only where there is nothing else, and then mark the model.
@@ -49,7 +53,7 @@ def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: date
         key=lambda sitting: min(label.pk for label in sitting),
     )
     sources = [[row.recording for row in imported], [_recording(s, now) for s in sittings]]
-    lessons = Lessons([], [], simulated)
+    lessons = Lessons([], [], simulated, withheld)
     for recordings in sources:
         groups = list(dict.fromkeys(recording.group for recording in recordings))
         held_out = set(groups[1::HELD_OUT_EVERY])

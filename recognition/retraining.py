@@ -32,6 +32,7 @@ TOO_FEW = (
     "There must be labelled recordings both to learn from and to test on, and there are {} and "
     "{}. Teach the room at least two rounds, or import recordings."
 )
+WITHHELD = " Labels left out because their resident has not agreed to training: {}."
 
 
 def take_next(*, now: datetime) -> TrainingRun | None:
@@ -91,12 +92,13 @@ def _train(run: TrainingRun, progress: Progress) -> str:
     run.rival = registry.in_force(run.ward, run.room, run.signal, slot)
     seen = set(run.rival.learned_from) if run.rival else set()
     held_out = [recording for recording in found.held_out if recording.name not in seen]
+    withheld = WITHHELD.format(found.withheld) * bool(found.withheld)
     if not found.learn or not held_out:
-        raise InputError(TOO_FEW.format(len(found.learn), len(held_out)))
+        raise InputError(TOO_FEW.format(len(found.learn), len(held_out)) + withheld)
     run.labels_digest = lessons.digest([*found.learn, *held_out])
     same = {name: getattr(run, name) for name in ("room", "method", "options", "labels_digest")}
     if not run.by and TrainingRun.objects.filter(ward=run.ward, state=State.DONE, **same).exists():
-        return "No label has changed since the last run."
+        return "No label has changed since the last run." + withheld
 
     bundle = bundles.train(
         run.method, found.learn, run.options, progress, simulated=found.simulated
@@ -115,7 +117,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
         scores=msgspec.to_builtins(scores),
     )
     run.rival_scores = msgspec.to_builtins(rival_scores)
-    return _decide(run, run.candidate, scores, rival_scores, slot)
+    return _decide(run, run.candidate, scores, rival_scores, slot) + withheld
 
 
 def _score_rival(run: TrainingRun, slot: str, held_out: list[Recording]) -> Scores | None:

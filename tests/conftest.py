@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from django.conf import settings as django_settings
 from django.core.cache import cache as django_cache
+from django.db import connection
 from hypothesis import settings
 
 from harweb.bench.processes import Postgres
@@ -63,6 +64,17 @@ def django_db_modify_db_settings(postgres):
 def _fresh_caches():
     lineup.loaded.cache_clear()
     django_cache.clear()
+
+
+@pytest.fixture(autouse=True)
+def _emptiable_audit_log(request):
+    """SQLite has no TRUNCATE, so the log's seal would refuse the flush after such a test."""
+    is_flushed = "transactional_db" in request.fixturenames and not django_settings.DATABASE_URL
+    if is_flushed:
+        request.getfixturevalue("transactional_db")
+    yield
+    if is_flushed:
+        connection.cursor().execute("DROP TRIGGER audit_no_delete")
 
 
 @pytest.fixture

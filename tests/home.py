@@ -20,12 +20,14 @@ from harweb.monitoring.ingest import ingest
 from harweb.monitoring.models import Uptime
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
+from harweb.records.agreements import record_agreement
 from pipeline import bundles
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
 from pipeline.simulation.actors import record
 from recognition import registry
+from recognition.models import Agreement
 
 # 02:00 in the home's zone.
 NIGHT = datetime(2026, 1, 14, 1, tzinfo=UTC)
@@ -96,12 +98,25 @@ class Home:
     def resident(self, name="Test Resident", signal="rfid", taught=True, bundle=None):
         """Admit someone with a sensor, which is then their ``sensor`` attribute."""
         resident = admissions.admit(name, room := self.room(), at=self.since)
+        self.agree(resident)
         if signal:
             resident.sensor = self.sensor(signal, simulated=bundle is None or bundle.simulated)
             admissions.assign_sensor(resident, resident.sensor, at=self.since)
         if bundle or (signal == "rfid" and taught):
             self.deploy(bundle or simulated_rfid_bundle(), room)
         return resident
+
+    def agree(self, resident, monitoring=True, training=True, now=None):
+        agreement = Agreement(
+            resident=resident,
+            monitoring=monitoring,
+            training=training and monitoring,
+            reason="Has fallen at night.",
+            basis="resident",
+            decided_by=resident.name,
+            review_on=(now or self.since).date() + timedelta(days=3650),
+        )
+        return record_agreement(agreement, by=self.nurse, now=now or self.since)
 
     def deploy(self, bundle, room):
         [version] = registry.register(bundle, self.ward, room, "Test", now=self.since)

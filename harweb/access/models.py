@@ -13,6 +13,8 @@ class Membership(models.Model):
     ward = models.ForeignKey(Ward, models.CASCADE, related_name="memberships")
     expires_at = models.DateTimeField(null=True, blank=True)
 
+    objects = WardQuerySet.as_manager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "ward"], name="member_once")]
 
@@ -26,7 +28,9 @@ class ApiToken(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
     key_digest = models.CharField(max_length=64, unique=True, editable=False)
-    expires_at = models.DateTimeField(null=True, blank=True)
+    scopes = models.JSONField(null=True, help_text="Null means all that the user's role allows.")
+    read_only = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = "API token"

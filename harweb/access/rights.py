@@ -21,6 +21,24 @@ class Right(StrEnum):
     """Admissions, the escalation chain, wall displays and models."""
     VIEW_DEVICES = auto()
     MANAGE_DEVICES = auto()
+    KEEP_RECORDS = auto()
+    MANAGE_STAFF = auto()
+    ADMINISTER = auto()
+
+
+# An API token's scopes are rights.
+SCOPE_WORDS = {
+    Right.VIEW_BOARD: "See the board",
+    Right.VIEW_RESIDENTS: "Read residents, alerts and events",
+    Right.ANSWER_ALERTS: "Claim and resolve alerts",
+    Right.GIVE_CARE: "Change care plans, pauses, agreements and labels",
+    Right.MANAGE_WARD: "Manage admissions, escalation, webhooks and models",
+    Right.VIEW_DEVICES: "Read rooms, devices and faults",
+    Right.MANAGE_DEVICES: "Manage rooms, devices and faults",
+    Right.KEEP_RECORDS: "Read reports and the audit log; export and erase",
+    Right.MANAGE_STAFF: "Manage staff and tokens",
+    Right.ADMINISTER: "Set retention",
+}
 
 
 _WATCH = {Right.VIEW_BOARD, Right.VIEW_RESIDENTS, Right.ANSWER_ALERTS, Right.VIEW_DEVICES}
@@ -29,13 +47,15 @@ RIGHTS: dict[str, set[Right]] = {
     Role.INTEGRATION: _WATCH,
     Role.CAREGIVER: _WATCH | {Right.GIVE_CARE},
     Role.TECHNICIAN: {Right.VIEW_DEVICES, Right.MANAGE_DEVICES},
-    Role.MANAGER: set(Right),
+    Role.MANAGER: set(Right) - {Right.ADMINISTER},
     Role.ADMINISTRATOR: set(Right),
 }
 
 
 def rights_of(user: User | AnonymousUser) -> set[Right]:
-    return RIGHTS[user.role] if isinstance(user, User) and user.is_active else set()
+    if not isinstance(user, User) or not user.is_active:
+        return set()
+    return {right for right in RIGHTS[user.role] if user.scopes is None or right in user.scopes}
 
 
 def wards_for(user: User | AnonymousUser, right: Right) -> QuerySet[Ward]:

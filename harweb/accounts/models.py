@@ -15,6 +15,22 @@ class Role(models.TextChoices):
 
 class User(AbstractUser):
     role = models.CharField(max_length=20, choices=Role, default=Role.CAREGIVER)
+    oidc_subject = models.CharField(
+        "OIDC subject",
+        max_length=255,
+        blank=True,
+        help_text="The identity provider's id for this person, if they sign in through it.",
+    )
+
+    scopes: list[str] | None = None
+    """While a token acts as this user, the rights that it is limited to."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["oidc_subject"], condition=~models.Q(oidc_subject=""), name="one_identity"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.get_full_name() or self.username
@@ -25,3 +41,14 @@ class User(AbstractUser):
         # The role is the one source of rights; Django admin reads these two.
         self.is_staff = self.is_superuser = self.role == Role.ADMINISTRATOR
         super().save(*args, **kwargs)
+
+
+class Attempt(models.Model):
+    """A recent try at a password that has not turned out right."""
+
+    digest = models.CharField(max_length=64, db_index=True, help_text="Of the name typed.")
+    address = models.CharField(max_length=45)
+    at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from harweb.accounts.models import User
 from harweb.alerts import escalation, rules, spells
@@ -14,6 +15,7 @@ from harweb.alerts.presets import Settings
 from harweb.alerts.rules import Priority, Reason
 from harweb.alerts.states import Move, Outcome, State, WrongMoveError, next_state
 from harweb.push import refresh_on_commit
+from harweb.records import audit
 from pipeline.errors import InputError
 from pipeline.spells import Kind
 from recognition import labels
@@ -117,6 +119,8 @@ def pause_alerts(
         hours = LONGEST_PAUSE[reason] // timedelta(hours=1)
         raise InputError(f"This kind of pause can last {hours} hours at most.")
     resume_alerts(resident, now=now)
+    text = f"Paused alerts until {timezone.localtime(now + length):%Y-%m-%d %H:%M}: {reason.label}"
+    audit.record(audit.Kind.PAUSE, text, resident, by=by, now=now)
     return resident.pauses.create(
         reason=reason, note=note, by=by, started_at=now, ends_at=now + length
     )

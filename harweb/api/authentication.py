@@ -4,7 +4,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
 from devices import keys
@@ -31,6 +32,9 @@ class TokenAuthentication(BearerAuthentication):
         token = ApiToken.objects.select_related("user").filter(key_digest=digest).first()
         if not token or not token.works_at(timezone.now()):
             raise AuthenticationFailed("The token is wrong, expired or revoked.")
+        if token.read_only and request.method not in SAFE_METHODS:
+            raise PermissionDenied("This token can only read.")
+        token.user.scopes = token.scopes
         return token.user, token
 
 

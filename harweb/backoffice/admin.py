@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from devices.models import Gateway, Room, Sensor, Ward
-from harweb.access.models import ApiToken, Membership
+from harweb.access.models import Membership
 from harweb.accounts.models import User
 
 admin.site.site_header = admin.site.site_title = "harweb setup"
@@ -76,19 +76,8 @@ class StaffAdmin(UserAdmin[User]):
     inlines = [MembershipInline]
     fieldsets = [
         (None, {"fields": ["username", "password", "role", "is_active"]}),
-        ("Person", {"fields": ["first_name", "last_name", "email"]}),
+        ("Person", {"fields": ["first_name", "last_name", "email", "oidc_subject"]}),
     ]
     add_fieldsets = [
         (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]})
     ]
-
-
-@admin.register(ApiToken)
-class ApiTokenAdmin(admin.ModelAdmin[ApiToken]):
-    list_display = ["name", "user", "expires_at"]
-
-    def save_model(self, request: HttpRequest, obj: ApiToken, form: Any, change: bool) -> None:
-        if change:
-            obj.save()
-        else:
-            show_key(request, obj, obj.issue_key())

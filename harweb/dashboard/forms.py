@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
 from devices.models import Room
 from harweb.dashboard import words
+from harweb.records import audit
 from pipeline.errors import InputError
 
 
@@ -26,6 +29,14 @@ class MomentField(forms.DateTimeField):
         attrs = {"type": "datetime-local", "step": 1 if seconds else 60}
         layout = "%Y-%m-%dT%H:%M:%S" if seconds else "%Y-%m-%dT%H:%M"
         super().__init__(widget=forms.DateTimeInput(attrs, layout), **kwargs)
+
+
+class DayField(forms.DateField):
+    default_validators = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+
+    def __init__(self, *, required: bool = False, **kwargs: Any) -> None:
+        widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+        super().__init__(widget=widget, required=required, **kwargs)
 
 
 class RoomField(forms.ModelChoiceField[Room]):
@@ -49,6 +60,7 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        audit.refused()
         form.add_error(None, str(error))
 
 
@@ -57,4 +69,5 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        audit.refused()
         messages.error(request, str(error))

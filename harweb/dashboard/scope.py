@@ -18,10 +18,13 @@ class Request(HttpRequest):
     user: User
     ward: Ward
     """The ward that the page is about, once something of it has been looked up."""
+    subject: Model
+    """What was looked up, for the audit log."""
 
 
 def find_ward(request: Request, ward_id: int, right: Right) -> Ward:
     request.ward = get_object_or_404(wards_for(request.user, right), pk=ward_id)
+    request.subject = request.ward
     return request.ward
 
 
@@ -31,7 +34,7 @@ def find(request: Request, things: QuerySet[M], pk: int, right: Right) -> M:
     owner: Any = thing
     for step in getattr(thing, "ward_path", "ward").split("__"):
         owner = getattr(owner, step)
-    request.ward = owner
+    request.ward, request.subject = owner, thing
     return thing
 
 

@@ -87,8 +87,10 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
                     return
                 await self.send_json(state)
                 await asyncio.sleep(PUSH_AT_MOST_EVERY_S)
+                # Counted from the last check of rights, so that two are never a heartbeat apart.
+                wait_s = max(HEARTBEAT_S - (monotonic() - self.checked_at), HEARTBEAT_S / 2)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), HEARTBEAT_S - 2 * PUSH_AT_MOST_EVERY_S)
+                    await asyncio.wait_for(changed.wait(), wait_s - 2 * PUSH_AT_MOST_EVERY_S)
 
     def _read(self) -> dict[str, Any] | None:
         # Rights are checked anew about once a heartbeat, so that losing them closes the socket.

@@ -23,7 +23,7 @@ from pipeline.activities import COLOURS, UNKNOWN, colour_of, in_words
 from pipeline.signals import SIGNALS
 from pipeline.spells import Kind
 from recognition.lineup import Lineups
-from recognition.models import Assignment, Stay, Track
+from recognition.models import Agreement, Assignment, Stay, Track
 
 SHARE_CACHED_S = 60
 
@@ -37,6 +37,7 @@ class _Facts:
     """Only those that describe this resident in this room, the most trusted first."""
     pause: Pause | None = None
     down_since: datetime | None = None
+    withdrawn: bool = False
 
 
 def tiles(current: QuerySet[Stay], *, now: datetime) -> list[dict[str, Any]]:
@@ -68,6 +69,8 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
     for resident_id, started_at in down.values_list("resident", "started_at"):
         facts[resident_id].down_since = started_at
+    for pk in Agreement.withdrawn().filter(resident__in=facts).values_list("resident", flat=True):
+        facts[pk].withdrawn = True
     return facts
 
 
@@ -96,6 +99,9 @@ def _tile(
         "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
         "pause": own.pause and _pause_words(own.pause, now),
     }
+    if own.withdrawn:
+        refused = {"status": "unmonitored", "headline": "Not monitored", "blind": False}
+        return tile | _unseen(own, now) | refused | {"detail": "Agreement withdrawn"}
     live = (
         t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
     )

@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from harweb.dashboard.views import (
@@ -18,8 +17,6 @@ from harweb.dashboard.views import (
 
 urlpatterns = [
     path("", board.home, name="home"),
-    path("login/", LoginView.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
     path("pair/", reach.pair, name="pair"),
     path("wards/<int:ward_id>/", board.board, name="board"),
     path("wards/<int:ward_id>/residents/", stays.residents, name="residents"),

@@ -23,10 +23,23 @@ from pipeline.recogniser import Decisions
 from pipeline.simulation.routines import Habits
 from pipeline.spells import Spells
 from recognition.episodes import Writer
-from recognition.models import Episode, Stay
+from recognition.models import Agreement, Episode, Resident, Stay
 
 # A shorter break is a restart, and stays on the timeline as the gap that it was.
 SHORTEST = timedelta(hours=1)
+
+
+def agree(resident: Resident, *, now: datetime) -> None:
+    """Give a demo resident an agreement to monitoring and to training."""
+    resident.agreements.create(
+        monitoring=True,
+        training=True,
+        reason="Simulated for the demo.",
+        basis=Agreement.Basis.RESIDENT,
+        decided_by=resident.name,
+        review_on=timezone.localdate(now) + timedelta(days=180),
+        started_at=now,
+    )
 
 
 def make_up(

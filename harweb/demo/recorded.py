@@ -9,6 +9,7 @@ import numpy as np
 
 from devices.clock import as_us
 from devices.models import Gateway, Sensor, Ward
+from harweb.demo import history
 from harweb.gateway.replay import INTERVAL_US, Showing
 from harweb.monitoring import admissions
 from pipeline import bundles
@@ -54,6 +55,7 @@ def build(ward: Ward, trials: Trials, *, now: datetime) -> None:
     for number, trial in enumerate(trials.shown, 1):
         rooms[trial.room].append(room := ward.rooms.create(name=str(number)))
         resident = admissions.admit(f"Recorded trial {_serial(trial)}", room, at=now)
+        history.agree(resident, now=now)
         sensor = Sensor.objects.create(gateway=gateway, serial=_serial(trial), signal="rfid")
         admissions.assign_sensor(resident, sensor, at=now)
     bundle = bundles.train("rfid", trials.learned, {})

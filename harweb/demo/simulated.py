@@ -68,6 +68,7 @@ def build(ward: Ward, *, now: datetime) -> None:
     for index, part in enumerate(PARTS):
         room = ward.rooms.create(name=str(index + 1))
         resident = admissions.admit(part.name, room, at=since, simulated=True)
+        history.agree(resident, now=since)
         sensor = Sensor.objects.create(
             gateway=gateways[index >= 8],
             serial=_serial(index),

@@ -11,6 +11,7 @@ from devices.models import Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
 from harweb.monitoring import payloads
 from harweb.monitoring.wakeup import wake_recogniser
+from harweb.records.agreements import permitted
 from pipeline.errors import InputError
 from pipeline.signals import SIGNALS
 
@@ -63,6 +64,8 @@ def ingest(
     news: dict[str, object] = {"seen_at": now}
     if receipt.errors:
         news |= {"refusal": str(receipt.errors[0]["detail"])[:300], "refused_at": now}
+    # What a resident refused still counts as accepted, so that the gateway does not keep it.
+    rows = permitted(rows, now=now)
     # In one order, so that a retry that overtakes its original cannot deadlock with it.
     rows.sort(key=lambda row: (row.sensor_id, row.key))
     with transaction.atomic():

@@ -11,7 +11,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules import UNMONITORED
 from harweb.push import refresh_on_commit
-from recognition.models import Resident, Stay, Track
+from recognition.models import Agreement, Resident, Stay, Track
 
 QUIET_AFTER = timedelta(seconds=30)
 
@@ -21,7 +21,7 @@ def check_residents(*, now: datetime) -> None:
     flagged = Spell.objects.filter(resident=OuterRef("pk"), kind=UNMONITORED, ended_at=None)
     staying = Resident.objects.filter(
         Exists(Stay.objects.filter(resident=OuterRef("pk"), ended_at=None))
-    )
+    ).exclude(pk__in=Agreement.withdrawn().values("resident"))
     wrong = staying.annotate(fresh=Exists(fresh), flagged=Exists(flagged)).filter(
         fresh=F("flagged")
     )
@@ -38,7 +38,10 @@ def _flag(resident: Resident, now: datetime) -> None:
     known_at = resident.tracks.aggregate(at=Max("known_at"))["at"]
     # A sensor that has gone to someone else has taken its track with it.
     taken_back_at = resident.assignments.aggregate(at=Max("ended_at"))["at"]
-    since = max(filter(None, [known_at, taken_back_at, stay.started_at]))
+    agreed_again_at = resident.agreements.filter(monitoring=False).aggregate(at=Max("ended_at"))[
+        "at"
+    ]
+    since = max(filter(None, [known_at, taken_back_at, agreed_again_at, stay.started_at]))
     spell = Spell(
         kind=UNMONITORED,
         ward_id=resident.ward_id,

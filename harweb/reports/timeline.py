@@ -18,13 +18,14 @@ from harweb.reports.layers import Span, flatten
 from pipeline.activities import UNKNOWN
 from pipeline.signals import SIGNALS
 from recognition.episodes import overlapping
-from recognition.models import Assignment, Episode, Stay
+from recognition.models import Agreement, Assignment, Episode, Stay
 
 NOT_STAYING = "not_staying"
 
 
 class Cause(models.TextChoices):
     AWAY = "away", "Away"
+    WITHDRAWN = "withdrawn", "Agreement withdrawn"
     UNSURE = "unsure", "Activity not recognised"
     OUTAGE = "outage", "harweb was not running"
     OFFLINE = "offline", "Gateway offline"
@@ -57,7 +58,7 @@ def timelines(
     end = min(end, now)
     lasting = Q(started_at__lt=end) & (Q(ended_at=None) | Q(ended_at__gt=start))
     theirs = Q(resident__in=resident_ids)
-    stays, given, away, said = (
+    stays, given, excused, said = (
         defaultdict(list),
         defaultdict(list),
         defaultdict(list),
@@ -68,7 +69,13 @@ def timelines(
     for assignment in Assignment.objects.filter(theirs, lasting).select_related("sensor__gateway"):
         given[assignment.resident_id].append(assignment)
     for pause in Pause.objects.filter(theirs, reason=Reason.AWAY, ends_at__gt=start):
-        away[pause.resident_id].append(Span(pause.started_at, pause.ends_at, UNKNOWN, Cause.AWAY))
+        excused[pause.resident_id].append(
+            Span(pause.started_at, pause.ends_at, UNKNOWN, Cause.AWAY)
+        )
+    for no in Agreement.objects.filter(theirs, lasting, monitoring=False):
+        excused[no.resident_id].append(
+            Span(no.started_at, no.ended_at or end, UNKNOWN, Cause.WITHDRAWN)
+        )
     episodes = overlapping(Episode.objects.filter(theirs), start, end)
     for row in episodes.values_list("resident", "sensor", *_Said._fields):
         said[row[:2]].append(_Said(*row[2:]))
@@ -85,7 +92,7 @@ def timelines(
         layers = [
             _outside(stays[resident_id], start, end),
             *(_known(sensor, said[resident_id, sensor.pk], now) for sensor in sensors),
-            away[resident_id],
+            excused[resident_id],
             # A lapse into silence has no confidence at all; a model that is unsure has some.
             [
                 Span(a, b, UNKNOWN, Cause.UNSURE)

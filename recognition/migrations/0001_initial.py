@@ -1,6 +1,7 @@
 import datetime
 
 import django.db.models.deletion
+import django.db.models.functions.text
 from django.conf import settings
 from django.db import migrations, models
 
@@ -113,6 +114,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=100)),
+                (
+                    "external_id",
+                    models.CharField(
+                        blank=True,
+                        help_text="Imports match by this.",
+                        max_length=64,
+                        verbose_name="ID in your other systems",
+                    ),
+                ),
                 ("simulated", models.BooleanField(default=False, editable=False)),
                 (
                     "ward",
@@ -127,6 +137,66 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name", "pk"],
             },
+        ),
+        migrations.CreateModel(
+            name="Episode",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("activity", models.CharField(max_length=64)),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField()),
+                ("confidence", models.FloatField()),
+                ("decisions", models.PositiveIntegerField(default=1)),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="The rules that matched, from a rule model."
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="devices.room",
+                    ),
+                ),
+                (
+                    "sensor",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="devices.sensor",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="recognition.modelversion",
+                    ),
+                ),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="recognition.resident",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Correction",
@@ -188,6 +258,185 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["made_at", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "sensor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="assignments",
+                        to="devices.sensor",
+                    ),
+                ),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="recognition.resident",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["started_at", "pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Agreement",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("monitoring", models.BooleanField()),
+                (
+                    "training",
+                    models.BooleanField(default=False, help_text="Their data may train models."),
+                ),
+                ("reason", models.TextField(max_length=2000)),
+                (
+                    "basis",
+                    models.CharField(
+                        choices=[
+                            ("resident", "The resident"),
+                            ("representative", "Their legal representative"),
+                            ("best_interests", "A best-interests decision"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "decided_by",
+                    models.CharField(help_text="Who agreed or decided.", max_length=200),
+                ),
+                ("review_on", models.DateField()),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "recorded_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="agreements",
+                        to="recognition.resident",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ShadowEpisode",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("activity", models.CharField(max_length=64)),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField()),
+                ("confidence", models.FloatField()),
+                ("decisions", models.PositiveIntegerField(default=1)),
+                (
+                    "note",
+                    models.TextField(
+                        blank=True, help_text="The rules that matched, from a rule model."
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="recognition.modelversion",
+                    ),
+                ),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="recognition.resident",
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="devices.room",
+                    ),
+                ),
+                (
+                    "sensor",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="devices.sensor",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Stay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("started_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(null=True)),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="stays",
+                        to="recognition.resident",
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="stays",
+                        to="devices.room",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["started_at", "pk"],
             },
         ),
         migrations.CreateModel(
@@ -468,235 +717,74 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.CreateModel(
-            name="Episode",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("activity", models.CharField(max_length=64)),
-                ("started_at", models.DateTimeField()),
-                ("ended_at", models.DateTimeField()),
-                ("confidence", models.FloatField()),
-                ("decisions", models.PositiveIntegerField(default=1)),
-                (
-                    "note",
-                    models.TextField(
-                        blank=True, help_text="The rules that matched, from a rule model."
-                    ),
-                ),
-                (
-                    "room",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="devices.room",
-                    ),
-                ),
-                (
-                    "sensor",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="devices.sensor",
-                    ),
-                ),
-                (
-                    "model",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="recognition.modelversion",
-                    ),
-                ),
-                (
-                    "resident",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="%(class)ss",
-                        to="recognition.resident",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(
-                        fields=["resident", "started_at"], name="recognition_residen_af38a1_idx"
-                    ),
-                    models.Index(
-                        fields=["sensor", "started_at"], name="recognition_sensor__2629e6_idx"
-                    ),
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="resident",
+            constraint=models.UniqueConstraint(
+                django.db.models.functions.text.Lower("external_id"),
+                condition=models.Q(("external_id", ""), _negated=True),
+                name="external_ids_differ",
+            ),
         ),
-        migrations.CreateModel(
-            name="Assignment",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("started_at", models.DateTimeField()),
-                ("ended_at", models.DateTimeField(null=True)),
-                (
-                    "sensor",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="assignments",
-                        to="devices.sensor",
-                    ),
-                ),
-                (
-                    "resident",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="assignments",
-                        to="recognition.resident",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["started_at", "pk"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("ended_at", None)),
-                        fields=("sensor",),
-                        name="one_wearer_now",
-                    ),
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            ("ended_at", None),
-                            ("ended_at__gte", models.F("started_at")),
-                            _connector="OR",
-                        ),
-                        name="assignment_runs_forward",
-                    ),
-                ],
-            },
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(
+                fields=["resident", "started_at"], name="recognition_residen_af38a1_idx"
+            ),
         ),
-        migrations.CreateModel(
-            name="ShadowEpisode",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("activity", models.CharField(max_length=64)),
-                ("started_at", models.DateTimeField()),
-                ("ended_at", models.DateTimeField()),
-                ("confidence", models.FloatField()),
-                ("decisions", models.PositiveIntegerField(default=1)),
-                (
-                    "note",
-                    models.TextField(
-                        blank=True, help_text="The rules that matched, from a rule model."
-                    ),
-                ),
-                (
-                    "model",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="recognition.modelversion",
-                    ),
-                ),
-                (
-                    "resident",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="%(class)ss",
-                        to="recognition.resident",
-                    ),
-                ),
-                (
-                    "room",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="devices.room",
-                    ),
-                ),
-                (
-                    "sensor",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="devices.sensor",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(
-                        fields=["model", "started_at"], name="recognition_model_i_e8a166_idx"
-                    )
-                ],
-            },
+        migrations.AddIndex(
+            model_name="episode",
+            index=models.Index(
+                fields=["sensor", "started_at"], name="recognition_sensor__2629e6_idx"
+            ),
         ),
-        migrations.CreateModel(
-            name="Stay",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
+        migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("sensor",), name="one_wearer_now"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="assignment",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("ended_at", None), ("ended_at__gte", models.F("started_at")), _connector="OR"
                 ),
-                ("started_at", models.DateTimeField()),
-                ("ended_at", models.DateTimeField(null=True)),
-                (
-                    "resident",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="stays",
-                        to="recognition.resident",
-                    ),
+                name="assignment_runs_forward",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agreement",
+            index=models.Index(
+                condition=models.Q(("monitoring", False)), fields=["ended_at"], name="refusals"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="agreement",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)),
+                fields=("resident",),
+                name="one_agreement_now",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shadowepisode",
+            index=models.Index(
+                fields=["model", "started_at"], name="recognition_model_i_e8a166_idx"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="stay",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("resident",), name="one_room_now"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="stay",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("ended_at", None), ("ended_at__gte", models.F("started_at")), _connector="OR"
                 ),
-                (
-                    "room",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="stays",
-                        to="devices.room",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["started_at", "pk"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("ended_at", None)),
-                        fields=("resident",),
-                        name="one_room_now",
-                    ),
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            ("ended_at", None),
-                            ("ended_at__gte", models.F("started_at")),
-                            _connector="OR",
-                        ),
-                        name="stay_runs_forward",
-                    ),
-                ],
-            },
+                name="stay_runs_forward",
+            ),
         ),
     ]

@@ -1,3 +1,4 @@
+from recognition.models.agreements import Agreement
 from recognition.models.registry import (
     Deployment,
     ImportedRecording,
@@ -9,6 +10,7 @@ from recognition.models.residents import Assignment, Resident, Stay
 from recognition.models.timeline import Correction, Episode, ShadowEpisode, Track
 
 __all__ = [
+    "Agreement",
     "Assignment",
     "Correction",
     "Deployment",

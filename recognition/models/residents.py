@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Lower
 
 from devices.models import Room, Sensor, Ward
 from devices.scoping import WardQuerySet
@@ -10,6 +11,9 @@ ENDS_AFTER_START = NOW | Q(ended_at__gte=F("started_at"))
 
 class Resident(models.Model):
     name = models.CharField(max_length=100)
+    external_id = models.CharField(
+        "ID in your other systems", max_length=64, blank=True, help_text="Imports match by this."
+    )
     ward = models.ForeignKey(
         Ward,
         models.PROTECT,
@@ -22,6 +26,11 @@ class Resident(models.Model):
 
     class Meta:
         ordering = ["name", "pk"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("external_id"), condition=~Q(external_id=""), name="external_ids_differ"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

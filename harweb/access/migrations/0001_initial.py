@@ -18,7 +18,14 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=100)),
                 ("key_digest", models.CharField(editable=False, max_length=64, unique=True)),
-                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "scopes",
+                    models.JSONField(
+                        help_text="Null means all that the user's role allows.", null=True
+                    ),
+                ),
+                ("read_only", models.BooleanField(default=False)),
+                ("expires_at", models.DateTimeField(null=True)),
             ],
             options={
                 "verbose_name": "API token",

@@ -15,6 +15,7 @@ from harweb.access.rights import Right, wards_for
 from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
 from harweb.monitoring import admissions
+from harweb.records.agreements import to_review
 from recognition.models import Assignment, Resident, Stay
 
 
@@ -65,8 +66,9 @@ def residents(request: Request, ward_id: int) -> HttpResponse:
         .prefetch_related(Prefetch("assignments", worn))
     )
     rows = [(resident, list(resident.stays.all())[-1]) for resident in everyone]
+    flags = to_review(Resident.objects.in_wards([ward]), timezone.localdate())
     context = {
-        "staying": [row for row in rows if not row[1].ended_at],
+        "staying": [(*row, flags.get(row[0])) for row in rows if not row[1].ended_at],
         "discharged": [row for row in rows if row[1].ended_at],
     }
     return render(request, "residents/list.html", context)
@@ -77,7 +79,7 @@ def admit(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     form = AdmitForm(request.POST or None, [ward])
     if form.is_valid():
-        resident = admissions.admit(**form.cleaned_data)
+        request.subject = resident = admissions.admit(**form.cleaned_data)
         messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
         return redirect("stay", resident.pk)
     lead = "They start on the standard care plan."

@@ -18,7 +18,7 @@ from harweb.dashboard.scope import Request, find
 from pipeline.activities import FALL, TEACHABLE
 from pipeline.signals import SIGNALS
 from recognition import labels, scheduling
-from recognition.models import Correction
+from recognition.models import Agreement, Correction
 
 ROUNDS_WANTED = 4
 
@@ -78,5 +78,8 @@ def _lesson(room: Room, sensor: Sensor, activities: list[str], now: datetime) ->
         "is_heard": heard_at and now - heard_at < timedelta(seconds=10),
         "times": [(a, sum(label.activity == a for label in taught)) for a in activities],
         "taught": bool(taught),
+        "not_agreed": sensor.assignments.filter(ended_at=None)
+        .exclude(resident__in=Agreement.allowing_training().values("resident"))
+        .first(),
         "rounds": ROUNDS_WANTED,
     }

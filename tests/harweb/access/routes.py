@@ -21,6 +21,10 @@ PUBLIC = {
     "login",
     "logout",
     "pair",
+    "reset_password",
+    "set_password",
+    "oidc_authentication_init",
+    "oidc_authentication_callback",
     "api:schema",
     "api:ingest",
     "api:edge",
@@ -58,6 +62,11 @@ ROUTES = {
     "api:alert-detail": WATCH,
     "api:alert-claim": WATCH,
     "api:alert-resolve": WATCH,
+    # Records and accounts
+    "agreement": "CMiA",
+    "change_password": "CMTIAS",
+    **dict.fromkeys(["audit", "staff", "invite", "grant", "change_member"], MANAGE),
+    **dict.fromkeys(["tokens", "revoke_token"], MANAGE),
     # Escalation
     "reach": MANAGE,
     "add_contact": MANAGE,

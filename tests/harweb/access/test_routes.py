@@ -12,6 +12,7 @@ from django.utils import timezone
 from harweb.access import stations
 from harweb.accounts.models import Role
 from harweb.demo import director
+from harweb.records.models import AuditEntry
 from pipeline.simulation.actors import record
 from recognition.models import ImportedRecording
 from tests.harweb.access.routes import LETTERS, PUBLIC, ROUTES
@@ -52,6 +53,8 @@ def ward(db, monkeypatch):
     monkeypatch.setattr(director, "current", SimpleNamespace(cue=str))
     things = {
         "ward": home.ward,
+        "membership": home.nurse.memberships.get(),
+        "token": home.nurse.tokens.create(name=WARD, key_digest="0"),
         "room": room,
         "sensor": resident.sensor,
         "resident": resident,
@@ -82,7 +85,7 @@ def stored():
     ours = [
         m
         for m in apps.get_models()
-        if m._meta.app_label not in ("sessions", "auth", "contenttypes")
+        if m._meta.app_label not in ("sessions", "auth", "contenttypes") and m is not AuditEntry
     ]
     return {m: list(m.objects.order_by("pk").values_list()) for m in ours}
 

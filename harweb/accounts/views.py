@@ -1,0 +1,70 @@
+"""Signing in, and setting a password by a link."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth import views
+from django.http import HttpResponse
+from django.urls import reverse_lazy
+from django.utils import timezone
+
+from harweb.accounts import throttling
+from harweb.records import audit
+
+
+class SignInForm(auth_forms.AuthenticationForm):
+    def get_invalid_login_error(self) -> forms.ValidationError:
+        if self.request and self.request.META.get("harweb.throttled"):
+            return forms.ValidationError(
+                "Too many wrong passwords for this account. Wait 10 minutes, or reset the "
+                "password. Other people can still sign in here."
+            )
+        return super().get_invalid_login_error()
+
+
+class SignIn(views.LoginView):
+    form_class = SignInForm
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(oidc=bool(settings.OIDC_RP_CLIENT_ID), **kwargs)
+
+
+class AskForReset(views.PasswordResetView):
+    template_name = "registration/reset.html"
+    email_template_name = "registration/reset_email.txt"
+    subject_template_name = "registration/reset_subject.txt"
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        address = throttling.address_of(self.request)
+        if throttling.may_try(f"reset {form.cleaned_data['email']}", address):
+            self.extra_email_context = {"home": site_address(self.request)}
+            super().form_valid(form)
+        # The same answer either way, so that it does not tell who works here.
+        return self.render_to_response({"sent": True})
+
+    def get_success_url(self) -> str:
+        return self.request.path
+
+
+class SetPassword(views.PasswordResetConfirmView):
+    template_name = "registration/set_password.html"
+    success_url = reverse_lazy("home")
+    post_reset_login = True
+    post_reset_login_backend = "harweb.accounts.throttling.ThrottledBackend"
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        throttling.forgive(form.user.username)
+        audit.record(audit.Kind.ACCESS, "Set their password", by=form.user, now=timezone.now())
+        return super().form_valid(form)
+
+
+class ChangePassword(views.PasswordChangeView):
+    template_name = "form_page.html"
+    success_url = reverse_lazy("home")
+    extra_context = {"title": "Change your password", "button": "Change"}
+
+
+def site_address(request: Any) -> str:
+    return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))

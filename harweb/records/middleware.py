@@ -1,0 +1,117 @@
+"""Audit every look at a resident, and every change that did not write an entry of its own."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from harweb.accounts.models import User
+from harweb.records import audit
+from harweb.records.audit import Kind
+from harweb.records.models import AuditEntry
+
+# Pages refresh themselves and programs poll. Within this time that is still one look.
+ONE_LOOK = timedelta(minutes=10)
+# Routes whose names do not say enough. A page and its API route share their words.
+_WORDS = {
+    "Admitted a resident": ("admit", "api:resident-list"),
+    "Changed a resident's name or id": ("rename", "api:resident-detail"),
+    "Moved a resident": ("move", "api:resident-move"),
+    "Discharged a resident": ("discharge", "api:resident-discharge"),
+    "Assigned a sensor": ("stay", "api:resident-assign"),
+    "Took a sensor back": ("take_back", "api:assignment-end"),
+    "Corrected a timeline": ("resident", "api:resident-correct"),
+    "Recorded a fall": ("missed_fall", "api:resident-missed-fall"),
+    "Saved a care plan": ("care_plan", "api:resident-plan"),
+    "Claimed an alert": ("api:alert-claim",),
+    "Resolved an alert": ("api:alert-resolve",),
+    "Taught a room": ("teach", "api:room-teach"),
+    "Changed the retraining schedule": ("schedule", "api:ward-schedule"),
+    "Ended a pause": ("resume", "api:resident-resume"),
+    "Promoted a model": ("model", "api:modelversion-promote"),
+    "Rolled a model back": ("roll_back", "api:deployment-end"),
+}
+WORDS = {route: words for words, routes in _WORDS.items() for route in routes}
+KINDS = {
+    "Ended a pause": Kind.PAUSE,
+    "Promoted a model": Kind.PROMOTION,
+    "Rolled a model back": Kind.PROMOTION,
+}
+
+
+class _Writes:
+    """Notices whether a request stored anything. Its status cannot tell: refusals redirect too."""
+
+    seen = False
+
+    def __call__(
+        self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
+    ) -> Any:
+        result = execute(sql, params, many, context)
+        changed = sql.startswith(("UPDATE", "DELETE")) and context["cursor"].rowcount > 0
+        if (changed or sql.startswith("INSERT")) and "django_session" not in sql[:40]:
+            self.seen = True
+        return result
+
+
+class AuditMiddleware:
+    """Views leave what they looked up in ``request.subject``."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        visit, writes = audit.Visit(request.META.get("REMOTE_ADDR", "")[:45]), _Writes()
+        token = audit.visit.set(visit)
+        try:
+            with connection.execute_wrapper(writes):
+                response = self.get_response(request)
+            if not visit.recorded and response.status_code < 400:
+                if "attachment" in response.get("Content-Disposition", ""):
+                    _record(request, Kind.EXPORT, f"Downloaded: {_route_words(request)}")
+                elif request.method == "GET":
+                    _record_look(request)
+                elif writes.seen and not visit.refused:
+                    _record_change(request)
+            return response
+        finally:
+            audit.visit.reset(token)
+
+
+def _route(request: HttpRequest) -> str:
+    return request.resolver_match.view_name if request.resolver_match else ""
+
+
+def _route_words(request: HttpRequest) -> str:
+    return _route(request).rpartition(":")[2].replace("_", " ").replace("-", " ")
+
+
+def _record(request: HttpRequest, kind: Kind, text: str) -> None:
+    if isinstance(request.user, User):
+        about = getattr(request, "subject", None)
+        audit.record(kind, text, about, by=request.user, now=timezone.now())
+
+
+def _record_change(request: HttpRequest) -> None:
+    text = WORDS.get(_route(request)) or _route_words(request).capitalize()
+    if _route(request) == "model" and "shadow" in request.POST:
+        text = "Ran a model in shadow"
+    elif _route(request).startswith("admin:"):
+        text = f"Setup: {request.path.removeprefix('/admin/').replace('/', ' ').strip()}"
+    elif text.endswith((" list", " detail")):
+        verb = {"POST": "Added", "DELETE": "Removed"}.get(request.method or "", "Changed")
+        text = f"{verb}: {text.rpartition(' ')[0].lower()}"
+    _record(request, KINDS.get(text, Kind.CHANGE), text)
+
+
+def _record_look(request: HttpRequest) -> None:
+    resident_id = audit.resident_id(getattr(request, "subject", None))
+    if not (resident_id or hasattr(request, "lists_residents")):
+        return
+    text = "Viewed a resident" if resident_id else f"Read through the API: {_route_words(request)}"
+    lately = AuditEntry.objects.filter(resident=resident_id, at__gt=timezone.now() - ONE_LOOK)
+    if not lately.filter(by=request.user.pk, text=text).exists():
+        _record(request, Kind.VIEW, text)

@@ -1,0 +1,116 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from django.utils import timezone
+
+from devices.models import ReadingBatch
+from harweb.dashboard.tiles import tiles
+from harweb.monitoring import admissions
+from harweb.reports.timeline import Cause, timelines
+from recognition import labels, lessons, retraining, scheduling
+from recognition.models import Stay
+from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, later
+
+
+def test_withdrawal_stops_collection_and_the_board_says_so(home):
+    resident = home.resident(signal="imu")
+    now = home.act(resident, [("walking", 15)])
+    home.agree(resident, monitoring=False, now=now)
+    stored = ReadingBatch.objects.count()
+
+    home.act(resident, FALLS, later(60))
+    home.sweep(later(minutes=30))
+    home.sweep(later(minutes=60))
+
+    assert ReadingBatch.objects.count() == stored
+    assert home.kinds() == []
+    [tile] = tiles(Stay.objects.all(), now=now)
+    assert (tile["headline"], tile["detail"]) == ("Not monitored", "Agreement withdrawn")
+    [spans] = timelines([resident.pk], later(60), later(120), now=later(120)).values()
+    assert [span.why for span in spans] == [Cause.WITHDRAWN]
+
+
+def test_a_withdrawal_ends_the_timers_that_were_running(home):
+    resident = home.resident()
+    home.agree(resident, monitoring=False, now=home.act(resident, GETS_UP))
+
+    home.sweep(later(minutes=40))
+
+    assert home.kinds() == ["bed_exit"]
+
+
+def test_agreeing_again_resumes_but_never_takes_in_the_time_between(home):
+    resident = home.resident()
+    home.agree(resident, monitoring=False, now=NIGHT - timedelta(hours=1))
+    home.agree(resident, now=later(100))
+    home.sweep(later(101))
+    home.sweep(later(102))
+
+    home.send(resident.sensor, acted(GETS_UP, NIGHT), now=later(110))
+    assert not ReadingBatch.objects.exists()
+    home.act(resident, GETS_UP, later(120))
+    assert home.kinds() == ["bed_exit"]
+
+
+def test_a_sensor_in_their_room_stops_and_one_handed_on_works(home):
+    refusing, other = home.resident(), home.resident(signal=None)
+    fixed = home.sensor(room=refusing.stay.room)
+    home.agree(refusing, monitoring=False)
+    admissions.take_back(refusing.assignments.get(), now=later(-60))
+    admissions.assign_sensor(other, refusing.sensor, at=later(-60))
+
+    home.send(fixed, acted([IN_BED], NIGHT))
+    home.send(refusing.sensor, acted([IN_BED], NIGHT))
+
+    assert [batch.sensor for batch in ReadingBatch.objects.all()] == [refusing.sensor]
+
+
+def test_the_board_asks_no_more_of_the_database_for_more_refusals(home):
+    def queries():
+        home.agree(home.resident(signal="imu"), monitoring=False)
+        with CaptureQueriesContext(connection) as asked:
+            tiles(Stay.objects.all(), now=NIGHT)
+        return len(asked)
+
+    assert queries() == queries() == queries()
+
+
+def test_with_no_record_monitoring_runs_and_is_flagged(home, client):
+    resident = home.resident()
+    resident.agreements.all().delete()
+    client.force_login(home.nurse)
+    listing = reverse("residents", args=[home.ward.pk])
+
+    home.act(resident, GETS_UP)
+    assert home.kinds() == ["bed_exit"]
+    assert "No agreement recorded" in client.get(listing).text
+
+    decision = {"monitoring": "yes", "basis": "resident", "decided_by": "Her", "reason": "Falls"}
+    review_on = timezone.localdate() + timedelta(30)
+    client.post(reverse("agreement", args=[resident.pk]), decision | {"review_on": review_on})
+    assert "No agreement recorded" not in client.get(listing).text
+    assert not resident.agreements.get().training
+
+    resident.agreements.update(review_on=timezone.localdate())
+    assert "due for review" in client.get(listing).text
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_labels_train_a_model_only_with_a_yes_of_its_own(home, client, training):
+    resident = home.resident()
+    room, now = resident.stay.room, home.act(resident, [IN_BED])
+    labels.correct(resident, "lying", NIGHT, now, by=home.nurse, now=now)
+    home.agree(resident, training=training)
+    client.force_login(home.nurse)
+
+    found = lessons.gather(home.ward, room, "rfid", "rfid", now=now)
+    run = scheduling.ask(home.ward, room, "rfid", "rfid", {}, by=home.nurse, now=now)
+    retraining.carry_out(run)
+    page = client.get(reverse("teach", args=[room.pk, resident.sensor.pk]))
+
+    assert bool(found.learn) == training
+    assert ("has not agreed to training" in run.message) != training
+    assert ("has not agreed to training" in page.text) != training

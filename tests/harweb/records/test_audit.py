@@ -1,0 +1,77 @@
+import pytest
+from django.db import IntegrityError, transaction
+from django.urls import reverse
+
+from harweb.monitoring import admissions
+from harweb.records.models import AuditEntry
+from tests.home import NIGHT, Home
+
+
+def test_an_entry_can_be_neither_changed_nor_removed(home):
+    home.resident(signal=None)
+
+    for attempt in (lambda rows: rows.update(text="Nothing"), lambda rows: rows.delete()):
+        with pytest.raises(IntegrityError, match="only ever added"), transaction.atomic():
+            attempt(AuditEntry.objects.all())
+
+
+def test_sign_ins_views_changes_pauses_exports_and_promotions_are_logged(home, client):
+    resident, manager = home.resident("Zoë Quist"), home.staff("manager")
+    room = resident.stay.room
+    version = room.deployments.get().model
+    client.force_login(manager)
+
+    client.get(reverse("resident", args=[resident.pk]))
+    client.get(reverse("days", args=[resident.pk]))
+    client.post(reverse("with_them", args=[resident.pk]))
+    client.post(reverse("roll_back", args=[room.deployments.get().pk]))
+    client.post(reverse("model", args=[version.pk]), {"rooms": [room.pk]})
+    client.get(reverse("download_model", args=[version.pk]))
+    client.post(reverse("discharge", args=[resident.pk]))
+
+    entries = AuditEntry.objects.filter(by=manager).order_by("pk")
+    assert [(entry.kind, entry.resident_id) for entry in entries] == [
+        ("sign_in", None),
+        ("view", resident.pk),
+        ("pause", resident.pk),
+        ("promotion", None),
+        ("promotion", None),
+        ("export", None),
+        ("change", resident.pk),
+    ]
+    assert "Quist" not in str(list(AuditEntry.objects.values_list()))
+
+
+def test_a_refused_change_is_not_logged_as_made(home, client):
+    resident = home.resident(signal=None)
+    client.force_login(home.staff("manager"))
+
+    client.post(reverse("move", args=[resident.pk]), {"room": resident.stay.room_id})
+    client.post(reverse("resume", args=[resident.pk]))
+
+    assert not AuditEntry.objects.filter(kind__in=["change", "pause"]).exists()
+
+
+def test_reading_a_resident_through_the_api_is_a_view(home, client):
+    resident = home.resident(signal=None)
+
+    client.get("/api/v1/episodes/", {"resident": resident.pk}, headers=home.bearer(home.nurse))
+
+    entry = AuditEntry.objects.get(kind="view")
+    assert (entry.by, entry.resident) == (home.nurse, resident)
+
+
+def test_a_manager_searches_their_own_wards_only(home, client):
+    oak = Home("Oak")
+    home.resident("Émile Here", signal=None)
+    home.resident("Someone Else", signal=None)
+    moving = oak.resident("Émile There", signal=None)
+    client.force_login(home.staff("manager"))
+
+    page = client.get(reverse("audit"), {"q": "émile agreed", "kind": "agreement"}).text
+    assert "Émile Here" in page
+    assert "Someone Else" not in page
+    assert "Émile There" not in page
+
+    admissions.move(moving, home.room(), now=NIGHT)
+    assert "Émile There" in client.get(reverse("audit"), {"csv": 1}).text

@@ -1,0 +1,35 @@
+"""A small HTTP server on this machine, which stands in for another system."""
+
+import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from types import SimpleNamespace
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.got.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
+        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(json.dumps(self.server.bodies.get(self.path, {})).encode())
+
+    do_GET = do_POST
+
+    def log_message(self, *words):
+        pass
+
+
+class Receiver(ThreadingHTTPServer):
+    """It keeps what it ``got``, and answers with the next of ``statuses`` and a path's body."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.got, self.statuses, self.bodies = [], [], {}
+        Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
