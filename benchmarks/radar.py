@@ -91,9 +91,11 @@ def shuffled(data: Path) -> None:
     for method, signal in (("cpe-ipca", "uwb"), ("ppsa", "uwb"), ("mmwave-fusion", "fmcw")):
         clips = read(f"{signal}-npy", data / f"{signal}-exercises")
         order = np.random.default_rng(0).permutation(len(clips))
-        pairs = zip(clips, order, strict=True)
-        clips = [replace(clip, labels=clips[other].labels, group="") for clip, other in pairs]
-        report(method, method, clips, splits.by_group(clips, 4))
+        clips = [
+            replace(clip, labels=clips[other].labels, group=str(index % 2))
+            for index, (clip, other) in enumerate(zip(clips, order, strict=True))
+        ]
+        report(method, method, clips, splits.by_group(clips))
 
 
 @main.command()

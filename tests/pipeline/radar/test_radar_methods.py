@@ -10,6 +10,7 @@ import pytest
 from pipeline import activities, bundles, streams
 from pipeline.classifiers import Classifier, to_onnx
 from pipeline.errors import InputError
+from pipeline.evaluation.scores import score
 from pipeline.mmwave.antennas import Antennas
 from pipeline.mmwave.front_end import point_cloud
 from pipeline.mmwave.fusion import finals
@@ -20,7 +21,7 @@ from pipeline.radar.verdicts import Verdicts
 from pipeline.recogniser import Decisions, Feed
 from pipeline.recording import Samples
 from pipeline.signals import FMCW, POINTS, UWB
-from pipeline.simulation.radar import RadarRoom
+from pipeline.simulation.radar import RadarRoom, pair_clips, uwb_clips
 
 SIGNAL_OF = {
     "uwb": UWB,
@@ -163,6 +164,19 @@ def test_pictures_show_a_walker_coming_closer(signal):
     assert len(clip_figures(signal, clip[:1])) == 2
 
 
+@pytest.mark.parametrize(
+    ("method", "clips", "classes"), [("uwb", uwb_clips, 6), ("mmwave", pair_clips, 15)]
+)
+def test_the_papers_classes_are_learnt_from_other_simulated_people(method, clips, classes):
+    recordings = list(clips(5, 3 if method == "uwb" else 1))
+    held = [clip for clip in recordings if clip.group == "S4"]
+
+    own = bundles.train(method, recordings[: -len(held)], {}).models[""]
+
+    assert len(own.activities) == classes
+    assert score(own, held).by_last_decision.accuracy >= 0.6
+
+
 def verdicts_of(names, likeliest):
     verdicts, chances = Verdicts(names, 2.0, {}), np.eye(len(names))
     rows = [chances[names.index(own)] if isinstance(own, str) else own for own in likeliest]
@@ -210,6 +224,19 @@ def test_no_inner_fold_trains_on_frames_that_it_holds_out(n_recordings, n_people
         assert not (together & (np.abs(train[:, None] - held) <= 4)).any()
         assert together.any() == (n_recordings == 1)
         assert n_people == 1 or set(people[train]).isdisjoint(people[held])
+
+
+def test_fused_outputs_are_at_chance_on_labels_that_the_networks_can_memorise():
+    from pipeline.mmwave.fusion.networks import fuse
+
+    inputs = np.random.default_rng(0).normal(size=(120, 40)).astype(np.float32)
+    classes, recording = np.arange(120) % 2, np.arange(120)
+    folds = inner_folds(classes, recording, np.full(120, ""), 3, overlap=0)
+
+    unseen, graph = fuse(inputs, classes, folds, 20, lambda done: None)
+
+    assert (Classifier(graph).probabilities(inputs).argmax(axis=1) == classes).mean() > 0.9
+    assert (unseen.argmax(axis=1) == classes).mean() < 0.65
 
 
 @pytest.mark.filterwarnings("ignore:Attribute `prob")

@@ -1,9 +1,12 @@
 import csv
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from pipeline import bundles, streams
+from pipeline.evaluation.scores import score
 from pipeline.formats import reader_named
 
 
@@ -19,6 +22,17 @@ def test_later_exercises_are_recognised(harweb, dataset, method, signal, least):
     words = ["--method", method, "--format", f"{signal}-npy", "--split", "time"]
     found = scores(harweb, *words, dataset(f"{signal}-exercises"))
     assert found["by_last_decision"]["accuracy"] >= least
+
+
+def test_rules_learn_nothing_from_shuffled_labels(dataset):
+    reader = reader_named("uwb-npy", {})
+    clips = [reader.read(path, labels=True) for path in reader.find([dataset("uwb-exercises")])]
+    order = np.random.default_rng(0).permutation(len(clips))
+    clips = [replace(clip, labels=clips[i].labels) for clip, i in zip(clips, order, strict=True)]
+
+    model = bundles.train("cpe-ipca", clips[::2], {}).models[""]
+
+    assert score(model, clips[1::2]).by_last_decision.accuracy < 0.33
 
 
 def test_falls_of_a_person_held_out_are_told_from_other_movements(harweb, dataset):
