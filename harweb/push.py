@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from threading import Lock, Thread
 
@@ -18,7 +18,7 @@ REJOIN_EVERY_S = 60
 
 _loop: asyncio.AbstractEventLoop | None = None
 _loop_lock = Lock()
-_watchers: dict[asyncio.Event, Callable[[], list[int]]] = {}
+_watchers: dict[asyncio.Event, Iterable[int]] = {}
 
 
 def refresh_on_commit(ward_ids: Iterable[int]) -> None:
@@ -45,7 +45,7 @@ async def _send(wards: list[int]) -> None:
 
 
 @contextmanager
-def watching(ward_ids: Callable[[], list[int]], changed: asyncio.Event) -> Iterator[None]:
+def watching(ward_ids: Iterable[int], changed: asyncio.Event) -> Iterator[None]:
     """Set ``changed`` whenever one of the wards changes."""
     _watchers[changed] = ward_ids
     try:
@@ -80,7 +80,7 @@ async def _relay() -> None:
         while True:
             wards = set((await layer.receive(channel))["wards"])
             for changed, watched in _watchers.items():
-                if not wards.isdisjoint(watched()):
+                if not wards.isdisjoint(watched):
                     changed.set()
     finally:
         async with asyncio.timeout(SEND_TIMEOUT_S):

@@ -3,9 +3,11 @@ from django.urls import include, path
 
 from harweb.demo.views import cue
 from harweb.monitoring.views import healthz
+from harweb.operations.metrics import metrics
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
+    path("metrics", metrics, name="metrics"),
     path("api/v1/", include("harweb.api.urls")),
     path("", include("harweb.accounts.urls")),
     path("", include("harweb.dashboard.urls")),

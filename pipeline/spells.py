@@ -61,11 +61,13 @@ class Spells(msgspec.Struct):
     activity: str = ""
     placed_us: int = 0
     open: dict[Kind, int] = {}
+    lay_us: int | None = None
     fell_us: int = 0
     abnormal_since_us: int = 0
     abnormal_count: int = 0
 
-    def follow(self, decisions: Decisions) -> list[Change]:
+    def follow(self, decisions: Decisions, *, lying_settles_us: int = 0) -> list[Change]:
+        """Lying puts someone in bed only once it has lasted ``lying_settles_us``."""
         changes: list[Change] = []
         for time_us, activity, abnormal in zip(
             decisions.time_us.tolist(),
@@ -79,6 +81,10 @@ class Spells(msgspec.Struct):
             if abnormal or self.abnormal_count:
                 self._count_abnormal(time_us, abnormal, changes)
             if activity not in PLACED:
+                continue
+            if activity != LYING or self.lay_us is None:
+                self.lay_us = time_us if activity == LYING else None
+            if self.lay_us is not None and time_us - self.lay_us < lying_settles_us:
                 continue
             if (
                 activity in RECOVERED

@@ -9,13 +9,15 @@ import numpy as np
 
 from pipeline.activities import FALL, IN_BED, IN_CHAIR, LYING, ON_FEET, SITTING, UNKNOWN, is_fall
 from pipeline.recogniser import Decider, Decisions, Feed, Result, State
-from pipeline.recording import Samples
-from pipeline.signals import Signal
+from pipeline.recording import US_PER_S, Samples
+from pipeline.signals import IMU, Signal
 from pipeline.spells import SEATED_UP, Change, Kind, Spells
 from pipeline.stillness import Stillness
 from pipeline.streams import NO_DECISIONS, advance
 
 ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
+# To a wearable, bending to the floor looks like lying for a moment.
+STOOP_US = 4 * US_PER_S
 
 
 class Watched(NamedTuple):
@@ -72,7 +74,7 @@ class Watcher:
         if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
             found = falls.decisions[fell]
             seen = Decisions.join([seen[~np.isin(seen.time_us, found.time_us)], found])
-        changes = spells.follow(seen)
+        changes = spells.follow(seen, lying_settles_us=STOOP_US * (self.signal is IMU))
         state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
         state["spells"] = msgspec.to_builtins(spells)
         if self.signal.has_accelerometer and self.has_raw_samples:

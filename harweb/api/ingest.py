@@ -3,6 +3,7 @@ from typing import Any, cast
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -10,7 +11,7 @@ from rest_framework.views import APIView
 from devices.models import Gateway
 from harweb.api.authentication import GatewayAuthentication
 from harweb.monitoring import payloads
-from harweb.monitoring.ingest import ingest
+from harweb.monitoring.ingest import BusyError, ingest
 from pipeline.signals import SIGNALS, Column, Signal
 
 
@@ -123,7 +124,10 @@ class IngestView(APIView):
         gateway = cast(Gateway, request.auth)
         binary = request.content_type == MESSAGEPACK
         batches = payloads.split(request.body, binary=binary)
-        receipt = ingest(gateway, batches, now=timezone.now(), binary=binary)
+        try:
+            receipt = ingest(gateway, batches, now=timezone.now(), binary=binary, may_defer=True)
+        except BusyError:
+            raise Throttled(2, "Recognition is behind on these sensors. Send this again.") from None
         body: dict[str, Any] = {"accepted": receipt.accepted, "errors": receipt.errors}
         if receipt.errors and not receipt.accepted:
             return Response({"code": "invalid", "detail": receipt.errors[0]["detail"]} | body, 400)

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -40,20 +41,30 @@ def set_up_django() -> None:
         raise InputError(f"A setting is wrong: {error}") from error
 
 
+@contextmanager
+def database_errors() -> Iterator[None]:
+    from django.db import OperationalError
+
+    try:
+        yield
+    except OperationalError as error:
+        raise InputError(f"The database cannot be used: {error}.") from error
+
+
 def migrate() -> None:
     """Bring the database up to date, one process at a time."""
     from django.core.management import call_command
-    from django.db import OperationalError, connection
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
 
-    try:
-        with connection.cursor() as cursor:
-            if is_shared := connection.vendor == "postgresql":
-                cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    with database_errors(), connection.cursor() as cursor:
+        if is_shared := connection.vendor == "postgresql":
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
-            if is_shared:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
-    except OperationalError as error:
-        raise InputError(f"The database cannot be used: {error}.") from error
+        if is_shared:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
     connection.close()
 
 
@@ -83,6 +94,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None], **options: Any)
         server_header=False,
         lifespan="on",
         ws_max_size=4096,
+        ws_per_message_deflate=False,
         timeout_keep_alive=30,
         timeout_graceful_shutdown=3,
         **options,

@@ -6,7 +6,6 @@ from typing import Any
 from django.urls import reverse
 
 from devices.models import DEVICE_TYPES
-from harweb.accounts.models import User
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import ROUTINE_CHANGE, RULES, Priority
 from harweb.alerts.states import UNRESOLVED, State
@@ -17,7 +16,7 @@ MOST_CARDS = 100
 FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 
 
-def cards(ward_ids: list[int], viewer: User, *, now: datetime) -> list[dict[str, Any]]:
+def cards(ward_ids: list[int], *, now: datetime) -> list[dict[str, Any]]:
     found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
     alerts = sorted(
         found.select_related("ward", "room", "resident", "claimed_by", *FAULTY),
@@ -25,7 +24,7 @@ def cards(ward_ids: list[int], viewer: User, *, now: datetime) -> list[dict[str,
     )[:MOST_CARDS]
     faults = [alert.fault for alert in alerts if alert.fault and not alert.fault.ended_at]
     affected = Outages(faults).uncovered(now=now)
-    return [_card(alert, viewer, affected, len(ward_ids) > 1, now) for alert in alerts]
+    return [_card(alert, affected, len(ward_ids) > 1, now) for alert in alerts]
 
 
 def _sounds(alert: Alert) -> bool:
@@ -33,7 +32,7 @@ def _sounds(alert: Alert) -> bool:
 
 
 def _card(
-    alert: Alert, viewer: User, affected: dict[int, list[Uncovered]], name_ward: bool, now: datetime
+    alert: Alert, affected: dict[int, list[Uncovered]], name_ward: bool, now: datetime
 ) -> dict[str, Any]:
     device = alert.fault and alert.fault.device
     detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
@@ -41,8 +40,7 @@ def _card(
         detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
     owner = ""
     if alert.claimed_by and alert.claimed_at:
-        who = "you" if alert.claimed_by == viewer else str(alert.claimed_by)
-        owner = f"Claimed by {who}, {words.since(alert.claimed_at, now)} ago"
+        owner = f"Claimed by {alert.claimed_by}, {words.since(alert.claimed_at, now)} ago"
         owner += ", but not resolved" * (alert.state == State.OPEN)
     return {
         "id": alert.pk,

@@ -2,46 +2,36 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.routing import URLRouter
 from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
-from django.db.models import Q
 from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
 from django.utils import timezone
 
-from harweb import push
 from harweb.access.stations import station_user
 from harweb.accounts.models import User
 from harweb.alerts.models import Screen
-from harweb.dashboard.state import STOPPED, alerting_wards, live_state
+from harweb.dashboard.feeds import HEARTBEAT_S, following, in_thread
+from harweb.dashboard.state import STOPPED, View, alerting_wards
 from harweb.guards import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
-HEARTBEAT_S = 5
-# A busy ward changes many times a second; its screens need not.
-PUSH_AT_MOST_EVERY_S = 0.1
+# Losing a right closes the socket within this time.
+CHECK_EVERY_S = HEARTBEAT_S - 1
 DENIED = 4403
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    result: T = await database_sync_to_async(work, thread_sensitive=False)()
-    return result
 
 
 class LiveConsumer(AsyncJsonWebsocketConsumer):
@@ -50,11 +40,12 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     channel_layer_alias = "none"
 
     viewer: User | None = None
+    view: View | None = None
     pushing: "asyncio.Task[None] | None" = None
 
     async def connect(self) -> None:
         self.route: dict[str, Any] = self.scope["url_route"]["kwargs"]
-        self.screen, self.ward_ids = uuid4(), list[int]()
+        self.screen = uuid4()
         self.checked_at = self.noted_at = float("-inf")
         self.sound_on = False
         if "ward_id" in self.route and self._is_same_origin():
@@ -72,42 +63,36 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
         return is_ours and urlsplit(origin).netloc == host
 
     async def _push(self) -> None:
-        changed = asyncio.Event()
-        with push.watching(lambda: self.ward_ids, changed):
-            while True:
-                changed.clear()
-                try:
-                    state = await in_thread(self._read)
-                except Exception as error:
-                    logger.warning("The live state could not be read: %r", error)
-                    state = {"trouble": STOPPED}
-                if state is None:
-                    await self.send_json({"denied": True})
-                    await self.close(DENIED)
-                    return
-                await self.send_json(state)
-                await asyncio.sleep(PUSH_AT_MOST_EVERY_S)
-                # Counted from the last check of rights, so that two are never a heartbeat apart.
-                wait_s = max(HEARTBEAT_S - (monotonic() - self.checked_at), HEARTBEAT_S / 2)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), wait_s - 2 * PUSH_AT_MOST_EVERY_S)
+        fresh = asyncio.Event()
+        while view := await self._check():
+            with following(view, fresh) as feed:
+                while await self._check() == view:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(self.checked_at + CHECK_EVERY_S - monotonic()):
+                            await fresh.wait()
+                    if fresh.is_set():
+                        fresh.clear()
+                        await self.send(feed.latest)
+        await self.send_json({"denied": True})
+        await self.close(DENIED)
 
-    def _read(self) -> dict[str, Any] | None:
-        # Rights are checked anew about once a heartbeat, so that losing them closes the socket.
-        if monotonic() - self.checked_at > HEARTBEAT_S / 2:
-            self.viewer = self._authenticate()
-            self.ward_ids = (
-                alerting_wards(self.viewer, self.route["ward_id"]) if self.viewer else []
-            )
-            self.checked_at = monotonic()
-        if not self.viewer or not self.ward_ids:
+    async def _check(self) -> View | None:
+        """Return what the viewer may see, asking the database anew about once a heartbeat."""
+        while monotonic() - self.checked_at >= CHECK_EVERY_S:
+            try:
+                self.view, self.checked_at = await in_thread(self._permitted), monotonic()
+            except DATABASE_DOWN:
+                await self.send_json({"trouble": STOPPED})
+                await asyncio.sleep(1)
+        return self.view
+
+    def _permitted(self) -> View | None:
+        self.viewer, ward_id = self._authenticate(), self.route["ward_id"]
+        if not self.viewer or not (ward_ids := alerting_wards(self.viewer, ward_id)):
             return None
-        shown = None
-        if "resident_id" in self.route:
-            shown = Q(resident=self.route["resident_id"])
-        elif self.route.get("board"):
-            shown = Q(room__ward=self.route["ward_id"])
-        return live_state(self.viewer, self.ward_ids, shown, now=timezone.now())
+        return View(
+            ward_ids, ward_id if self.route.get("board") else None, self.route.get("resident_id")
+        )
 
     def _authenticate(self) -> User | None:
         cookies: dict[str, str] = self.scope["cookies"]
@@ -119,7 +104,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     async def receive_json(self, content: Any, **kwargs: Any) -> None:
         """A page answers each push, which a frozen tab cannot, and says if it can make a sound."""
         sound_on = content == {"sound": True}
-        if sound_on != self.sound_on or monotonic() - self.noted_at > HEARTBEAT_S / 2:
+        if sound_on != self.sound_on or monotonic() - self.noted_at > CHECK_EVERY_S:
             self.sound_on, self.noted_at = sound_on, monotonic()
             try:
                 await in_thread(self._note_screen)
@@ -129,7 +114,10 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     def _note_screen(self) -> None:
         seen = partial(Screen, socket=self.screen, seen_at=timezone.now(), sound_on=self.sound_on)
         Screen.objects.bulk_create(
-            [seen(ward_id=ward_id, user=self.viewer) for ward_id in self.ward_ids],
+            [
+                seen(ward_id=ward_id, user=self.viewer)
+                for ward_id in (self.view.ward_ids if self.view else ())
+            ],
             update_conflicts=True,
             unique_fields=["socket", "ward"],
             update_fields=["seen_at", "sound_on"],

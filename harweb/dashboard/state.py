@@ -1,7 +1,7 @@
 """All that an open page shows live. It is always read whole, so no lost message can skew it."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 
@@ -19,26 +19,36 @@ STOPPED = "Monitoring has stopped. No new alerts can be raised: check on residen
 FAILURE_SHOWN_FOR = timedelta(hours=12)
 
 
-def alerting_wards(viewer: User, ward_id: int) -> list[int]:
+class View(NamedTuple):
+    """What one page shows live."""
+
+    ward_ids: tuple[int, ...]
+    """Whose alerts reach it."""
+    board_of: int | None = None
+    resident_id: int | None = None
+
+
+def alerting_wards(viewer: User, ward_id: int) -> tuple[int, ...]:
     """Return the wards whose alerts reach a page about ``ward_id``: it, and the viewer's own.
 
-    The list is empty if the viewer may not see that ward.
+    There are none if the viewer may not see that ward.
     """
     shown = Q(pk=ward_id) | Q(pk__in=own_wards(viewer))
-    ward_ids = list(wards_for(viewer, Right.VIEW_BOARD).filter(shown).values_list("pk", flat=True))
-    return ward_ids if ward_id in ward_ids else []
+    ward_ids = tuple(wards_for(viewer, Right.VIEW_BOARD).filter(shown).values_list("pk", flat=True))
+    return ward_ids if ward_id in ward_ids else ()
 
 
-def live_state(
-    viewer: User, ward_ids: list[int], shown: Q | None, *, now: datetime
-) -> dict[str, Any]:
-    """``shown`` picks the stays whose tiles the page has, if it has any."""
-    stays = Stay.objects.in_wards(ward_ids)
+def live_state(view: View, *, now: datetime) -> dict[str, Any]:
+    ward_ids, residents = list(view.ward_ids), []
+    if view.board_of or view.resident_id:
+        shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
+        residents = tiles(Stay.objects.in_wards(ward_ids).filter(shown), now=now)
     return {
         "trouble": _trouble(ward_ids, now),
         "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
-        "alerts": cards(ward_ids, viewer, now=now),
-        "residents": tiles(stays.filter(shown), now=now) if shown else [],
+        # After the tiles, so that a page never shows an exit without the alert that came with it.
+        "alerts": cards(ward_ids, now=now),
+        "residents": residents,
     }
 
 

@@ -10,6 +10,7 @@ from django.core.cache import cache
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from devices.clock import as_us
 from devices.models import FaultKind
 from harweb.alerts import cover
 from harweb.alerts.models import CarePlan, Pause, Spell
@@ -97,6 +98,7 @@ def _tile(
         "room": str(stay.room),
         "monitored": share is not None and f"{percent(share)} of 24 h",
         "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
+        "seen_ms": max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None),
         "pause": own.pause and _pause_words(own.pause, now),
     }
     if own.withdrawn:

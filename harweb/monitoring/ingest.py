@@ -15,6 +15,13 @@ from harweb.records.agreements import permitted
 from pipeline.errors import InputError
 from pipeline.signals import SIGNALS
 
+# Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
+MOST_WAITING, MOST_WAITING_EACH = 300, 30
+
+
+class BusyError(Exception):
+    pass
+
 
 @dataclass
 class Receipt:
@@ -26,7 +33,12 @@ class Receipt:
 
 
 def ingest(
-    gateway: Gateway, batches: Sequence[msgspec.Raw], *, now: datetime, binary: bool = False
+    gateway: Gateway,
+    batches: Sequence[msgspec.Raw],
+    *,
+    now: datetime,
+    binary: bool = False,
+    may_defer: bool = False,
 ) -> Receipt:
     """Store the good batches and refuse the bad ones. No batches at all is a heartbeat."""
     receipt, decoded, rows = Receipt(), {}, []
@@ -42,6 +54,9 @@ def ingest(
             "serial", "pk", "signal", "reports"
         )
     }
+    if may_defer and _is_swamped([pk for pk, *_ in sensors.values()]):
+        Gateway.objects.filter(pk=gateway.pk).update(seen_at=now)
+        raise BusyError
     now_report = {}
     notices = Notices(now)
     for index, batch in decoded.items():
@@ -77,3 +92,10 @@ def ingest(
     if rows:
         wake_recogniser()
     return receipt
+
+
+def _is_swamped(sensor_ids: list[int]) -> bool:
+    limit = max(MOST_WAITING, MOST_WAITING_EACH * len(sensor_ids))
+    return ReadingBatch.objects.filter(sensor__in=sensor_ids, pending=True)[
+        limit : limit + 1
+    ].exists()

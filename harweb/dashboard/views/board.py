@@ -1,5 +1,4 @@
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -9,7 +8,7 @@ from harweb.access import stations
 from harweb.access.rights import Right
 from harweb.dashboard.context import frame
 from harweb.dashboard.scope import Request, find_ward
-from harweb.dashboard.state import alerting_wards, live_state
+from harweb.dashboard.state import View, alerting_wards, live_state
 
 
 @require_GET
@@ -29,6 +28,5 @@ def board(request: Request, ward_id: int) -> HttpResponse:
             return render(request, "wards/unpaired.html", status=403)
         return redirect(f"/login/?next={request.path}")
     ward = find_ward(request, ward_id, Right.VIEW_BOARD)
-    ward_ids = alerting_wards(request.user, ward.pk)
-    state = live_state(request.user, ward_ids, Q(room__ward=ward), now=timezone.now())
+    state = live_state(View(alerting_wards(request.user, ward.pk), ward.pk), now=timezone.now())
     return render(request, "wards/board.html", {"state": state})

@@ -18,6 +18,7 @@ DEVICES = ("listener", "circuit", "gateway", "sensor")
 # They hold nothing of any ward, or have a key of their own.
 PUBLIC = {
     "healthz",
+    "metrics",
     "login",
     "logout",
     "pair",

@@ -13,7 +13,7 @@ from harweb.alerts import actions, delivery, escalation
 from harweb.alerts.models import Alert, Delivery, Screen
 from harweb.alerts.states import Outcome
 from harweb.bench.processes import free_port
-from harweb.dashboard.state import live_state
+from harweb.dashboard.state import View, live_state
 from tests.home import GETS_UP, later
 from tests.live.acting import until
 
@@ -140,11 +140,11 @@ def test_a_failed_message_is_shown_and_tried_again(transactional_db, home, servi
 
     send(40)
     assert Delivery.objects.get().sent_at is None
-    assert "Pager" in live_state(home.nurse, [home.ward.pk], None, now=later(40))["warning"]
+    assert "Pager" in live_state(View((home.ward.pk,)), now=later(40))["warning"]
     send(43)
 
     assert (Delivery.objects.get().sent_at, len(service.got)) == (later(43), 2)
-    assert live_state(home.nurse, [home.ward.pk], None, now=later(43))["warning"] == ""
+    assert live_state(View((home.ward.pk,)), now=later(43))["warning"] == ""
 
 
 def test_a_message_whose_sender_died_is_sent_after_its_lease(transactional_db, home, service):

@@ -12,7 +12,7 @@ from harweb.alerts.actions import resolve_alert
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.dashboard.cards import cards
-from harweb.dashboard.state import live_state
+from harweb.dashboard.state import View, live_state
 from harweb.dashboard.tiles import tiles
 from harweb.faults import actions, drills
 from harweb.faults.states import States
@@ -29,7 +29,7 @@ from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, cut, later
 
 
 def board(home, now):
-    return cards([home.ward.pk], home.nurse, now=now)
+    return cards([home.ward.pk], now=now)
 
 
 def tile(now):
@@ -156,7 +156,7 @@ def test_maintenance_shows_on_the_board_and_what_is_still_wrong_alerts_when_it_e
 
     reads(fed, 0, 0, later(1))
     home.sweep(later(minutes=29), heartbeat=False)
-    state = live_state(home.nurse, [home.ward.pk], None, now=later(minutes=29))
+    state = live_state(View((home.ward.pk,)), now=later(minutes=29))
     assert "East is under maintenance until 02:30 (Rewiring)" in state["warning"]
     assert home.kinds() == []
 

@@ -48,7 +48,7 @@ def test_the_alert_falls_quiet_but_stays_when_data_returns(home):
 
     home.sweep(home.act(resident, [IN_BED]))
 
-    [card] = cards([home.ward.pk], home.nurse, now=later(30))
+    [card] = cards([home.ward.pk], now=later(30))
     assert (card["over"], card["sounds"], card["state"]) == ("Monitored again", False, "open")
 
 
@@ -60,7 +60,7 @@ def test_a_dead_gateway_with_30_sensors_is_one_alert_that_lists_who_is_affected(
     for minutes in (2, 20, 21):
         home.sweep(later(minutes=minutes), heartbeat=False)
 
-    [card] = cards([home.ward.pk], home.nurse, now=later(minutes=21))
+    [card] = cards([home.ward.pk], now=later(minutes=21))
     assert all(resident.name in card["detail"] for resident in residents)
 
 

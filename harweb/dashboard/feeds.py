@@ -1,0 +1,66 @@
+"""Pages that show the same thing share one reading of it, however many of them are open."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+import msgspec
+from channels.db import database_sync_to_async
+from django.utils import timezone
+
+from harweb import push
+from harweb.dashboard.state import STOPPED, View, live_state
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+HEARTBEAT_S = 5
+# A busy ward changes many times a second; its screens need not.
+REST_S = 0.1
+
+_feeds: dict[View, "Feed"] = {}
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    result: T = await database_sync_to_async(work, thread_sensitive=False)()
+    return result
+
+
+class Feed:
+    def __init__(self, view: View) -> None:
+        self.view, self.latest = view, ""
+        self.changed, self.readers = asyncio.Event(), set[asyncio.Event]()
+        self.task = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        with push.watching(self.view.ward_ids, self.changed):
+            while True:
+                self.changed.clear()
+                try:
+                    state = await in_thread(lambda: live_state(self.view, now=timezone.now()))
+                except Exception as error:
+                    logger.warning("The live state could not be read: %r", error)
+                    state = {"trouble": STOPPED}
+                self.latest = msgspec.json.encode(state).decode()
+                for reader in self.readers:
+                    reader.set()
+                await asyncio.sleep(REST_S)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(HEARTBEAT_S - 2 * REST_S):
+                        await self.changed.wait()
+
+
+@contextmanager
+def following(view: View, fresh: asyncio.Event) -> Iterator[Feed]:
+    """Set ``fresh`` whenever the feed has a new state. A slow reader only ever skips old ones."""
+    feed = _feeds[view] = _feeds.get(view) or Feed(view)
+    feed.readers.add(fresh)
+    feed.changed.set()
+    try:
+        yield feed
+    finally:
+        feed.readers.remove(fresh)
+        if not feed.readers:
+            _feeds.pop(view).task.cancel()
