@@ -9,6 +9,7 @@ import zlib
 import msgspec
 import numpy as np
 
+from pipeline.activities import ON_FEET
 from pipeline.radar.frames import SPEED
 from pipeline.recording import US_PER_S, Samples
 from pipeline.signals import FMCW, POINTS, RFID, UWB, Signal
@@ -18,6 +19,7 @@ FLAPPING, DROPOUTS, WRONG_CLOCK, WEAK = "flapping", "dropouts", "wrong_clock", "
 
 # Noise never repeats. A coarse sensor on a still sleeper does, so it gets far longer.
 FROZEN_S, STATIC_POINTS_S, COARSE_S = 60, 600, 2 * 3600
+ON_FEET_S = 3600
 LEAST_SAMPLES = 20
 LEAST_G, MOST_G, OUT_OF_RANGE_S = 0.3, 3.0, 10
 WEAK_DBM, STRONG_DBM, WEAK_S = -75, -72, 300
@@ -54,6 +56,21 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if self.events:
             self._forget(end_us)
         return next((kind for kind in SET_ASIDE if kind in self.problems), "")
+
+    def check_decisions(self, samples: Samples, received_us: int) -> str:
+        """The same, for a device that sends only its decisions: see `pipeline.ready_made`."""
+        end_us, said = int(samples.time_us[-1]), set(samples.values[:, 0])
+        # One can lie or sit for ever, as far as such a device can tell, but not stay on one's feet.
+        stuck = len(said) == 1 and said <= ON_FEET
+        lasted_s = self._lasted_s(
+            FROZEN, samples, zlib.crc32(min(said).encode()) if stuck else None
+        )
+        self._set(FROZEN, lasted_s >= ON_FEET_S and "It has shown someone up for a whole hour")
+        self.problems.pop(OUT_OF_RANGE, None)
+        self._check_clock((end_us - received_us) / US_PER_S, received_us)
+        if self.events:
+            self._forget(end_us)
+        return FROZEN if FROZEN in self.problems else ""
 
     def count(self, kind: str, what: str, at_us: int) -> None:
         """Note an event of which a few in a row are more than a person or a link would cause."""

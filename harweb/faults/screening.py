@@ -46,12 +46,15 @@ class Screening:
         bad: dict[tuple[int, str, datetime], datetime] = {}
         for batch in batches:
             pk, end_us = batch.sensor_id, as_us(batch.last_at)
-            # Late data says nothing of how the sensor is now, and nor do ready-made decisions.
-            if batch.error or batch.kind != batch.Kind.SAMPLES or end_us <= (self.last_us[pk] or 0):
+            # Late data says nothing of how the sensor is now.
+            if batch.error or end_us <= (self.last_us[pk] or 0):
                 continue
             vitals, signal = self.vitals[pk], SIGNALS[self.sensors[pk].signal]
-            known = set(vitals.problems)
-            kind = vitals.check(signal, batch.samples, as_us(batch.received_at), self.last_us[pk])
+            known, received_us = set(vitals.problems), as_us(batch.received_at)
+            if batch.kind == batch.Kind.DECISIONS:
+                kind = vitals.check_decisions(batch.samples, received_us)
+            else:
+                kind = vitals.check(signal, batch.samples, received_us, self.last_us[pk])
             self.last_us[pk] = None if kind else end_us
             if kind:
                 batch.error = kind

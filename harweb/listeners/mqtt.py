@@ -25,6 +25,7 @@ from pipeline.power import plugs
 logger = logging.getLogger(__name__)
 
 KEEPALIVE_S = 10
+BINARY = "/msgpack"
 
 
 def ingest_topic(gateway: Gateway) -> str:
@@ -38,7 +39,11 @@ class MqttRunner(Runner):
 
     def __init__(self, listener: Listener, urgent: asyncio.Event) -> None:
         super().__init__(listener, urgent)
-        self.gateways = {ingest_topic(gateway): gateway for gateway in listener.gateways.all()}
+        self.gateways = {
+            ingest_topic(gateway) + ending: gateway
+            for gateway in listener.gateways.all()
+            for ending in ("", BINARY)
+        }
         self.plugs: dict[str, list[Circuit]] = defaultdict(list)
         for circuit in listener.circuits.all():
             for topic in plugs.topics(circuit.meter, circuit.address):
@@ -114,7 +119,10 @@ class MqttRunner(Runner):
         if gateway := self.gateways.get(topic):
             if len(payload) > payloads.MAX_BODY_BYTES:
                 raise InputError("The message is too large.")
-            receipt = ingest(gateway, payloads.split(payload), now=now)
+            binary = topic.endswith(BINARY)
+            receipt = ingest(
+                gateway, payloads.split(payload, binary=binary), now=now, binary=binary
+            )
             return "messages with refused batches" if receipt.errors else "messages"
         for circuit in self.plugs.get(topic, ()):
             reading = plugs.parse(circuit.meter, circuit.address, topic, payload)

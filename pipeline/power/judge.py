@@ -100,7 +100,7 @@ class Judge(msgspec.Struct):
         rated, usual, kind = limits.rated_amps or math.inf, self.usual_amps or 0, self.verdict.kind
         if self.surge and from_s - self.surge[0] > TRIPS_WITHIN_S:
             self.surge = None
-        if amps >= SURGE * max(rated, usual):
+        if amps >= max(SURGE * rated, SHORT_JUMP * usual):
             self.surge = (time_s, max(amps, self.surge[1] if self.surge else 0))
         shorted = share < SHORT_BELOW and amps >= max(SHORT * rated, SHORT_JUMP * usual)
         low = INTERRUPTED <= share < SAGGING + MARGIN * (kind == "undervoltage")

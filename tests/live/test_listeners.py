@@ -134,7 +134,7 @@ def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypa
     home.gateway.listener = listener(home, "mqtt", broker.port, error="Connecting")
     home.gateway.save()
     samples, tries = acted([("lying", 2)], timezone.now() - timedelta(seconds=2)), []
-    body = msgspec.json.encode({"batches": [batch_of(home.sensor().serial, RFID, samples)]})
+    body = msgspec.msgpack.encode({"batches": [batch_of(home.sensor().serial, RFID, samples)]})
 
     def refuse(*args, **kwargs):
         tries.append(1)
@@ -143,12 +143,26 @@ def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypa
     with monkeypatch.context() as patched, supervisor.running():
         patched.setattr(mqtt, "ingest", refuse)
         connected()
-        broker.publish(mqtt.ingest_topic(home.gateway), body)
+        broker.publish(f"{mqtt.ingest_topic(home.gateway)}/msgpack", body)
         until(lambda: tries)
     assert not ReadingBatch.objects.exists()
 
     with supervisor.running():
         assert len(until(ReadingBatch.objects.first).samples) == len(samples)
+
+
+def test_a_gateways_json_is_ingested_and_junk_on_its_topic_is_skipped(home, broker):
+    home.gateway.listener = listener(home, "mqtt", broker.port, error="Connecting")
+    home.gateway.save()
+    batch = batch_of(home.sensor().serial, RFID, acted([("lying", 2)], timezone.now()))
+
+    with supervisor.running():
+        connected()
+        for body in (b"\xff", b"[" * 9999, msgspec.json.encode({"batches": [batch]})):
+            broker.publish(mqtt.ingest_topic(home.gateway), body)
+        until(lambda: (counted("junk"), counted("messages")) == (2, 1))
+
+    assert ReadingBatch.objects.count() == 1
 
 
 def test_a_readers_sensor_tags_become_batches(home):

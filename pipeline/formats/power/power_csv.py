@@ -44,6 +44,8 @@ class PowerCsv(PowerReader):
         self.skipped = {}
         table = read_table(path, min_numbers=2)
         header = next((r for r in table.above if any(COLUMN.match(c.upper()) for c in r)), [])
+        # The time has no heading, and an empty cell at the end of a row is dropped.
+        header = header + [""] * (bool(header) and len(table.rows[0]) == len(header) + 1)
         rows = [["nan" if c.lower() in ABSENT else c for c in row] for row in table.rows]
         rows = [row + ["nan"] * (len(header) - len(row)) for row in rows]
         table = replace(table, header=header, rows=rows)
@@ -72,7 +74,8 @@ class PowerCsv(PowerReader):
         )
 
     def _times(self, table: Table, taken: set[int]) -> FloatArray:
-        if not (places := clocks.time_columns(table) or sorted({0} - taken)):
+        unnamed = [place for place, heading in enumerate(table.header) if not heading]
+        if not (places := clocks.time_columns(table) or unnamed[:1] or sorted({0} - taken)):
             raise InputError(f"{table.path} needs the time in its first column.")
         _, time_s = clocks.finest_clock(table, places, self.settings.time_unit)
         if 2 * len(np.unique(time_s)) < len(time_s):

@@ -205,7 +205,7 @@ def test_a_frozen_sensor_makes_its_resident_unknown_and_is_never_learnt_from(hom
 def test_a_frozen_radar_is_one_fault_and_no_resident_alert(home):
     radar = home.sensor("uwb", room=home.room())
     time_us = stuck(NIGHT, 70).time_us
-    samples = Samples(time_us, np.ones((len(time_us), 16), np.float32))
+    samples = Samples(time_us, np.ones((len(time_us), 2, 8), np.float32))
 
     ReadingBatch.of(radar.pk, samples, now=later(70)).save()
     recognise_pending(now=later(70))
@@ -213,6 +213,50 @@ def test_a_frozen_radar_is_one_fault_and_no_resident_alert(home):
     home.sweep(later(minutes=30))
 
     assert (going_on(), home.kinds()) == (["frozen"], ["device_fault"])
+
+
+def says(home, radar, activities, start_s, every_s=5):
+    """Have a closed radar send its decisions one by one, and return when it is done."""
+    for n, activity in enumerate(activities):
+        now = later(start_s + n * every_s)
+        own = {"can_say": ["lying", "walking", "no_activity"], "activity": [activity]}
+        batch = {"sensor": radar.serial, "start": now, "time_s": [0]}
+        body = msgspec.json.encode({"batches": [batch | {"decisions": own | {"confidence": [1]}}]})
+        assert ingest(home.gateway, payloads.split(body), now=now).errors == []
+        recognise_pending(now=now)
+    home.sweep(now)
+    return now
+
+
+def test_a_closed_radar_that_sticks_on_its_last_state_is_one_fault(home):
+    radar = home.sensor("uwb", room=home.room())
+
+    says(home, radar, ["lying"] * 22, 0, every_s=180)
+    assert going_on() == []
+    says(home, radar, ["walking"] * 22, 4000, every_s=180)
+
+    assert (going_on(), home.kinds()) == (["frozen"], ["device_fault"])
+
+
+def test_a_radar_whose_presence_flaps_is_one_fault_until_it_settles(home):
+    radar = home.sensor("uwb", room=home.room())
+
+    says(home, radar, ["lying", "no_activity"] * 8, 0)
+    assert (going_on(), home.kinds()) == (["flapping"], ["device_fault"])
+    says(home, radar, ["lying"] * 9, 80, every_s=9)
+
+    assert going_on() == []
+
+
+def test_a_radar_that_sends_data_but_sees_nobody_fails_its_drill(home):
+    radar, by = home.sensor("uwb", room=home.room()), home.staff("technician")
+    drill = drills.start(radar, radar.room, by=by, now=NIGHT)
+
+    drills.check(drill.pk, "bed", by=by, now=says(home, radar, ["lying"] * 12, 0, 1))
+    now = says(home, radar, ["no_activity"] * 12, 12, 1)
+
+    spots = drills.check(drill.pk, "door", by=by, now=now).spots
+    assert (spots["bed"]["passed"], spots["door"]["passed"]) == (True, False)
 
 
 def test_a_flapping_sensor_is_one_fault_and_no_storm(home):

@@ -69,6 +69,13 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same(event, power, tmp_path)
     assert power(tmp_path / "saved.csv") == power(event)
 
 
+def test_the_order_of_columns_does_not_matter(event, power, tmp_path):
+    lines = [",".join(reversed(line.split(","))) for line in event.read_text().splitlines()]
+    (tmp_path / "reversed.csv").write_text("\n".join(lines))
+
+    assert power(tmp_path / "reversed.csv") == power(event)
+
+
 def test_an_unlocked_clock_is_no_fault_and_hides_none(power, tmp_path):
     config, rng = Config(1, (pmu.station("One"),)), random.Random(0)
     readings = [pmu.phasors(config.stations[0], c, 0, rng) for c in ("normal", "outage")]
