@@ -59,8 +59,13 @@ def finish(drill: Commissioning, *, now: datetime) -> None:
 def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
     start = now - LOOKS_BACK
     samples = samples_between(usable_batches(sensor.pk), start, now)
-    seconds = min(len(np.unique(samples.time_us // US_PER_S)), LOOKS_BACK.seconds)
-    passed, detail = seconds >= LEAST_SECONDS, f"Heard in {seconds} of 10 seconds"
+    time_us, needed = samples.time_us, LEAST_SECONDS
+    if sensor.reports:
+        # A device that sends only its decisions sends them some seconds apart.
+        decided = sensor.batches.filter(last_at__range=(start, now), error="")
+        time_us, needed = np.array([t for b in decided for t in b.samples.time_us], np.int64), 2
+    seconds = min(len(np.unique(time_us // US_PER_S)), LOOKS_BACK.seconds)
+    passed, detail = seconds >= needed, f"Heard in {seconds} of 10 seconds"
     if len(samples) and sensor.signal == RFID.name:
         rssi_dbm = float(np.median(samples.values[:, RSSI]))
         passed, detail = passed and rssi_dbm >= WEAK_DBM, f"{detail}, at {rssi_dbm:.0f} dBm"
