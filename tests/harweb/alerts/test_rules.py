@@ -120,6 +120,8 @@ def test_one_fall_seen_by_two_sensors_is_one_alert(home):
 def lying_for(minutes, turn_at_s=None, twitch_at_s=None):
     time_s = np.arange(0, minutes * 60, 5)
     values = np.tile(np.array([1, 0.1, 0, 1, -55, 1, 922], np.float32), (len(time_s), 1))
+    # The radio's phase varies however still they lie. Without that, the tag would be frozen.
+    values[:, 5] = np.random.default_rng(0).uniform(0, 6, len(time_s))
     if turn_at_s:
         values[time_s >= turn_at_s, :3] = [0.1, 0.1, 1]
     values[time_s == twitch_at_s, 2] = 0.4
