@@ -16,14 +16,32 @@ SEND_TIMEOUT_S = 2
 # Joining afresh now and then mends a subscription that was lost without a word.
 REJOIN_EVERY_S = 60
 
+
+class News:
+    """That something changed, and whether it was more than new readings."""
+
+    def __init__(self) -> None:
+        self.arrived, self._is_more = asyncio.Event(), False
+
+    def tell(self, *, only_readings: bool) -> None:
+        self._is_more |= not only_readings
+        self.arrived.set()
+
+    def take(self) -> bool:
+        is_more, self._is_more = self._is_more, False
+        self.arrived.clear()
+        return is_more
+
+
 _loop: asyncio.AbstractEventLoop | None = None
 _loop_lock = Lock()
-_watchers: dict[asyncio.Event, Iterable[int]] = {}
+_watchers: dict[News, Iterable[int]] = {}
 
 
-def refresh_on_commit(ward_ids: Iterable[int]) -> None:
+def refresh_on_commit(ward_ids: Iterable[int], *, only_readings: bool = False) -> None:
     if wards := list(ward_ids):
-        transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(_send(wards), _sender()))
+        message = {"type": "changed", "wards": wards, "only_readings": only_readings}
+        transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(_send(message), _sender()))
 
 
 def _sender() -> asyncio.AbstractEventLoop:
@@ -36,22 +54,22 @@ def _sender() -> asyncio.AbstractEventLoop:
         return _loop
 
 
-async def _send(wards: list[int]) -> None:
+async def _send(message: dict[str, object]) -> None:
     try:
         async with asyncio.timeout(SEND_TIMEOUT_S):
-            await channel_layers["default"].group_send(GROUP, {"type": "changed", "wards": wards})
+            await channel_layers["default"].group_send(GROUP, message)
     except Exception as error:
         logger.warning("Pages were not told of a change: %r", error)
 
 
 @contextmanager
-def watching(ward_ids: Iterable[int], changed: asyncio.Event) -> Iterator[None]:
-    """Set ``changed`` whenever one of the wards changes."""
-    _watchers[changed] = ward_ids
+def watching(ward_ids: Iterable[int], news: News) -> Iterator[None]:
+    """Tell ``news`` whenever one of the wards changes."""
+    _watchers[news] = ward_ids
     try:
         yield
     finally:
-        del _watchers[changed]
+        del _watchers[news]
 
 
 async def listen() -> None:
@@ -75,13 +93,13 @@ async def _relay() -> None:
     try:
         await layer.group_add(GROUP, channel)
         # Anything may have been missed while nobody listened.
-        for changed in _watchers:
-            changed.set()
+        for news in _watchers:
+            news.tell(only_readings=False)
         while True:
-            wards = set((await layer.receive(channel))["wards"])
-            for changed, watched in _watchers.items():
-                if not wards.isdisjoint(watched):
-                    changed.set()
+            message = await layer.receive(channel)
+            for news, watched in _watchers.items():
+                if not set(message["wards"]).isdisjoint(watched):
+                    news.tell(only_readings=message["only_readings"])
     finally:
         async with asyncio.timeout(SEND_TIMEOUT_S):
             await layer.group_discard(GROUP, channel)

@@ -18,7 +18,7 @@ from pipeline.recording import Recording
 from pipeline.signals import IMU
 from pipeline.streams import predict
 from recognition import registry
-from recognition.models import ModelVersion, Resident, TrainingRun
+from recognition.models import Agreement, ModelVersion, Resident, TrainingRun
 from recognition.tenures import tenures_since
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ EXAMPLES_EACH = 3
 
 def find_states(run: TrainingRun, progress: Progress) -> str:
     now, resident = timezone.now(), cast(Resident, run.resident)
+    if not Agreement.allowing_training().filter(resident=resident).exists():
+        raise InputError("This resident has not agreed to their data being used for training.")
     days, sensors = _days(resident, now)
     if not days:
         raise InputError("No raw readings from their wearable are stored for the last two days.")

@@ -1,3 +1,4 @@
+import os
 import tarfile
 from functools import cache
 
@@ -51,7 +52,11 @@ def postgres():
     if not django_settings.DATABASE_URL:
         yield None
         return
-    with Postgres(django_settings.DATABASES["default"]["PORT"], "fsync=off") as server:
+    with Postgres(
+        django_settings.DATABASES["default"]["PORT"],
+        "fsync=off",
+        parent=os.environ.get("HARWEB_TEST_DISK"),
+    ) as server:
         yield server.wait()
 
 

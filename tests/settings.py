@@ -8,11 +8,13 @@ import tempfile
 from harweb.bench.processes import find_program, free_port
 
 for name in [name for name in os.environ if name.startswith("HARWEB_")]:
-    if name not in ("HARWEB_DATASETS", "HARWEB_TEST_DATABASE"):
+    if name not in ("HARWEB_DATASETS", "HARWEB_TEST_DATABASE", "HARWEB_TEST_DISK"):
         del os.environ[name]
 for name in ("DATABASE_URL", "REDIS_URL", "EMAIL_URL"):
     os.environ.pop(name, None)
-os.environ["HARWEB_DATA_DIR"] = tempfile.mkdtemp(prefix="harweb-tests-")
+os.environ["HARWEB_DATA_DIR"] = tempfile.mkdtemp(
+    prefix="harweb-tests-", dir=os.environ.get("HARWEB_TEST_DISK")
+)
 atexit.register(shutil.rmtree, os.environ["HARWEB_DATA_DIR"], ignore_errors=True)
 os.environ["HARWEB_TIME_ZONE"] = "Europe/Berlin"
 # Playwright's blocking API keeps an event loop on the tests' thread.

@@ -7,6 +7,7 @@ from devices.clock import as_datetime
 from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
+from harweb.push import refresh_on_commit
 from pipeline.spells import Kind
 from pipeline.watching import ACTIVITY, FALLS
 from recognition.lineup import Lineups
@@ -28,6 +29,8 @@ def record(reports: Sequence[Report], *, now: datetime) -> set[int]:
         lineups = Lineups(report.tenure.room_id for report, _ in eventful)
         for report, ward_id in eventful:
             _record(report, ward_id, lineups, now)
+            if any(change.kind == Kind.DOWN for change in report.changes):
+                refresh_on_commit([ward_id])
     return set(wards)
 
 

@@ -4,21 +4,22 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from time import monotonic
+from typing import Any, TypeVar
 
 import msgspec
 from channels.db import database_sync_to_async
 from django.utils import timezone
 
 from harweb import push
-from harweb.dashboard.state import STOPPED, View, live_state
+from harweb.dashboard.state import STOPPED, LiveState, View
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 HEARTBEAT_S = 5
 # A busy ward changes many times a second; its screens need not.
-REST_S = 0.1
+REST_S = 0.05
 
 _feeds: dict[View, "Feed"] = {}
 
@@ -31,25 +32,33 @@ async def in_thread(work: Callable[[], T]) -> T:
 class Feed:
     def __init__(self, view: View) -> None:
         self.view, self.latest = view, ""
-        self.changed, self.readers = asyncio.Event(), set[asyncio.Event]()
+        self.news, self.readers = push.News(), set[asyncio.Event]()
+        self.state: LiveState | None = None
+        self.whole_due = 0.0
         self.task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
-        with push.watching(self.view.ward_ids, self.changed):
+        with push.watching(self.view.ward_ids, self.news):
             while True:
-                self.changed.clear()
+                # Everything is read at each heartbeat, so a lost message costs no more than that.
+                if self.news.take() or monotonic() >= self.whole_due:
+                    self.state, self.whole_due = None, monotonic() + HEARTBEAT_S - 2 * REST_S
                 try:
-                    state = await in_thread(lambda: live_state(self.view, now=timezone.now()))
+                    state = await in_thread(self._read)
                 except Exception as error:
                     logger.warning("The live state could not be read: %r", error)
-                    state = {"trouble": STOPPED}
+                    self.state, state = None, {"trouble": STOPPED}
                 self.latest = msgspec.json.encode(state).decode()
                 for reader in self.readers:
                     reader.set()
                 await asyncio.sleep(REST_S)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(HEARTBEAT_S - 2 * REST_S):
-                        await self.changed.wait()
+                    async with asyncio.timeout(self.whole_due - monotonic()):
+                        await self.news.arrived.wait()
+
+    def _read(self) -> dict[str, Any]:
+        self.state = self.state or LiveState(self.view, now=timezone.now())
+        return self.state.read(now=timezone.now())
 
 
 @contextmanager
@@ -57,7 +66,7 @@ def following(view: View, fresh: asyncio.Event) -> Iterator[Feed]:
     """Set ``fresh`` whenever the feed has a new state. A slow reader only ever skips old ones."""
     feed = _feeds[view] = _feeds.get(view) or Feed(view)
     feed.readers.add(fresh)
-    feed.changed.set()
+    feed.news.tell(only_readings=False)
     try:
         yield feed
     finally:

@@ -11,7 +11,7 @@ from harweb.accounts.models import User
 from harweb.alerts.models import Delivery
 from harweb.dashboard import words
 from harweb.dashboard.cards import cards
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.monitoring import health
 from recognition.models import Stay
 
@@ -38,18 +38,26 @@ def alerting_wards(viewer: User, ward_id: int) -> tuple[int, ...]:
     return ward_ids if ward_id in ward_ids else ()
 
 
+class LiveState:
+    """A page's state. New readings alone change only its tiles, which `read` looks up anew."""
+
+    def __init__(self, view: View, *, now: datetime) -> None:
+        ward_ids, self.roster = list(view.ward_ids), None
+        if view.board_of or view.resident_id:
+            shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
+            self.roster = Roster(Stay.objects.in_wards(ward_ids).filter(shown), now=now)
+        self.rest = {
+            "trouble": _trouble(ward_ids, now),
+            "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
+            "alerts": cards(ward_ids, now=now),
+        }
+
+    def read(self, *, now: datetime) -> dict[str, Any]:
+        return self.rest | {"residents": self.roster.tiles(now=now) if self.roster else []}
+
+
 def live_state(view: View, *, now: datetime) -> dict[str, Any]:
-    ward_ids, residents = list(view.ward_ids), []
-    if view.board_of or view.resident_id:
-        shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
-        residents = tiles(Stay.objects.in_wards(ward_ids).filter(shown), now=now)
-    return {
-        "trouble": _trouble(ward_ids, now),
-        "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
-        # After the tiles, so that a page never shows an exit without the alert that came with it.
-        "alerts": cards(ward_ids, now=now),
-        "residents": residents,
-    }
+    return LiveState(view, now=now).read(now=now)
 
 
 def _trouble(ward_ids: list[int], now: datetime) -> str:

@@ -1,17 +1,14 @@
 """What the board says about each resident, in the same number of queries however many."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.core.cache import cache
 from django.db.models import QuerySet
 from django.urls import reverse
 
 from devices.clock import as_us
-from devices.models import FaultKind
+from devices.models import FaultKind, Sensor
 from harweb.alerts import cover
 from harweb.alerts.models import CarePlan, Pause, Spell
 from harweb.alerts.rules import NOT_MONITORED, Reason
@@ -19,14 +16,24 @@ from harweb.dashboard import words
 from harweb.dashboard.templatetags.ward import percent
 from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
-from harweb.reports.timeline import monitored_share, timelines, trust
+from harweb.reports.models import MonitoredShare
+from harweb.reports.timeline import trust
 from pipeline.activities import COLOURS, UNKNOWN, colour_of, in_words
 from pipeline.signals import SIGNALS
 from pipeline.spells import Kind
 from recognition.lineup import Lineups
 from recognition.models import Agreement, Assignment, Stay, Track
 
-SHARE_CACHED_S = 60
+SHARE_LASTS = timedelta(minutes=30)
+
+
+class _Track(NamedTuple):
+    sensor: Sensor
+    seen_at: datetime | None
+    known_at: datetime | None
+    activity: str
+    since: datetime | None
+    unsure: bool
 
 
 @dataclass
@@ -34,37 +41,52 @@ class _Facts:
     stay: Stay
     plan: CarePlan
     assignments: list[Assignment] = field(default_factory=list)
-    tracks: list[Track] = field(default_factory=list)
-    """Only those that describe this resident in this room, the most trusted first."""
+    """The most trusted sensor first."""
+    tracks: list[_Track] = field(default_factory=list)
+    """Only those that describe this resident in this room."""
     pause: Pause | None = None
     down_since: datetime | None = None
     withdrawn: bool = False
+    share: float | None = None
 
 
-def tiles(current: QuerySet[Stay], *, now: datetime) -> list[dict[str, Any]]:
-    stays = sorted(
-        current.filter(ended_at=None).select_related("resident", "room"),
-        key=lambda stay: (words.naturally(stay.room.name), stay.pk),
-    )
-    facts = _gather(stays, now)
-    lineups = Lineups(stay.room_id for stay in stays)
-    outages = Outages.current()
-    shares = _monitored_shares(facts, now)
-    return [_tile(own, lineups, outages, shares[pk], now) for pk, own in facts.items()]
+class Roster:
+    """Who is on the board. Readings change none of this, so it serves for many of them."""
+
+    def __init__(self, current: QuerySet[Stay], *, now: datetime) -> None:
+        stays = sorted(
+            current.filter(ended_at=None).select_related("resident", "room"),
+            key=lambda stay: (words.naturally(stay.room.name), stay.pk),
+        )
+        self.facts, self.outages = _gather(stays, now), Outages.current()
+        lineups = Lineups(stay.room_id for stay in stays)
+        self.labels = {pk: _labels(own, lineups, now) for pk, own in self.facts.items()}
+
+    def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
+        found = Track.objects.filter(resident__in=self.facts)
+        rows = found.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
+        tracks = {row[:3]: row[3:] for row in rows}
+        for pk, own in self.facts.items():
+            own.tracks = [
+                _Track(given.sensor, *track)
+                for given in own.assignments
+                if (
+                    track := tracks.get(
+                        (given.sensor_id, pk, max(given.started_at, own.stay.started_at))
+                    )
+                )
+            ]
+        return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
 
 
 def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     plans = CarePlan.of_each(stay.resident_id for stay in stays)
     facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
-    given = Assignment.objects.filter(resident__in=facts, ended_at=None)
-    loaded = given.select_related("sensor__track", "sensor__gateway").defer("sensor__track__state")
-    for assignment in sorted(loaded, key=lambda assignment: trust(assignment.sensor)):
-        own = facts[assignment.resident_id]
-        own.assignments.append(assignment)
-        track = getattr(assignment.sensor, "track", None)
-        held = (assignment.resident_id, max(assignment.started_at, own.stay.started_at))
-        if track and (track.resident_id, track.held_since) == held:
-            own.tracks.append(track)
+    given = Assignment.objects.filter(resident__in=facts, ended_at=None).select_related(
+        "sensor__gateway"
+    )
+    for assignment in sorted(given, key=lambda assignment: trust(assignment.sensor)):
+        facts[assignment.resident_id].assignments.append(assignment)
     for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
         facts[pause.resident_id].pause = pause
     down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
@@ -72,35 +94,30 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
         facts[resident_id].down_since = started_at
     for pk in Agreement.withdrawn().filter(resident__in=facts).values_list("resident", flat=True):
         facts[pk].withdrawn = True
+    shares = MonitoredShare.objects.filter(resident__in=facts, at__gt=now - SHARE_LASTS)
+    for resident_id, share in shares.values_list("resident", "share"):
+        facts[resident_id].share = share
     return facts
 
 
-def _monitored_shares(resident_ids: Iterable[int], now: datetime) -> dict[int, float | None]:
-    keys = {pk: f"monitored:{pk}" for pk in resident_ids}
-    known: dict[str, float | None] = defaultdict(lambda: None, cache.get_many(keys.values()))
-    if len(known) < len(keys):
-        spans = timelines(keys, now - timedelta(hours=24), now, now=now)
-        known = {key: monitored_share(spans[pk]) for pk, key in keys.items()}
-        cache.set_many(known, SHARE_CACHED_S)
-    return {pk: known[key] for pk, key in keys.items()}
-
-
-def _tile(
-    own: _Facts, lineups: Lineups, outages: Outages, share: float | None, now: datetime
-) -> dict[str, Any]:
+def _labels(own: _Facts, lineups: Lineups, now: datetime) -> dict[str, Any]:
     stay, sensors = own.stay, [assignment.sensor for assignment in own.assignments]
     blind = cover.enabled(cover.blind_spots(sensors, stay.room_id, lineups), own.plan.settings)
-    tile = {
+    return {
         "id": stay.resident_id,
         "url": reverse("resident", args=[stay.resident_id]),
         "name": stay.resident.name,
         "simulated": stay.resident.simulated,
         "room": str(stay.room),
-        "monitored": share is not None and f"{percent(share)} of 24 h",
+        "monitored": own.share is not None and f"{percent(own.share)} of 24 h",
         "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
-        "seen_ms": max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None),
         "pause": own.pause and _pause_words(own.pause, now),
     }
+
+
+def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) -> dict[str, Any]:
+    seen_ms = max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None)
+    tile = labels | {"seen_ms": seen_ms}
     if own.withdrawn:
         refused = {"status": "unmonitored", "headline": "Not monitored", "blind": False}
         return tile | _unseen(own, now) | refused | {"detail": "Agreement withdrawn"}
@@ -110,7 +127,7 @@ def _tile(
     if track := next((t for t in live if not outages.blinding(t.sensor)), None):
         return tile | _seen(own, track, now)
     unseen = _unseen(own, now)
-    faults = [outages.blinding(sensor) for sensor in sensors]
+    faults = [outages.blinding(given.sensor) for given in own.assignments]
     # Of a silent sensor, the care plan says when it counts as not monitoring.
     if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
         unseen |= {
@@ -128,7 +145,7 @@ def _pause_words(pause: Pause, now: datetime) -> str:
     return f"{who} until {words.clock(pause.ends_at, now)}" + f": {pause.note}" * bool(pause.note)
 
 
-def _seen(own: _Facts, track: Track, now: datetime) -> dict[str, Any]:
+def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
     source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
     seen = {
         "status": "live",

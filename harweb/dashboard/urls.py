@@ -8,6 +8,7 @@ from harweb.dashboard.views import (
     days,
     reach,
     registry,
+    start,
     states,
     stays,
     teaching,
@@ -17,6 +18,8 @@ from harweb.dashboard.views import (
 
 urlpatterns = [
     path("", board.home, name="home"),
+    path("start/", start.new_ward, name="new_ward"),
+    path("wards/<int:ward_id>/start/", start.page, name="start"),
     path("pair/", reach.pair, name="pair"),
     path("wards/<int:ward_id>/", board.board, name="board"),
     path("wards/<int:ward_id>/residents/", stays.residents, name="residents"),

@@ -4,8 +4,8 @@ import logging
 from datetime import datetime
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import F, Min, QuerySet, Window
-from django.db.models.functions import RowNumber
+from django.db.models import F, Min, QuerySet, Sum, Window
+from django.db.models.functions import Length, RowNumber
 
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import spells
@@ -18,20 +18,29 @@ logger = logging.getLogger(__name__)
 SENSORS_AT_ONCE = 200
 # A sensor with a backlog takes turns with the others.
 BATCHES_A_SENSOR = 10
+# Over a thousand samples waiting is a backlog, and a round takes on only a few of those.
+BACKLOG_BYTES = 1000 * 8
+BACKLOGS_AT_ONCE = 5
 
 
 def recognise_pending(*, now: datetime) -> int:
     """Recognise one round of batches, and return how many sensors it covered."""
-    waiting = _pending().values("sensor").annotate(oldest=Min("pk")).order_by("oldest")
-    if not (sensor_ids := [row["sensor"] for row in waiting]):
+    # Those with least to do go first, so a flood from some sensors never holds up the others.
+    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
+    rows = sorted(
+        waiting.values_list("size", "oldest", "sensor"), key=lambda r: (r[0] > BACKLOG_BYTES, r[1])
+    )
+    if not (sensor_ids := [sensor_id for _, _, sensor_id in rows]):
         return 0
+    keeping_up = sum(size <= BACKLOG_BYTES for size, _, _ in rows)
+    at_once = min(keeping_up + BACKLOGS_AT_ONCE, SENSORS_AT_ONCE)
     try:
-        return _recognise(sensor_ids, now)
+        return _recognise(sensor_ids, now, at_once)
     except (OperationalError, InterfaceError):
         raise
     except Exception:
         logger.exception("A round of recognition failed; taking its sensors one at a time")
-    return sum(_recognise_alone(sensor_id, now) for sensor_id in sensor_ids[:SENSORS_AT_ONCE])
+    return sum(_recognise_alone(sensor_id, now) for sensor_id in sensor_ids[:at_once])
 
 
 def _pending() -> QuerySet[ReadingBatch]:
@@ -39,8 +48,10 @@ def _pending() -> QuerySet[ReadingBatch]:
 
 
 @transaction.atomic
-def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES_A_SENSOR) -> int:
-    sensors = _claim(sensor_ids)
+def _recognise(
+    sensor_ids: list[int], now: datetime, at_once: int = 1, batches_each: int = BATCHES_A_SENSOR
+) -> int:
+    sensors = _claim(sensor_ids, at_once)
     turn = Window(RowNumber(), partition_by=F("sensor"), order_by=[F("first_at"), F("pk")])
     theirs = _pending().filter(sensor__in=[sensor.pk for sensor in sensors])
     batches = list(
@@ -54,16 +65,16 @@ def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES
     usable = screening.usable(batches)
     reports = tracking.follow(sensors, usable) if usable else []
     screening.finish(reports)
-    refresh_on_commit(spells.record(reports, now=now))
+    refresh_on_commit(spells.record(reports, now=now), only_readings=True)
     ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
     return len(sensors)
 
 
-def _claim(sensor_ids: list[int]) -> list[Sensor]:
+def _claim(sensor_ids: list[int], at_once: int = 1) -> list[Sensor]:
     """Lock the first of these sensors that no other worker has."""
     free = Sensor.objects.select_for_update(skip_locked=True, no_key=True, of=["self"])
-    for start in range(0, len(sensor_ids), SENSORS_AT_ONCE):
-        wanted = sensor_ids[start : start + SENSORS_AT_ONCE]
+    for start in range(0, len(sensor_ids), at_once):
+        wanted = sensor_ids[start : start + at_once]
         if sensors := list(free.filter(pk__in=wanted).select_related("gateway").order_by()):
             return sensors
     return []

@@ -30,7 +30,7 @@ def check_residents(*, now: datetime) -> None:
             lock_wards([ward_id])
             for resident in wrong.filter(ward=ward_id):
                 (_clear if resident.fresh else _flag)(resident, now)
-            refresh_on_commit([ward_id])
+            refresh_on_commit([ward_id], only_readings=True)
 
 
 def _flag(resident: Resident, now: datetime) -> None:

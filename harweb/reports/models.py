@@ -37,3 +37,14 @@ class Day(models.Model):
     @property
     def well_watched(self) -> bool:
         return self.monitored_hours >= 24 * WELL_WATCHED
+
+
+class MonitoredShare(models.Model):
+    """How much of the 24 hours up to ``at`` a resident was monitored, worked out for the board."""
+
+    resident = models.OneToOneField(Resident, models.CASCADE, primary_key=True, related_name="+")
+    share = models.FloatField(null=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Monitored share {self.pk}"

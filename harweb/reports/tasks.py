@@ -5,6 +5,8 @@ from django.utils import timezone
 
 from harweb.celery import app
 from harweb.reports import days
+from harweb.reports.models import MonitoredShare
+from harweb.reports.timeline import monitored_share, timelines
 from recognition.models import Resident
 
 
@@ -13,6 +15,10 @@ def summarise_days() -> None:
     now = timezone.now()
     recent = now - timedelta(days.UNSETTLED_DAYS + 1)
     staying = Q(stays__isnull=False) & (Q(stays__ended_at=None) | Q(stays__ended_at__gt=recent))
-    for resident in Resident.objects.filter(staying).distinct():
+    residents = list(Resident.objects.filter(staying).distinct())
+    for resident in residents:
+        [spans] = timelines([resident.pk], now - timedelta(hours=24), now, now=now).values()
+        MonitoredShare(resident=resident, share=monitored_share(spans), at=now).save()
+    for resident in residents:
         days.bring_up_to_date(resident, now=now)
         days.notice_changes(resident, now=now)

@@ -92,3 +92,14 @@ def browser_of(chromium):
     for context in contexts:
         context.close()
     assert problems == []
+
+
+@pytest.fixture
+def ward(home, held_out):
+    """A resident in each of the two real rooms, with a trial that its model has not seen."""
+    residents = []
+    for room in (1, 2):
+        bundle, trial = held_out(room)
+        residents.append(resident := home.resident(f"Trial {room}", bundle=bundle))
+        resident.bundle, resident.trial = bundle, trial
+    return residents

@@ -4,7 +4,6 @@ import csv
 import signal
 from datetime import datetime, timedelta
 
-import pytest
 from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -16,17 +15,6 @@ from recognition.models import Schedule, TrainingRun
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import GETS_UP
 from tests.live.acting import all_recognised, has_just, until
-
-
-@pytest.fixture
-def ward(home, held_out):
-    """A resident in each of the two real rooms, with a trial that its model has not seen."""
-    residents = []
-    for room in (1, 2):
-        bundle, trial = held_out(room)
-        residents.append(resident := home.resident(f"Trial {room}", bundle=bundle))
-        resident.bundle, resident.trial = bundle, trial
-    return residents
 
 
 def replay(home, residents, url, folder, *, seconds):

@@ -15,7 +15,7 @@ from harweb.dashboard.state import View, alerting_wards, live_state
 def home(request: Request) -> HttpResponse:
     around = frame(request)
     if not around["ward"]:
-        return render(request, "wards/none.html")
+        return redirect("new_ward") if request.user.is_staff else render(request, "wards/none.html")
     return redirect("board" if Right.VIEW_BOARD in around["may"] else "devices", around["ward"].pk)
 
 

@@ -36,6 +36,8 @@ PUBLIC = {
 ROUTES = {
     "home": "CMTIAS",
     "board": "CMIAS",
+    "new_ward": "A",
+    "start": MANAGE,
     "demo_cue": CARE,
     # Residents and alerts
     "residents": WATCH,

@@ -8,7 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from devices.models import Gateway, ReadingBatch
-from tests.home import Home
+from harweb.dashboard.state import View, live_state
+from harweb.monitoring import health
+from harweb.monitoring.recognise import recognise_pending
+from tests.home import GETS_UP, Home, acted
 
 READING = {
     "ax_g": 0.2,
@@ -168,3 +171,21 @@ def test_the_schema_states_units_and_axes(client):
     schema = client.get("/api/v1/schema/?format=json").content.decode()
 
     assert "Acceleration towards the head, in g" in schema
+
+
+def test_a_flooding_gateway_is_told_to_wait_and_others_are_recognised_first(post, batch, home):
+    flood = [batch(time_s=[n / 1000, 1]) for n in range(1000)]
+    assert post(*flood).status_code == 202
+    quiet = home.resident()
+
+    again = post(batch())
+    home.post(
+        quiet.sensor, acted(GETS_UP, timezone.now() - timedelta(seconds=40)), now=timezone.now()
+    )
+    recognise_pending(now=timezone.now())
+
+    assert (again.status_code, again.headers["Retry-After"]) == (429, "2")
+    assert home.kinds() == ["bed_exit"]
+    behind = timezone.now() + timedelta(seconds=20)
+    health.beat(now=behind)
+    assert "behind" in live_state(View((home.ward.pk,)), now=behind)["trouble"]

@@ -13,7 +13,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.dashboard.cards import cards
 from harweb.dashboard.state import View, live_state
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.faults import actions, drills
 from harweb.faults.states import States
 from harweb.gateway.client import batch_of
@@ -33,7 +33,7 @@ def board(home, now):
 
 
 def tile(now):
-    [only] = tiles(Stay.objects.all(), now=now)
+    [only] = Roster(Stay.objects.all(), now=now).tiles(now=now)
     return only["headline"], only["detail"]
 
 

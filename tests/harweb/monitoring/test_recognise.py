@@ -6,7 +6,7 @@ import pytest
 from django.db.models import Q
 
 from devices.models import ReadingBatch
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.monitoring.recognise import recognise_pending
 from pipeline.rfid.posture import Posture
@@ -28,7 +28,7 @@ from tests.home import (
 
 
 def tile(resident, now):
-    [own] = tiles(Stay.objects.filter(Q(resident=resident)), now=now)
+    [own] = Roster(Stay.objects.filter(Q(resident=resident)), now=now).tiles(now=now)
     return own
 
 

@@ -11,7 +11,7 @@ from django.urls import reverse
 from devices.clock import as_us
 from devices.models import ReadingBatch
 from harweb.alerts.models import Alert
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.gateway.client import batch_of
 from harweb.monitoring import admissions
 from harweb.monitoring.recognise import recognise_pending
@@ -78,7 +78,7 @@ def test_a_closed_devices_decisions_make_episodes_alerts_and_an_honest_list_of_b
         ("walking", "c1 high"),
     ]
     assert home.kinds() == ["bed_exit"]
-    [tile] = tiles(Stay.objects.all(), now=later(11))
+    [tile] = Roster(Stay.objects.all(), now=later(11)).tiles(now=later(11))
     assert (tile["headline"], tile["blind"]) == ("Walking", "chair exit, unusual activity")
 
 

@@ -1,6 +1,6 @@
 from harweb.alerts.models import Alert
 from harweb.dashboard.cards import cards
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.monitoring.sweep import sweep_deadlines
 from recognition.models import Stay
@@ -8,7 +8,7 @@ from tests.home import IN_BED, NIGHT, acted, later
 
 
 def headline(now):
-    [tile] = tiles(Stay.objects.all(), now=now)
+    [tile] = Roster(Stay.objects.all(), now=now).tiles(now=now)
     return tile["headline"]
 
 

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from devices.models import ReadingBatch
-from harweb.dashboard.tiles import tiles
+from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.reports.timeline import Cause, timelines
 from recognition import labels, lessons, retraining, scheduling
@@ -27,7 +27,7 @@ def test_withdrawal_stops_collection_and_the_board_says_so(home):
 
     assert ReadingBatch.objects.count() == stored
     assert home.kinds() == []
-    [tile] = tiles(Stay.objects.all(), now=now)
+    [tile] = Roster(Stay.objects.all(), now=now).tiles(now=now)
     assert (tile["headline"], tile["detail"]) == ("Not monitored", "Agreement withdrawn")
     [spans] = timelines([resident.pk], later(60), later(120), now=later(120)).values()
     assert [span.why for span in spans] == [Cause.WITHDRAWN]
@@ -72,7 +72,7 @@ def test_the_board_asks_no_more_of_the_database_for_more_refusals(home):
     def queries():
         home.agree(home.resident(signal="imu"), monitoring=False)
         with CaptureQueriesContext(connection) as asked:
-            tiles(Stay.objects.all(), now=NIGHT)
+            Roster(Stay.objects.all(), now=NIGHT).tiles(now=NIGHT)
         return len(asked)
 
     assert queries() == queries() == queries()

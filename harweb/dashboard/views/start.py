@@ -1,0 +1,150 @@
+"""The first run: from an empty installation to a drill alert on a phone."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods
+
+from devices.models import Room, Sensor, Ward
+from harweb.access.rights import Right
+from harweb.dashboard import words
+from harweb.dashboard.scope import Request, find_ward
+from pipeline.watching import ACTIVITY
+from recognition.models import Assignment, Correction, Deployment, ModelVersion, Stay, Track
+
+MOST_ROOMS = 500
+
+
+class WardForm(forms.ModelForm[Ward]):
+    rooms = forms.CharField(
+        max_length=10_000,
+        help_text="Names or numbers with commas between, such as: 1-12, 14a, Lounge",
+    )
+
+    class Meta:
+        model = Ward
+        fields = ["name"]
+
+    def clean_rooms(self) -> list[str]:
+        names: list[str] = []
+        for part in filter(None, map(str.strip, re.split("[,;]", self.cleaned_data["rooms"]))):
+            span = re.fullmatch(r"([0-9]{1,4})\s*[-\N{EN DASH}]\s*([0-9]{1,4})", part)
+            is_range = span and int(span[1]) < int(span[2])
+            names += (
+                map(str, range(int(span[1]), int(span[2]) + 1)) if span and is_range else [part]
+            )
+            if len(names) > MOST_ROOMS or len(part) > 50:
+                raise forms.ValidationError(f"Give at most {MOST_ROOMS} rooms, of 50 letters each.")
+        if not names:
+            raise forms.ValidationError("Name at least one room.")
+        return list(dict.fromkeys(names))
+
+
+class Step(NamedTuple):
+    title: str
+    text: str
+    done: bool
+    button: str = ""
+    url: str = ""
+
+
+@require_http_methods(["GET", "POST"])
+def new_ward(request: Request) -> HttpResponse:
+    if not request.user.is_staff:
+        raise PermissionDenied
+    form = WardForm(request.POST or None)
+    if form.is_valid():
+        with transaction.atomic():
+            ward = form.save()
+            Room.objects.bulk_create(
+                Room(ward=ward, name=name) for name in form.cleaned_data["rooms"]
+            )
+        return redirect("start", ward.pk)
+    lead = "The next page leads you from here to the first alert."
+    context = {"title": "Add a ward", "lead": lead, "form": form, "button": "Add the ward"}
+    return render(request, "form_page.html", context)
+
+
+@require_GET
+def page(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    steps = list(_steps(ward, timezone.now()))
+    current = next((step for step in steps if not step.done), None)
+    return render(request, "wards/start.html", {"steps": steps, "current": current})
+
+
+def _steps(ward: Ward, now: datetime) -> Iterator[Step]:
+    def link(name: str, thing: Ward | Room | None = ward) -> str:
+        return reverse(name, args=[thing.pk]) if thing else ""
+
+    stay = Stay.objects.in_wards([ward]).filter(ended_at=None).first()
+    room, rooms = stay.room if stay else None, ward.rooms.count()
+    yield Step("Ward and rooms", f"{ward} has {rooms} of them.", bool(rooms))
+    yield Step(
+        "Gateway",
+        "The reader or hub that sends readings. Its key is shown once.",
+        ward.gateways.exists(),
+        "Add",
+        link("add_gateway"),
+    )
+    yield Step(
+        "Sensor",
+        "A tag, a wearable or a radar.",
+        Sensor.objects.in_wards([ward]).exists(),
+        "Add",
+        link("add_sensor"),
+    )
+    has_sensor = Assignment.objects.in_wards([ward]).filter(ended_at=None).exists()
+    assign = (
+        ("Assign", reverse("stay", args=[stay.resident_id])) if stay else ("Admit", link("admit"))
+    )
+    yield Step("Resident", "Admit someone, and give them the sensor.", has_sensor, *assign)
+    yield _first_reading(ward, now)
+    taught = (
+        Correction.objects.in_wards([ward]).exists()
+        or ModelVersion.objects.in_wards([ward]).exists()
+    )
+    yield Step(
+        "Teach the room",
+        "Ten minutes with a phone, so that exits can be told apart.",
+        taught,
+        "Teach",
+        link("teach_room", room),
+    )
+    promoted = Deployment.objects.in_wards([ward]).filter(slot=ACTIVITY, ended_at=None).exists()
+    yield Step(
+        "Promote the model",
+        "Look at its scores, and put it to work.",
+        promoted,
+        "Models",
+        link("models"),
+    )
+    yield Step(
+        "Escalation",
+        "Who hears of an alert that nobody claims.",
+        ward.contacts.exists(),
+        "Add",
+        link("add_contact"),
+    )
+    answered = ward.alerts.filter(drill=True, claimed_at__isnull=False).exists()
+    text = "Open the board on a phone, start a drill, get up with the sensor, and claim the alert."
+    yield Step("Drill", text, answered, "Start", link("start_drill", room))
+
+
+def _first_reading(ward: Ward, now: datetime) -> Step:
+    heard = Track.objects.filter(sensor__gateway__ward=ward, seen_at__isnull=False)
+    text = "Point the gateway at /api/v1/ingest/ on this server. Waiting…"
+    if track := heard.order_by("-seen_at").first():
+        text = f"{track.sensor} was heard {words.since(track.seen_at or now, now)} ago."
+    elif gateway := ward.gateways.exclude(refusal="").first():
+        text = f"{gateway} is sending, but was refused: {gateway.refusal}"
+    return Step("First reading", text, track is not None)

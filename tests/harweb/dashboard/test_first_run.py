@@ -1,0 +1,55 @@
+import re
+from datetime import timedelta
+
+from django.core.management import call_command
+from django.urls import reverse
+from django.utils import timezone
+
+from devices.models import Gateway, Sensor, Ward
+from harweb.accounts.models import User
+from harweb.alerts.models import Alert
+from recognition import labels
+from recognition.models import Resident
+from tests.home import GETS_UP, Home, acted, simulated_rfid_bundle
+
+
+def test_the_first_administrator_is_led_from_nothing_to_a_claimed_drill(db, client):
+    call_command("createsuperuser", username="first", email="", interactive=False, verbosity=0)
+    client.force_login(admin := User.objects.get())
+    assert client.get("/").url == reverse("new_ward")
+    client.post(reverse("new_ward"), {"name": "Linden", "rooms": "1 - 3; 4a,, Lounge, 2"})
+    ward = Ward.objects.get()
+    assert [room.name for room in ward.rooms.all()] == ["1", "2", "3", "4a", "Lounge"]
+    room, home, now = ward.rooms.first(), Home.__new__(Home), timezone.now()
+    home.ward, home.since = ward, now
+
+    def step(title):
+        current = client.get(reverse("start", args=[ward.pk])).context["current"]
+        assert current.title == title
+        return current.url
+
+    assert re.search(r"hwg_\S{40}", client.post(step("Gateway"), {"name": "Reader"}).text)
+    client.post(
+        step("Sensor"), {"serial": "tag-1", "signal": "rfid", "gateway": Gateway.objects.get().pk}
+    )
+    Sensor.objects.update(simulated=True)
+    sensor, earlier = Sensor.objects.get(), timezone.localtime(now - timedelta(hours=1))
+    client.post(step("Resident"), {"name": "First Resident", "room": room.pk, "at": earlier})
+    client.post(step("Resident"), {"sensor": sensor.pk, "at": earlier})
+    step("First reading")
+    home.send(sensor, acted([("lying", 5)], now - timedelta(minutes=2)))
+    assert client.get(step("Teach the room"), follow=True).status_code == 200
+    labels.teach(sensor, room, "lying", by=admin, now=now)
+    step("Promote the model")
+    home.deploy(simulated_rfid_bundle(), room)
+    client.post(
+        step("Escalation"),
+        {"name": "A", "address": "a@example.org", "minutes": 2, "lowest_priority": "low"},
+    )
+    client.post(step("Drill"), {"sensor": sensor.pk})
+    home.send(sensor, acted(GETS_UP, timezone.now()))
+    client.post(
+        reverse("api:alert-claim", args=[Alert.objects.get(resident=Resident.objects.get()).pk])
+    )
+
+    assert client.get(reverse("start", args=[ward.pk])).context["current"] is None
