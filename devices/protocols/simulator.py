@@ -4,7 +4,9 @@ import random
 import selectors
 import socket
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from threading import Event, Thread
 from typing import Any, Self
 
@@ -25,7 +27,7 @@ class SimulatedPmu:
         else:
             self._socket = socket.create_server(("127.0.0.1", port))
         self.port: int = self._socket.getsockname()[1]
-        self._conditions: dict[str, tuple[str, float]] = {}
+        self._conditions: dict[str, tuple[str, Iterator[int]]] = {}
         self._streaming: set[Any] = set()
         self._rng, self._stopping = random.Random(0), Event()
         self._selector = selectors.DefaultSelector()
@@ -42,7 +44,7 @@ class SimulatedPmu:
 
     def set(self, station: str, condition: str) -> None:
         """Put a station's circuit into one of `pmu.CONDITIONS`."""
-        self._conditions[station] = (condition, time.monotonic())
+        self._conditions[station] = (condition, count())
 
     def broadcast(self, data: bytes) -> None:
         for client in list(self._streaming):
@@ -56,17 +58,19 @@ class SimulatedPmu:
             if (now_s := time.monotonic()) >= due_s:
                 due_s = max(due_s + self.config.period_s, now_s - 1)
                 if self._streaming:
-                    self.broadcast(self._frame(now_s))
+                    self.broadcast(self._frame())
                     self.sent += len(self._streaming)
         for key in list(self._selector.get_map().values()):
             key.fileobj.close()  # type: ignore[union-attr]
         self._selector.close()
 
-    def _frame(self, now_s: float) -> bytes:
+    def _frame(self) -> bytes:
         config, readings = self.config, []
         for station in config.stations:
-            condition, since_s = self._conditions.get(station.name, ("normal", now_s))
-            readings.append(pmu.phasors(station, condition, now_s - since_s, self._rng))
+            # Timed in frames, so that a busy machine cannot skip a brief short circuit.
+            condition, frames = self._conditions.get(station.name, ("normal", count()))
+            since_s = next(frames) * config.period_s
+            readings.append(pmu.phasors(station, condition, since_s, self._rng))
         frequency_hz = self._rng.gauss(50, 0.01)
         return pmu.data_frame(config, time.time_ns() // 1000, readings, frequency_hz, self.stat)
 

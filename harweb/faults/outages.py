@@ -50,8 +50,11 @@ class Outages:
         track = getattr(sensor, "track", None)
         return self.above(sensor, track and track.seen_at) or self.faults.get(key_of(sensor))
 
-    def uncovered(self, *, now: datetime) -> dict[int, list[Uncovered]]:
-        """Return, by fault, those whom no other sensor is watching. It takes one query."""
+    def uncovered(self, *, now: datetime, at_first: bool = False) -> dict[int, list[Uncovered]]:
+        """Return, by fault, those whom no other sensor is watching. It takes one query.
+
+        ``at_first`` leaves out those who were given their sensor after the fault began.
+        """
         ids = defaultdict(list)
         for name, pk in self.faults:
             ids[name].append(pk)
@@ -68,7 +71,8 @@ class Outages:
         for given in loaded.defer("sensor__track__state") if self.faults else ():
             track = getattr(given.sensor, "track", None)
             if fault := self.blinding(given.sensor):
-                hit[fault.pk].add(Uncovered(given.resident_id, given.resident.name))
+                if not at_first or given.started_at <= fault.since:
+                    hit[fault.pk].add(Uncovered(given.resident_id, given.resident.name))
             elif track and track.seen_at and now - track.seen_at <= COVERS_FOR:
                 covered.add(given.resident_id)
         return defaultdict(

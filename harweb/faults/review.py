@@ -42,7 +42,8 @@ def reported(*, now: datetime) -> list[int]:
     lately = Fault.objects.filter(Q(ended_at=None) | Q(ended_at__gte=now - WAKES_WITHIN))
     # Of a worn sensor's silence, it is the care plan that says when to tell.
     outages = Outages(lately.filter(blinds=True).exclude(kind=FaultKind.SILENT))
-    return [one.resident_id for own in outages.uncovered(now=now).values() for one in own]
+    listed = outages.uncovered(now=now, at_first=True)
+    return [one.resident_id for own in listed.values() for one in own]
 
 
 def _changes(

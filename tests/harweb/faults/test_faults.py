@@ -85,6 +85,16 @@ def test_an_outage_never_looks_like_sleep_and_its_end_raises_no_second_alert(hom
     assert gap.why == "power"
 
 
+def test_someone_who_comes_after_an_outages_alert_gets_their_own(home):
+    reads(circuit(home), 0, 0, NIGHT)
+    home.since = later(minutes=5)
+    home.resident(taught=False)
+
+    home.sweep(later(minutes=21), heartbeat=False)
+
+    assert home.kinds() == ["power_fault", "not_monitored"]
+
+
 def test_a_gateway_on_a_battery_gets_its_own_alert_when_it_dies_later(home):
     fed, resident = circuit(home), home.resident()
     reads(fed, 0, 0, NIGHT)
