@@ -15,8 +15,8 @@ from pipeline.errors import InputError
 from pipeline.methods import method_named
 from pipeline.options import Options
 from pipeline.recogniser import Feed, Parts, Progress, Recogniser, quietly
-from pipeline.recording import Recording, Samples
-from pipeline.signals import SIGNALS, Signal
+from pipeline.recording import US_PER_S, Recording, Samples
+from pipeline.signals import RFID, SIGNALS, Signal
 
 FORMAT_VERSION = 1
 MAX_BUNDLE_BYTES = 64 * 2**20
@@ -193,4 +193,5 @@ def _try_out(model: Recogniser, signal: Signal) -> None:
     if not signal.columns:
         return
     row = np.array([np.clip(1, column.low, column.high) for column in signal.columns], np.float32)
-    model.step([Feed({}, Samples(np.arange(500) * 20_000, np.tile(row, (500, 1))))])
+    time_us = np.arange(0, 10 * US_PER_S, US_PER_S // (10 if signal is RFID else 50))
+    model.step([Feed({}, Samples(time_us, np.tile(row, (len(time_us), 1))))])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.recogniser import Decisions, Feed, Result
+from pipeline.recogniser import Decider, Decisions, Feed, Result
 from pipeline.recording import Samples
 
 
@@ -13,7 +13,7 @@ def as_samples(decisions: Decisions) -> Samples:
     return Samples(decisions.time_us, np.array([c.tolist() for c in columns], object).T)
 
 
-class Relay:
+class Relay(Decider):
     """Says what the device said."""
 
     def step(self, feeds: Sequence[Feed]) -> list[Result]:

@@ -1,9 +1,10 @@
 """The interface that every recognition method stands behind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,13 +106,47 @@ class Parts:
     """ONNX models."""
 
 
-class Decider(Protocol):
+class Decider(ABC):
     """The part of a `Recogniser` that runs."""
 
-    def step(self, feeds: Sequence[Feed]) -> list[Result]: ...
+    @abstractmethod
+    def step(self, feeds: Sequence[Feed]) -> list[Result]:
+        """Decide for many sensors at once; a feed's times are new and strictly increasing.
+
+        Decisions use no later sample, and are the same however the samples are cut into
+        feeds. A feed is never empty, may yield no decision, and its state is not modified.
+        """
+
+    @classmethod
+    def step_each(cls, models: Sequence[Self], feeds: Sequence[Feed]) -> list[Result]:
+        """Step each feed with its own model, with exactly the results of `step`.
+
+        A method that is fitted per room can override this to share work between its models.
+        """
+        return in_groups(map(id, models), models, feeds, lambda same, own: same[0].step(own))
 
 
-class Recogniser(ABC):
+Model = TypeVar("Model", bound=Decider)
+
+
+def in_groups(
+    keys: Iterable[Hashable],
+    models: Sequence[Model],
+    feeds: Sequence[Feed],
+    step: Callable[[list[Model], list[Feed]], list[Result]],
+) -> list[Result]:
+    """Call ``step`` once for the feeds of each key, and return results in the order of feeds."""
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    results: dict[int, Result] = {}
+    for group in groups.values():
+        stepped = step([models[i] for i in group], [feeds[i] for i in group])
+        results.update(zip(group, stepped, strict=True))
+    return [results[index] for index in range(len(feeds))]
+
+
+class Recogniser(Decider):
     """A method. ``predict``, ``evaluate`` and the live worker all run it through `step`."""
 
     signals: ClassVar[tuple[Signal, ...]]
@@ -133,14 +168,6 @@ class Recogniser(ABC):
     @abstractmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
         """Learn from labelled recordings. The same input always gives the same model."""
-
-    @abstractmethod
-    def step(self, feeds: Sequence[Feed]) -> list[Result]:
-        """Decide for many sensors at once; a feed's times are new and strictly increasing.
-
-        Decisions use no later sample, and are the same however the samples are cut into
-        feeds. A feed is never empty, may yield no decision, and its state is not modified.
-        """
 
     def figures(self) -> "dict[str, Figure]":
         """Return the charts that explain this model on its page, by title."""

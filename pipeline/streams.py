@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from pipeline.activities import UNKNOWN
-from pipeline.recogniser import Decider, Decisions, Feed, Recogniser, Result, State
+from pipeline.recogniser import Decider, Decisions, Feed, Recogniser, Result, State, in_groups
 from pipeline.recording import US_PER_S, IntArray, Recording, Samples
 from pipeline.signals import Signal
 
@@ -17,13 +17,21 @@ PIECE_SAMPLES = 20_000
 
 
 def advance(recogniser: Decider, signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
-    """Step ``recogniser``, taking one sample per instant and marking long silences unknown."""
+    """Like `advance_each`, for feeds that share a recogniser."""
+    return advance_each([recogniser] * len(feeds), signal, feeds)
+
+
+def advance_each(models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
+    """Step each feed's model, taking one sample per instant and marking long silences unknown."""
     fresh = [_unseen(feed.samples, feed.state.get("last_us")) for feed in feeds]
     busy = [index for index, samples in enumerate(fresh) if len(samples)]
     results = [Result(NO_DECISIONS, feed.state) for feed in feeds]
-    if not busy:
-        return results
-    stepped = recogniser.step([Feed(feeds[i].state.get("method", {}), fresh[i]) for i in busy])
+    stepped = in_groups(
+        (type(models[i]) for i in busy),
+        [models[i] for i in busy],
+        [Feed(feeds[i].state.get("method", {}), fresh[i]) for i in busy],
+        lambda alike, own: alike[0].step_each(alike, own),
+    )
     for index, (decisions, state) in zip(busy, stepped, strict=True):
         time_us = fresh[index].time_us
         lapses_us = _lapses(time_us, feeds[index].state.get("last_us"), signal)
@@ -61,6 +69,8 @@ def _unseen(samples: Samples, last_us: int | None) -> Samples:
 def _lapses(time_us: IntArray, last_us: int | None, signal: Signal) -> IntArray:
     """Return the times at which a silence outlasted the signal's limit."""
     limit_us = round(signal.max_silence_s * US_PER_S)
+    if time_us[-1] - (time_us[0] if last_us is None else last_us) <= limit_us:
+        return time_us[:0]
     if last_us is not None:
         time_us = np.concatenate([[last_us], time_us])
     lapses_us: IntArray = time_us[:-1][time_us[1:] - time_us[:-1] > limit_us] + limit_us

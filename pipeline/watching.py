@@ -1,5 +1,6 @@
 """Everything that is worked out live from one sensor's samples: decisions and spells."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from pipeline.recording import US_PER_S, Samples
 from pipeline.signals import IMU, Signal
 from pipeline.spells import SEATED_UP, Change, Kind, Spells
 from pipeline.stillness import Stillness
-from pipeline.streams import NO_DECISIONS, advance
+from pipeline.streams import NO_DECISIONS, advance_each
 
 ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
 # To a wearable, bending to the floor looks like lying for a moment.
@@ -42,8 +43,7 @@ class Watcher:
     has_raw_samples: bool = True
 
     def watch(self, feeds: Sequence[Feed]) -> list[Watched]:
-        by_slot = [self._advance(slot, feeds) for slot in SLOTS]
-        return [self._follow(*row) for row in zip(feeds, *by_slot, strict=True)]
+        return watch_each([self] * len(feeds), feeds)
 
     def take_over(self, state: State, slots: Sequence[str], recent: Samples) -> State:
         """Return ``state`` with the new models in ``slots`` warmed up on ``recent`` samples.
@@ -60,12 +60,6 @@ class Watcher:
             whereabouts = ("place", "activity", "placed_us")
             state["spells"] = state["spells"] | {k: warm.state["spells"][k] for k in whereabouts}
         return state
-
-    def _advance(self, slot: str, feeds: Sequence[Feed]) -> list[Result]:
-        if slot not in self.models:
-            return [Result(NO_DECISIONS, {})] * len(feeds)
-        own = [Feed(feed.state.get(slot, {}), feed.samples) for feed in feeds]
-        return advance(self.models[slot], self.signal, own)
 
     def _follow(self, feed: Feed, activity: Result, falls: Result, shadow: Result) -> Watched:
         spells = msgspec.convert(feed.state.get("spells", {}), Spells)
@@ -85,6 +79,25 @@ class Watcher:
             changes += stillness.follow(feed.samples, lying[rows])
             state["stillness"] = msgspec.to_builtins(stillness)
         return Watched(activity.decisions, changes, shadow.decisions, state, seen)
+
+
+def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watched]:
+    """Watch each feed with its own watcher. Models of one method are stepped together."""
+    results = [dict.fromkeys(SLOTS, Result(NO_DECISIONS, {})) for _ in feeds]
+    groups = defaultdict(list)
+    for index, watcher in enumerate(watchers):
+        for slot in watcher.models:
+            groups[watcher.signal.name, slot].append(index)
+    for (_, slot), group in groups.items():
+        models = [watchers[i].models[slot] for i in group]
+        own = [Feed(feeds[i].state.get(slot, {}), feeds[i].samples) for i in group]
+        stepped = advance_each(models, watchers[group[0]].signal, own)
+        for index, result in zip(group, stepped, strict=True):
+            results[index][slot] = result
+    return [
+        watcher._follow(feed, **by_slot)
+        for watcher, feed, by_slot in zip(watchers, feeds, results, strict=True)
+    ]
 
 
 def visible_spells(

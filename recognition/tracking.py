@@ -16,7 +16,7 @@ from pipeline.recogniser import Feed, State
 from pipeline.recording import Samples
 from pipeline.spells import Change
 from pipeline.streams import pack_state, unpack_state
-from pipeline.watching import ACTIVITY, SHADOW, SLOTS, Watched
+from pipeline.watching import ACTIVITY, SHADOW, SLOTS, Watched, watch_each
 from recognition import backfill
 from recognition.episodes import Writer
 from recognition.lineup import Lineup, Lineups
@@ -118,33 +118,31 @@ def _followers(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> It
 
 
 def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) -> list[Report]:
-    groups = defaultdict(list)
-    for follower, tenure, samples in busy:
-        lineup = lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made)
+    used = [lineups.of(f.sensor, t.room_id, ready_made=f.ready_made) for f, t, _ in busy]
+    for (follower, tenure, _), lineup in zip(busy, used, strict=True):
         _prepare(follower, tenure, lineup)
-        groups[lineup].append((follower, tenure, samples))
+    watchers = {lineup: lineup.watcher() for lineup in set(used)}
+    feeds = [Feed(follower.state, samples) for follower, _, samples in busy]
+    results = watch_each([watchers[lineup] for lineup in used], feeds)
     newest = [follower.state["newest"] for follower, _, _ in busy]
     writers: dict[str, Writer[Episode] | Writer[ShadowEpisode]] = {
         ACTIVITY: Writer(Episode, (ids[ACTIVITY] for ids in newest if ids.get(ACTIVITY))),
         SHADOW: Writer(ShadowEpisode, (ids[SHADOW] for ids in newest if ids.get(SHADOW))),
     }
     reports, written = [], []
-    for lineup, members in groups.items():
-        feeds = [Feed(follower.state, samples) for follower, _, samples in members]
-        results = lineup.watcher().watch(feeds)
-        for (follower, tenure, samples), watched in zip(members, results, strict=True):
-            end_us = int(samples.time_us[-1])
-            for slot, found in _runs_by_slot(watched, lineup, end_us):
-                writer = writers[slot]
-                last = writer.newest.get(follower.state["newest"].get(slot))
-                owner = backfill.owner(follower.sensor, tenure, lineup.version(slot))
-                written.append((follower, slot, writer.extend(last, found, end_us, **owner)))  # type: ignore[arg-type]
-                if slot == ACTIVITY:
-                    _note_present(follower, found, end_us)
-            follower.state |= watched.state
-            reports.append(
-                Report(follower.sensor, tenure, lineup, as_datetime(end_us), watched.changes)
-            )
+    for (follower, tenure, samples), lineup, watched in zip(busy, used, results, strict=True):
+        end_us = int(samples.time_us[-1])
+        for slot, found in _runs_by_slot(watched, lineup, end_us):
+            writer = writers[slot]
+            last = writer.newest.get(follower.state["newest"].get(slot))
+            owner = backfill.owner(follower.sensor, tenure, lineup.version(slot))
+            written.append((follower, slot, writer.extend(last, found, end_us, **owner)))  # type: ignore[arg-type]
+            if slot == ACTIVITY:
+                _note_present(follower, found, end_us)
+        follower.state |= watched.state
+        reports.append(
+            Report(follower.sensor, tenure, lineup, as_datetime(end_us), watched.changes)
+        )
     for writer in writers.values():
         writer.save()
     for follower, slot, episode in written:

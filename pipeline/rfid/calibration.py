@@ -31,6 +31,9 @@ def calibrate(
 
 
 def confidence(table: FloatArray, chosen: IntArray, belief: FloatArray) -> FloatArray:
-    rows = [np.interp(belief, BELIEFS, row) for row in table]
-    confidences: FloatArray = np.array(rows)[chosen, np.arange(len(chosen))].clip(0, 1)
+    """Interpolate each belief in its ``chosen`` row of ``table``."""
+    place = belief / BELIEFS[1]
+    below = place.astype(int).clip(0, len(BELIEFS) - 2)
+    low, high = table[chosen, below], table[chosen, below + 1]
+    confidences: FloatArray = (low + (place - below) * (high - low)).clip(0, 1)
     return confidences

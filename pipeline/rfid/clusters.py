@@ -1,12 +1,13 @@
 """Clusters of ordinary readings: k-means++, with k chosen at the elbow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.recording import BoolArray, FloatArray
+from pipeline.recording import BoolArray, FloatArray, IntArray
 
 MOST_CLUSTERS = 10
 # The elbow and the centres are no different for more rows than this.
@@ -34,6 +35,18 @@ class Clusters:
         centres = fits[elbow(np.array([fit.inertia_ for fit in fits]))].cluster_centers_
         distances = cls(scale, centres, np.array(0.0)).distances(rows)
         return cls(scale, centres, np.array(margin * np.quantile(distances, 1 - outlier_share)))
+
+    @classmethod
+    def by_row(cls, several: Sequence[Self], owner: IntArray) -> Self:
+        """Return clusters that judge row ``i`` as ``several[owner[i]]`` does."""
+        sizes = np.array([[len(clusters.centres)] for clusters in several])
+        # Those with fewer centres repeat some, which changes no distance.
+        padded = sizes.cumsum(axis=0) - sizes + np.arange(sizes.max()) % sizes
+        return cls(
+            np.array([clusters.scale for clusters in several])[owner],
+            np.concatenate([clusters.centres for clusters in several])[padded][owner],
+            np.array([clusters.reach for clusters in several])[owner],
+        )
 
     def distances(self, rows: FloatArray) -> FloatArray:
         """Return each row's distance to the nearest centre."""

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.activities import IN_BED, IN_CHAIR, LYING, SITTING_ON_BED
 from pipeline.recording import BoolArray, FloatArray, IntArray
@@ -53,22 +54,25 @@ def believe(
 
 
 def decode(
-    lockstep: Lockstep, beliefs: Beliefs, activities: Sequence[str], leave: Thresholds
+    lockstep: Lockstep, beliefs: Beliefs, activities: Sequence[str], leave: ArrayLike
 ) -> Decoded:
+    """``leave`` is one `Thresholds`, or a row of them for each reading."""
+
     def total(belief: FloatArray, among: Collection[str]) -> FloatArray:
         summed: FloatArray = (belief * [name in among for name in activities]).sum(axis=1)
         return summed
 
     quick, slow = beliefs
+    leave_bed, leave_chair = np.transpose(leave)
     bed, chair = total(quick, IN_BED), total(quick, IN_CHAIR)
     discount = (1 - BED_AGAINST_CHAIR) * total(slow, {SITTING_ON_BED})
     sat_down = chair > IN_THE_CHAIR
-    got_up = (total(slow, IN_CHAIR) < leave.chair * (1 - discount)) & ~sat_down
+    got_up = (total(slow, IN_CHAIR) < leave_chair * (1 - discount)) & ~sat_down
     in_chair = lockstep.latch(
         "in_chair", sat_down, got_up | (total(quick, {LYING}) > SURELY_LYING), start=sat_down
     )
-    settled = (bed > leave.bed + QUICK_MARGIN) | (total(slow, IN_BED) > leave.bed + SLOW_MARGIN)
-    in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave.bed, start=settled)
+    settled = (bed > leave_bed + QUICK_MARGIN) | (total(slow, IN_BED) > leave_bed + SLOW_MARGIN)
+    in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave_bed, start=settled)
 
     place = np.select([in_bed, in_chair], [1, 2], 0)
     places = np.array([1 if a in IN_BED else 2 if a in IN_CHAIR else 0 for a in activities])

@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Annotated, Self
 
 import msgspec
 import numpy as np
 
 from pipeline.activities import UNKNOWN
-from pipeline.classifiers import Classifier
+from pipeline.errors import InputError
 from pipeline.options import NoOptions, Options, parse_options
-from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
+from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result, in_groups
 from pipeline.recording import FloatArray, Recording
-from pipeline.rfid.calibration import confidence
-from pipeline.rfid.clusters import Clusters
+from pipeline.rfid.calibration import BELIEFS, confidence
+from pipeline.rfid.clusters import MOST_CLUSTERS, Clusters
 from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.features import describe
 from pipeline.rfid.labels import labels_of, learnable
 from pipeline.rfid.lockstep import Lockstep
+from pipeline.rfid.vote import Vote, probabilities
 from pipeline.signals import RFID
 
 UNSURE_BELOW = 0.3
+MAX_ACTIVITIES = 100
 
 
 class _Settings(msgspec.Struct):
-    activities: tuple[str, ...]
+    activities: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_ACTIVITIES)]
     antennas: Annotated[list[int], msgspec.Meta(max_length=32)]
     thresholds: Thresholds
 
@@ -38,7 +41,7 @@ class Rfid(Recogniser):
     activities: tuple[str, ...]
     antennas: list[int]
     thresholds: Thresholds
-    classifier: Classifier
+    vote: Vote
     calibration: FloatArray
     clusters: Clusters
 
@@ -49,25 +52,51 @@ class Rfid(Recogniser):
 
         parse_options(options, NoOptions)
         activities = learnable(map(labels_of, recordings))
+        if len(activities) > MAX_ACTIVITIES:
+            raise InputError(f"The labels name over {MAX_ACTIVITIES} activities; use fewer.")
         stretches = stretches_of(recordings, activities)
         values = np.concatenate([stretch.samples.values for stretch in stretches])
         antennas = np.unique(values[:, 3]).astype(int).tolist()
-        graph, thresholds, calibration = fit_room(stretches, activities, antennas, progress)
+        vote, thresholds, calibration = fit_room(stretches, activities, antennas, progress)
         clusters = Clusters.fit(values[:, :3], outlier_share=0.001, margin=1.25)
-        return cls(activities, antennas, thresholds, Classifier(graph), calibration, clusters)
+        return cls(activities, antennas, thresholds, vote, calibration, clusters)
 
     def step(self, feeds: Sequence[Feed]) -> list[Result]:
-        parts = [feed.samples for feed in feeds]
+        return self._step_alike([self] * len(feeds), feeds)
+
+    @classmethod
+    def step_each(cls, models: Sequence[Self], feeds: Sequence[Feed]) -> list[Result]:
+        shapes = ((model.activities, len(model.antennas)) for model in models)
+        return in_groups(shapes, models, feeds, cls._step_alike)
+
+    @staticmethod
+    def _step_alike(models: Sequence["Rfid"], feeds: Sequence[Feed]) -> list[Result]:
+        """Step models that have the same activities and as many antennas."""
+        parts, activities = [feed.samples for feed in feeds], models[0].activities
         lockstep = Lockstep(list(map(len, parts)), [feed.state for feed in feeds])
-        features, gap_s, weight = describe(lockstep, parts, self.antennas)
-        beliefs = believe(lockstep, self.classifier.probabilities(features), gap_s, weight)
-        chosen, belief, moved = decode(lockstep, beliefs, self.activities, self.thresholds)
-        sure = confidence(self.calibration, chosen, belief)
+        rooms, lengths = [], []
+        for _, run in groupby(zip(models, parts, strict=True), lambda pair: id(pair[0])):
+            same, own = zip(*run, strict=True)
+            rooms.append(same[0])
+            lengths.append(sum(map(len, own)))
+        room = np.repeat(np.arange(len(rooms)), lengths)
+
+        antennas = np.array([model.antennas for model in rooms])[room]
+        features, gap_s, weight = describe(lockstep, parts, antennas)
+        voted = probabilities([model.vote for model in rooms], lengths, features)
+        beliefs = believe(lockstep, voted, gap_s, weight)
+        thresholds = np.array([model.thresholds for model in rooms])[room]
+        chosen, belief, moved = decode(lockstep, beliefs, activities, thresholds)
+        calibrations = np.concatenate([model.calibration for model in rooms])
+        sure = confidence(calibrations, room * len(activities) + chosen, belief)
         # An exit is always announced: it has passed its own threshold, and unknown raises no alarm.
-        said = np.where((sure < UNSURE_BELOW) & ~moved, UNKNOWN, np.array(self.activities)[chosen])
-        abnormal = self.clusters.abnormal(features[:, :3])
+        said = np.where((sure < UNSURE_BELOW) & ~moved, UNKNOWN, np.array(activities)[chosen])
+        clusters = Clusters.by_row([model.clusters for model in rooms], room)
+        abnormal, notes = clusters.abnormal(features[:, :3]), np.full(len(said), "")
         return [
-            Result(Decisions(part.time_us, said[rows], sure[rows], abnormal[rows]), state)
+            Result(
+                Decisions(part.time_us, said[rows], sure[rows], abnormal[rows], notes[rows]), state
+            )
             for part, rows, state in zip(
                 parts, lockstep.slices(), lockstep.new_states(), strict=True
             )
@@ -76,18 +105,25 @@ class Rfid(Recogniser):
     def save(self) -> Parts:
         return Parts(
             msgspec.to_builtins(_Settings(self.activities, self.antennas, self.thresholds)),
-            {"calibration": self.calibration, **self.clusters.arrays()},
-            {"classifier": self.classifier.graph},
+            {"calibration": self.calibration, **self.clusters.arrays(), **self.vote.arrays()},
         )
 
     @classmethod
     def load(cls, parts: Parts) -> Self:
         settings = msgspec.convert(parts.settings, _Settings)
+        if not all(np.isfinite(array).all() for array in parts.arrays.values()):
+            raise ValueError("it holds a number that is not finite")
+        vote, clusters = Vote.from_arrays(parts.arrays), Clusters.from_arrays(parts.arrays)
+        calibration = parts.arrays["calibration"].astype(np.float64)
+        # A part of the wrong shape could work alone, and yet upset the rooms stepped beside it.
+        if (
+            len(vote.intercepts) != len(settings.activities)
+            or calibration.shape != (len(settings.activities), len(BELIEFS))
+            or (clusters.scale.shape, clusters.centres.shape[1:]) != ((3,), (3,))
+            or clusters.reach.ndim
+            or len(clusters.centres) > MOST_CLUSTERS
+        ):
+            raise ValueError("its parts do not fit each other")
         return cls(
-            settings.activities,
-            settings.antennas,
-            settings.thresholds,
-            Classifier(parts.graphs["classifier"], len(settings.activities)),
-            parts.arrays["calibration"].reshape(len(settings.activities), -1),
-            Clusters.from_arrays(parts.arrays),
+            settings.activities, settings.antennas, settings.thresholds, vote, calibration, clusters
         )

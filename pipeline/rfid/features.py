@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.recording import US_PER_S, FloatArray, Samples
 from pipeline.rfid.lockstep import Lockstep
@@ -31,8 +32,11 @@ class Described(NamedTuple):
     """Shape (n_readings, 1): 1, or less for a reading that only repeats the one before."""
 
 
-def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: Sequence[int]) -> Described:
-    """Describe the readings of all ``parts``, which are the sensors of ``lockstep``."""
+def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: ArrayLike) -> Described:
+    """Describe the readings of all ``parts``, which are the sensors of ``lockstep``.
+
+    ``antennas`` has shape (n_antennas,), or (n_readings, n_antennas) where rooms differ.
+    """
     time_us = np.concatenate([part.time_us for part in parts])
     values = np.concatenate([part.values for part in parts], dtype=np.float32)
     gap_us = time_us - lockstep.previous("time_us", time_us)
@@ -60,7 +64,7 @@ def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: Sequence[in
     rise = (heard * (strength - before) * (before > 0)).sum(axis=1, keepdims=True)
     columns = [body, heard, heard * strength, np.log(np.minimum(gap_s, LONGEST_AGE_S) + 0.05)]
     columns += [change[:, :3], jolt, rise, np.log1p(age_s)]
-    columns.append(last * np.exp(age_s[:, : len(antennas)] / -10))
+    columns.append(last * np.exp(age_s[:, : heard.shape[1]] / -10))
 
     stir = np.hstack([jolt, measured, np.abs(rise)])
     terms = [np.ones_like(gap_s), stir, body, body * body, heard, heard * strength]

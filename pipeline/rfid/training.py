@@ -12,16 +12,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from pipeline.classifiers import to_onnx
 from pipeline.evaluation import events
 from pipeline.evaluation.trials import Trial
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import FloatArray, IntArray, Recording
+from pipeline.rfid.boosted import LEAVES
 from pipeline.rfid.calibration import calibrate, uncalibrated
 from pipeline.rfid.decoder import Beliefs, Thresholds, believe, decode
 from pipeline.rfid.examples import Examples, describe_all, examples_from
+from pipeline.rfid.forest import MAX_DEPTH
 from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
+from pipeline.rfid.vote import SHARES, Vote
 
 INNER_FOLDS = 3
 MOST_INNER_EXAMPLES = 9000
@@ -33,7 +35,7 @@ MISS_COST = 1.5
 
 
 class Fitted(NamedTuple):
-    graph: bytes
+    vote: Vote
     thresholds: Thresholds
     calibration: FloatArray
 
@@ -54,15 +56,15 @@ def fit_room(
             thresholds = rehearsal.best_thresholds()
             calibration = rehearsal.calibration(thresholds)
         progress("Learning the room", 0.7)
-        graph = to_onnx(_learn(examples.features, examples.targets), examples.features.shape[1])
-    return Fitted(graph, thresholds, calibration)
+        vote = Vote.of(learn(examples.features, examples.targets))
+    return Fitted(vote, thresholds, calibration)
 
 
-def _learn(features: FloatArray, targets: IntArray) -> Pipeline:
+def learn(features: FloatArray, targets: IntArray) -> Pipeline:
     boosted = HistGradientBoostingClassifier(
         max_iter=50,
         learning_rate=0.17,
-        max_leaf_nodes=12,
+        max_leaf_nodes=LEAVES,
         max_features=0.15,
         max_bins=48,
         min_samples_leaf=30,
@@ -70,13 +72,13 @@ def _learn(features: FloatArray, targets: IntArray) -> Pipeline:
         early_stopping=False,
         random_state=0,
     )
-    forest = ExtraTreesClassifier(40, min_samples_leaf=5, max_features=0.12, random_state=0)
+    forest = ExtraTreesClassifier(
+        40, max_depth=MAX_DEPTH, min_samples_leaf=5, max_features=0.12, random_state=0
+    )
     linear = LogisticRegression(C=0.05, max_iter=60)
     members = [("boosted", boosted), ("forest", forest), ("linear", linear)]
-    vote = VotingClassifier(members, voting="soft", weights=np.array([0.3, 0.45, 0.25]))
-    model = Pipeline(
-        [("scale", StandardScaler()), ("vote", vote.set_params(flatten_transform=False))]
-    )
+    vote = VotingClassifier(members, voting="soft", weights=[SHARES[name] for name, _ in members])
+    model = Pipeline([("scale", StandardScaler()), ("vote", vote)])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return model.fit(features, targets)
 
@@ -133,7 +135,7 @@ def _rehearse(
         used = np.flatnonzero(folds[examples.stretch] != fold)
         used = np.random.default_rng(0).permutation(used)[:MOST_INNER_EXAMPLES]
         if len(np.unique(examples.targets[used])) > 1:
-            model = _learn(examples.features[used], examples.targets[used])
+            model = learn(examples.features[used], examples.targets[used])
             rows = np.flatnonzero(fold_of_reading == fold)
             predicted = model.predict_proba(described.features[rows])
             probabilities[np.ix_(rows, model.classes_)] = predicted

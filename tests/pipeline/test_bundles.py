@@ -22,6 +22,11 @@ def packed():
     return bundles.pack(tagging.bundle())
 
 
+@pytest.fixture(scope="module")
+def with_graph():
+    return bundles.pack(tagging.bundle("bagging"))
+
+
 def members_of(packed):
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
@@ -81,12 +86,43 @@ def test_parts_that_do_not_fit_are_refused(packed, change, message):
         bundles.unpack(with_manifest(packed, change))
 
 
-def test_a_paper_model_with_the_wrong_activities_is_refused():
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("forest_feature", np.flip),
+        ("forest_feature", np.zeros_like),
+        ("forest_feature", lambda a: np.where(a < 0, a, a + 500)),
+        ("forest_feature", lambda a: a.astype(float)),
+        ("forest_threshold", lambda a: a[:-1]),
+        ("forest_threshold", lambda a: a * np.nan),
+        ("forest_mixes", lambda a: a[:1]),
+        ("forest_mixes", lambda a: a[:, :1]),
+        ("forest_mixes", np.negative),
+        ("boosted_feature", lambda a: a + 500),
+        ("boosted_rules_out", np.invert),
+        ("boosted_score", lambda a: a[:1]),
+        ("spread", np.zeros_like),
+        ("intercepts", lambda a: a[:1]),
+        ("calibration", lambda a: np.hstack([a, a])),
+        ("scale", lambda a: a[:1]),
+        ("centres", lambda a: a[:, :1]),
+        ("reach", np.atleast_1d),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused(packed, name, change):
+    own = tagging.model().save().arrays
+    np.savez(arrays := io.BytesIO(), **own | {name: change(own[name])})
+
+    with pytest.raises(InputError, match="damaged"):
+        bundles.unpack(swapped(packed, "0/arrays.npz", arrays.getvalue()))
+
+
+def test_a_paper_model_with_the_wrong_activities_is_refused(with_graph):
     def add_one(manifest):
         manifest["models"][0]["settings"]["activities"].append("dancing")
 
     with pytest.raises(InputError, match="damaged"):
-        bundles.unpack(with_manifest(bundles.pack(tagging.bundle("bagging")), add_one))
+        bundles.unpack(with_manifest(with_graph, add_one))
 
 
 def test_an_oversized_bundle_is_refused():
@@ -123,27 +159,27 @@ def test_a_pickle_is_never_run(packed, tmp_path):
     assert not payload.path.exists()
 
 
-def test_a_graph_cannot_read_a_file_on_the_server(packed, tmp_path, monkeypatch):
-    model = onnx.load_from_string(members_of(packed)["0/classifier.onnx"])
-    tensor = next(t for t in model.graph.initializer if t.data_type == TensorProto.FLOAT)
+def test_a_graph_cannot_read_a_file_on_the_server(with_graph, tmp_path, monkeypatch):
+    model = onnx.load_from_string(members_of(with_graph)["0/classifier.onnx"])
+    tensor = model.graph.initializer[0]
     (tmp_path / "private").write_bytes(onnx.numpy_helper.to_array(tensor).tobytes())
     monkeypatch.chdir(tmp_path)
-    tensor.ClearField("float_data")
+    tensor.ClearField("int64_data")
     tensor.ClearField("raw_data")
     tensor.data_location = TensorProto.EXTERNAL
     tensor.external_data.add(key="location", value="private")
 
     with pytest.raises(InputError, match="another file"):
-        bundles.unpack(swapped(packed, "0/classifier.onnx", model.SerializeToString()))
+        bundles.unpack(swapped(with_graph, "0/classifier.onnx", model.SerializeToString()))
 
 
-def test_a_graph_cannot_loop(packed):
-    model = onnx.load_from_string(members_of(packed)["0/classifier.onnx"])
+def test_a_graph_cannot_loop(with_graph):
+    model = onnx.load_from_string(members_of(with_graph)["0/classifier.onnx"])
     body = helper.make_graph([], "body", [], [])
     model.graph.node.append(helper.make_node("Loop", ["", ""], ["never"], body=body))
 
     with pytest.raises(InputError, match="loop"):
-        bundles.unpack(swapped(packed, "0/classifier.onnx", model.SerializeToString()))
+        bundles.unpack(swapped(with_graph, "0/classifier.onnx", model.SerializeToString()))
 
 
 def test_a_model_is_not_used_on_another_room_or_signal():

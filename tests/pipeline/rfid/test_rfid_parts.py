@@ -8,11 +8,12 @@ from sklearn.datasets import make_blobs, make_classification
 from pipeline import streams
 from pipeline.classifiers import Classifier, to_onnx
 from pipeline.recording import Samples
-from pipeline.rfid import examples
+from pipeline.rfid import examples, training, vote
 from pipeline.rfid.calibration import calibrate, confidence
 from pipeline.rfid.clusters import Clusters
 from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.ensembles import Bagging, Stacking
+from pipeline.rfid.forest import LEAF, Forest
 from pipeline.rfid.lockstep import Lockstep
 from pipeline.rfid.posture import Posture
 from pipeline.simulation.actors import record
@@ -87,6 +88,25 @@ def test_the_exported_ensemble_agrees_with_scikit_learn(method, n_classes):
     served = Classifier(to_onnx(estimator, 8)).probabilities(rows[300:])
 
     np.testing.assert_allclose(served, estimator.predict_proba(rows[300:]), atol=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_the_vote_agrees_with_scikit_learn(n_classes):
+    rows, targets = make_classification(
+        3000, 12, n_informative=6, n_classes=n_classes, flip_y=0.2, random_state=0
+    )
+    rows = rows.astype(np.float32)
+    fitted = training.learn(rows[:2000], targets[:2000])
+
+    served = vote.probabilities([vote.Vote.of(fitted)], [1000], rows[2000:])
+
+    np.testing.assert_allclose(served, fitted.predict_proba(rows[2000:]), atol=1e-5)
+
+
+@pytest.mark.parametrize("feature", [[0, LEAF] * 65 + [LEAF], [LEAF] * 201], ids=["deep", "wide"])
+def test_a_forest_that_would_hold_up_the_ward_is_refused(feature):
+    with pytest.raises(ValueError, match="malformed"):
+        Forest(np.array(feature, np.int16), np.zeros(len(feature), np.float32), np.ones((1, 1)))
 
 
 def test_a_rare_activity_survives_the_limit_on_training_data(monkeypatch):
