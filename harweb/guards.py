@@ -19,7 +19,7 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 
 DATABASE_DOWN = (OperationalError, InterfaceError)
 RETRY_AFTER = {"Retry-After": "2"}
-UPLOAD_PATHS = ("/models/", "/api/v1/models/")
+UPLOAD_PATHS = ("/models/", "/api/v1/models/", "/api/v1/recordings/")
 
 
 def limit_bodies(app: App) -> App:

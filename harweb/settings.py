@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "harweb.monitoring",
     "harweb.reports",
     "harweb.records",
+    "harweb.integrations",
     "harweb.dashboard",
     "harweb.backoffice",
 ]
@@ -209,6 +210,7 @@ REST_FRAMEWORK = {
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "harweb.api.paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_THROTTLE_CLASSES": ["harweb.api.throttling.TokenThrottle"],
     "EXCEPTION_HANDLER": "harweb.api.errors.handle",
 }
 SPECTACULAR_SETTINGS = {
@@ -216,6 +218,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["harweb.api.schema.add_errors"],
     "ENUM_NAME_OVERRIDES": {
         "AlertKind": "harweb.alerts.models.alerts.rule_choices",
         "AlertState": "harweb.alerts.states.State",

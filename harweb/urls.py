@@ -15,3 +15,7 @@ urlpatterns = [
     path("wards/<int:ward_id>/demo/<slug:name>/", cue, name="demo_cue"),
     path("admin/", admin.site.urls),
 ]
+
+handler400 = "harweb.api.errors.bad_request"
+handler404 = "harweb.api.errors.not_found"
+handler500 = "harweb.api.errors.server_error"

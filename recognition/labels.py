@@ -5,13 +5,24 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from devices.clock import as_datetime
 from devices.models import Room, Sensor
 from devices.readings import samples_between, usable_batches
-from pipeline.activities import FALL, IN_BED, IN_CHAIR, NO_FALL, ON_FEET, SITTING, UNKNOWN
+from pipeline.activities import (
+    FALL,
+    IN_BED,
+    IN_CHAIR,
+    NO_FALL,
+    ON_FEET,
+    SITTING,
+    TEACHABLE,
+    UNKNOWN,
+)
 from pipeline.errors import InputError
 from pipeline.methods import UNTRAINED
+from pipeline.signals import SIGNALS
 from pipeline.spells import Kind
 from pipeline.watching import FALLS
 from recognition.episodes import overlapping
@@ -27,6 +38,20 @@ LONGEST_CORRECTION = timedelta(hours=12)
 AROUND_EVENT = timedelta(seconds=5)
 # Staff know the time of a fall that they did not see only roughly.
 MISSED_FALL_WITHIN = timedelta(minutes=2)
+
+
+def lesson_sensors(room: Room) -> QuerySet[Sensor]:
+    """Return the sensors that may be used in a lesson: the room's, its residents', and spares."""
+    here = Q(assignments__resident__stays__room=room, assignments__resident__stays__ended_at=None)
+    own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
+    taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)
+    spare = Q(room=None) & ~Q(pk__in=taken)
+    return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare)
+
+
+def teachable(sensor: Sensor) -> list[str]:
+    # A radar learns falls as it learns the rest; a worn sensor knows them already, or never can.
+    return [*TEACHABLE, *[FALL] * (not SIGNALS[sensor.signal].has_accelerometer)]
 
 
 @transaction.atomic

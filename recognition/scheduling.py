@@ -38,6 +38,11 @@ def next_time(schedule: Schedule, after: datetime, *, days: int) -> datetime | N
     return next(moment.astimezone(UTC) for moment in moments if moment.astimezone(UTC) > after)
 
 
+def save_schedule(schedule: Schedule, *, now: datetime) -> None:
+    schedule.next_at = next_time(schedule, now, days=0)
+    schedule.save()
+
+
 @transaction.atomic
 def ask_scheduled(*, now: datetime) -> None:
     for ward in Ward.objects.filter(schedule=None):

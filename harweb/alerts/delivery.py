@@ -7,6 +7,7 @@ from threading import Thread
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
+from django.core.validators import validate_email
 from django.db import connection, transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -26,7 +27,10 @@ class NotTakenError(Exception):
     pass
 
 
-def check_apprise_url(address: str) -> None:
+def check_address(address: str) -> None:
+    if "://" not in address:
+        validate_email(address)
+        return
     import apprise  # Loading its many services takes a while, and most homes use none.
 
     if len(apprise.Apprise(address)) != 1:
@@ -41,6 +45,11 @@ def queue_alert(alert: Alert, contact: Contact, why: str, *, now: datetime) -> D
     board = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("board", args=[alert.ward_id])
     body = f"{alert.get_priority_display()} priority, at {when}. {why}\n{board}"
     return queue(contact, title, body.strip(), alert=alert, now=now)
+
+
+def queue_test(contact: Contact, *, now: datetime) -> Delivery:
+    body = "This is only a test. Alerts that nobody claims will reach you this way."
+    return queue(contact, f"Test from harweb: {contact.ward}", body, now=now)
 
 
 def queue(

@@ -32,6 +32,12 @@ def add_contact(contact: Contact, *, now: datetime) -> None:
         alert.save(update_fields=["escalate_at"])
 
 
+@transaction.atomic
+def remove_contact(contact: Contact) -> None:
+    contact.deliveries.filter(sent_at=None).update(try_at=None)
+    contact.delete()
+
+
 def escalate_due(*, now: datetime) -> None:
     heard = Screen.live(now).filter(sound_on=True).values("ward")
     unheard = Q(state=State.OPEN, escalations=0, escalate_at__isnull=False) & ~Q(ward__in=heard)

@@ -11,7 +11,7 @@ from harweb.alerts import actions
 from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
 from harweb.api.base import WardViewSet
-from harweb.api.filters import IdFilter
+from harweb.api.filters import IdFilter, MomentFilter
 
 
 class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
@@ -25,11 +25,13 @@ class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
 class AlertSerializer(serializers.ModelSerializer[Alert]):
     claimed_by = serializers.CharField(read_only=True, allow_null=True)
     resolved_by = serializers.CharField(read_only=True, allow_null=True)
+    sensor = serializers.IntegerField(source="spell.sensor_id", read_only=True, allow_null=True)
+    model = serializers.IntegerField(source="spell.model_id", read_only=True, allow_null=True)
     events = AlertEventSerializer(many=True, read_only=True)
 
     class Meta:
         model = Alert
-        exclude = ["spell", "setting", "told_after_s", "escalate_at"]
+        exclude = ["spell", "told_after_s", "escalate_at"]
 
 
 class ResolutionSerializer(serializers.Serializer[None]):
@@ -40,8 +42,9 @@ class ResolutionSerializer(serializers.Serializer[None]):
 class AlertFilter(filters.FilterSet):  # type: ignore[misc]
     ward = IdFilter()
     resident = IdFilter()
-    since = filters.IsoDateTimeFilter("occurred_at", "gte")
-    until = filters.IsoDateTimeFilter("occurred_at", "lt")
+    room = IdFilter()
+    since = MomentFilter("occurred_at", "gte")
+    until = MomentFilter("occurred_at", "lt")
 
     class Meta:
         model = Alert
@@ -51,7 +54,7 @@ class AlertFilter(filters.FilterSet):  # type: ignore[misc]
 class AlertViewSet(WardViewSet):
     """Alerts, newest first."""
 
-    queryset = Alert.objects.select_related("claimed_by", "resolved_by").prefetch_related(
+    queryset = Alert.objects.select_related("claimed_by", "resolved_by", "spell").prefetch_related(
         "events__by"
     )
     serializer_class = AlertSerializer

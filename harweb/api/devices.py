@@ -17,12 +17,12 @@ from rest_framework.response import Response
 from devices.models import Circuit, Device, Gateway, Listener, Sensor, about, key_of
 from devices.models.supply import DeviceState
 from harweb.access.rights import Right, wards_for
+from harweb.api.base import OwnRow
 from harweb.api.faults import (
     MANAGE,
     DevicesViewSet,
     EvidenceSerializer,
     MaintenanceSerializer,
-    OwnRow,
     valid,
 )
 from harweb.api.filters import IdFilter

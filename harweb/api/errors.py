@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -14,6 +16,8 @@ from pipeline.errors import InputError
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
         return Response({"code": "invalid", "detail": str(error)}, 400)
+    if isinstance(error, RecursionError):
+        return Response({"code": "invalid", "detail": "The body is nested too deeply."}, 400)
     if isinstance(error, WrongMoveError):
         return Response({"code": "conflict", "detail": str(error)}, 409)
     if isinstance(error, DATABASE_DOWN):
@@ -27,8 +31,29 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         response.data = {"code": "invalid", "detail": summary, "errors": errors}
     else:
         detail = response.data["detail"]
-        response.data = {"code": detail.code, "detail": str(detail)}
+        response.data = {
+            "code": "not_found" if response.status_code == 404 else detail.code,
+            "detail": str(detail),
+        }
     return response
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": "invalid", "detail": "The request is malformed."}, status=400)
+    return defaults.bad_request(request, exception)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": "not_found", "detail": "There is no such route."}, status=404)
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": "error", "detail": "harweb failed; see its log."}, status=500)
+    return defaults.server_error(request)
 
 
 def _flatten(detail: Any, path: str = "") -> list[tuple[str, str]]:

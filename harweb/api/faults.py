@@ -9,13 +9,12 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from devices.models import DEVICE_TYPES, Commissioning, Fault, LogEntry, Maintenance, Ward
-from harweb.access.rights import Right, wards_for
-from harweb.api.base import WardViewSet
+from devices.models import DEVICE_TYPES, Commissioning, Fault, LogEntry, Maintenance
+from harweb.access.rights import Right
+from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import IdFilter
 from harweb.faults import actions, drills, evidence
 from harweb.faults.outages import Outages, Uncovered
@@ -32,24 +31,7 @@ def valid(given: serializers.BaseSerializer[Any]) -> Any:
 
 
 class DevicesViewSet(WardViewSet):
-    right = Right.VIEW_DEVICES
-
-    def check_permissions(self, request: Request) -> None:
-        if request.method not in SAFE_METHODS:
-            self.right = MANAGE
-        super().check_permissions(request)
-
-
-class OwnRow(serializers.PrimaryKeyRelatedField[Any]):
-    """A row of a ward whose devices the caller manages. Any other does not exist."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(pk_field=serializers.IntegerField(), **options)
-
-    def get_queryset(self) -> Any:
-        rows: Any = super().get_queryset()
-        wards = wards_for(self.context["request"].user, MANAGE)
-        return wards if rows.model is Ward else rows.in_wards(wards)
+    right, write_right = Right.VIEW_DEVICES, MANAGE
 
 
 class RecordFilter(filters.FilterSet):  # type: ignore[misc]

@@ -1,13 +1,34 @@
-from django_filters import rest_framework as filters
-from rest_framework import serializers
+"""Wards and rooms, and what is done for a whole one."""
 
-from devices.models import Room
+from typing import Any
+
+from django.utils import timezone
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from devices.models import Room, Sensor, Ward
 from harweb.access.rights import Right
-from harweb.api.base import WardViewSet
-from harweb.api.filters import IdFilter
+from harweb.api import reports
+from harweb.api.base import OwnRow, WardViewSet
+from harweb.api.filters import IdFilter, MomentField
+from harweb.dashboard.state import View, live_state
+from harweb.records import importing, lists
+from harweb.reports import handover
+from pipeline.activities import FALL, TEACHABLE
+from pipeline.errors import InputError
+from recognition import labels, scheduling
+from recognition.models import Schedule
+
+MANAGE = Right.MANAGE_WARD
 
 
 class RoomSerializer(serializers.ModelSerializer[Room]):
+    serializer_related_field = OwnRow
     ward_name = serializers.CharField(source="ward.name", read_only=True)
 
     class Meta:
@@ -15,12 +36,177 @@ class RoomSerializer(serializers.ModelSerializer[Room]):
         fields = ["id", "name", "ward", "ward_name"]
 
 
-class RoomFilter(filters.FilterSet):  # type: ignore[misc]
+class LessonSerializer(serializers.Serializer[None]):
+    sensor = OwnRow(queryset=Sensor.objects.all())
+    activity = serializers.ChoiceField(
+        [*TEACHABLE, FALL], allow_null=True, default=None, help_text="Null stops the lesson."
+    )
+    undo = serializers.BooleanField(default=False, help_text="Forget your last label instead.")
+    train = serializers.BooleanField(default=False, help_text="Then train the room's model.")
+
+
+class InWardFilter(filters.FilterSet):  # type: ignore[misc]
     ward = IdFilter()
 
 
 class RoomViewSet(WardViewSet):
-    right = Right.VIEW_DEVICES
+    right, write_right = Right.VIEW_DEVICES, Right.MANAGE_DEVICES
     queryset = Room.objects.select_related("ward")
     serializer_class = RoomSerializer
-    filterset_class = RoomFilter
+    filterset_class = InWardFilter
+
+    def create(self, request: Request) -> Response:
+        """Add a room."""
+        return self.show(Room.objects.create(**self.given(RoomSerializer)), 201)
+
+    @extend_schema(request=LessonSerializer, responses={204: None})
+    @action(["POST"], detail=True, write_right=Right.GIVE_CARE)
+    def teach(self, request: Request, pk: str) -> Response:
+        """Say which activity is being acted from now on, for three minutes at most."""
+        room, given, now = self.get_object(), self.given(LessonSerializer), timezone.now()
+        sensor, activity = given["sensor"], given["activity"]
+        if sensor not in labels.lesson_sensors(room):
+            raise InputError(f"{sensor} is not of this room, nor a spare.")
+        if activity and activity not in labels.teachable(sensor):
+            raise InputError(f"{sensor} cannot be taught that.")
+        if given["undo"]:
+            labels.take_back_lesson(sensor, room, by=self.user)
+        else:
+            labels.teach(sensor, room, activity, by=self.user, now=now)
+        if given["train"]:
+            scheduling.ask_for_room(room, sensor.signal, by=self.user, now=now)
+        return Response(status=204)
+
+
+class WardSerializer(serializers.ModelSerializer[Ward]):
+    class Meta:
+        model = Ward
+        fields = ["id", "name"]
+
+
+class TileSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    room = serializers.CharField()
+    status = serializers.CharField(help_text="live, quiet or unmonitored.")
+    activity = serializers.CharField()
+    headline = serializers.CharField()
+    detail = serializers.CharField()
+    pause = serializers.CharField(allow_null=True)
+
+
+class BoardSerializer(serializers.Serializer[Any]):
+    trouble = serializers.CharField(help_text="If not empty, monitoring cannot be relied on now.")
+    warning = serializers.CharField()
+    residents = TileSerializer(many=True)
+
+
+class WhichShiftSerializer(serializers.Serializer[None]):
+    before = MomentField(past=True, required=False, help_text="By default, now.")
+
+
+class HandoverLineSerializer(serializers.Serializer[Any]):
+    resident = serializers.IntegerField(source="stay.resident_id")
+    monitored = serializers.FloatField(allow_null=True)
+    in_bed_s = serializers.FloatField()
+    on_feet_s = serializers.FloatField()
+    risings = serializers.ListField(child=serializers.DateTimeField())
+    alerts = serializers.SerializerMethodField()
+
+    def get_alerts(self, line: handover.Line) -> list[int]:
+        return [alert.pk for alert in line.alerts]
+
+
+class HandoverSerializer(serializers.Serializer[Any]):
+    start = serializers.DateTimeField()
+    end = serializers.DateTimeField()
+    residents = HandoverLineSerializer(many=True)
+
+
+class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
+    # OpenAPI's own time format needs an offset, and this is the clock on the wall.
+    at = serializers.RegexField(r"^([01][0-9]|2[0-3]):[0-5][0-9](:00)?$", required=False)
+
+    class Meta:
+        model = Schedule
+        fields = ["every_days", "at", "promotes", "next_at"]
+
+
+class ListSerializer(serializers.Serializer[None]):
+    file = serializers.FileField(help_text="CSV or xlsx.")
+    confirm = serializers.BooleanField(default=False, help_text="Otherwise it is a preview.")
+
+
+class ImportedRowSerializer(serializers.Serializer[Any]):
+    where = serializers.CharField()
+    about = serializers.CharField()
+    changes = serializers.ListField(child=serializers.CharField())
+    problem = serializers.CharField()
+
+
+class ImportedSerializer(serializers.Serializer[Any]):
+    rows = ImportedRowSerializer(many=True)
+    ignored_columns = serializers.ListField(child=serializers.CharField())
+
+
+class WardsViewSet(WardViewSet):
+    right, write_right = Right.VIEW_DEVICES, MANAGE
+    queryset = Ward.objects.all()
+    serializer_class = WardSerializer
+
+    @extend_schema(responses=BoardSerializer)
+    @action(["GET"], detail=True, right=Right.VIEW_BOARD)
+    def board(self, request: Request, pk: str) -> Response:
+        """What the board shows of each resident now."""
+        ward = self.get_object()
+        self.note_reading()
+        state = live_state(View((ward.pk,), ward.pk), now=timezone.now())
+        return Response(BoardSerializer(state).data)
+
+    @extend_schema(parameters=[WhichShiftSerializer], responses=HandoverSerializer)
+    @action(["GET"], detail=True, right=Right.VIEW_RESIDENTS)
+    def handover(self, request: Request, pk: str) -> Response:
+        """The last shift that had ended by a moment."""
+        ward, now = self.get_object(), timezone.now()
+        given = self.given(WhichShiftSerializer, request.query_params)
+        start, end = handover.shift_before(given.get("before", now))
+        self.note_reading()
+        lines = handover.lines(ward, start, end, now=now)
+        return Response(HandoverSerializer({"start": start, "end": end, "residents": lines}).data)
+
+    @extend_schema(parameters=[reports.PeriodSerializer], responses=reports.ReportSerializer)
+    @action(["GET"], detail=True, right=Right.KEEP_RECORDS)
+    def report(self, request: Request, pk: str) -> Response:
+        """Response times, falls, monitored time, and false and missed alerts."""
+        return reports.answer(self)
+
+    @extend_schema(request=ScheduleSerializer, responses=ScheduleSerializer)
+    @action(["GET", "PATCH"], detail=True, right=MANAGE)
+    def schedule(self, request: Request, pk: str) -> Response:
+        """When the ward's models are retrained."""
+        ward = self.get_object()
+        schedule = Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward)
+        if request.method == "PATCH":
+            for name, value in self.given(ScheduleSerializer, partial=True).items():
+                setattr(schedule, name, value)
+            schedule.clean_fields()
+            scheduling.save_schedule(schedule, now=timezone.now())
+        return Response(ScheduleSerializer(schedule).data)
+
+    @extend_schema(request=None, responses={202: None})
+    @action(["POST"], detail=True)
+    def train(self, request: Request, pk: str) -> Response:
+        """Train now, wherever the ward has labels."""
+        scheduling.ask_for_all(self.get_object(), by=self.user, now=timezone.now())
+        return Response(status=202)
+
+    @extend_schema(request=ListSerializer, responses=ImportedSerializer)
+    @action(["POST"], detail=True, url_path="import", parser_classes=[MultiPartParser])
+    def import_list(self, request: Request, pk: str) -> Response:
+        """Preview or import a list of residents, rooms and sensors, all or nothing."""
+        ward, given = self.get_object(), self.given(ListSerializer)
+        rows, ignored = lists.read(given["file"].read())
+        lines = importing.apply(
+            ward, rows, preview=not given["confirm"], by=self.user, now=timezone.now()
+        )
+        return Response(ImportedSerializer({"rows": lines, "ignored_columns": ignored}).data)

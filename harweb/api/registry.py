@@ -1,10 +1,27 @@
-from django_filters import rest_framework as filters
-from rest_framework import serializers
+"""Models: their versions, where they run, training runs, and recordings to learn from."""
 
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils import timezone
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import DestroyModelMixin
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from devices.models import Room, Ward, signal_choices
 from harweb.access.rights import Right
-from harweb.api.base import WardViewSet
+from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import IdFilter
-from recognition.models import Deployment, ModelVersion
+from harweb.push import refresh_on_commit
+from pipeline.formats import FORMATS
+from pipeline.methods import METHODS
+from recognition import registry, scheduling, uploads
+from recognition.models import Deployment, ImportedRecording, ModelVersion, TrainingRun
 
 
 class DeploymentSerializer(serializers.ModelSerializer[Deployment]):
@@ -21,17 +38,179 @@ class ModelSerializer(serializers.ModelSerializer[ModelVersion]):
         exclude = ["bundle", "learned_from"]
 
 
-class ModelFilter(filters.FilterSet):  # type: ignore[misc]
+class PlaceSerializer(serializers.Serializer[None]):
+    ward = OwnRow(queryset=Ward.objects.all())
+    room = OwnRow(
+        queryset=Room.objects.all(),
+        allow_null=True,
+        default=None,
+        help_text="RFID and radar models each know one room.",
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs["room"] and attrs["room"].ward != attrs["ward"]:
+            raise serializers.ValidationError({"room": "That room is in another ward."})
+        return attrs
+
+
+class BundleSerializer(PlaceSerializer):
+    bundle = serializers.FileField(help_text="A file that harweb train wrote.")
+
+
+class VersionsSerializer(serializers.Serializer[Any]):
+    results = ModelSerializer(many=True)
+
+
+class RoomsSerializer(serializers.Serializer[None]):
+    rooms = OwnRow(queryset=Room.objects.all(), many=True, allow_empty=False)
+
+
+class PlaceFilter(filters.FilterSet):  # type: ignore[misc]
     ward = IdFilter()
     room = IdFilter()
+
+
+class ModelFilter(PlaceFilter):
     method = filters.CharFilter()
 
 
-class ModelViewSet(WardViewSet):
+class RegistryViewSet(WardViewSet):
+    right = Right.MANAGE_WARD
+    filterset_class: Any = PlaceFilter
+    ordering = ["-id"]
+
+
+class ModelViewSet(RegistryViewSet):
     """Model versions, newest first."""
 
-    right = Right.MANAGE_WARD
     queryset = ModelVersion.objects.defer("bundle").prefetch_related("deployments")
     serializer_class = ModelSerializer
     filterset_class = ModelFilter
-    ordering = ["-id"]
+
+    @extend_schema(request=BundleSerializer, responses={201: VersionsSerializer})
+    @action(["POST"], detail=False, parser_classes=[MultiPartParser])
+    def upload(self, request: Request) -> Response:
+        """Store a bundle's models. Nothing changes on the ward until one is promoted."""
+        given = self.given(BundleSerializer)
+        file, ward = given["bundle"], self.about(given["ward"])
+        added = uploads.add_bundle(file.read(), file.name, ward, given["room"], now=timezone.now())
+        return Response(VersionsSerializer({"results": added}).data, 201)
+
+    @extend_schema(request=RoomsSerializer)
+    @action(["POST"], detail=True)
+    def promote(self, request: Request, pk: str) -> Response:
+        """Put it in force in these rooms."""
+        return self._deploy(registry.promote)
+
+    @extend_schema(request=RoomsSerializer)
+    @action(["POST"], detail=True)
+    def shadow(self, request: Request, pk: str) -> Response:
+        """Run it beside the model in force, where it raises no alert."""
+        return self._deploy(registry.shadow)
+
+    def _deploy(self, how: Any) -> Response:
+        version = self.get_object()
+        how(version, **self.given(RoomsSerializer), by=self.user, now=timezone.now())
+        refresh_on_commit([version.ward_id])
+        return self.show(version)
+
+    @extend_schema(responses={(200, "application/zip"): bytes})
+    @action(["GET"], detail=True)
+    def bundle(self, request: Request, pk: str) -> HttpResponse:
+        """Download it."""
+        version = self.get_object()
+        headers = {"Content-Disposition": f'attachment; filename="{version.method}-{pk}.harweb"'}
+        return HttpResponse(bytes(version.bundle), "application/zip", headers=headers)
+
+
+class DeploymentFilter(PlaceFilter):
+    ward = IdFilter("room__ward")
+    model = IdFilter()
+
+
+class DeploymentViewSet(RegistryViewSet):
+    """Which model ran in which room, and when."""
+
+    queryset = Deployment.objects.all()
+    serializer_class = DeploymentSerializer
+    filterset_class = DeploymentFilter
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def end(self, request: Request, pk: str) -> Response:
+        """Roll back to what it replaced."""
+        registry.roll_back(deployment := self.get_object(), by=self.user, now=timezone.now())
+        refresh_on_commit([deployment.room.ward_id])
+        return self.show(deployment)
+
+
+class RunSerializer(serializers.ModelSerializer[TrainingRun]):
+    # Both are empty in the run that says that nothing is labelled yet.
+    signal = serializers.CharField()
+    method = serializers.CharField()
+
+    class Meta:
+        model = TrainingRun
+        exclude = ["labels_digest", "alive_at", "by"]
+
+
+class AskSerializer(PlaceSerializer):
+    signal = serializers.ChoiceField(signal_choices())
+    method = serializers.ChoiceField(list(METHODS))
+    options = serializers.DictField(child=serializers.CharField(max_length=100), default=dict)
+
+    def validate_options(self, options: dict[str, str]) -> dict[str, str]:
+        if not all(name.replace("-", "_").isidentifier() for name in options):
+            raise serializers.ValidationError("An option's name is one word.")
+        return options
+
+
+class RunViewSet(RegistryViewSet):
+    """Training runs, newest first."""
+
+    queryset = TrainingRun.objects.all()
+    serializer_class = RunSerializer
+
+    @extend_schema(request=AskSerializer)
+    def create(self, request: Request) -> Response:
+        """Ask for a run of one method."""
+        run = scheduling.ask(**self.given(AskSerializer), by=self.user, now=timezone.now())
+        return self.show(run, 201)
+
+
+class RecordingSerializer(serializers.ModelSerializer[ImportedRecording]):
+    class Meta:
+        model = ImportedRecording
+        exclude = ["arrays", "digest"]
+
+
+class RecordingsSerializer(PlaceSerializer):
+    files = serializers.ListField(child=serializers.FileField(), allow_empty=False)
+    format = serializers.ChoiceField(list(FORMATS))
+    options = serializers.ListField(
+        child=serializers.RegexField(r"^[^=]+=", max_length=200),
+        default=list,
+        help_text="Each as NAME=VALUE.",
+    )
+
+
+class AddedSerializer(serializers.Serializer[None]):
+    added = serializers.IntegerField()
+
+
+class RecordingViewSet(DestroyModelMixin, RegistryViewSet):
+    """Labelled recordings that were brought in for training."""
+
+    queryset = ImportedRecording.objects.defer("arrays")
+    serializer_class = RecordingSerializer
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=RecordingsSerializer, responses={201: AddedSerializer})
+    def create(self, request: Request) -> Response:
+        """Import files, or zips of them: all or none."""
+        given = self.given(RecordingsSerializer)
+        options, ward = dict(o.split("=", 1) for o in given["options"]), self.about(given["ward"])
+        added = uploads.add_recordings(
+            given["files"], given["format"], options, ward, given["room"], now=timezone.now()
+        )
+        return Response({"added": added}, 201)

@@ -1,9 +1,36 @@
-from django_filters import rest_framework as filters
-from rest_framework import serializers
+"""Residents, and all that is done for one of them."""
 
-from harweb.api.base import WardViewSet
-from harweb.api.filters import IdFilter
-from recognition.models import Assignment, Episode, Resident, Stay
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+from django.http import FileResponse
+from django.utils import timezone
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from devices.models import Room, Sensor
+from harweb.access.rights import Right
+from harweb.alerts import actions, cover
+from harweb.alerts.models import CarePlan
+from harweb.alerts.rules import Reason
+from harweb.api import care, reports
+from harweb.api.alerts import AlertSerializer
+from harweb.api.base import OwnRow, WardViewSet
+from harweb.api.filters import DayField, IdFilter, MomentField
+from harweb.monitoring import admissions
+from harweb.records import holdings
+from harweb.records.agreements import record_agreement
+from harweb.reports.layers import day_bounds
+from harweb.reports.timeline import timelines
+from recognition import labels
+from recognition.models import Agreement, Resident, Stay
+
+CARE, MANAGE, RECORDS = Right.GIVE_CARE, Right.MANAGE_WARD, Right.KEEP_RECORDS
 
 
 class StaySerializer(serializers.ModelSerializer[Stay]):
@@ -12,60 +39,200 @@ class StaySerializer(serializers.ModelSerializer[Stay]):
         fields = ["room", "started_at", "ended_at"]
 
 
-class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
-    class Meta:
-        model = Assignment
-        fields = ["id", "sensor", "started_at", "ended_at"]
-
-
 class ResidentSerializer(serializers.ModelSerializer[Resident]):
     stays = StaySerializer(many=True, read_only=True)
-    assignments = AssignmentSerializer(many=True, read_only=True)
+    assignments = care.AssignmentSerializer(many=True, read_only=True)
 
     class Meta:
         model = Resident
-        fields = ["id", "name", "ward", "simulated", "stays", "assignments"]
+        fields = ["id", "name", "external_id", "ward", "simulated", "stays", "assignments"]
+
+
+class NameSerializer(serializers.Serializer[None]):
+    name = serializers.CharField(max_length=100)
+    external_id = serializers.CharField(max_length=64, allow_blank=True, required=False)
+
+
+class MoveSerializer(serializers.Serializer[None]):
+    room = OwnRow(queryset=Room.objects.all())
+
+
+class AdmissionSerializer(NameSerializer, MoveSerializer):
+    at = MomentField(past=True, required=False, help_text="By default, now.")
+
+
+class HandOutSerializer(serializers.Serializer[None]):
+    sensor = OwnRow(queryset=Sensor.objects.all())
+    at = MomentField(past=True, required=False, help_text="By default, now.")
+
+
+class MissedFallSerializer(serializers.Serializer[None]):
+    at = MomentField(past=True)
+    note = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class ErasureSerializer(serializers.Serializer[None]):
+    confirmation = serializers.CharField(help_text="Their name.")
+
+
+class WhichDaySerializer(serializers.Serializer[None]):
+    day = DayField(required=False, help_text="By default, today.")
+
+
+class SpanSerializer(serializers.Serializer[Any]):
+    start = serializers.DateTimeField()
+    end = serializers.DateTimeField()
+    activity = serializers.CharField()
+    why = serializers.CharField(help_text="A known activity's source, or the cause of a gap.")
+
+
+class TimelineSerializer(serializers.Serializer[Any]):
+    results = SpanSerializer(many=True)
 
 
 class ResidentFilter(filters.FilterSet):  # type: ignore[misc]
     ward = IdFilter()
+    external_id = filters.CharFilter(lookup_expr="iexact")
+    staying = filters.BooleanFilter(method="by_staying")
+
+    def by_staying(self, residents: Any, name: str, wanted: bool) -> Any:
+        staying = Stay.objects.filter(ended_at=None).values("resident")
+        return (residents.filter if wanted else residents.exclude)(pk__in=staying)
 
 
 class ResidentViewSet(WardViewSet):
+    """Residents. Their whole history goes with them to the ward of their latest stay."""
+
     queryset = Resident.objects.prefetch_related("stays", "assignments")
     serializer_class = ResidentSerializer
     filterset_class = ResidentFilter
+    write_right = MANAGE
 
+    @extend_schema(request=AdmissionSerializer)
+    def create(self, request: Request) -> Response:
+        """Admit a resident."""
+        given = {"at": timezone.now()} | self.given(AdmissionSerializer)
+        return self.show(admissions.admit(**given), 201)
 
-class EpisodeSerializer(serializers.ModelSerializer[Episode]):
-    class Meta:
-        model = Episode
-        fields = [
-            "id",
-            "resident",
-            "room",
-            "sensor",
-            "model",
-            "activity",
-            "started_at",
-            "ended_at",
-            "confidence",
-            "note",
-        ]
+    @extend_schema(request=NameSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change their name or external id."""
+        resident = self.get_object()
+        known = {"name": resident.name, "external_id": resident.external_id}
+        admissions.rename(resident, **known | self.given(NameSerializer, partial=True))
+        return self.show(resident)
 
+    @extend_schema(request=MoveSerializer)
+    @action(["POST"], detail=True)
+    def move(self, request: Request, pk: str) -> Response:
+        """Move them, or admit them again."""
+        resident = self.get_object()
+        admissions.move(resident, **self.given(MoveSerializer), now=timezone.now())
+        return self.show(resident)
 
-class EpisodeFilter(filters.FilterSet):  # type: ignore[misc]
-    resident = IdFilter()
-    sensor = IdFilter()
-    activity = filters.CharFilter()
-    since = filters.IsoDateTimeFilter("ended_at", "gte")
-    until = filters.IsoDateTimeFilter("started_at", "lt")
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def discharge(self, request: Request, pk: str) -> Response:
+        """End their stay, and free their sensors."""
+        admissions.discharge(resident := self.get_object(), now=timezone.now())
+        return self.show(resident)
 
+    @extend_schema(request=HandOutSerializer, responses={201: care.AssignmentSerializer})
+    @action(["POST"], detail=True, write_right=CARE)
+    def assign(self, request: Request, pk: str) -> Response:
+        """Give them a sensor."""
+        resident, given = self.get_object(), {"at": timezone.now()} | self.given(HandOutSerializer)
+        assignment = admissions.assign_sensor(resident, **given)
+        return Response(care.AssignmentSerializer(assignment).data, 201)
 
-class EpisodeViewSet(WardViewSet):
-    """Unbroken runs of one activity, newest first. No data is `unknown`."""
+    @extend_schema(request=care.PlanSerializer, responses=care.PlanSerializer)
+    @action(["GET", "PATCH"], detail=True, right=CARE, write_right=CARE)
+    def plan(self, request: Request, pk: str) -> Response:
+        """Their care plan. A change names a preset, or only the rules that it changes."""
+        resident = self.get_object()
+        [plan] = CarePlan.of_each([resident.pk]).values()
+        if request.method == "PATCH":
+            draft = care.drafted(plan, **self.given(care.PlanSerializer))
+            plan = actions.save_plan(resident, draft, by=self.user, now=timezone.now())
+        return Response({"rules": msgspec.to_builtins(plan.settings)})
 
-    queryset = Episode.objects.all()
-    serializer_class = EpisodeSerializer
-    filterset_class = EpisodeFilter
-    ordering = ["-started_at", "-id"]
+    @extend_schema(request=care.PlanSerializer, responses=care.RehearsalSerializer)
+    @action(["POST"], detail=True, write_right=CARE)
+    def rehearse(self, request: Request, pk: str) -> Response:
+        """Count the alerts that a changed plan would have raised in the last seven nights."""
+        resident = self.get_object()
+        [plan] = CarePlan.of_each([resident.pk]).values()
+        draft = care.drafted(plan, **self.given(care.PlanSerializer))
+        return Response({"alerts": cover.rehearse(resident, draft, now=timezone.now())})
+
+    @extend_schema(request=care.PauseSerializer, responses={201: care.PauseSerializer})
+    @action(["POST"], detail=True, write_right=CARE)
+    def pause(self, request: Request, pk: str) -> Response:
+        """Pause their alerts. A fall still raises one."""
+        resident, given = self.get_object(), self.given(care.PauseSerializer)
+        reason, length = Reason(given["reason"]), timedelta(minutes=given["minutes"])
+        pause = actions.pause_alerts(
+            resident, reason, length, given.get("note", ""), by=self.user, now=timezone.now()
+        )
+        return Response(care.PauseSerializer(pause).data, 201)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["POST"], detail=True, write_right=CARE)
+    def resume(self, request: Request, pk: str) -> Response:
+        """End their pause."""
+        actions.resume_alerts(self.get_object(), now=timezone.now())
+        return Response(status=204)
+
+    @extend_schema(request=MissedFallSerializer, responses={201: AlertSerializer})
+    @action(["POST"], detail=True, write_right=CARE, url_path="missed-fall")
+    def missed_fall(self, request: Request, pk: str) -> Response:
+        """Record a fall that raised no alert."""
+        resident, given = self.get_object(), self.given(MissedFallSerializer)
+        alert = actions.record_missed_fall(resident, **given, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(alert).data, 201)
+
+    @extend_schema(request=care.CorrectSerializer, responses={204: None})
+    @action(["POST"], detail=True, write_right=CARE)
+    def correct(self, request: Request, pk: str) -> Response:
+        """Say what they were really doing."""
+        resident, given = self.get_object(), self.given(care.CorrectSerializer)
+        labels.correct(resident, **given, by=self.user, now=timezone.now())
+        return Response(status=204)
+
+    @extend_schema(request=care.AgreementSerializer, responses={201: care.AgreementSerializer})
+    @action(["POST"], detail=True, write_right=CARE)
+    def agreement(self, request: Request, pk: str) -> Response:
+        """Record a decision. With `monitoring` false, collection stops at once."""
+        decision = Agreement(resident=self.get_object(), **self.given(care.AgreementSerializer))
+        record_agreement(decision, by=self.user, now=timezone.now())
+        return Response(care.AgreementSerializer(decision).data, 201)
+
+    @extend_schema(parameters=[WhichDaySerializer], responses=TimelineSerializer)
+    @action(["GET"], detail=True)
+    def timeline(self, request: Request, pk: str) -> Response:
+        """A day in which every moment is an activity, or a gap with its cause."""
+        resident, given = self.get_object(), self.given(WhichDaySerializer, request.query_params)
+        bounds = day_bounds(given.get("day") or timezone.localdate())
+        [spans] = timelines([resident.pk], *bounds, now=timezone.now()).values()
+        return Response(TimelineSerializer({"results": spans}).data)
+
+    @extend_schema(parameters=[reports.PeriodSerializer], responses=reports.ReportSerializer)
+    @action(["GET"], detail=True, right=RECORDS)
+    def report(self, request: Request, pk: str) -> Response:
+        """The figures of their inspection pack."""
+        return reports.answer(self)
+
+    @extend_schema(request=None, responses={(200, "application/zip"): bytes})
+    @action(["POST"], detail=True, write_right=RECORDS)
+    def export(self, request: Request, pk: str) -> FileResponse:
+        """Everything that is held about them."""
+        file = holdings.export(self.get_object(), by=self.user, now=timezone.now())
+        return FileResponse(file, as_attachment=True, filename=f"resident-{pk}.zip")
+
+    @extend_schema(request=ErasureSerializer, responses={204: None})
+    @action(["POST"], detail=True, write_right=RECORDS)
+    def erase(self, request: Request, pk: str) -> Response:
+        """Erase a discharged resident for good."""
+        resident, given = self.get_object(), self.given(ErasureSerializer)
+        holdings.erase(resident, **given, by=self.user, now=timezone.now())
+        return Response(status=204)

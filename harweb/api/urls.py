@@ -2,11 +2,33 @@ from django.urls import path, re_path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from harweb.api import alerts, devices, edge, faults, ingest, places, power, registry, residents
+from harweb.api import (
+    alerts,
+    care,
+    devices,
+    edge,
+    faults,
+    fhir,
+    ingest,
+    places,
+    power,
+    reach,
+    registry,
+    reports,
+    residents,
+    schema,
+    staff,
+)
 
 router = SimpleRouter()
 router.register("residents", residents.ResidentViewSet)
-router.register("episodes", residents.EpisodeViewSet)
+router.register("episodes", care.EpisodeViewSet)
+router.register("days", care.DayViewSet)
+router.register("assignments", care.AssignmentViewSet)
+router.register("pauses", care.PauseViewSet)
+router.register("labels", care.CorrectionViewSet)
+router.register("agreements", care.AgreementViewSet)
+router.register("wards", places.WardsViewSet)
 router.register("rooms", places.RoomViewSet)
 router.register("listeners", devices.ListenerViewSet)
 router.register("circuits", devices.CircuitViewSet)
@@ -17,7 +39,18 @@ router.register("maintenance", faults.MaintenanceViewSet)
 router.register("drills", faults.DrillViewSet)
 router.register("device-log", faults.LogViewSet)
 router.register("models", registry.ModelViewSet)
+router.register("deployments", registry.DeploymentViewSet)
+router.register("training-runs", registry.RunViewSet)
+router.register("recordings", registry.RecordingViewSet, "recording")
 router.register("alerts", alerts.AlertViewSet)
+router.register("contacts", reach.ContactViewSet)
+router.register("messages", reach.MessageViewSet)
+router.register("stations", reach.StationViewSet)
+router.register("webhooks", reach.WebhookViewSet)
+router.register("webhook-deliveries", reach.WebhookDeliveryViewSet)
+router.register("staff", staff.StaffViewSet)
+router.register("tokens", staff.TokenViewSet, "token")
+router.register("audit", reports.AuditViewSet)
 
 app_name = "api"
 urlpatterns = [
@@ -30,5 +63,15 @@ urlpatterns = [
         name="edge_bundle",
     ),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("docs/", schema.docs, name="docs"),
+    path("events/", reach.EventViewSet.as_view({"get": "read"}), name="events"),
+    path(
+        "retention/",
+        reports.RetentionViewSet.as_view({"get": "read", "post": "change"}),
+        name="retention",
+    ),
+    path("fhir/metadata", fhir.FhirViewSet.as_view({"get": "metadata"}), name="fhir_metadata"),
+    path("fhir/<kind>", fhir.FhirViewSet.as_view({"get": "search"}), name="fhir_search"),
+    path("fhir/<kind>/<name>", fhir.FhirViewSet.as_view({"get": "read"}), name="fhir_read"),
     *router.urls,
 ]

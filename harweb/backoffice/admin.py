@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from devices.models import Gateway, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import User
+from harweb.integrations.models import AllowedNetwork
 
 admin.site.site_header = admin.site.site_title = "harweb setup"
 admin.site.index_title = "Wards, devices and accounts"
@@ -81,3 +82,8 @@ class StaffAdmin(UserAdmin[User]):
     add_fieldsets = [
         (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]})
     ]
+
+
+@admin.register(AllowedNetwork)
+class AllowedNetworkAdmin(admin.ModelAdmin[AllowedNetwork]):
+    list_display = ["network", "reason"]

@@ -60,7 +60,7 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        audit.refused()
+        audit.undone()
         form.add_error(None, str(error))
 
 
@@ -69,5 +69,5 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        audit.refused()
+        audit.undone()
         messages.error(request, str(error))

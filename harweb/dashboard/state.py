@@ -12,6 +12,7 @@ from harweb.alerts.models import Delivery
 from harweb.dashboard import words
 from harweb.dashboard.cards import cards
 from harweb.dashboard.tiles import Roster
+from harweb.integrations.models import WebhookDelivery
 from harweb.monitoring import health
 from recognition.models import Stay
 
@@ -85,5 +86,13 @@ def _warning(ward_ids: list[int], now: datetime) -> str:
     failing = Delivery.objects.in_wards(ward_ids).filter(
         try_at__isnull=False, created_at__gt=now - FAILURE_SHOWN_FOR, contact__isnull=False
     )
-    names = sorted(set(failing.exclude(error="").values_list("to", flat=True)))
+    unposted = WebhookDelivery.objects.in_wards(ward_ids).filter(
+        try_at__isnull=False, attempts__gt=2
+    )
+    names = sorted(
+        {
+            *failing.exclude(error="").values_list("to", flat=True),
+            *unposted.order_by().values_list("webhook__name", flat=True).distinct(),
+        }
+    )
     return f"Messages to {', '.join(names)} are not getting through." if names else ""

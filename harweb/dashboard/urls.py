@@ -33,7 +33,6 @@ urlpatterns = [
     path("contacts/<int:contact_id>/test/", reach.test_contact, name="test_contact"),
     path("contacts/<int:contact_id>/remove/", reach.remove_contact, name="remove_contact"),
     path("stations/<int:station_id>/remove/", reach.remove_station, name="remove_station"),
-    path("alerts/<int:alert_id>/", alerts.detail, name="alert"),
     path("residents/<int:resident_id>/", timeline.page, name="resident"),
     path("residents/<int:resident_id>/timeline/", timeline.data, name="timeline"),
     path("residents/<int:resident_id>/missed-fall/", timeline.missed_fall, name="missed_fall"),

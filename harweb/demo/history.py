@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
+import msgspec
 import numpy as np
 from django.db.models import Max
 from django.utils import timezone
@@ -136,6 +137,7 @@ def _answer_alerts(
                         room_id=spell.room_id,
                         resident_id=spell.resident_id,
                         spell=spell,
+                        setting=msgspec.to_builtins(setting),
                         occurred_at=due,
                         raised_at=due,
                         claimed_by=colleague,
@@ -146,7 +148,7 @@ def _answer_alerts(
                     )
                 )
     AlertEvent.objects.bulk_create(
-        AlertEvent(alert=alert, move=move, by=by, at=at)
+        AlertEvent(alert=alert, move=move, by=by, at=at, published=True)
         for alert in Alert.objects.bulk_create(alerts)
         for move, by, at in (
             (Move.RAISE, None, alert.raised_at),

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -11,18 +11,34 @@ from harweb.alerts import escalation, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.states import UNRESOLVED, State
+from harweb.integrations import feed
 from harweb.push import refresh_on_commit
+from pipeline.errors import InputError
 from recognition import actions
 from recognition.models import Assignment, Resident
 
 
 @transaction.atomic
-def admit(name: str, room: Room, *, at: datetime, simulated: bool = False) -> Resident:
-    resident = Resident.objects.create(name=name, ward=room.ward, simulated=simulated)
+def admit(
+    name: str, room: Room, *, at: datetime, external_id: str = "", simulated: bool = False
+) -> Resident:
+    resident = Resident(ward=room.ward, simulated=simulated)
+    rename(resident, name, external_id)
     actions.start_stay(resident, room, at=at)
+    feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
     _end_spells_of_shared(room, timezone.now())
     refresh_on_commit([room.ward_id])
     return resident
+
+
+@transaction.atomic
+def rename(resident: Resident, name: str, external_id: str) -> None:
+    resident.name, resident.external_id = name, external_id
+    try:
+        resident.save(update_fields=["name", "external_id"] if resident.pk else None)
+    except IntegrityError:
+        raise InputError("Another resident has that ID.") from None
+    refresh_on_commit([resident.ward_id])
 
 
 @transaction.atomic
@@ -41,12 +57,18 @@ def move(resident: Resident, room: Room, *, now: datetime) -> None:
             if alert.state == State.OPEN:
                 escalation.start(alert, now=now)
             alert.save()
+    for ward_id in wards:
+        # The ward that they have left is not told where they went.
+        feed.announce(
+            "moved", resident, ward_id, room=room.pk if ward_id == room.ward_id else None, now=now
+        )
     refresh_on_commit(wards)
 
 
 @transaction.atomic
 def discharge(resident: Resident, *, now: datetime) -> None:
     actions.end_stay(resident, at=now)
+    feed.announce("discharged", resident, resident.ward_id, now=now)
     _end_spells(resident, Q(), now)
 
 

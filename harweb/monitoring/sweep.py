@@ -9,6 +9,7 @@ from harweb.alerts.models import Screen
 from harweb.alerts.rules import UNMONITORED
 from harweb.faults import review
 from harweb.faults.findings import OFFLINE_AFTER
+from harweb.integrations import feed, webhooks
 from harweb.monitoring import health, silence
 
 
@@ -24,6 +25,8 @@ def sweep_deadlines(*, now: datetime) -> None:
     judging.judge_due(now=now, hold=hold)
     escalation.escalate_due(now=now)
     delivery.send_due(now=now)
+    feed.publish(now=now)
+    webhooks.send_due(now=now)
     Screen.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
     # Last, so that a sweep that keeps failing counts as one that has stopped.
     health.beat(now=now)

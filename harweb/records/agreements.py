@@ -14,6 +14,7 @@ from harweb.accounts.models import User
 from harweb.alerts import spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
+from harweb.integrations import feed
 from harweb.monitoring.payloads import MAX_AGE
 from harweb.push import refresh_on_commit
 from harweb.records import audit
@@ -36,6 +37,8 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
     agreement.save()
     if not agreement.monitoring:
         _stop(resident, sensors, now)
+    decided = {"monitoring": agreement.monitoring, "training": agreement.training}
+    feed.announce("agreement", resident, resident.ward_id, now=now, **decided)
     audit.record(audit.Kind.AGREEMENT, str(agreement), resident, by=by, now=now)
     refresh_on_commit([resident.ward_id])
     return agreement

@@ -24,7 +24,7 @@ class Visit:
 
     address: str
     recorded: bool = False
-    refused: bool = False
+    undone: bool = False
 
 
 visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
@@ -48,10 +48,10 @@ def record(
     )
 
 
-def refused() -> None:
-    """Say that the request's change was refused and undone, so that it is not logged as made."""
+def undone() -> None:
+    """Say that the request's change was rolled back, so that it is not logged as made."""
     if current := visit.get():
-        current.refused = True
+        current.undone = True
 
 
 def resident_id(about: Model | None) -> int | None:

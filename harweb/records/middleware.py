@@ -32,6 +32,7 @@ _WORDS = {
     "Changed the retraining schedule": ("schedule", "api:ward-schedule"),
     "Ended a pause": ("resume", "api:resident-resume"),
     "Promoted a model": ("model", "api:modelversion-promote"),
+    "Ran a model in shadow": ("api:modelversion-shadow",),
     "Rolled a model back": ("roll_back", "api:deployment-end"),
 }
 WORDS = {route: words for words, routes in _WORDS.items() for route in routes}
@@ -74,7 +75,7 @@ class AuditMiddleware:
                     _record(request, Kind.EXPORT, f"Downloaded: {_route_words(request)}")
                 elif request.method == "GET":
                     _record_look(request)
-                elif writes.seen and not visit.refused:
+                elif writes.seen and not visit.undone:
                     _record_change(request)
             return response
         finally:

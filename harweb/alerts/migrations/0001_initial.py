@@ -16,197 +16,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Alert",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=harweb.alerts.models.alerts.rule_choices, max_length=30
-                    ),
-                ),
-                (
-                    "priority",
-                    models.CharField(
-                        choices=[
-                            ("high", "High"),
-                            ("medium", "Medium"),
-                            ("low", "Low"),
-                            ("log", "Log only"),
-                            ("off", "Off"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("open", "Open"),
-                            ("claimed", "Claimed"),
-                            ("resolved", "Resolved"),
-                            ("logged", "Logged"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                (
-                    "drill",
-                    models.BooleanField(
-                        default=False, help_text="Raised during a commissioning drill."
-                    ),
-                ),
-                (
-                    "setting",
-                    models.JSONField(help_text="The care plan's rule, as it stood.", null=True),
-                ),
-                ("detail", models.CharField(blank=True, max_length=300)),
-                ("occurred_at", models.DateTimeField()),
-                ("raised_at", models.DateTimeField()),
-                (
-                    "late",
-                    models.BooleanField(default=False, help_text="Raised well after it occurred."),
-                ),
-                ("cause_ended_at", models.DateTimeField(null=True)),
-                ("claimed_at", models.DateTimeField(null=True)),
-                ("resolved_at", models.DateTimeField(null=True)),
-                (
-                    "outcome",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("real", "Real"),
-                            ("false", "False alarm"),
-                            ("assisted", "Assisted"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("note", models.TextField(blank=True)),
-                ("escalations", models.PositiveSmallIntegerField(default=0)),
-                (
-                    "told_after_s",
-                    models.IntegerField(
-                        default=-1, help_text="Contacts with a delay up to this have been told."
-                    ),
-                ),
-                ("escalate_at", models.DateTimeField(null=True)),
-                (
-                    "claimed_by",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "fault",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="alerts",
-                        to="devices.fault",
-                    ),
-                ),
-                (
-                    "resident",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="alerts",
-                        to="recognition.resident",
-                    ),
-                ),
-                (
-                    "resolved_by",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "room",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="devices.room",
-                    ),
-                ),
-                (
-                    "ward",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="alerts",
-                        to="devices.ward",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["-pk"],
-            },
-        ),
-        migrations.CreateModel(
-            name="AlertEvent",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "move",
-                    models.CharField(
-                        choices=[
-                            ("raised", "Raise"),
-                            ("claimed", "Claim"),
-                            ("claim_lapsed", "Claimed, but not resolved in time"),
-                            ("escalated", "Escalate"),
-                            ("cause_ended", "End Cause"),
-                            ("resolved", "Resolve"),
-                            ("superseded", "Overtaken by a later alert"),
-                            ("reported", "Recorded by staff"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("at", models.DateTimeField()),
-                ("detail", models.CharField(blank=True, max_length=300)),
-                (
-                    "alert",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="events",
-                        to="alerts.alert",
-                    ),
-                ),
-                (
-                    "by",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["pk"],
-            },
-        ),
-        migrations.CreateModel(
             name="CarePlan",
             fields=[
                 (
@@ -374,16 +183,215 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.AddField(
-            model_name="alert",
-            name="spell",
-            field=models.ForeignKey(
-                db_index=False,
-                null=True,
-                on_delete=django.db.models.deletion.SET_NULL,
-                related_name="alerts",
-                to="alerts.spell",
-            ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=harweb.alerts.models.alerts.rule_choices, max_length=30
+                    ),
+                ),
+                (
+                    "priority",
+                    models.CharField(
+                        choices=[
+                            ("high", "High"),
+                            ("medium", "Medium"),
+                            ("low", "Low"),
+                            ("log", "Log only"),
+                            ("off", "Off"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("claimed", "Claimed"),
+                            ("resolved", "Resolved"),
+                            ("logged", "Logged"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "drill",
+                    models.BooleanField(
+                        default=False, help_text="Raised during a commissioning drill."
+                    ),
+                ),
+                (
+                    "setting",
+                    models.JSONField(help_text="The care plan's rule, as it stood.", null=True),
+                ),
+                ("detail", models.CharField(blank=True, max_length=300)),
+                ("occurred_at", models.DateTimeField()),
+                ("raised_at", models.DateTimeField()),
+                (
+                    "late",
+                    models.BooleanField(default=False, help_text="Raised well after it occurred."),
+                ),
+                ("cause_ended_at", models.DateTimeField(null=True)),
+                ("claimed_at", models.DateTimeField(null=True)),
+                ("resolved_at", models.DateTimeField(null=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("real", "Real"),
+                            ("false", "False alarm"),
+                            ("assisted", "Assisted"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("escalations", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "told_after_s",
+                    models.IntegerField(
+                        default=-1, help_text="Contacts with a delay up to this have been told."
+                    ),
+                ),
+                ("escalate_at", models.DateTimeField(null=True)),
+                (
+                    "claimed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "fault",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to="devices.fault",
+                    ),
+                ),
+                (
+                    "resident",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="recognition.resident",
+                    ),
+                ),
+                (
+                    "resolved_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "room",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="devices.room",
+                    ),
+                ),
+                (
+                    "ward",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="alerts",
+                        to="devices.ward",
+                    ),
+                ),
+                (
+                    "spell",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="alerts",
+                        to="alerts.spell",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AlertEvent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "move",
+                    models.CharField(
+                        choices=[
+                            ("raised", "Raise"),
+                            ("claimed", "Claim"),
+                            ("claim_lapsed", "Claimed, but not resolved in time"),
+                            ("escalated", "Escalate"),
+                            ("cause_ended", "End Cause"),
+                            ("resolved", "Resolve"),
+                            ("superseded", "Overtaken by a later alert"),
+                            ("reported", "Recorded by staff"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("detail", models.CharField(blank=True, max_length=300)),
+                (
+                    "published",
+                    models.BooleanField(default=False, help_text="The event feed has it."),
+                ),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="alerts.alert",
+                    ),
+                ),
+                (
+                    "by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("published", False)), fields=["id"], name="unpublished"
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="Delivery",

@@ -120,9 +120,11 @@ class AlertEvent(models.Model):
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     at = models.DateTimeField()
     detail = models.CharField(max_length=300, blank=True)
+    published = models.BooleanField(default=False, help_text="The event feed has it.")
 
     class Meta:
         ordering = ["pk"]
+        indexes = [models.Index(fields=["id"], condition=Q(published=False), name="unpublished")]
 
     def __str__(self) -> str:
         return self.get_move_display()

@@ -23,6 +23,15 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def wait(seconds: float | None) -> str:
+    """A response time, in which the seconds still matter."""
+    if seconds is None:
+        return "\N{EN DASH}"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if 0 < minutes < 10 else words.duration(round(seconds))
+
+
+@register.filter
 def hours(count: float) -> str:
     return words.duration(count * 3600)
 

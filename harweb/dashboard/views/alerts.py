@@ -12,7 +12,7 @@ from harweb.access.rights import Right
 from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED
 from harweb.dashboard import words
-from harweb.dashboard.scope import Request, find, find_ward
+from harweb.dashboard.scope import Request, find_ward
 from harweb.reports import handover as handovers
 
 ALERTS = Alert.objects.select_related("resident", "room", "claimed_by", "resolved_by")
@@ -24,13 +24,6 @@ def history(request: Request, ward_id: int) -> HttpResponse:
     alerts = ALERTS.in_wards([ward]).order_by("-occurred_at", "-pk")
     page = Paginator(alerts, 50).get_page(request.GET.get("page"))
     return render(request, "alerts/list.html", {"page": page})
-
-
-@require_GET
-def detail(request: Request, alert_id: int) -> HttpResponse:
-    alert = find(request, ALERTS.all(), alert_id, Right.VIEW_RESIDENTS)
-    context = {"alert": alert, "events": alert.events.select_related("by")}
-    return render(request, "alerts/detail.html", context)
 
 
 @require_GET

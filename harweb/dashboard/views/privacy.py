@@ -1,17 +1,19 @@
-"""A resident's agreement, and their data as a whole."""
+"""A resident's agreement, their data as a whole, and how long data is kept."""
 
 from datetime import timedelta
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
-from harweb.access.rights import Right
+from harweb.access.rights import Right, rights_of
 from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
+from harweb.monitoring import admissions
+from harweb.records import holdings, retention
 from harweb.records.agreements import record_agreement
 from recognition.models import Agreement
 
@@ -38,6 +40,17 @@ class AgreementForm(forms.ModelForm[Agreement]):
         widgets = {"reason": forms.Textarea({"rows": 3})}
 
 
+class RenameForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    external_id = forms.CharField(label="ID in your other systems", max_length=64, required=False)
+
+
+class EraseForm(forms.Form):
+    confirmation = forms.CharField(
+        label="Type their name to confirm", widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+
 @require_http_methods(["GET", "POST"])
 def agreement(request: Request, resident_id: int) -> HttpResponse:
     # Whoever is on duty must be able to honour a withdrawal.
@@ -62,3 +75,66 @@ def agreement(request: Request, resident_id: int) -> HttpResponse:
         "room_sensors": stay and stay.room.sensors.exists(),
     }
     return render(request, "residents/agreement.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def rename(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.MANAGE_WARD)
+    known = {"name": resident.name, "external_id": resident.external_id}
+    form = RenameForm(request.POST or None, initial=known)
+    if form.is_valid():
+        with refusals_on(form):
+            admissions.rename(resident, **form.cleaned_data)
+            return redirect("agreement", resident.pk)
+    return render(
+        request, "form_page.html", {"title": "Name and ID", "form": form, "button": "Save"}
+    )
+
+
+@require_POST
+def export(request: Request, resident_id: int) -> FileResponse:
+    resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
+    file = holdings.export(resident, by=request.user, now=timezone.now())
+    return FileResponse(file, as_attachment=True, filename=f"resident-{resident.pk}.zip")
+
+
+@require_http_methods(["GET", "POST"])
+def erase(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
+    form = EraseForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            holdings.erase(resident, **form.cleaned_data, by=request.user, now=timezone.now())
+            messages.success(request, "The resident is erased.")
+            return redirect("residents", request.ward.pk)
+    lead = (
+        "Their name, timelines, alerts, labels and raw samples are deleted, and their falls leave "
+        "the ward's reports. This cannot be undone. Check first that no law requires you to keep "
+        "these records."
+    )
+    context = {"title": f"Erase {resident}?", "lead": lead, "button": "Erase for good"}
+    return render(request, "form_page.html", context | {"form": form})
+
+
+@require_http_methods(["GET", "POST"])
+def retention_page(request: Request) -> HttpResponse:
+    rights = rights_of(request.user)
+    if (Right.ADMINISTER if request.method == "POST" else Right.KEEP_RECORDS) not in rights:
+        raise Http404
+    form = forms.Form(request.POST or None)
+    for period in retention.periods():
+        form.fields[period.kind] = forms.IntegerField(
+            label=str(period),
+            initial=period.days,
+            min_value=1,
+            max_value=retention.MOST_DAYS,
+            required=False,
+            disabled=Right.ADMINISTER not in rights,
+            widget=forms.NumberInput({"placeholder": "For good"}),
+        )
+    if form.is_valid():
+        with refusals_on(form):
+            retention.set_periods(form.cleaned_data, by=request.user, now=timezone.now())
+            messages.success(request, "Retention is saved.")
+            return redirect("retention")
+    return render(request, "records/retention.html", {"form": form})

@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_not_required
-from django.core.validators import validate_email
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -33,10 +32,7 @@ class ContactForm(forms.ModelForm[Contact]):
 
     def clean_address(self) -> str:
         address: str = self.cleaned_data["address"]
-        if "://" in address:
-            delivery.check_apprise_url(address)
-        else:
-            validate_email(address)
+        delivery.check_address(address)
         return address
 
 
@@ -80,8 +76,7 @@ def add_contact(request: Request, ward_id: int) -> HttpResponse:
 @require_POST
 def test_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
-    body = "This is only a test. Alerts that nobody claims will reach you this way."
-    delivery.queue(contact, f"Test from harweb: {contact.ward}", body, now=timezone.now())
+    delivery.queue_test(contact, now=timezone.now())
     messages.success(request, "A test is on its way. The list of messages shows how it went.")
     return redirect("reach", contact.ward_id)
 
@@ -89,8 +84,7 @@ def test_contact(request: Request, contact_id: int) -> HttpResponse:
 @require_POST
 def remove_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
-    contact.deliveries.filter(sent_at=None).update(try_at=None)
-    contact.delete()
+    escalation.remove_contact(contact)
     return redirect("reach", request.ward.pk)
 
 

@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -15,27 +14,16 @@ from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
 from harweb.dashboard import words
 from harweb.dashboard.scope import Request, find
-from pipeline.activities import FALL, TEACHABLE
-from pipeline.signals import SIGNALS
 from recognition import labels, scheduling
 from recognition.models import Agreement, Correction
 
 ROUNDS_WANTED = 4
 
 
-def _sensors(room: Room) -> QuerySet[Sensor]:
-    """Return the sensors that may be used in a lesson: the room's, its residents', and spares."""
-    here = Q(assignments__resident__stays__room=room, assignments__resident__stays__ended_at=None)
-    own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
-    taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)
-    spare = Q(room=None) & ~Q(pk__in=taken)
-    return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare)
-
-
 @require_GET
 def choose(request: Request, room_id: int) -> HttpResponse:
     room = find(request, Room.objects.all(), room_id, Right.GIVE_CARE)
-    sensors = list(_sensors(room))
+    sensors = list(labels.lesson_sensors(room))
     if len(sensors) == 1:
         return redirect("teach", room.pk, sensors[0].pk)
     return render(request, "models/teach_choose.html", {"room": room, "sensors": sensors})
@@ -44,9 +32,8 @@ def choose(request: Request, room_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
     room, now = find(request, Room.objects.all(), room_id, Right.GIVE_CARE), timezone.now()
-    sensor = get_object_or_404(_sensors(room), pk=sensor_id)
-    # A radar learns falls as it learns the rest; a worn sensor knows them already, or never can.
-    activities = [*TEACHABLE, *[FALL] * (not SIGNALS[sensor.signal].has_accelerometer)]
+    sensor = get_object_or_404(labels.lesson_sensors(room), pk=sensor_id)
+    activities = labels.teachable(sensor)
     if request.method == "GET":
         return render(request, "models/teach.html", _lesson(room, sensor, activities, now))
     if (activity := request.POST.get("activity")) not in (None, *activities):

@@ -100,8 +100,7 @@ def schedule(request: Request, ward_id: int) -> HttpResponse:
     current = Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward)
     form = ScheduleForm(request.POST or None, instance=current)
     if form.is_valid():
-        current.next_at = scheduling.next_time(current, timezone.now(), days=0)
-        current.save()
+        scheduling.save_schedule(current, now=timezone.now())
         return redirect("models", ward.pk)
     context = {"title": "Retraining schedule", "form": form, "button": "Save"}
     return render(request, "form_page.html", context)

@@ -27,11 +27,17 @@ PUBLIC = {
     "oidc_authentication_init",
     "oidc_authentication_callback",
     "api:schema",
+    "api:docs",
     "api:ingest",
     "api:edge",
     "api:edge_bundle",
     "api:power",
 }
+
+
+def api(things, parts, who):
+    return {f"api:{thing}-{part}": who for thing in things for part in parts.split()}
+
 
 ROUTES = {
     "home": "CMTIAS",
@@ -57,8 +63,8 @@ ROUTES = {
     "move": MANAGE,
     "discharge": MANAGE,
     "take_back": CARE,
-    "api:resident-list": WATCH,
-    "api:resident-detail": WATCH,
+    "api:resident-list": "cMiA",
+    "api:resident-detail": "cMiA",
     "api:episode-list": WATCH,
     "api:episode-detail": WATCH,
     "api:alert-list": WATCH,
@@ -70,6 +76,29 @@ ROUTES = {
     "change_password": "CMTIAS",
     **dict.fromkeys(["audit", "staff", "invite", "grant", "change_member"], MANAGE),
     **dict.fromkeys(["tokens", "revoke_token"], MANAGE),
+    **dict.fromkeys(["rename", "export_resident", "erase_resident", "pack", "reports"], MANAGE),
+    **dict.fromkeys(["import_list", "webhooks", "add_webhook"], MANAGE),
+    **dict.fromkeys(["test_webhook", "remove_webhook"], MANAGE),
+    "retention": "mA",
+    "api:retention": "mA",
+    **dict.fromkeys(["api:events", "api:fhir_metadata", "api:fhir_search", "api:fhir_read"], WATCH),
+    **api(["day", "assignment", "pause", "correction", "agreement"], "list detail", WATCH),
+    **api(["resident"], "move discharge report export erase", MANAGE),
+    **api(["resident"], "assign plan rehearse pause resume missed-fall correct agreement", CARE),
+    "api:resident-timeline": WATCH,
+    "api:assignment-end": CARE,
+    **api(["ward"], "list detail", STAFF),
+    **api(["ward"], "report schedule train import-list", MANAGE),
+    "api:ward-board": "CMIAS",
+    "api:ward-handover": WATCH,
+    "api:room-teach": CARE,
+    **api(["auditentry", "membership", "token", "contact", "delivery"], "list detail", MANAGE),
+    **api(["station", "webhook", "webhookdelivery"], "list detail", MANAGE),
+    **api(["deployment", "trainingrun", "recording"], "list detail", MANAGE),
+    **api(["membership"], "invite link account", MANAGE),
+    **api(["contact", "webhook"], "test", MANAGE),
+    **api(["modelversion"], "upload promote shadow bundle", MANAGE),
+    "api:deployment-end": MANAGE,
     # Escalation
     "reach": MANAGE,
     "add_contact": MANAGE,
@@ -98,7 +127,7 @@ ROUTES = {
     "api:modelversion-detail": MANAGE,
     # Devices
     "devices": STAFF,
-    "api:room-list": STAFF,
+    "api:room-list": FIX_OR_READ,
     "api:room-detail": STAFF,
     **dict.fromkeys(DEVICES, STAFF),
     **{f"{verb}_{name}": FIX for verb in ("add", "edit", "maintain") for name in DEVICES},

@@ -1,6 +1,5 @@
 """Walk every route as every role, in the viewer's own ward and in another."""
 
-from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -9,17 +8,14 @@ from django.db import transaction
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
-from harweb.access import stations
 from harweb.accounts.models import Role
 from harweb.demo import director
+from harweb.monitoring import admissions
 from harweb.records.models import AuditEntry
-from pipeline.simulation.actors import record
-from recognition.models import ImportedRecording
+from tests.harweb.access.furnished import NAME, WARD, furnished
 from tests.harweb.access.routes import LETTERS, PUBLIC, ROUTES
-from tests.harweb.faults.wiring import one_of_each_device
-from tests.home import GETS_UP, Home
+from tests.home import Home
 
-NAME, WARD = "Zdenka Secret", "Hiddenward"
 REFUSED = (401, 403, 404)
 
 
@@ -38,47 +34,24 @@ OURS = [(name, params) for name, params in every_route() if not name.startswith(
 
 @pytest.fixture
 def ward(db, monkeypatch):
-    """A ward with one of everything, each under the name that routes use for it."""
-    now = timezone.now()
-    home = Home(WARD, since=now - timedelta(days=1))
-    resident = home.resident(NAME)
-    home.act(resident, GETS_UP, now - timedelta(minutes=1))
-    stations.add_station(home.ward, "Corridor", now=now)
-    room = resident.stay.room
-    recording = ImportedRecording.of(
-        record("rfid", GETS_UP), ward=home.ward, room=room, imported_at=now
-    )
-    recording.save()
-    deployment = room.deployments.get()
     monkeypatch.setattr(director, "current", SimpleNamespace(cue=str))
-    things = {
-        "ward": home.ward,
-        "membership": home.nurse.memberships.get(),
-        "token": home.nurse.tokens.create(name=WARD, key_digest="0"),
-        "room": room,
-        "sensor": resident.sensor,
-        "resident": resident,
-        "assignment": resident.assignments.get(),
-        "episode": resident.episodes.first(),
-        "alert": resident.alerts.get(),
-        "contact": home.ward.contacts.create(name="On call", address="a@example.org", after_s=60),
-        "station": home.ward.stations.get(),
-        "deployment": deployment,
-        "version": deployment.model,
-        "modelversion": deployment.model,
-        "recording": recording,
-    } | one_of_each_device(home, resident, now)
-    home.ids = {name: thing.pk for name, thing in things.items()}
-    return home
+    return furnished()
 
 
 def address(name, params, ids):
+    if "kind" in params:
+        return reverse(name, args=["Patient", ids["resident"]][: len(params)])
+
     def value(param):
         thing = name.removeprefix("api:").split("-")[0] if param == "pk" else param
         return "fall" if param in ("name", "serial") else ids[thing.removesuffix("_id")]
 
     query = f"?with={ids['version']}" if name == "compare_models" else ""
     return reverse(name, kwargs={param: value(param) for param in params}) + query
+
+
+def body(answer):
+    return "" if answer.streaming else answer.content.decode(errors="replace")
 
 
 def stored():
@@ -123,12 +96,14 @@ def test_another_wards_staff_see_and_change_nothing(client, ward, role):
         if name in ROUTES:
             url = address(name, params, ward.ids)
             for method, answer in answers(client, url):
-                assert not params or answer.status_code in REFUSED, (name, method)
-                assert NAME not in answer.text, name
-                assert WARD not in answer.text, name
+                assert params in ([], ["kind"]) or answer.status_code in REFUSED, (name, method)
+                assert NAME not in body(answer), name
+                assert WARD not in body(answer), name
             if name.endswith("-list"):
                 filters = {key: ward.ids[key] for key in ("ward", "resident", "room", "sensor")}
-                assert client.get(url, filters).json().get("results", []) == [], name
+                listed = client.get(url, filters).json().get("results", [])
+                # A list of wards has no filter, and holds their own.
+                assert [row for row in listed if row.get("name") != "Oak"] == [], name
             client.post(url)
 
     assert stored() == before
@@ -145,7 +120,7 @@ def test_each_role_may_do_what_the_table_says_and_no_more(client, ward, letter, 
             may = letter in ROUTES[name] or (method == "get" and letter.lower() in ROUTES[name])
             assert (answer.status_code not in REFUSED) == may, (name, method, answer.status_code)
             if role == Role.TECHNICIAN:
-                assert NAME not in answer.text, name
+                assert NAME not in body(answer), name
 
 
 @pytest.mark.parametrize("role", [role for role in Role if role != Role.ADMINISTRATOR])
@@ -167,3 +142,89 @@ def test_access_that_has_expired_is_gone(client, ward):
     ward.nurse.memberships.update(expires_at=timezone.now())
 
     assert client.get(reverse("board", args=[ward.ward.pk])).status_code == 404
+
+
+def test_another_wards_ids_in_a_body_are_refused_as_if_they_did_not_exist(client, ward):
+    oak = Home("Oak")
+    own = oak.resident("Their Own")
+    mine, room, manager = own.pk, own.stay.room, oak.staff("manager")
+    version, ids = room.deployments.get().model_id, ward.ids
+    spare = ward.sensor().pk
+    in_ward, person = {"ward": ids["ward"], "name": "X"}, {"username": "x", "role": "manager"}
+    attempts = [
+        ("admit", oak.ward.pk, {"name": "X", "room": ids["room"]}),
+        ("move", mine, {"room": ids["room"]}),
+        ("stay", mine, {"sensor": spare}),
+        ("model", version, {"rooms": [ids["room"]]}),
+        ("train_method", oak.ward.pk, {"room": ids["room"], "signal": "rfid", "method": "rfid"}),
+        (
+            "tokens",
+            None,
+            {
+                "name": "X",
+                "user": ward.staff("integration").pk,
+                "scopes": ["view_board"],
+                "days": 1,
+            },
+        ),
+        ("api:resident-list", None, {"name": "X", "room": ids["room"]}),
+        ("api:resident-move", mine, {"room": ids["room"]}),
+        ("api:resident-assign", mine, {"sensor": spare}),
+        ("api:room-list", None, in_ward),
+        ("api:room-teach", room.pk, {"sensor": spare, "activity": "lying"}),
+        ("api:modelversion-promote", version, {"rooms": [ids["room"]]}),
+        ("api:modelversion-shadow", version, {"rooms": [ids["room"]]}),
+        (
+            "api:trainingrun-list",
+            None,
+            {"ward": oak.ward.pk, "room": ids["room"], "signal": "rfid", "method": "rfid"},
+        ),
+        ("api:contact-list", None, in_ward | {"address": "x@example.org", "after_s": 1}),
+        ("api:station-list", None, in_ward),
+        ("api:webhook-list", None, in_ward | {"url": "https://example.org/"}),
+        ("api:membership-list", None, in_ward | {"username": oak.nurse.username}),
+        ("api:membership-invite", None, in_ward | person),
+        ("api:gateway-list", None, in_ward),
+        ("api:sensor-list", None, {"gateway": ids["gateway"], "serial": "x", "signal": "imu"}),
+    ]
+    client.force_login(manager)
+    before = stored()
+
+    for name, pk, sent in attempts:
+        how = {"content_type": "application/json"} if name.startswith("api:") else {}
+        answer = client.post(reverse(name, args=[pk] if pk else []), sent, **how)
+        assert ("does not exist" if how else "Select a valid choice") in answer.text, name
+
+    assert stored() == before
+
+
+def test_a_resident_who_has_moved_is_the_new_wards_alone(client, ward):
+    oak, resident = Home("Oak"), ward.things["resident"]
+    admissions.move(resident, oak.room(), now=timezone.now())
+    theirs = (
+        "resident",
+        "assignment",
+        "episode",
+        "day",
+        "pause",
+        "correction",
+        "agreement",
+        "alert",
+    )
+    routes = [
+        address(name, params, ward.ids)
+        for name, params in OURS
+        if name == "api:fhir_read"
+        or {f"{thing}_id" for thing in theirs} & set(params)
+        or (params and name.startswith(tuple(f"api:{thing}-" for thing in theirs)))
+    ]
+
+    assert len(routes) > 40
+    for home, may in ((oak, True), (ward, False)):
+        client.force_login(home.staff("manager"))
+        for url in routes:
+            for method, answer in answers(client, url):
+                assert (answer.status_code not in REFUSED) == may, (url, method)
+        for path in ("episodes/?resident=", "labels/?resident=", "fhir/Observation?patient="):
+            found = client.get(f"/api/v1/{path}{resident.pk}").json()
+            assert bool(found.get("results") or found.get("entry")) == may, path

@@ -1,0 +1,170 @@
+"""Time every page and report over a simulated year of 100 residents.
+
+    python benchmarks/year.py DATA_DIR [--wards 4]
+
+The first run fills DATA_DIR, or the empty database that DATABASE_URL names. Each address is asked
+three times in this process, through all middleware, and the median is shown.
+"""
+
+import os
+import statistics
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import click
+import numpy as np
+
+from harweb.commands import server
+
+RESIDENTS, DAYS = 100, 365
+EPISODES_A_DAY, ALERTS_A_DAY, AUDITED_A_DAY = 60, 4, 6
+
+
+def fill(wards):
+    from django.db import connection, transaction
+    from django.utils import timezone
+
+    from devices.models import Sensor, Ward
+    from harweb.accounts.models import User
+    from harweb.monitoring import admissions
+
+    now = timezone.now()
+    manager = User.objects.create_user("manager", role="manager")
+    for number in range(RESIDENTS):
+        with transaction.atomic():
+            ward, _ = Ward.objects.get_or_create(name=f"Ward {number % wards + 1}")
+            manager.memberships.get_or_create(ward=ward)
+            gateway, _ = ward.gateways.get_or_create(name="Gateway")
+            room, since = ward.rooms.create(name=str(number + 1)), now - timedelta(DAYS)
+            resident = admissions.admit(f"Resident {number + 1}", room, at=since, simulated=True)
+            sensor = Sensor.objects.create(
+                gateway=gateway, serial=f"sim-{number}", signal="imu", simulated=True
+            )
+            admissions.assign_sensor(resident, sensor, at=since)
+            live_a_year(resident, sensor, room, manager, since)
+        click.echo(f"\rResident {number + 1} of {RESIDENTS}", nl=False, err=True)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")
+
+
+def live_a_year(resident, sensor, room, nurse, since):
+    from django.db import connection
+
+    from harweb.alerts.models import Alert, AlertEvent, Spell
+    from harweb.records.models import AuditEntry
+    from harweb.reports.models import Day
+
+    rng = np.random.default_rng(resident.pk)
+
+    def moments(a_day):
+        return [since + timedelta(day) for day in np.sort(rng.uniform(0, DAYS, a_day * DAYS))]
+
+    edges = list(map(connection.ops.adapt_datetimefield_value, moments(EPISODES_A_DAY)))
+    doing = ["lying", "sitting", "walking", "standing"]
+    connection.cursor().executemany(
+        "INSERT INTO recognition_episode (resident_id, sensor_id, room_id, activity, started_at, "
+        "ended_at, confidence, decisions, note) VALUES (%s, %s, %s, %s, %s, %s, 1, 1, '')",
+        [
+            (resident.pk, sensor.pk, room.pk, doing[n % 4], *edges[n : n + 2])
+            for n in range(len(edges) - 1)
+        ],
+    )
+    whose = {"resident": resident, "room": room, "ward": room.ward}
+    spells = Spell.objects.bulk_create(
+        Spell(kind="out_of_bed", sensor=sensor, earliest_at=at, started_at=at, ended_at=at, **whose)
+        for at in moments(ALERTS_A_DAY)
+    )
+    alerts = Alert.objects.bulk_create(
+        Alert(
+            kind="fall" if rng.random() < 0.003 else "bed_exit",
+            priority="medium",
+            state="resolved",
+            outcome="false" if rng.random() < 0.2 else "real",
+            spell=spell,
+            occurred_at=spell.started_at,
+            raised_at=spell.started_at,
+            claimed_at=spell.started_at + timedelta(seconds=rng.lognormal(3.4, 0.7)),
+            resolved_at=spell.started_at + timedelta(minutes=9),
+            claimed_by=nurse,
+            resolved_by=nurse,
+            **whose,
+        )
+        for spell in spells
+    )
+    AlertEvent.objects.bulk_create(
+        AlertEvent(alert=alert, move=move, at=getattr(alert, f"{move}_at"), published=True)
+        for alert in alerts
+        for move in ("raised", "claimed", "resolved")
+    )
+    AuditEntry.objects.bulk_create(
+        AuditEntry(at=at, kind="view", text="Viewed", by=nurse, resident=resident, ward=room.ward)
+        for at in moments(AUDITED_A_DAY)
+    )
+    hours = {"staying_hours": 24, "monitored_hours": 23, "gap_hours": {"silent": 1}}
+    doings = {"in_bed_hours": 9, "night_risings": 2, "active_minutes": 80}
+    Day.objects.bulk_create(
+        Day(resident=resident, date=since.date() + timedelta(n), **hours, **doings)
+        for n in range(DAYS)
+    )
+
+
+def addresses():
+    from django.urls import reverse
+    from django.utils import timezone
+
+    from harweb.api.urls import router
+    from recognition.models import Resident
+
+    resident = Resident.objects.earliest("pk")
+    ward, year = resident.ward_id, f"?first={timezone.localdate() - timedelta(DAYS)}"
+    of_ward = "board residents alerts handover devices models reach staff webhooks reports"
+    yield from (reverse(name, args=[ward]) for name in of_ward.split())
+    of_resident = "resident timeline days care_plan stay agreement pack"
+    yield from (reverse(name, args=[resident.pk]) for name in of_resident.split())
+    yield reverse("alert", args=[resident.alerts.first().pk])
+    yield reverse("reports", args=[ward]) + year
+    yield reverse("reports", args=[ward]) + year + "&csv=responses"
+    yield reverse("pack", args=[resident.pk]) + year
+    yield reverse("alerts", args=[ward]) + "?page=500"
+    yield from (
+        reverse("audit") + query for query in ("", "?q=resident+17", "?q=nothing", "?kind=export")
+    )
+    yield from (f"/api/v1/{prefix}/" for prefix, _, _ in router.registry)
+    yield f"/api/v1/episodes/?resident={resident.pk}"
+    yield from ("/api/v1/events/", "/api/v1/fhir/Patient", "/api/v1/fhir/Observation")
+    yield f"/api/v1/fhir/Observation?patient={resident.pk}&code=activity"
+
+
+@click.command()
+@click.argument("data_dir", type=click.Path(path_type=Path))
+@click.option("--wards", default=4)
+def main(data_dir, wards):
+    os.environ["HARWEB_DATA_DIR"] = str(data_dir)
+    server.set_up_django()
+    server.migrate()
+    from django.core.cache import cache
+    from django.test import Client
+
+    from harweb.accounts.models import User
+
+    if not User.objects.exists():
+        fill(wards)
+    client, rows = Client(SERVER_NAME="localhost"), []
+    client.force_login(User.objects.get())
+    for url in addresses():
+        times = []
+        for _ in range(3):
+            cache.clear()
+            wall, cpu = time.perf_counter(), time.process_time()
+            if (status := client.get(url).status_code) != 200:
+                raise click.ClickException(f"{url} answered {status}")
+            times.append((time.perf_counter() - wall, time.process_time() - cpu))
+        rows.append((*(1000 * statistics.median(own) for own in zip(*times, strict=True)), url))
+    click.echo("\nwall ms  CPU ms  address")
+    for wall_ms, cpu_ms, url in sorted(rows, reverse=True):
+        click.echo(f"{wall_ms:7.0f} {cpu_ms:7.0f}  {url}")
+
+
+if __name__ == "__main__":
+    main()

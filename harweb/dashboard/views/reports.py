@@ -1,0 +1,154 @@
+"""A ward's reports, an incident on one page, and a resident's inspection pack."""
+
+from dataclasses import astuple, fields
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from devices.models import Ward
+from harweb.access.rights import Right
+from harweb.alerts import rules
+from harweb.alerts.models import Alert, CarePlan
+from harweb.alerts.states import Outcome
+from harweb.dashboard import charts, report_charts
+from harweb.dashboard.forms import DayField, refusals_on
+from harweb.dashboard.scope import Request, find, find_resident, find_ward
+from harweb.records import audit
+from harweb.records.agreements import to_review
+from harweb.reports import figures, sheets
+from harweb.reports.figures import Period
+from harweb.reports.incident import TIMELINE_AROUND, incident
+from harweb.reports.layers import flatten
+from recognition.models import Resident
+
+TABLES = {
+    "responses": figures.Shift,
+    "falls": figures.Falls,
+    "monitored": figures.Monitored,
+    "models": figures.Errors,
+}
+ALERT_COLUMNS = {
+    "alert": "pk",
+    "resident": "resident__name",
+    "room": "room__name",
+    **{name: name for name in ("kind", "priority", "state", "outcome", "occurred_at", "raised_at")},
+    "claimed_at": "claimed_at",
+    "claimed_by": "claimed_by__username",
+    "resolved_at": "resolved_at",
+    "resolved_by": "resolved_by__username",
+    "escalations": "escalations",
+    "note": "note",
+}
+ALERTS = Alert.objects.select_related("resident", "room", "spell__sensor__gateway")
+
+
+class PeriodForm(forms.Form):
+    first = DayField(label="From")
+    last = DayField(label="To")
+
+
+def _period(request: Request, days: int) -> tuple[Period, PeriodForm]:
+    form = PeriodForm(request.GET)
+    if form.is_valid():
+        with refusals_on(form):
+            period = Period.of(**form.cleaned_data, days=days)
+            return period, PeriodForm(initial=period._asdict())
+    return Period.of(days=days), form
+
+
+def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
+    name = f"{period.first}-{period.last}"
+    if table in TABLES:
+        rows = getattr(figures.report(whose, period, now=timezone.now()), table)
+        head = [field.name for field in fields(TABLES[table])]
+        return sheets.download(f"{table}-{name}", head, map(astuple, rows))
+    alerts = figures.alerts_of(whose, period).order_by("occurred_at")
+    rows = alerts.values_list(*ALERT_COLUMNS.values()).iterator()
+    return sheets.download(f"alerts-{name}", list(ALERT_COLUMNS), rows)
+
+
+def _figures(whose: Ward | Resident, period: Period) -> dict[str, Any]:
+    report = figures.report(whose, period, now=timezone.now())
+    staying = sum(row.staying_hours for row in report.monitored)
+    return {
+        "report": report,
+        "charts": report_charts.of_report(report),
+        "all_falls": report.falls[-1],
+        "answered": any(shift.median_s is not None for shift in report.responses),
+        "share": sum(row.monitored_hours for row in report.monitored) / staying
+        if staying
+        else None,
+    }
+
+
+@require_GET
+def ward_report(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.KEEP_RECORDS)
+    period, form = _period(request, days=30)
+    if "csv" in request.GET and not form.errors:
+        return _csv(request.GET["csv"], ward, period)
+    residents = Resident.objects.in_wards([ward])
+    context = {
+        "form": form,
+        "flags": to_review(residents, timezone.localdate()).items(),
+        "simulated": residents.filter(simulated=True).exists(),
+    }
+    return render(request, "records/report.html", context | _figures(ward, period))
+
+
+@require_GET
+def pack(request: Request, resident_id: int) -> HttpResponse:
+    resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
+    period, form = _period(request, days=90)
+    if "csv" in request.GET and not form.errors:
+        return _csv(request.GET["csv"], resident, period)
+    now, (start, end) = timezone.now(), period.bounds
+    audit.record(audit.Kind.EXPORT, "Opened an inspection pack", resident, by=request.user, now=now)
+    alerts, [plan] = figures.alerts_of(resident, period), CarePlan.of_each([resident.pk]).values()
+    falls: QuerySet[Alert] = ALERTS.filter(pk__in=alerts.filter(kind=rules.FALL.name))
+    real = falls.exclude(outcome=Outcome.FALSE).prefetch_related("events__by")
+    kinds = alerts.values_list("kind").annotate(
+        count=Count("*"), escalated=Count("pk", filter=Q(escalations__gt=0))
+    )
+    pauses = resident.pauses.filter(started_at__lt=end, ends_at__gt=start)
+    context = {
+        "resident": resident,
+        "form": form,
+        "now": now,
+        "agreements": resident.agreements.select_related("recorded_by"),
+        "stays": resident.stays.select_related("room__ward"),
+        "assignments": resident.assignments.select_related("sensor"),
+        "plan": plan,
+        "rules": [(rule, plan.settings[rule.name]) for rule in rules.PLAN_RULES],
+        "kinds": [(rules.RULES[kind].title, *counts) for kind, *counts in kinds.order_by("-count")],
+        "incidents": [
+            (a, incident(a, sensed=False, now=now)) for a in real.order_by("occurred_at")
+        ],
+        "away": pauses.filter(reason=rules.Reason.AWAY).select_related("by"),
+        "with_them": pauses.filter(reason=rules.Reason.WITH_THEM).count(),
+    }
+    return render(request, "records/pack.html", context | _figures(resident, period))
+
+
+@require_GET
+def alert_detail(request: Request, alert_id: int) -> HttpResponse:
+    alert = find(request, ALERTS.prefetch_related("events__by"), alert_id, Right.VIEW_RESIDENTS)
+    if "csv" in request.GET:
+        steps: list[Any] = [(e.at, e, e.by, e.detail) for e in alert.events.all()]
+        steps += [(alert.resolved_at, "Note", alert.resolved_by, alert.note)] * bool(alert.note)
+        return sheets.download(f"alert-{alert.pk}", ["at", "step", "by", "detail"], steps)
+    found = incident(alert, now=timezone.now())
+    start, end = found.moment - TIMELINE_AROUND, found.moment + TIMELINE_AROUND
+    spans = flatten([found.spans], start, end)
+    context = {
+        "alert": alert,
+        "incident": found,
+        "timeline": spans and charts.timeline(spans, [alert], [], start, end),
+        "acceleration": len(found.samples) and report_charts.acceleration(found),
+    }
+    return render(request, "alerts/detail.html", context)

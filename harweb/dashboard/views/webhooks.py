@@ -1,0 +1,71 @@
+"""A ward's webhooks, and their delivery log."""
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from harweb.access.rights import Right
+from harweb.dashboard.forms import refusals_on
+from harweb.dashboard.scope import Request, find, find_ward
+from harweb.integrations import webhooks
+from harweb.integrations.models import EVENT_TYPES, Webhook, WebhookDelivery
+
+
+class WebhookForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    url = forms.CharField(label="URL", max_length=500)
+    types = forms.MultipleChoiceField(
+        label="Events",
+        choices=[(name, name) for name in EVENT_TYPES],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="With none ticked, it gets them all.",
+    )
+
+
+@require_GET
+def page(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    log = WebhookDelivery.objects.in_wards([ward]).select_related("webhook")
+    context = {
+        "webhooks": ward.webhooks.all(),
+        "page": Paginator(log, 30).get_page(request.GET.get("page")),
+    }
+    return render(request, "records/webhooks.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def add(request: Request, ward_id: int) -> HttpResponse:
+    ward, form = find_ward(request, ward_id, Right.MANAGE_WARD), WebhookForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            webhooks.add(webhook := Webhook(ward=ward, **form.cleaned_data))
+            shown = {
+                "title": f"Signing secret: {webhook}",
+                "secret": webhook.secret,
+                "note": "The receiver checks each delivery with it. It is not shown again.",
+                "back": reverse("webhooks", args=[ward.pk]),
+            }
+            return render(request, "staff/secret.html", shown)
+    lead = "An event names the room and the resident's number, never their name."
+    context = {"title": "Add a webhook", "lead": lead, "form": form, "button": "Add"}
+    return render(request, "form_page.html", context)
+
+
+@require_POST
+def test(request: Request, webhook_id: int) -> HttpResponse:
+    webhook = find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD)
+    webhooks.queue_test(webhook, now=timezone.now())
+    messages.success(request, "A test is on its way. The log shows how it went.")
+    return redirect("webhooks", webhook.ward_id)
+
+
+@require_POST
+def remove(request: Request, webhook_id: int) -> HttpResponse:
+    find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD).delete()
+    return redirect("webhooks", request.ward.pk)

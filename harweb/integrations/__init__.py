@@ -1,0 +1,1 @@
+"""What other systems are told: the event feed, webhooks and FHIR."""

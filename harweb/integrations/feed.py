@@ -1,0 +1,109 @@
+"""Number events after they are committed, so that a reader who resumes misses none.
+
+Row ids are given out before a commit, so a slow transaction's row can appear behind a reader's
+cursor. Positions are given only to rows that are already visible, by one transaction at a time.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from harweb.alerts.models import AlertEvent
+from harweb.integrations.models import Event, Feed, Webhook, WebhookDelivery
+from recognition.models import Resident
+
+AT_ONCE = 500
+
+
+def announce(verb: str, resident: Resident, ward_id: int, *, now: datetime, **more: Any) -> None:
+    """Add an event about a resident, in the caller's transaction."""
+    data = _about(resident) | {"ward": ward_id} | more
+    Event.objects.create(
+        type=f"resident.{verb}", at=now, ward_id=ward_id, resident=resident, data=data
+    )
+
+
+def announce_erasure(resident: Resident, *, now: datetime) -> None:
+    """This one outlives the resident, so that other systems can erase their copies."""
+    data = {"resident": resident.pk, "ward": resident.ward_id}
+    Event.objects.create(type="resident.erased", at=now, ward_id=resident.ward_id, data=data)
+
+
+def _about(resident: Resident | None) -> dict[str, Any]:
+    return {"resident": resident and resident.pk, "external_id": resident and resident.external_id}
+
+
+def _of_step(step: AlertEvent) -> Event:
+    alert = step.alert
+    data = _about(alert.resident) | {
+        "alert": alert.pk,
+        "ward": alert.ward_id,
+        "room": alert.room_id,
+        "room_name": alert.room and alert.room.name,
+        "title": str(alert),
+        "occurred_at": alert.occurred_at.isoformat(),
+        **{
+            name: getattr(alert, name) for name in ("kind", "priority", "state", "outcome", "drill")
+        },
+    }
+    return Event(
+        type=f"alert.{step.move}",
+        at=step.at,
+        ward_id=alert.ward_id,
+        resident_id=alert.resident_id,
+        data=data,
+    )
+
+
+def _locked() -> Feed:
+    return Feed.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+def publish(*, now: datetime) -> None:
+    """Number what is new, and queue its webhooks. With nothing new it is two small queries."""
+    steps = AlertEvent.objects.filter(published=False).select_related(
+        "alert__room", "alert__resident"
+    )
+    waiting = Event.objects.filter(position=None).order_by("pk")
+    if not (steps.exists() or waiting.exists()):
+        return
+    with transaction.atomic():
+        feed = _locked()
+        own, taken = list(waiting[:AT_ONCE]), list(steps[:AT_ONCE])
+        made = [_of_step(step) for step in taken]
+        for event in (events := [*own, *made]):
+            event.position = feed.head = feed.head + 1
+        Event.objects.bulk_update(own, ["position"])
+        Event.objects.bulk_create(made)
+        AlertEvent.objects.filter(pk__in=[step.pk for step in taken]).update(published=True)
+        feed.save()
+        WebhookDelivery.objects.bulk_create(
+            WebhookDelivery(
+                webhook=hook,
+                resident_id=event.resident_id,
+                payload=event.payload,
+                created_at=now,
+                try_at=now,
+            )
+            for hook in Webhook.objects.in_wards({event.ward_id for event in events})
+            for event in events
+            if event.ward_id == hook.ward_id and (not hook.types or event.type in hook.types)
+        )
+
+
+def state() -> Feed:
+    return Feed.objects.first() or Feed()
+
+
+@transaction.atomic
+def give_up_before(cutoff: datetime) -> QuerySet[Event]:
+    """Return the events to delete, having noted that a cursor among them cannot be resumed."""
+    feed, numbered = _locked(), Event.objects.exclude(position=None).order_by("position")
+    # Only an unbroken run from the start: an event may be dated long before it was published.
+    if kept := numbered.filter(at__gte=cutoff).first():
+        numbered = numbered.filter(position__lt=kept.position)
+    feed.expired_to = max(feed.expired_to, numbered.aggregate(last=Max("position"))["last"] or 0)
+    feed.save()
+    return Event.objects.filter(position__lte=feed.expired_to)

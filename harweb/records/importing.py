@@ -1,0 +1,158 @@
+"""Bring a list of residents, rooms and sensors into a ward: all of it, or none."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Model
+
+from devices.models import Room, Sensor, Ward
+from harweb.accounts.models import User
+from harweb.faults.actions import save_device
+from harweb.monitoring import admissions
+from harweb.records import audit
+from harweb.records.lists import Row, plain
+from harweb.reports.layers import local_moment
+from pipeline.errors import InputError
+from pipeline.signals import SIGNALS
+from recognition.models import Resident
+
+
+class Line(NamedTuple):
+    where: str
+    about: str
+    changes: list[str]
+    problem: str = ""
+
+
+@transaction.atomic
+def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: datetime) -> list[Line]:
+    """Return what each row does. A preview is the import itself, undone, so the two agree."""
+    importer, lines = _Importer(ward, by, now), []
+    for row in rows:
+        about, rooms = row.name or row.sensor or row.room, dict(importer.rooms)
+        try:
+            with transaction.atomic():
+                lines.append(Line(row.where, about, list(importer.changes(row))))
+        except InputError as error:
+            importer.rooms = rooms
+            lines.append(Line(row.where, about, [], str(error)))
+    if preview:
+        transaction.set_rollback(True)
+        audit.undone()
+    elif wrong := next((line for line in lines if line.problem), None):
+        raise InputError(f"Nothing was imported. {wrong.where}: {wrong.problem}")
+    else:
+        text = f"Imported a list: {sum(bool(line.changes) for line in lines)} rows changed"
+        audit.record(audit.Kind.CHANGE, text, ward, by=by, now=now)
+    return lines
+
+
+def _check(row: Model, *unchecked: str) -> None:
+    try:
+        row.clean_fields(unchecked)
+    except ValidationError as error:
+        [(field, [why, *_]), *_] = error.message_dict.items()
+        raise InputError(f"The {row._meta.verbose_name}'s {field} will not do. {why}") from error
+
+
+def _room_name(text: str) -> str:
+    return re.sub(r"(?i)^room\s*(?=\d)", "", text)
+
+
+class _Importer:
+    def __init__(self, ward: Ward, by: User, now: datetime) -> None:
+        self.ward, self.by, self.now = ward, by, now
+        self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
+        self.gateways = {plain(gateway.name): gateway for gateway in ward.gateways.all()}
+        self.seen: dict[tuple[str, str], Row] = {}
+
+    def changes(self, row: Row) -> Iterator[str]:
+        if row.ward and plain(row.ward) != plain(self.ward.name):
+            raise InputError(f"It is for the ward {row.ward}. Import each ward's list there.")
+        self._check_repeats(row)
+        name, resident = _room_name(row.room), None
+        room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
+        if name and not room:
+            _check(room := Room(ward=self.ward, name=name))
+            room.save()
+            self.rooms[name.casefold()] = room.pk
+            yield f"Add {room}"
+        if row.name:
+            resident, changes = self._resident(row, room)
+            yield from changes
+        elif (row.id or row.admitted) and not (row.id and (resident := self._known(row))):
+            raise InputError("The resident's name is missing.")
+        if row.sensor:
+            yield from self._sensor(row, room, resident)
+
+    def _check_repeats(self, row: Row) -> None:
+        """A resident may have a row for each of their sensors, but the rows must agree."""
+        first = self.seen.setdefault(("id", row.id.casefold()), row) if row.name else row
+        if row.id and (first.name, first.room) != (row.name, row.room):
+            raise InputError(
+                f"The ID {row.id} is also in {first.where.lower()}, with other details."
+            )
+        first = self.seen.setdefault(("sensor", row.sensor.casefold()), row)
+        if row.sensor and first.id and row.id and first.id != row.id:
+            raise InputError(f"The sensor {row.sensor} is also in {first.where.lower()}.")
+
+    def _known(self, row: Row) -> Resident | None:
+        resident = Resident.objects.filter(external_id__iexact=row.id).first()
+        if resident and resident.ward_id != self.ward.pk:
+            raise InputError(f"The ID {row.id} is in use outside this ward.")
+        return resident
+
+    def _resident(self, row: Row, room: Room | None) -> tuple[Resident, list[str]]:
+        if not row.id:
+            raise InputError("The ID is missing. It lets a later import recognise this resident.")
+        _check(Resident(name=row.name, external_id=row.id), "ward")
+        # Someone who was admitted by hand has no ID yet, and must not be admitted twice.
+        unmatched = self.ward.residents.filter(external_id="", stays__ended_at=None)
+        namesakes = (other for other in unmatched if plain(other.name) == plain(row.name))
+        if not (resident := self._known(row) or next(namesakes, None)):
+            if not room:
+                raise InputError("The room is missing.")
+            if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
+                raise InputError(f"The date {row.admitted} is in the future.")
+            resident = admissions.admit(row.name, room, at=at, external_id=row.id)
+            return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]
+        changes = [f"Give them the ID {row.id}"] * (not resident.external_id)
+        changes += [f"Rename from {resident.name}"] * (resident.name != row.name)
+        if changes:
+            admissions.rename(resident, row.name, resident.external_id or row.id)
+        # An old list must not bring back someone who has left.
+        if room and (stay := resident.stay) and stay.room != room:
+            admissions.move(resident, room, now=self.now)
+            changes.append(f"Move from {stay.room} to {room}")
+        return resident, changes
+
+    def _sensor(self, row: Row, room: Room | None, resident: Resident | None) -> Iterator[str]:
+        kinds = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
+        signal = kinds.get(plain(row.signal))
+        if not (sensor := Sensor.objects.filter(serial__iexact=row.sensor).first()):
+            if not signal:
+                raise InputError(f"A new sensor needs a sensor type: {', '.join(SIGNALS)}.")
+            only = next(iter(self.gateways.values())) if len(self.gateways) == 1 else None
+            if not (gateway := self.gateways.get(plain(row.gateway)) if row.gateway else only):
+                raise InputError("A new sensor needs the name of a gateway of this ward.")
+            # Radars are fixed in a room. The rest are worn.
+            fixed_in = None if SIGNALS[signal].has_accelerometer else room
+            sensor = Sensor(serial=row.sensor, signal=signal, gateway=gateway, room=fixed_in)
+            _check(sensor)
+            save_device(sensor, by=self.by, now=self.now)
+            yield f"Add {sensor}"
+        elif sensor.gateway.ward_id != self.ward.pk:
+            raise InputError(f"The serial {row.sensor} is in use outside this ward.")
+        elif row.signal and signal != sensor.signal:
+            raise InputError(f"It is enrolled already, as {sensor}.")
+        if (
+            resident
+            and resident.stay
+            and not resident.assignments.filter(sensor=sensor, ended_at=None)
+        ):
+            admissions.assign_sensor(resident, sensor, at=self.now)
+            yield f"Give them {sensor}"

@@ -1,0 +1,69 @@
+"""A ward with one of everything, each under the name that routes use for it."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from harweb.access import stations
+from harweb.alerts import actions, delivery
+from harweb.alerts.rules import Reason
+from harweb.integrations import feed, webhooks
+from harweb.records.models import AuditEntry
+from harweb.reports import days
+from pipeline.simulation.actors import record
+from recognition import labels, scheduling
+from recognition.models import ImportedRecording
+from tests.harweb.faults.wiring import one_of_each_device
+from tests.home import GETS_UP, Home
+
+NAME, WARD = "Zdenka Secret", "Hiddenward"
+
+
+def furnished(name=NAME):
+    now = timezone.now()
+    home = Home(WARD, since=now - timedelta(days=1))
+    resident, by = home.resident(name), home.nurse
+    home.act(resident, GETS_UP, now - timedelta(minutes=1))
+    stations.add_station(home.ward, "Corridor", now=now)
+    room = resident.stay.room
+    recording = ImportedRecording.of(
+        record("rfid", GETS_UP), ward=home.ward, room=room, imported_at=now
+    )
+    recording.save()
+    deployment = room.deployments.get()
+    contact = home.ward.contacts.create(name="On call", address="a@example.org", after_s=60)
+    feed.publish(now=now)
+    webhook = home.ward.webhooks.create(name="Nurse call", url="https://example.org/")
+    days.bring_up_to_date(resident, now=now)
+    things = {
+        "ward": home.ward,
+        "membership": by.memberships.get(),
+        "token": by.tokens.create(name=WARD, key_digest="0"),
+        "room": room,
+        "sensor": resident.sensor,
+        "resident": resident,
+        "agreement": resident.agreements.get(),
+        "assignment": resident.assignments.get(),
+        "episode": resident.episodes.first(),
+        "day": resident.days.get(),
+        "pause": actions.pause_alerts(
+            resident, Reason.WITH_THEM, timedelta(hours=1), by=by, now=now
+        ),
+        "correction": labels.correct(
+            resident, "lying", now - timedelta(hours=1), now, by=by, now=now
+        )[0],
+        "alert": resident.alerts.get(),
+        "auditentry": AuditEntry.objects.filter(resident=resident).first(),
+        "contact": contact,
+        "delivery": delivery.queue_test(contact, now=now),
+        "webhook": webhook,
+        "webhookdelivery": webhooks.queue_test(webhook, now=now),
+        "station": home.ward.stations.get(),
+        "deployment": deployment,
+        "version": deployment.model,
+        "modelversion": deployment.model,
+        "trainingrun": scheduling.ask(home.ward, room, "rfid", "rfid", {}, by=by, now=now),
+        "recording": recording,
+    } | one_of_each_device(home, resident, now)
+    home.things, home.ids = things, {name: thing.pk for name, thing in things.items()}
+    return home

@@ -1,0 +1,70 @@
+"""Schemathesis against a server in this process.
+
+That server runs no sweep and no listener, and keeps its mail, so that none of the addresses that
+Schemathesis makes up for webhooks, contacts and listeners is ever contacted.
+"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from django.core.management import call_command
+
+from harweb.access.models import ApiToken
+from harweb.api.throttling import TokenThrottle
+from tests.harweb.access.furnished import furnished
+
+EXAMPLES = os.environ.get("SCHEMATHESIS_EXAMPLES", "2")
+PHASES = "fuzzing" if EXAMPLES == "2" else "coverage,fuzzing"
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"  # noqa: E501
+# The first of everything exists. Half of the requests name it, so that not all end in 404.
+HOOKS = """
+import random, schemathesis
+chance = random.Random(0)
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    if "/ingest/" in case.path or "/power/" in case.path or "/edge/" in case.path:
+        kwargs["headers"] = {"Authorization": "Bearer %s"}
+    for part in (case.path_parameters, case.body):
+        if isinstance(part, dict) and chance.random() < 0.8 and case.method != "DELETE":
+            for name in part.keys() & {"id", "ward", "room", "sensor", "gateway", "circuit"}:
+                part[name] = 1
+"""
+
+
+def test_the_schema_is_valid_and_describes_every_view(tmp_path, db):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.django_db(transaction=True, reset_sequences=True)
+def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(
+    live_server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(TokenThrottle, "rate", "100000/minute")
+    home = furnished()
+    # An id that it will not guess, or it would revoke its own token.
+    key = ApiToken(pk=918273645, user=home.staff("administrator"), name="Fuzz").issue_key()
+    (tmp_path / "hooks.py").write_text(HOOKS % home.key)
+    words = f"run {live_server.url}/api/v1/schema/?format=json --checks {CHECKS} --phases {PHASES}"
+    options = f"-n {EXAMPLES} --seed 1 --no-shrink --no-color --suppress-health-check all"
+
+    run = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "schemathesis.cli",
+            *f"{words} {options}".split(),
+            "-H",
+            f"Authorization: Bearer {key}",
+        ],
+        cwd=tmp_path,
+        env=os.environ | {"SCHEMATHESIS_HOOKS": "hooks", "NO_PROXY": "localhost,127.0.0.1"},
+        capture_output=True,
+        text=True,
+    )
+
+    print(run.stdout, run.stderr)
+    assert run.returncode == 0
