@@ -218,7 +218,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": ["harweb.api.schema.add_errors"],
+    "POSTPROCESSING_HOOKS": ["harweb.api.schema.add_errors", "harweb.api.schema.mend_any"],
     "ENUM_NAME_OVERRIDES": {
         "AlertKind": "harweb.alerts.models.alerts.rule_choices",
         "AlertState": "harweb.alerts.states.State",

@@ -37,6 +37,16 @@ def add_errors(result: dict[str, Any], **generation: Any) -> dict[str, Any]:
     return result
 
 
+def mend_any(result: Any, **generation: Any) -> Any:
+    """drf-spectacular says "anything or null" with oneOf, which null then matches twice."""
+    if isinstance(result, dict):
+        if {} in result.get("oneOf", ()):
+            del result["oneOf"]
+        for part in result.values():
+            mend_any(part)
+    return result
+
+
 @login_not_required
 @require_GET
 def docs(request: HttpRequest) -> HttpResponse:

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 from django.db import transaction
-from django.db.models import BinaryField, Q, QuerySet
+from django.db.models import BinaryField, ForeignObjectRel, Q, QuerySet
 from django.utils import timezone
 
 from devices.clock import as_us
@@ -21,7 +21,6 @@ from harweb.alerts.models import Alert, AlertEvent, Delivery, Spell
 from harweb.integrations import feed
 from harweb.push import refresh_on_commit
 from harweb.records import audit
-from harweb.records.models import AuditEntry
 from harweb.records.retention import delete_in_steps
 from harweb.reports import sheets
 from pipeline.errors import InputError
@@ -92,11 +91,11 @@ def _tables(resident: Resident, now: datetime) -> dict[Any, list[QuerySet[Any]]]
         Resident.objects.filter(pk=resident.pk),
         *(
             cast(Any, link.related_model)._base_manager.filter(**{link.field.name: resident})
-            for link in Resident._meta.related_objects
+            for link in Resident._meta.get_fields(include_hidden=True)
+            if isinstance(link, ForeignObjectRel)
         ),
         AlertEvent.objects.filter(alert__resident=resident),
         Delivery.objects.filter(alert__resident=resident),
-        AuditEntry.objects.filter(resident=resident),
         *_unnamed(resident, now),
     ):
         tables[rows.model].append(rows)

@@ -26,10 +26,13 @@ chance = random.Random(0)
 @schemathesis.hook
 def before_call(context, case, kwargs):
     if "/ingest/" in case.path or "/power/" in case.path or "/edge/" in case.path:
-        kwargs["headers"] = {"Authorization": "Bearer %s"}
+        key = "{gateway_key}"
+    else:
+        key = "{token}"
+    case.headers["Authorization"] = "Bearer " + key
     for part in (case.path_parameters, case.body):
         if isinstance(part, dict) and chance.random() < 0.8 and case.method != "DELETE":
-            for name in part.keys() & {"id", "ward", "room", "sensor", "gateway", "circuit"}:
+            for name in part.keys() & set("id ward room sensor gateway circuit".split()):
                 part[name] = 1
 """
 
@@ -47,9 +50,11 @@ def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(
     home = furnished()
     # An id that it will not guess, or it would revoke its own token.
     key = ApiToken(pk=918273645, user=home.staff("administrator"), name="Fuzz").issue_key()
-    (tmp_path / "hooks.py").write_text(HOOKS % home.key)
+    (tmp_path / "hooks.py").write_text(HOOKS.format(gateway_key=home.key, token=key))
     words = f"run {live_server.url}/api/v1/schema/?format=json --checks {CHECKS} --phases {PHASES}"
-    options = f"-n {EXAMPLES} --seed 1 --no-shrink --no-color --suppress-health-check all"
+    options = (
+        f"-n {EXAMPLES} --seed 1 --no-shrink --no-color --warnings off --suppress-health-check all"
+    )
 
     run = subprocess.run(
         [
@@ -57,8 +62,6 @@ def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(
             "-m",
             "schemathesis.cli",
             *f"{words} {options}".split(),
-            "-H",
-            f"Authorization: Bearer {key}",
         ],
         cwd=tmp_path,
         env=os.environ | {"SCHEMATHESIS_HOOKS": "hooks", "NO_PROXY": "localhost,127.0.0.1"},
