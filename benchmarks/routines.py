@@ -88,9 +88,8 @@ def main(folder: Path) -> None:
     print(f"{len(homes)} homes, {sum(len(h['in_bed_hours']) for h in homes)} days, {judged} judged")
     for measure, changes in INJECTED.items():
         series = [home[measure] for home in homes]
-        print(
-            f"{measure}: {sum(first_notice(own, measure) is not None for own in series)} false notices"
-        )
+        false = sum(first_notice(own, measure) is not None for own in series)
+        print(f"{measure}: {false} false notices")
         for change in changes:
             found = [
                 first_notice(

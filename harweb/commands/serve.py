@@ -1,5 +1,6 @@
 import os
 import socket
+import ssl
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -25,18 +26,28 @@ def command(
     Beyond this machine it needs TLS: give --certfile, or put a proxy in front and set
     HARWEB_URL to the https:// address that people use.
     """
-    listener = server.listen(host, port)
-    bound, port = listener.getsockname()[:2]
-    name = socket.getfqdn() if ip_address(bound).is_unspecified else host
-    own_url = f"{'https' if certfile else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
-    url = os.environ["HARWEB_URL"] = os.environ.get("HARWEB_URL") or own_url
-    if not ip_address(bound).is_loopback and not url.startswith("https://"):
+    try:
+        address = ip_address(socket.getaddrinfo(host, port)[0][4][0])
+    except OSError as error:
+        raise InputError(f"The host {host} is not known: {error.strerror}.") from error
+    url = os.environ.get("HARWEB_URL", "")
+    if not (address.is_loopback or certfile or url.startswith("https://")):
         raise InputError(
             "Residents' data must not cross a network in the clear: give --certfile, "
             "or set HARWEB_URL to the https:// address of a proxy."
         )
-    if no_listeners:
-        os.environ["HARWEB_LISTENERS"] = "false"
+    if certfile:
+        try:
+            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(certfile, keyfile)
+        except ssl.SSLError as error:
+            raise InputError(
+                f"{certfile} and its key are not a PEM pair; check --keyfile."
+            ) from error
+    listener = server.listen(host, port)
+    if not url:
+        name = socket.getfqdn() if address.is_unspecified else f"[{host}]" if ":" in host else host
+        url = f"{'https' if certfile else 'http'}://{name}:{listener.getsockname()[1]}"
+        os.environ["HARWEB_URL"] = url
     server.set_up_django()
     server.migrate()
     from harweb.accounts.models import User

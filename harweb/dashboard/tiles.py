@@ -124,10 +124,11 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
     live = (
         t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
     )
-    if track := next((t for t in live if not outages.blinding(t.sensor)), None):
+    if track := next((t for t in live if not outages.blinding(t.sensor, t.seen_at)), None):
         return tile | _seen(own, track, now)
     unseen = _unseen(own, now)
-    faults = [outages.blinding(given.sensor) for given in own.assignments]
+    heard = {track.sensor: track.seen_at for track in own.tracks}
+    faults = [outages.blinding(given.sensor, heard.get(given.sensor)) for given in own.assignments]
     # Of a silent sensor, the care plan says when it counts as not monitoring.
     if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
         unseen |= {

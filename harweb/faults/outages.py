@@ -45,10 +45,9 @@ class Outages:
         found = (self.faults[key] for key in upstream(device) if key in self.faults)
         return next((f for f in found if not seen_at or seen_at <= f.since + DIES_WITHIN), None)
 
-    def blinding(self, sensor: Sensor) -> Fault | None:
-        """``sensor`` should come with its gateway and its track."""
-        track = getattr(sensor, "track", None)
-        return self.above(sensor, track and track.seen_at) or self.faults.get(key_of(sensor))
+    def blinding(self, sensor: Sensor, seen_at: datetime | None) -> Fault | None:
+        """``sensor``, last heard at ``seen_at``, should come with its gateway."""
+        return self.above(sensor, seen_at) or self.faults.get(key_of(sensor))
 
     def uncovered(self, *, now: datetime, at_first: bool = False) -> dict[int, list[Uncovered]]:
         """Return, by fault, those whom no other sensor is watching. It takes one query.
@@ -70,7 +69,7 @@ class Outages:
         hit, covered = defaultdict(set), set()
         for given in loaded.defer("sensor__track__state") if self.faults else ():
             track = getattr(given.sensor, "track", None)
-            if fault := self.blinding(given.sensor):
+            if fault := self.blinding(given.sensor, track and track.seen_at):
                 if not at_first or given.started_at <= fault.since:
                     hit[fault.pk].add(Uncovered(given.resident_id, given.resident.name))
             elif track and track.seen_at and now - track.seen_at <= COVERS_FOR:
