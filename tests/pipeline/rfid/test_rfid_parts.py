@@ -95,7 +95,8 @@ def test_the_vote_agrees_with_scikit_learn(n_classes):
     rows, targets = make_classification(
         3000, 12, n_informative=6, n_classes=n_classes, flip_y=0.2, random_state=0
     )
-    rows = rows.astype(np.float32)
+    # Many real features are often exactly 0, and a threshold can then fall on that very value.
+    rows = np.maximum(rows, 0).astype(np.float32)
     fitted = training.learn(rows[:2000], targets[:2000])
 
     served = vote.probabilities([vote.Vote.of(fitted)], [1000], rows[2000:])
