@@ -1,6 +1,7 @@
 """What each kind of sensor measures: its columns, their units and their possible values."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,11 +37,11 @@ class Signal:
     max_silence_s: float
     """How long a decision holds without a new sample. After that the activity is unknown."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def has_accelerometer(self) -> bool:
         return self.names[:3] == ["ax_g", "ay_g", "az_g"]
 

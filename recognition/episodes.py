@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
+from devices.bulk import upsert
 from devices.clock import as_datetime
 from pipeline.decoding import Run
 from recognition.models import Episode, ShadowEpisode
@@ -61,12 +62,7 @@ class Writer(Generic[E]):
     def save(self) -> None:
         stored = [episode for episode in self._changed.values() if episode.pk]
         new = [episode for episode in self._changed.values() if not episode.pk]
-        self.model.objects.bulk_create(
-            stored,
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=["ended_at", "confidence", "decisions"],
-        )
+        upsert(stored, unique=["id"], update=["ended_at", "confidence", "decisions"])
         self.model.objects.bulk_create(new)
 
 

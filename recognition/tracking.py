@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from devices.bulk import upsert
 from devices.clock import as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
@@ -65,12 +66,7 @@ def follow(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[R
         for tenure, samples in follower.late:
             reports += _fill_in(follower, tenure, samples, lineups)
         follower.track.state = pack_state(follower.state)
-    Track.objects.bulk_create(
-        [follower.track for follower in followers],
-        update_conflicts=True,
-        unique_fields=["sensor"],
-        update_fields=TRACK_FIELDS,
-    )
+    upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
     return reports
 
 

@@ -1,5 +1,6 @@
 """Starting Django and the web server, for the subcommands that need them."""
 
+import gc
 import os
 import socket
 from collections.abc import Callable, Iterator
@@ -39,6 +40,8 @@ def set_up_django() -> None:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:
         raise InputError(f"A setting is wrong: {error}") from error
+    # By default the collector walks the whole heap every few seconds, and stalls an alert for it.
+    gc.set_threshold(50_000, 20, 100)
 
 
 @contextmanager

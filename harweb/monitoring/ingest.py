@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 from django.db import transaction
 
+from devices.bulk import upsert
 from devices.models import Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
 from harweb.monitoring import payloads
@@ -84,7 +85,7 @@ def ingest(
     # In one order, so that a retry that overtakes its original cannot deadlock with it.
     rows.sort(key=lambda row: (row.sensor_id, row.key))
     with transaction.atomic():
-        ReadingBatch.objects.bulk_create(rows, ignore_conflicts=True)
+        upsert(rows, unique=["sensor", "last_at", "key"])
         notices.save()
         for sensor_id in sorted(now_report):
             Sensor.objects.filter(pk=sensor_id).update(reports=now_report[sensor_id])

@@ -160,7 +160,7 @@ def test_a_database_that_is_down_gives_503_and_a_time_to_retry(post, batch, monk
     def fail(*args, **kwargs):
         raise OperationalError
 
-    monkeypatch.setattr(ReadingBatch.objects, "bulk_create", fail)
+    monkeypatch.setattr("harweb.monitoring.ingest.upsert", fail)
 
     answer = post(batch())
 

@@ -1,0 +1,36 @@
+"""The live path writes a row for every sensor every second, and bulk_create is half its cost."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+import psycopg
+from django.db import connection
+from django.db.models import Model
+
+
+def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str] = ()) -> None:
+    """Insert ``rows``; where ``unique`` clashes, set the fields in ``update`` or do nothing.
+
+    Fields must hold plain values, not JSON, and a new row does not learn its id.
+    """
+    if not rows:
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    if connection.vendor != "postgresql":
+        how = {"update_conflicts": True, "unique_fields": unique, "update_fields": update}
+        meta.model._base_manager.bulk_create(rows, **how if update else {"ignore_conflicts": True})  # type: ignore[arg-type]
+        return
+    fields = [f for f in meta.concrete_fields if not f.primary_key or rows[0].pk is not None]
+    column = {field.name: quote(str(field.column)) for field in fields}
+    # One array a column, bound by the server: nothing is quoted or parsed value by value.
+    arrays = ", ".join(f"%s::{str(f.cast_db_type(connection)).partition('(')[0]}[]" for f in fields)
+    changes = ", ".join(f"{column[name]} = EXCLUDED.{column[name]}" for name in update)
+    statement = (
+        f"INSERT INTO {quote(meta.db_table)} ({', '.join(column.values())}) "
+        f"SELECT * FROM unnest({arrays}) ON CONFLICT ({', '.join(column[n] for n in unique)}) "
+        + (f"DO UPDATE SET {changes}" if update else "DO NOTHING")
+    )
+    values = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
+    connection.ensure_connection()
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        cursor.execute(statement.encode(), list(map(list, values)))
