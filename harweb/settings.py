@@ -165,6 +165,9 @@ OIDC_TIMEOUT = 10
 
 vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
 EMAIL_TIMEOUT = 20
+if DEMO:
+    EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
+    EMAIL_FILE_PATH = DATA_DIR / "mail"
 DEFAULT_FROM_EMAIL = env.str("HARWEB_EMAIL_FROM", "harweb@localhost")
 
 # --- Pages

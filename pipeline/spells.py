@@ -106,9 +106,11 @@ class Spells(msgspec.Struct):
             self._begin(Kind.OUT_OF_BED, time_us, self.placed_us, changes)
         if self.place == "chair" and place != "chair":
             self._begin(Kind.OUT_OF_CHAIR, time_us, self.placed_us, changes)
-        if place == "bed":
+        # Lying after a fall is most likely on the floor, and must not read as back in bed.
+        on_floor = activity == LYING and Kind.DOWN in self.open
+        if place == "bed" and not on_floor:
             self._end(Kind.OUT_OF_BED, time_us, changes)
-        if place:
+        if place and not on_floor:
             self._end(Kind.OUT_OF_CHAIR, time_us, changes)
         self.place = place
 

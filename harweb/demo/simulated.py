@@ -11,10 +11,12 @@ import numpy as np
 from django.utils import timezone
 
 from devices.clock import as_us
-from devices.models import Gateway, Room, Sensor, Ward
+from devices.models import Gateway, ReadingBatch, Room, Sensor, Ward
+from harweb.accounts.models import User
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.demo import history
+from harweb.demo.director import COLLEAGUE
 from harweb.monitoring import admissions
 from pipeline import bundles
 from pipeline.activities import FALL, LYING, SITTING_ON_CHAIR, WALKING
@@ -25,7 +27,7 @@ from pipeline.simulation import routines
 from pipeline.simulation.actors import Actor, record
 from pipeline.simulation.radar import RadarRoom
 from pipeline.simulation.routines import Habits, Step
-from recognition import registry
+from recognition import labels, registry
 
 
 class Part(NamedTuple):
@@ -81,6 +83,10 @@ def build(ward: Ward, *, now: datetime) -> None:
         CarePlan.objects.create(resident=resident, rules=rules)
         if part.taught and part.signal != "imu":
             taught.setdefault(part.signal, []).append(room)
+        if not part.taught:
+            _store_lesson(sensor, room, now - timedelta(hours=3))
+    for name, after_s in (("Simulated charge nurse", 120), ("Simulated manager", 300)):
+        ward.contacts.create(name=name, address="demo@example.org", after_s=after_s)
     for signal, rooms in taught.items():
         # The simulated rooms are all alike, so one model serves them all.
         [version] = registry.register(_train(signal), ward, None, "Simulated for the demo", now=now)
@@ -96,6 +102,21 @@ def _train(signal: str) -> bundles.Bundle:
     else:
         lessons = [RadarRoom(SIGNALS[signal], seed=0).lesson()]
     return bundles.train(DEFAULT_METHODS[signal], lessons, {}, simulated=True)
+
+
+def _store_lesson(sensor: Sensor, room: Room, at: datetime) -> None:
+    """Leave one room taught but not yet trained, so that "Train now" has something to do."""
+    script = [
+        (LYING, 20.0),
+        *islice(routines.rounds(LYING, (15, 30), np.random.default_rng(9)), 24),
+    ]
+    acted, teacher = record(sensor.signal, script).samples, User.objects.get(username=COLLEAGUE)
+    samples = Samples(acted.time_us + as_us(at), acted.values)
+    ReadingBatch.of(sensor.pk, samples, kind=ReadingBatch.Kind.CLIP, now=at).save()
+    for activity, length_s in script:
+        labels.teach(sensor, room, activity, by=teacher, now=at)
+        at += timedelta(seconds=length_s)
+    labels.teach(sensor, room, None, by=teacher, now=at)
 
 
 def catch_up(ward: Ward, *, now: datetime) -> None:

@@ -31,7 +31,8 @@ function show(state) {
 function showTiles(residents) {
   if (!byId("tiles")) return;
   const tiles = residents.map((tile) => {
-    const alert = alerts.find(({ resident, notice }) => resident === tile.id && !notice);
+    const own = alerts.filter(({ resident, notice }) => resident === tile.id && !notice);
+    const alert = own.find(({ priority }) => priority === "high") ?? own[0];
     return { ...tile, alarm: alert?.priority, alarm_words: alert?.title };
   });
   showList(byId("tiles"), byId("tile"), tiles);

@@ -107,6 +107,23 @@ def test_still_down_follows_a_fall_unless_someone_has_seen_to_it(home, attended)
     assert home.kinds() == ["fall"] + ["still_down"] * (not attended)
 
 
+def test_lying_on_the_floor_after_a_fall_is_not_back_in_bed(home):
+    resident = home.resident(signal="imu")
+
+    home.act(resident, [("walking", 15), *GETS_UP, ("fall", 30)])
+
+    assert list(resident.alerts.values_list("kind", "cause_ended_at")) == [
+        ("fall", None),
+        ("bed_exit", None),
+    ]
+
+
+def test_bending_down_is_not_a_bed_exit_for_a_wearable(home):
+    home.act(home.resident(signal="imu"), [("walking", 15), ("lying", 3), ("walking", 10)])
+
+    assert "bed_exit" not in home.kinds()
+
+
 def test_one_fall_seen_by_two_sensors_is_one_alert(home):
     resident, second = home.resident(signal="imu"), home.sensor("imu")
     admissions.assign_sensor(resident, second, at=home.since)
