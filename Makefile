@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/harweb demo $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

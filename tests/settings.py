@@ -16,6 +16,8 @@ os.environ["HARWEB_DATA_DIR"] = tempfile.mkdtemp(
     prefix="harweb-tests-", dir=os.environ.get("HARWEB_TEST_DISK")
 )
 atexit.register(shutil.rmtree, os.environ["HARWEB_DATA_DIR"], ignore_errors=True)
+# Tests run side by side, and pools of threads would only fight over the cores.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["HARWEB_TIME_ZONE"] = "Europe/Berlin"
 # Playwright's blocking API keeps an event loop on the tests' thread.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"

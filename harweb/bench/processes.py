@@ -1,6 +1,7 @@
 """PostgreSQL, Redis and harweb's own processes, on free loopback ports, ready to be killed."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -23,9 +24,11 @@ START_WITHIN_S = 120
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-        return port
+    """Pick below the ports of outgoing connections, which could take one during a restart."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def find_program(name: str) -> str | None:

@@ -1,5 +1,6 @@
 """Wearables and radar, from real recordings to the nurse's browser."""
 
+import time
 from datetime import timedelta
 
 import numpy as np
@@ -67,11 +68,14 @@ def test_a_real_point_cloud_fall_reaches_the_timeline_and_raises_an_alert(
     expect(page.locator("#recent .ytick", has_text="Fall")).to_be_visible()
 
 
+@pytest.mark.parametrize(
+    ("trial", "cut_s"), [("D07", 0), pytest.param("D01", 60, marks=pytest.mark.long)]
+)
 def test_an_edge_that_is_cut_off_and_restarted_delivers_every_decision_once(
-    home, server, dataset, tmp_path
+    home, server, dataset, tmp_path, trial, cut_s
 ):
     resident, reader = home.resident(signal="imu"), reader_named("sisfall", {})
-    [file] = (dataset("sisfall") / "SA01").glob("D07*")
+    [file] = (dataset("sisfall") / "SA01").glob(f"{trial}*")
     words = [
         "edge",
         "--format",
@@ -91,6 +95,7 @@ def test_an_edge_that_is_cut_off_and_restarted_delivers_every_decision_once(
         until(ReadingBatch.objects.exists)
         server.kill()
         until(lambda: len(outbox().next_request()) >= 2)
+        time.sleep(cut_s)
         edge.kill()
         edge.start()
         server.start()
