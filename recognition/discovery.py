@@ -10,7 +10,7 @@ from django.utils import timezone
 from devices.models import Sensor
 from devices.readings import samples_between, usable_batches
 from pipeline import bundles
-from pipeline.activities import UNKNOWN
+from pipeline.activities import LYING, SITTING, STANDING, UNKNOWN, UPRIGHT, WALKING
 from pipeline.decoding import runs
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress, Recogniser
@@ -18,15 +18,31 @@ from pipeline.recording import Recording
 from pipeline.signals import IMU
 from pipeline.streams import predict
 from recognition import registry
+from recognition.labels import Person
 from recognition.models import Agreement, ModelVersion, Resident, TrainingRun
 from recognition.tenures import tenures_since
 
 if TYPE_CHECKING:
     from pipeline.hmm.discovery import SdHmm
 
+# What staff may call a state.
+NAMES = (LYING, SITTING, STANDING, UPRIGHT, WALKING, UNKNOWN)
 METHOD = "sd-hmm"
 LOOK_BACK = timedelta(days=2)
 EXAMPLES_EACH = 3
+
+
+def ask(resident: Resident, *, by: Person, now: datetime) -> TrainingRun:
+    stay = resident.stay
+    return TrainingRun.objects.create(
+        ward=resident.ward,
+        room=stay.room if stay else None,
+        resident=resident,
+        method=METHOD,
+        signal=IMU.name,
+        by=by,
+        asked_at=now,
+    )
 
 
 def find_states(run: TrainingRun, progress: Progress) -> str:

@@ -11,12 +11,12 @@ class State(models.TextChoices):
 
 
 class Move(models.TextChoices):
-    RAISE = "raised"
-    CLAIM = "claimed"
+    RAISE = "raised", "Raised"
+    CLAIM = "claimed", "Claimed"
     LAPSE = "claim_lapsed", "Claimed, but not resolved in time"
-    ESCALATE = "escalated"
-    END_CAUSE = "cause_ended"
-    RESOLVE = "resolved"
+    ESCALATE = "escalated", "Escalated"
+    END_CAUSE = "cause_ended", "Its cause ended"
+    RESOLVE = "resolved", "Resolved"
     SUPERSEDE = "superseded", "Overtaken by a later alert"
     REPORT = "reported", "Recorded by staff"
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.utils import timezone
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
@@ -12,6 +14,7 @@ from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
 from harweb.api.base import WardViewSet
 from harweb.api.filters import IdFilter, MomentFilter
+from harweb.reports.incident import Incident, incident
 
 
 class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
@@ -37,6 +40,30 @@ class AlertSerializer(serializers.ModelSerializer[Alert]):
 class ResolutionSerializer(serializers.Serializer[None]):
     outcome = serializers.ChoiceField(Outcome.choices)
     note = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class SpanSerializer(serializers.Serializer[Any]):
+    start = serializers.DateTimeField()
+    end = serializers.DateTimeField()
+    activity = serializers.CharField()
+    why = serializers.CharField(help_text="A known activity's source, or the cause of a gap.")
+
+
+class IncidentSerializer(serializers.Serializer[Incident]):
+    began_at = serializers.DateTimeField(source="moment")
+    timeline = SpanSerializer(many=True, source="spans")
+    faults = serializers.SerializerMethodField(help_text="Those of its devices, at the time.")
+    time_us = serializers.SerializerMethodField()
+    acceleration_g = serializers.SerializerMethodField(help_text="x, y and z at each time.")
+
+    def get_faults(self, found: Incident) -> list[int]:
+        return [fault.pk for fault in found.faults]
+
+    def get_time_us(self, found: Incident) -> list[int]:
+        return list(found.samples.time_us.tolist())
+
+    def get_acceleration_g(self, found: Incident) -> list[list[float]]:
+        return list(found.samples.values[:, :3].astype(float).round(3).tolist())
 
 
 class AlertFilter(filters.FilterSet):  # type: ignore[misc]
@@ -77,3 +104,9 @@ class AlertViewSet(WardViewSet):
         outcome, note = Outcome(given.validated_data["outcome"]), given.validated_data["note"]
         alert = actions.resolve_alert(alert.pk, outcome, note, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data)
+
+    @extend_schema(responses=IncidentSerializer)
+    @action(["GET"], detail=True)
+    def incident(self, request: Request, pk: str) -> Response:
+        """What the sensor saw around it, and the state of its devices."""
+        return Response(IncidentSerializer(incident(self.get_object(), now=timezone.now())).data)

@@ -17,6 +17,7 @@ from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, Priority
 from harweb.api.base import WardViewSet
 from harweb.api.filters import DayField, IdFilter, MomentField, MomentFilter
+from harweb.api.paging import RecentFirst
 from harweb.monitoring import admissions
 from harweb.reports.models import Day
 from pipeline.activities import TEACHABLE
@@ -49,6 +50,7 @@ class EpisodeViewSet(WardViewSet):
     queryset = Episode.objects.all()
     serializer_class = EpisodeSerializer
     filterset_class = EpisodeFilter
+    pagination_class = RecentFirst
     ordering = ["-started_at", "-id"]
 
 

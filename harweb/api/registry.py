@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import msgspec
 from django.http import HttpResponse
 from django.utils import timezone
 from django_filters import rest_framework as filters
@@ -18,9 +19,10 @@ from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import IdFilter
 from harweb.push import refresh_on_commit
+from pipeline.errors import InputError
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
-from recognition import registry, scheduling, uploads
+from recognition import comparing, discovery, registry, scheduling, uploads
 from recognition.models import Deployment, ImportedRecording, ModelVersion, TrainingRun
 
 
@@ -65,6 +67,20 @@ class RoomsSerializer(serializers.Serializer[None]):
     rooms = OwnRow(queryset=Room.objects.all(), many=True, allow_empty=False)
 
 
+class NamesSerializer(serializers.Serializer[None]):
+    names = serializers.DictField(
+        child=serializers.ChoiceField(discovery.NAMES), help_text="An activity for each state."
+    )
+
+
+class RivalSerializer(serializers.Serializer[None]):
+    rival = OwnRow(queryset=ModelVersion.objects.defer("bundle"))
+
+
+class ComparisonSerializer(serializers.Serializer[None]):
+    scores = serializers.ListField(help_text="Its own, then the rival's. Empty if no test is fair.")
+
+
 class PlaceFilter(filters.FilterSet):  # type: ignore[misc]
     ward = IdFilter()
     room = IdFilter()
@@ -107,6 +123,25 @@ class ModelViewSet(RegistryViewSet):
     def shadow(self, request: Request, pk: str) -> Response:
         """Run it beside the model in force, where it raises no alert."""
         return self._deploy(registry.shadow)
+
+    @extend_schema(request=RivalSerializer, responses=ComparisonSerializer)
+    @action(["POST"], detail=True)
+    def compare(self, request: Request, pk: str) -> Response:
+        """Score it and another on the same held-out recordings."""
+        pair = [self.get_object(), self.given(RivalSerializer)["rival"]]
+        if len({(version.signal, version.ward_id) for version in pair}) > 1:
+            raise InputError("Only models of one ward and one signal can be compared.")
+        scores = comparing.score_together(pair, now=timezone.now())
+        return Response({"scores": msgspec.to_builtins(scores)})
+
+    @extend_schema(request=NamesSerializer, responses={201: ModelSerializer})
+    @action(["POST"], detail=True)
+    def states(self, request: Request, pk: str) -> Response:
+        """Name the states that were found without labels, which makes a new version."""
+        version, names = self.get_object(), self.given(NamesSerializer)["names"]
+        if not names or names.keys() != version.trained_on.get("examples", {}).keys():
+            raise InputError("Name each state that is in trained_on.examples, and no other.")
+        return self.show(discovery.name_states(version, names, now=timezone.now()), 201)
 
     def _deploy(self, how: Any) -> Response:
         version = self.get_object()

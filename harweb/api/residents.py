@@ -19,15 +19,17 @@ from harweb.alerts import actions, cover
 from harweb.alerts.models import CarePlan
 from harweb.alerts.rules import Reason
 from harweb.api import care, reports
-from harweb.api.alerts import AlertSerializer
+from harweb.api.alerts import AlertSerializer, SpanSerializer
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import DayField, IdFilter, MomentField
+from harweb.api.registry import RunSerializer
 from harweb.monitoring import admissions
 from harweb.records import holdings
 from harweb.records.agreements import record_agreement
 from harweb.reports.layers import day_bounds
+from harweb.reports.sheets import LargeDownload
 from harweb.reports.timeline import timelines
-from recognition import labels
+from recognition import discovery, labels
 from recognition.models import Agreement, Resident, Stay
 
 CARE, MANAGE, RECORDS = Right.GIVE_CARE, Right.MANAGE_WARD, Right.KEEP_RECORDS
@@ -77,13 +79,6 @@ class ErasureSerializer(serializers.Serializer[None]):
 
 class WhichDaySerializer(serializers.Serializer[None]):
     day = DayField(required=False, help_text="By default, today.")
-
-
-class SpanSerializer(serializers.Serializer[Any]):
-    start = serializers.DateTimeField()
-    end = serializers.DateTimeField()
-    activity = serializers.CharField()
-    why = serializers.CharField(help_text="A known activity's source, or the cause of a gap.")
 
 
 class TimelineSerializer(serializers.Serializer[Any]):
@@ -207,6 +202,13 @@ class ResidentViewSet(WardViewSet):
         record_agreement(decision, by=self.user, now=timezone.now())
         return Response(care.AgreementSerializer(decision).data, 201)
 
+    @extend_schema(request=None, responses={201: RunSerializer})
+    @action(["POST"], detail=True, url_path="find-states")
+    def find_states(self, request: Request, pk: str) -> Response:
+        """Ask for a run that finds states in their unlabelled days."""
+        run = discovery.ask(self.get_object(), by=self.user, now=timezone.now())
+        return Response(RunSerializer(run).data, 201)
+
     @extend_schema(parameters=[WhichDaySerializer], responses=TimelineSerializer)
     @action(["GET"], detail=True)
     def timeline(self, request: Request, pk: str) -> Response:
@@ -227,7 +229,7 @@ class ResidentViewSet(WardViewSet):
     def export(self, request: Request, pk: str) -> FileResponse:
         """Everything that is held about them."""
         file = holdings.export(self.get_object(), by=self.user, now=timezone.now())
-        return FileResponse(file, as_attachment=True, filename=f"resident-{pk}.zip")
+        return LargeDownload(file, as_attachment=True, filename=f"resident-{pk}.zip")
 
     @extend_schema(request=ErasureSerializer, responses={204: None})
     @action(["POST"], detail=True, write_right=RECORDS)

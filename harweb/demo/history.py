@@ -23,11 +23,14 @@ from pipeline.decoding import runs
 from pipeline.recogniser import Decisions
 from pipeline.simulation.routines import Habits
 from pipeline.spells import Spells
+from pipeline.watching import ACTIVITY
 from recognition.episodes import Writer
+from recognition.lineup import Lineups
 from recognition.models import Agreement, Episode, Resident, Stay
 
 # A shorter break is a restart, and stays on the timeline as the gap that it was.
 SHORTEST = timedelta(hours=1)
+OUTCOMES = [*[Outcome.REAL] * 5, *[Outcome.ASSISTED] * 4, Outcome.FALSE]
 
 
 def agree(resident: Resident, *, now: datetime) -> None:
@@ -67,12 +70,14 @@ def make_up(
     writer.save()
 
     spells, going_on = [], {}
+    model_id = Lineups([stay.room_id]).of(sensor, stay.room_id).version(ACTIVITY)
     for event in Spells().follow(decisions):
         at = as_datetime(event.at_us)
         if event.began:
             going_on[event.kind] = Spell(
                 kind=event.kind,
                 ward=stay.room.ward,
+                model_id=model_id,
                 earliest_at=at,
                 started_at=at,
                 ended_at=now,
@@ -144,7 +149,7 @@ def _answer_alerts(
                         claimed_at=claimed_at,
                         resolved_by=colleague,
                         resolved_at=claimed_at + timedelta(seconds=rng.uniform(40, 400)),
-                        outcome=Outcome.REAL if rng.random() < 0.5 else Outcome.ASSISTED,
+                        outcome=OUTCOMES[rng.integers(len(OUTCOMES))],
                     )
                 )
     AlertEvent.objects.bulk_create(

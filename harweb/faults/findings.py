@@ -30,7 +30,7 @@ from harweb.alerts.rules import Reason
 from harweb.faults.outages import WAKES_WITHIN, Outages
 from pipeline.power.judge import State
 from pipeline.vitals import SET_ASIDE
-from recognition.models import Assignment
+from recognition.models import Agreement, Assignment, Stay
 
 LISTENER_DOWN_AFTER = timedelta(seconds=30)
 # A gateway sends at least a heartbeat every 15 s, however quiet its tags are.
@@ -195,7 +195,16 @@ class Survey:
             | Q(track__seen_at__lt=self.now - SILENT_AFTER)
             | Q(pk__in=list(notices))
         )
-        loaded = suspects.exclude(pk__in=with_absent).select_related("gateway", "track", "watch")
+        refusing = Agreement.withdrawn().values("resident")
+        stopped = Q(
+            room__in=Stay.objects.filter(resident__in=refusing, ended_at=None).values("room")
+        )
+        stopped |= Q(
+            pk__in=Assignment.objects.filter(resident__in=refusing, ended_at=None).values("sensor")
+        )
+        loaded = suspects.exclude(stopped | Q(pk__in=with_absent)).select_related(
+            "gateway", "track", "watch"
+        )
         outages = self._outages()
         troubles = {
             sensor: dict(self._troubles(sensor, notices[sensor.pk], outages))

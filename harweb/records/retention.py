@@ -73,7 +73,9 @@ def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:
                 yield from _expired_samples(sensor, cutoff)
         case Kind.EPISODES:
             for sensor in Sensor.objects.all():
-                yield Episode.objects.filter(sensor=sensor, ended_at__lt=cutoff)
+                yield Episode.objects.filter(
+                    sensor=sensor, started_at__lt=cutoff, ended_at__lt=cutoff
+                )
             yield ShadowEpisode.objects.filter(ended_at__lt=cutoff)
             yield Spell.objects.filter(ended_at__lt=cutoff, alerts=None)
         case Kind.DAYS:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.conf import settings
+from django.db import connection
 from django.db.models import Count, F, FloatField, Func, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast, Coalesce
@@ -112,7 +113,7 @@ class Seconds(Func):
     template = "date_part('epoch', %(expressions)s)"
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "round((julianday(%(expressions)s) - 2440587.5) * 86400, 3)"
+        template = "(julianday(%(expressions)s) - 2440587.5) * 86400"
         return self.as_sql(compiler, connection, template=template)
 
 
@@ -149,7 +150,10 @@ def _responses(alerts: QuerySet[Alert], period: Period) -> list[Shift]:
     calls = alerts.filter(kind__in=CALLING).exclude(state=State.LOGGED)
     calls = calls.exclude(state=State.RESOLVED, resolved_by=None, claimed_at=None)
     rows = calls.values_list(Seconds("raised_at"), Seconds(Coalesce("claimed_at", "resolved_at")))
-    raised_s, answered_s = np.array(list(rows), float).reshape(-1, 2).T
+    with connection.cursor() as cursor:
+        # Straight from the cursor: the ORM would take longer over the rows than the database.
+        cursor.execute(*rows.query.sql_with_params())
+        raised_s, answered_s = np.array(cursor.fetchall(), float).reshape(-1, 2).round(3).T
     clocks = sorted(settings.SHIFT_CHANGES)
     # Late data can raise an alert up to a month after the period in which it occurred.
     days = [period.first + timedelta(n) for n in range(-1, (period.last - period.first).days + 32)]

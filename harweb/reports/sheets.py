@@ -1,13 +1,14 @@
-"""CSV files in which a spreadsheet finds no formula."""
+"""Downloads, and CSV files in which a spreadsheet finds no formula."""
 
+import asyncio
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 from typing import IO, Any
 
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.utils import timezone
 
 
@@ -34,3 +35,14 @@ def download(name: str, head: Sequence[str], rows: Iterable[Iterable[Any]]) -> H
     write(file := io.BytesIO(), head, rows)
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return HttpResponse(file.getvalue(), "text/csv; charset=utf-8", headers=headers)
+
+
+class LargeDownload(FileResponse):
+    """Sent piece by piece. Under ASGI, Django would read all of a file into memory first."""
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        pieces = iter(self)
+        while piece := await asyncio.to_thread(next, pieces, b""):
+            yield piece
+
+    block_size = 2**20

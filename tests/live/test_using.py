@@ -149,17 +149,30 @@ def test_no_page_breaks_an_accessibility_rule_or_overflows(home, server, browser
                 "models",
                 "recordings",
                 "schedule",
+                "reports",
+                "staff",
+                "import_list",
             )
         ),
         *(
             reverse(name, args=[up.pk])
-            for name in ("resident", "days", "care_plan", "stay", "away", "missed_fall")
+            for name in (
+                "resident",
+                "days",
+                "care_plan",
+                "stay",
+                "away",
+                "missed_fall",
+                "agreement",
+                "pack",
+            )
         ),
         reverse("alert", args=[closed.pk]),
         reverse("model", args=[room.deployments.get().model_id]),
         reverse("teach", args=[room.pk, up.sensor.pk]),
         "/login/",
         "/pair/",
+        "/audit/",
         "/",
     ]
 

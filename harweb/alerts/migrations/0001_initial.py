@@ -348,12 +348,12 @@ class Migration(migrations.Migration):
                     "move",
                     models.CharField(
                         choices=[
-                            ("raised", "Raise"),
-                            ("claimed", "Claim"),
+                            ("raised", "Raised"),
+                            ("claimed", "Claimed"),
                             ("claim_lapsed", "Claimed, but not resolved in time"),
-                            ("escalated", "Escalate"),
-                            ("cause_ended", "End Cause"),
-                            ("resolved", "Resolve"),
+                            ("escalated", "Escalated"),
+                            ("cause_ended", "Its cause ended"),
+                            ("resolved", "Resolved"),
                             ("superseded", "Overtaken by a later alert"),
                             ("reported", "Recorded by staff"),
                         ],
@@ -568,6 +568,12 @@ class Migration(migrations.Migration):
             model_name="alert",
             index=models.Index(
                 fields=["ward", "occurred_at"], name="alerts_aler_ward_id_300108_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                fields=["ward", "kind", "occurred_at"], name="alerts_aler_ward_id_0ffb7d_idx"
             ),
         ),
         migrations.AddIndex(

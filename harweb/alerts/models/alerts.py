@@ -98,6 +98,7 @@ class Alert(models.Model):
         ordering = ["-pk"]
         indexes = [
             models.Index(fields=["ward", "occurred_at"]),
+            models.Index(fields=["ward", "kind", "occurred_at"]),
             models.Index(fields=["resident", "occurred_at"]),
             models.Index(fields=["state", "ward"]),
         ]

@@ -15,6 +15,7 @@ from harweb.dashboard.scope import Request, find_resident
 from harweb.monitoring import admissions
 from harweb.records import holdings, retention
 from harweb.records.agreements import record_agreement
+from harweb.reports.sheets import LargeDownload
 from recognition.models import Agreement
 
 REVIEW_AFTER = timedelta(days=182)
@@ -95,7 +96,7 @@ def rename(request: Request, resident_id: int) -> HttpResponse:
 def export(request: Request, resident_id: int) -> FileResponse:
     resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
     file = holdings.export(resident, by=request.user, now=timezone.now())
-    return FileResponse(file, as_attachment=True, filename=f"resident-{resident.pk}.zip")
+    return LargeDownload(file, as_attachment=True, filename=f"resident-{resident.pk}.zip")
 
 
 @require_http_methods(["GET", "POST"])

@@ -15,14 +15,13 @@ from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
 from harweb.dashboard import charts
 from harweb.dashboard.scope import Request, find, find_resident
-from pipeline.activities import LYING, SITTING, STANDING, UNKNOWN, UPRIGHT, WALKING, in_words
-from pipeline.signals import IMU
+from pipeline.activities import in_words
 from recognition import discovery
-from recognition.models import ModelVersion, TrainingRun
+from recognition.models import ModelVersion
 
 NAMES = [
     ("", "Choose"),
-    *((a, in_words(a)) for a in (LYING, SITTING, STANDING, UPRIGHT, WALKING, UNKNOWN)),
+    *((a, in_words(a)) for a in discovery.NAMES),
 ]
 SHOWN = timedelta(seconds=8)
 
@@ -30,16 +29,7 @@ SHOWN = timedelta(seconds=8)
 @require_POST
 def find_states(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.MANAGE_WARD)
-    stay = resident.stay
-    TrainingRun.objects.create(
-        ward=resident.ward,
-        room=stay.room if stay else None,
-        resident=resident,
-        method=discovery.METHOD,
-        signal=IMU.name,
-        by=request.user,
-        asked_at=timezone.now(),
-    )
+    discovery.ask(resident, by=request.user, now=timezone.now())
     return redirect("models", resident.ward_id)
 
 

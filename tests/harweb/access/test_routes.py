@@ -179,6 +179,7 @@ def test_another_wards_ids_in_a_body_are_refused_as_if_they_did_not_exist(client
             None,
             {"ward": oak.ward.pk, "room": ids["room"], "signal": "rfid", "method": "rfid"},
         ),
+        ("api:modelversion-compare", version, {"rival": ids["version"]}),
         ("api:contact-list", None, in_ward | {"address": "x@example.org", "after_s": 1}),
         ("api:station-list", None, in_ward),
         ("api:webhook-list", None, in_ward | {"url": "https://example.org/"}),

@@ -77,13 +77,18 @@ def test_a_model_is_uploaded_promoted_and_rolled_back(home, api):
 
 
 def test_pages_of_a_list_hold_each_row_once(home, api):
-    ids, url = [home.room().pk for _ in range(5)], "/api/v1/rooms/?limit=2"
-    seen = []
+    resident, now = home.resident(signal="imu"), timezone.now()
+    same = {"sensor": resident.sensor, "room": resident.stay.room, "confidence": 1, "ended_at": now}
+    ids = [
+        resident.episodes.create(started_at=now - timedelta(hours=hours), **same).pk
+        for hours in (900, 200, 30, 3, 3, 3, 2, 1, 0)
+    ]
+    seen, url = [], "/api/v1/episodes/?limit=2"
     while url:
         page = api.client.get(url).json()
-        seen, url = seen + [room["id"] for room in page["results"]], page["next"]
+        seen, url = seen + [episode["id"] for episode in page["results"]], page["next"]
 
-    assert seen == ids
+    assert seen == ids[::-1]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from devices.models import ReadingBatch
+from devices.models import Fault, ReadingBatch
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.reports.timeline import Cause, timelines
@@ -66,6 +66,17 @@ def test_a_sensor_in_their_room_stops_and_one_handed_on_works(home):
     home.send(refusing.sensor, acted([IN_BED], NIGHT))
 
     assert [batch.sensor for batch in ReadingBatch.objects.all()] == [refusing.sensor]
+
+
+def test_a_sensor_that_a_refusal_stops_is_not_reported_as_silent(home):
+    resident, room = home.resident(signal=None), home.room()
+    home.send(home.sensor(room=room), acted([IN_BED], NIGHT))
+    home.agree(resident, monitoring=False, now=later(30))
+    admissions.move(resident, room, now=later(30))
+
+    home.sweep(later(minutes=20))
+
+    assert not Fault.objects.exists()
 
 
 def test_the_board_asks_no_more_of_the_database_for_more_refusals(home):

@@ -98,6 +98,9 @@ def test_an_incident_shows_what_was_in_force_then_and_joins_the_pack(home, clien
     page = client.get(reverse("alert", args=[fall.pk])).text
     pack = client.get(reverse("pack", args=[resident.pk]), JANUARY._asdict()).text
 
+    told = client.get(f"/api/v1/alerts/{fall.pk}/incident/").json()
+    assert told["faults"] == [Fault.objects.get().pk]
+    assert len(told["acceleration_g"]) == len(told["time_us"]) > 100
     assert "acceleration, g" in page
     assert "Has fallen at night." in pack
     for shown in ("Fall: Medium, all day", "Built-in rules", "Low battery", "(Nurse)", "Bruised"):
