@@ -146,7 +146,7 @@ class Spells(msgspec.Struct):
             self._begin(Kind.UNUSUAL, time_us, self.abnormal_since_us, changes)
 
     def _begin(self, kind: Kind, time_us: int, earliest_us: int, changes: list[Change]) -> None:
-        self._end(kind, time_us, changes)
+        # One that is open is not known to be over: nobody saw them get up between two falls.
         self.open[kind] = time_us
         changes.append(Change(kind, True, time_us, earliest_us))
 

@@ -57,8 +57,11 @@ class Watcher:
         [warm] = self.watch([Feed({}, recent)])
         state |= {slot: warm.state[slot] for slot in slots}
         if ACTIVITY in slots and "spells" in state and warm.state["spells"]["activity"]:
-            whereabouts = ("place", "activity", "placed_us")
-            state["spells"] = state["spells"] | {k: warm.state["spells"][k] for k in whereabouts}
+            found = {k: warm.state["spells"][k] for k in ("place", "activity", "placed_us")}
+            if found["place"] != state["spells"]["place"]:
+                # The next decision is then a move, which ends an exit that they are back from.
+                found["activity"] = ""
+            state["spells"] = state["spells"] | found
         return state
 
     def _follow(self, feed: Feed, activity: Result, falls: Result, shadow: Result) -> Watched:

@@ -17,7 +17,7 @@ from pipeline.recogniser import Feed, State
 from pipeline.recording import Samples
 from pipeline.spells import Change
 from pipeline.streams import pack_state, unpack_state
-from pipeline.watching import ACTIVITY, SHADOW, SLOTS, Watched, watch_each
+from pipeline.watching import ACTIVITY, FALLS, SHADOW, SLOTS, Watched, watch_each
 from recognition import backfill
 from recognition.episodes import Writer
 from recognition.lineup import Lineup, Lineups
@@ -203,6 +203,6 @@ def _fill_in(
             if filled.until == track.last_at and follower.state["versions"] == dict(
                 lineup.versions
             ):
-                # The rerun has seen samples that the live model missed.
-                follower.state[ACTIVITY] = filled.state[ACTIVITY]
+                # The rerun has seen samples that the live models missed, such as a fall's impact.
+                follower.state |= {slot: filled.state[slot] for slot in (ACTIVITY, FALLS)}
         yield Report(follower.sensor, tenure, lineup, filled.until, filled.changes, backfilled=True)

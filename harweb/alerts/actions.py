@@ -63,8 +63,11 @@ def resolve_alert(
 
 def _take_word(spell: Spell, alert: Alert, by: User, now: datetime) -> None:
     """Use what the person found: it ends a fall, and it labels the moment for training."""
-    if spell.kind == Kind.DOWN and not spell.ended_at:
-        spells.end([spell], now=now, cut_short=True)
+    if spell.kind == Kind.DOWN:
+        # Another sensor's view of this fall has no alert of its own.
+        views = Q(alerts=None, resident=spell.resident_id, room=spell.room_id)
+        down = Spell.objects.filter(Q(pk=spell.pk) | views, kind=Kind.DOWN, ended_at=None)
+        spells.end(down.distinct(), now=now, cut_short=True)
     if (
         spell.sensor
         and spell.room

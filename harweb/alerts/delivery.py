@@ -39,7 +39,8 @@ def check_address(address: str) -> None:
 
 def queue_alert(alert: Alert, contact: Contact, why: str, *, now: datetime) -> Delivery:
     device = alert.fault and alert.fault.device
-    place = [alert.resident if contact.names_residents else None, device, alert.room, alert.ward]
+    ward = alert.room.ward if alert.room else alert.ward
+    place = [alert.resident if contact.names_residents else None, device, alert.room, ward]
     title = f"{alert}: {', '.join(str(part) for part in place if part)}"
     when = f"{timezone.localtime(alert.occurred_at):%H:%M}" + (", reported late" * alert.late)
     board = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("board", args=[alert.ward_id])

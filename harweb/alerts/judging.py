@@ -89,11 +89,12 @@ def _known_already(spell: Spell, rule: Rule) -> bool:
         spell__earliest_at__lte=spell.started_at + SAME_EVENT_WITHIN,
         spell__started_at__gte=spell.earliest_at - SAME_EVENT_WITHIN,
     )
-    another_sensor = ~Q(spell__sensor=spell.sensor_id)
-    seen = (
-        same_time if spell.backfilled else same_time & (another_sensor | Q(spell__backfilled=True))
-    )
-    seen |= another_sensor & Q(state=State.OPEN, cause_ended_at=None)
+    another_sensor, seen = ~Q(spell__sensor=spell.sensor_id), same_time
+    if not spell.backfilled:
+        # A long silence may span an earlier event, which was over before this one was seen.
+        over = Q(cause_ended_at__lt=spell.started_at - SAME_EVENT_WITHIN)
+        seen &= (another_sensor | Q(spell__backfilled=True)) & ~over
+    seen |= another_sensor & Q(state=State.OPEN, drill=False, spell__ended_at=None)
     whose = Q(resident=spell.resident_id) if spell.resident_id else Q(room=spell.room_id)
     # A room's sensor names nobody, so its alert may be this resident's, or the other way round.
     whose |= Q(room=spell.room_id, resident=None)

@@ -7,6 +7,7 @@ from devices.clock import as_datetime
 from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
+from harweb.alerts.rules import NOT_MONITORED, UNMONITORED
 from harweb.push import refresh_on_commit
 from pipeline.spells import Kind
 from pipeline.watching import ACTIVITY, FALLS
@@ -14,8 +15,9 @@ from recognition.lineup import Lineups
 from recognition.models import Resident
 from recognition.tracking import Report
 
+EXITS = (Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR)
 # How long someone lay still cannot be told from a short stretch of late data.
-BACKFILLED_KINDS = (Kind.SAT_UP, Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR, Kind.DOWN)
+BACKFILLED_KINDS = (Kind.SAT_UP, *EXITS, Kind.DOWN)
 
 
 def record(reports: Sequence[Report], *, now: datetime) -> set[int]:
@@ -46,6 +48,8 @@ def _record(report: Report, ward_id: int, lineups: Lineups, now: datetime) -> No
             continue
         if spell := going_on.pop(change.kind, None):
             spell.ended_at = max(as_datetime(change.at_us), spell.started_at)
+            # Lying on the floor looks like lying in bed.
+            spell.cut_short = change.began or (change.kind in EXITS and Kind.DOWN in going_on)
             touched.append(spell)
         if change.began:
             fall_model = report.lineup.version(FALLS) if change.kind == Kind.DOWN else None
@@ -75,4 +79,7 @@ def end(spells: Iterable[Spell], *, now: datetime, cut_short: bool = False) -> N
     ending = list(spells)
     for spell in ending:
         spell.ended_at, spell.cut_short = max(now, spell.started_at), cut_short
+        if spell.kind == UNMONITORED:
+            # If its alert was held back until now, it would call someone for nothing.
+            spell.settled = [NOT_MONITORED.name]
     judge(ending, until=now, now=now)

@@ -19,7 +19,7 @@ FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 def cards(ward_ids: list[int], *, now: datetime) -> list[dict[str, Any]]:
     found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
     alerts = sorted(
-        found.select_related("ward", "room", "resident", "claimed_by", *FAULTY),
+        found.select_related("ward", "room__ward", "resident", "claimed_by", *FAULTY),
         key=lambda alert: (not _sounds(alert), Priority(alert.priority).rank, alert.pk),
     )[:MOST_CARDS]
     faults = [alert.fault for alert in alerts if alert.fault and not alert.fault.ended_at]
@@ -38,6 +38,9 @@ def _card(
     detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
     if uncovered := affected[alert.fault_id or 0]:
         detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
+    # An alert that has followed its resident to another ward still names the room they left.
+    ward = alert.room.ward if alert.room else alert.ward
+    name_ward |= ward != alert.ward
     owner = ""
     if alert.claimed_by and alert.claimed_at:
         owner = f"Claimed by {alert.claimed_by}, {words.since(alert.claimed_at, now)} ago"
@@ -57,7 +60,7 @@ def _card(
         "notice": alert.kind == ROUTINE_CHANGE.name,
         "resident": alert.resident_id,
         "who": str(alert.resident or device or "Someone in the room"),
-        "where": ", ".join(str(p) for p in (alert.room, name_ward and alert.ward) if p),
+        "where": ", ".join(str(p) for p in (alert.room, name_ward and ward) if p),
         "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
         "detail": detail,
         "late": alert.late,

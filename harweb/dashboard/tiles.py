@@ -60,7 +60,9 @@ class Roster:
         )
         self.facts, self.outages = _gather(stays, now), Outages.current()
         lineups = Lineups(stay.room_id for stay in stays)
-        self.labels = {pk: _labels(own, lineups, now) for pk, own in self.facts.items()}
+        self.labels = {
+            pk: _labels(own, lineups, self.outages, now) for pk, own in self.facts.items()
+        }
 
     def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
         found = Track.objects.filter(resident__in=self.facts)
@@ -83,9 +85,9 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     plans = CarePlan.of_each(stay.resident_id for stay in stays)
     facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
     given = Assignment.objects.filter(resident__in=facts, ended_at=None).select_related(
-        "sensor__gateway"
+        "sensor__gateway", "sensor__track"
     )
-    for assignment in sorted(given, key=lambda assignment: trust(assignment.sensor)):
+    for assignment in sorted(given.defer("sensor__track__state"), key=lambda a: trust(a.sensor)):
         facts[assignment.resident_id].assignments.append(assignment)
     for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
         facts[pause.resident_id].pause = pause
@@ -100,8 +102,17 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     return facts
 
 
-def _labels(own: _Facts, lineups: Lineups, now: datetime) -> dict[str, Any]:
-    stay, sensors = own.stay, [assignment.sensor for assignment in own.assignments]
+def _works(given: Assignment, outages: Outages) -> bool:
+    track = getattr(given.sensor, "track", None)
+    if not track or track.resident_id != given.resident_id:
+        return False
+    return not outages.blinding(given.sensor, track.seen_at)
+
+
+def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> dict[str, Any]:
+    # With none that works, the headline says so, and this says what they would miss anyway.
+    working = [given for given in own.assignments if _works(given, outages)] or own.assignments
+    stay, sensors = own.stay, [given.sensor for given in working]
     blind = cover.enabled(cover.blind_spots(sensors, stay.room_id, lineups), own.plan.settings)
     return {
         "id": stay.resident_id,
@@ -185,5 +196,6 @@ def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
         headline, unseen["age"] = "Not sure", f"{words.since(seen_at, now)} ago"
     if (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s:
         return unseen | {"status": "unmonitored", "headline": "Not monitored", "detail": headline}
-    detail = f"Before that: {in_words(activity).lower()}" if activity else ""
+    before = "down after a fall" if own.down_since else in_words(activity).lower()
+    detail = f"Before that: {before}" if before else ""
     return unseen | {"status": "quiet", "headline": headline, "detail": detail}

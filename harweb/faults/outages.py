@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
+from devices.clock import EPOCH
 from devices.models import Circuit, Device, Fault, Gateway, Key, Sensor, key_of
 from recognition.models import Assignment
 
@@ -52,7 +53,8 @@ class Outages:
     def uncovered(self, *, now: datetime, at_first: bool = False) -> dict[int, list[Uncovered]]:
         """Return, by fault, those whom no other sensor is watching. It takes one query.
 
-        ``at_first`` leaves out those who were given their sensor after the fault began.
+        ``at_first`` leaves out those who were given their sensor after the fault began, and
+        those whom another sensor went on watching then.
         """
         ids = defaultdict(list)
         for name, pk in self.faults:
@@ -66,15 +68,16 @@ class Outages:
         )
         theirs = Assignment.objects.filter(resident__in=behind.values("resident"), ended_at=None)
         loaded = theirs.select_related("resident", "sensor__gateway", "sensor__track")
-        hit, covered = defaultdict(set), set()
+        hit, heard = defaultdict(set), defaultdict[int, datetime](lambda: EPOCH)
         for given in loaded.defer("sensor__track__state") if self.faults else ():
             track = getattr(given.sensor, "track", None)
             if fault := self.blinding(given.sensor, track and track.seen_at):
                 if not at_first or given.started_at <= fault.since:
-                    hit[fault.pk].add(Uncovered(given.resident_id, given.resident.name))
-            elif track and track.seen_at and now - track.seen_at <= COVERS_FOR:
-                covered.add(given.resident_id)
-        return defaultdict(
-            list,
-            {pk: sorted(u for u in own if u.resident_id not in covered) for pk, own in hit.items()},
-        )
+                    hit[fault].add(Uncovered(given.resident_id, given.resident.name))
+            elif track and track.seen_at:
+                heard[given.resident_id] = max(heard[given.resident_id], track.seen_at)
+        uncovered = defaultdict(list)
+        for fault, own in hit.items():
+            until = min(now - COVERS_FOR, fault.since + COVERS_FOR if at_first else now)
+            uncovered[fault.pk] = sorted(one for one in own if heard[one.resident_id] < until)
+        return uncovered

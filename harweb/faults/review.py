@@ -15,9 +15,10 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.faults.findings import OFFLINE_AFTER, Survey
-from harweb.faults.outages import WAKES_WITHIN, Outages, upstream
+from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
 from harweb.monitoring import health
 from harweb.push import refresh_on_commit
+from pipeline.signals import RFID
 
 # A fault that is back within this time is the same fault.
 SAME_WITHIN = timedelta(minutes=5)
@@ -85,10 +86,20 @@ def _begin(old: Fault | None, new: Fault, held: bool, now: datetime) -> None:
 
 
 def _priority(fault: Fault) -> Priority:
-    worn = fault.sensor and fault.sensor.assignments.filter(ended_at=None).exists()
-    if fault.kind == FaultKind.METER_SILENT or (fault.kind == FaultKind.SILENT and worn):
+    if fault.kind == FaultKind.METER_SILENT or _left_to_the_care_plan(fault):
         return Priority.OFF
     return Priority.MEDIUM if fault.blinds else Priority.LOW
+
+
+def _left_to_the_care_plan(fault: Fault) -> bool:
+    """A care plan reports a silent sensor, but never while another one watches the resident."""
+    if fault.kind != FaultKind.SILENT or not (sensor := fault.sensor):
+        return False
+    if not (given := sensor.assignments.filter(ended_at=None).first()):
+        return False
+    others = given.resident.tracks.filter(known_at__gt=fault.since + COVERS_FOR)
+    # A batteryless tag is often quiet for minutes.
+    return sensor.signal == RFID.name or not others.exists()
 
 
 def _alert(fault: Fault, now: datetime) -> None:

@@ -55,7 +55,4 @@ def _flag(resident: Resident, now: datetime) -> None:
 
 
 def _clear(resident: Resident, now: datetime) -> None:
-    for spell in resident.spells.filter(kind=UNMONITORED, ended_at=None):
-        # It is over. If it was held back until now, an alert would call someone for nothing.
-        spell.settled = ["not_monitored"]
-        spells.end([spell], now=now)
+    spells.end(resident.spells.filter(kind=UNMONITORED, ended_at=None), now=now)

@@ -289,3 +289,11 @@ def test_a_timer_across_a_change_of_the_clocks_fires_once_and_on_time(db, change
     left, not_back = resident.alerts.order_by("pk")
     assert not_back.occurred_at - left.occurred_at == 20 * MINUTES
     assert not_back.raised_at == change + 15 * MINUTES
+
+
+def test_someone_on_the_floor_never_seems_back_in_bed(home):
+    resident = home.resident(signal="imu")
+
+    home.act(resident, [("walking", 15), *GETS_UP, *FALLS, ("lying", 20)])
+
+    assert resident.alerts.get(kind="bed_exit").cause_ended_at is None

@@ -232,3 +232,29 @@ def test_a_long_sleep_is_found_on_each_day_that_it_covers(home):
     gap = resident.episodes.filter(activity="unknown")
     assert all(e.ended_at - e.started_at <= timedelta(hours=24) for e in gap)
     assert activities(resident) == ["lying", "unknown", "unknown", "unknown", "lying"]
+
+
+def test_a_fall_is_seen_when_the_batch_with_its_impact_is_overtaken(home):
+    resident, batches = home.resident(signal="imu"), cut(acted(FALLS, NIGHT, "imu"), 0.5)
+    hit = np.argmax([np.linalg.norm(own.values[:, :3], axis=1).max() for own in batches])
+    batches.insert(hit + 1, batches.pop(hit))
+
+    for samples in batches:
+        home.send(resident.sensor, samples, later(25))
+
+    assert home.kinds() == ["fall"]
+
+
+def test_an_exit_ends_when_a_promoted_model_finds_them_back_in_bed(home):
+    resident = home.resident()
+    now = home.act(resident, GETS_UP)
+    # The old model never hears of the return, as though it had mistaken it.
+    back = acted([IN_BED], now)
+    home.post(resident.sensor, back, now=(now := end_of(back)))
+    ReadingBatch.objects.update(pending=False)
+    resident.tracks.update(last_at=now)
+
+    home.deploy(simulated_rfid_bundle(), resident.stay.room)
+    home.act(resident, [IN_BED], now)
+
+    assert resident.alerts.get().cause_ended_at

@@ -226,3 +226,20 @@ def test_states_found_in_unlabelled_days_are_named_once_and_then_run_live(client
     home.plan(resident, bed_exit=["medium"], now=later(hours=1))
     home.act(resident, [("lying", 30), ("walking", 20)], later(hours=2))
     assert resident.alerts.get(kind="bed_exit").spell.model.method == "sd-hmm"
+
+
+def test_a_second_fall_never_says_that_they_got_up_from_the_first(home, post):
+    radar, _ = radar_room(home, 1)
+
+    post(decided(radar, "fall+standing", *["unknown"] * 7, "fall+standing"), at=41)
+
+    assert list(Alert.objects.values_list("kind", "cause_ended_at")) == [("fall", None)] * 2
+
+
+def test_a_fall_stays_on_the_tile_when_the_sensor_then_loses_them(home, post):
+    radar, _ = radar_room(home, 1)
+
+    post(decided(radar, "walking", "fall+standing", "lying"), at=11)
+
+    [tile] = Roster(Stay.objects.all(), now=later(70)).tiles(now=later(70))
+    assert tile["detail"] == "Before that: down after a fall"

@@ -100,3 +100,13 @@ def test_someone_who_was_discharged_raises_nothing(home):
     home.sweep(later(hours=1))
 
     assert home.kinds() == []
+
+
+def test_a_discharge_during_an_outage_calls_nobody_to_the_empty_room(home):
+    resident = home.resident()
+    home.act(resident, [IN_BED])
+    home.sweep(later(minutes=20), heartbeat=False)
+
+    admissions.discharge(resident, now=later(minutes=21))
+
+    assert home.kinds() == ["gateway_offline"]
