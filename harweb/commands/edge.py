@@ -68,8 +68,7 @@ def command(
         logger.warning("%s Decisions are kept until it is back.", error)
     Thread(target=_keep_in_touch, args=[edge], daemon=True).start()
     for piece in pieces:
-        if len(unseen := piece[piece.time_us > edge.last_us]):
-            edge.feed(unseen)
+        edge.feed(piece)
     while outbox.next_request():
         time.sleep(0.2)
     outbox.put([], {f"start of {source.resolve()}": b""})

@@ -10,6 +10,7 @@ import numpy as np
 
 from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch
 from harweb.gateway.outbox import Outbox
+from harweb.gateway.sources import now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
@@ -26,6 +27,8 @@ CHECK_IN_EVERY_S = 2
 # Raw samples are held in memory only, long enough to give the moments before an alert.
 RECENT_US = 90 * US_PER_S
 RECENT_BYTES = 256 * 2**20
+# Decisions dated further ahead than this were made by a clock that has since been set back.
+SET_BACK_US = 30 * US_PER_S
 
 
 class Orders(msgspec.Struct):
@@ -60,11 +63,6 @@ class Edge:
         self._lock, self._checked_in = Lock(), float("-inf")
         self.has_news = Event()
 
-    @property
-    def last_us(self) -> int:
-        """The newest sample that has been decided on, even before a restart."""
-        return int(self._state.get("last_us", 0))
-
     def _load(self, packed: dict[str, bytes]) -> dict[str, Recogniser]:
         promoted = {
             slot: next(iter(bundles.unpack(own).models.values())) for slot, own in packed.items()
@@ -72,8 +70,13 @@ class Edge:
         return self._defaults | promoted
 
     def feed(self, samples: Samples) -> None:
-        """Decide on new samples, whose times count from 1970, and queue the decisions."""
+        """Decide on those samples that are new, and queue the decisions. Times count from 1970."""
         with self._lock:
+            if self._state.get("last_us", 0) > now_us() + SET_BACK_US:
+                # Otherwise nothing would be new until the clock had come that far again.
+                self._state, self._recent = {}, deque()
+            if not len(samples := samples[samples.time_us > self._state.get("last_us", 0)]):
+                return
             [watched] = Watcher(self.signal, self._models).watch([Feed(self._state, samples)])
             self._state = watched.state | {"last_us": int(samples.time_us[-1])}
             decisions, models = watched.with_falls, self._models.values()
