@@ -1,4 +1,5 @@
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -49,6 +50,7 @@ def command(
     """
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("harweb").setLevel(logging.INFO)
+    os.umask(0o077)
     folder = data_dir or user_data_path("harweb-edge")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     outbox = Outbox(folder / f"{serial.encode().hex()}.sqlite3")

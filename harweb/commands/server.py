@@ -34,6 +34,8 @@ def set_up_django() -> None:
     from django.core.exceptions import ImproperlyConfigured
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
+    # The database holds residents' records, whatever the folder's own permissions.
+    os.umask(0o077)
     # Live work is many small arrays, on which a pool of threads only spins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

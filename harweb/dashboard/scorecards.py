@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from django.template.defaultfilters import pluralize
 
 from pipeline.activities import in_words
 from pipeline.evaluation.results import Interval, Scores
@@ -22,7 +23,9 @@ def side_by_side(columns: Sequence[tuple[str, Stored]]) -> dict[str, Any]:
 
 
 def _cells(scores: Scores) -> dict[str, str]:
-    cells = {"Tested on": f"{scores.recordings} recordings, {scores.readings:,} labelled readings"}
+    cells = {
+        "Tested on": f"{scores.readings:,} labelled readings, in {scores.recordings} recording{pluralize(scores.recordings)}"
+    }
     for kind, event in scores.events.items():
         cells[f"{in_words(kind)}: caught"] = f"{event.caught} of {event.events}"
         cells[f"{in_words(kind)}: false alarms"] = str(event.false_alarms)

@@ -83,6 +83,8 @@ def build(ward: Ward, *, now: datetime) -> None:
         CarePlan.objects.create(resident=resident, rules=rules)
         if part.taught and part.signal != "imu":
             taught.setdefault(part.signal, []).append(room)
+        if sensor.room_id:
+            _store_clip(sensor, [(SITTING_ON_CHAIR, 4), (WALKING, 10)], now - timedelta(hours=3))
         if not part.taught:
             _store_lesson(sensor, room, now - timedelta(hours=3))
     for name, after_s in (("Simulated charge nurse", 120), ("Simulated manager", 300)):
@@ -104,15 +106,20 @@ def _train(signal: str) -> bundles.Bundle:
     return bundles.train(DEFAULT_METHODS[signal], lessons, {}, simulated=True)
 
 
+def _store_clip(sensor: Sensor, script: list[Step], at: datetime) -> None:
+    acted = record(sensor.signal, script).samples
+    samples = Samples(acted.time_us + as_us(at), acted.values)
+    ReadingBatch.of(sensor.pk, samples, kind=ReadingBatch.Kind.CLIP, now=at).save()
+
+
 def _store_lesson(sensor: Sensor, room: Room, at: datetime) -> None:
     """Leave one room taught but not yet trained, so that "Train now" has something to do."""
     script = [
         (LYING, 20.0),
         *islice(routines.rounds(LYING, (15, 30), np.random.default_rng(9)), 24),
     ]
-    acted, teacher = record(sensor.signal, script).samples, User.objects.get(username=COLLEAGUE)
-    samples = Samples(acted.time_us + as_us(at), acted.values)
-    ReadingBatch.of(sensor.pk, samples, kind=ReadingBatch.Kind.CLIP, now=at).save()
+    _store_clip(sensor, script, at)
+    teacher = User.objects.get(username=COLLEAGUE)
     for activity, length_s in script:
         labels.teach(sensor, room, activity, by=teacher, now=at)
         at += timedelta(seconds=length_s)
@@ -156,7 +163,7 @@ class Resident:
         activity = self.actor.activity
         if name == "get-up" and activity in (LYING, SITTING_ON_CHAIR) and self.part.risk != "low":
             self.actor.follow(self._rounds(activity))
-        elif name == "fall" and self.part.signal != "rfid" and activity != FALL:
+        elif name == "fall" and self.part.signal != "rfid" and activity not in (FALL, WALKING):
             steps = [
                 (WALKING, 4.0),
                 (FALL, 90.0),

@@ -13,7 +13,7 @@ from harweb.bench import processes
 from tests.live.acting import until
 
 CHECKOUT = Path(__file__).parents[2]
-LISTS = ("residents", "rooms", "sensors", "episodes", "alerts", "models")
+LISTS = ("residents", "rooms", "sensors", "episodes", "alerts", "faults", "models")
 
 
 def opened(demo, folder):
@@ -62,7 +62,7 @@ def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
     }
     with processes.Process(words, tmp_path / "log", cwd=tmp_path, env=env) as demo:
         access, api = opened(demo, folder)
-        assert (folder / "demo.json").stat().st_mode & 0o777 == 0o600
+        assert {file.stat().st_mode & 0o777 for file in folder.glob("*.*")} == {0o600}
         assert all(api.get(f"{name}/").is_success for name in LISTS)
         residents = api.get("residents/").json()["results"]
         assert [resident["simulated"] for resident in residents] == [True] * 12

@@ -152,6 +152,7 @@ def test_no_page_breaks_an_accessibility_rule_or_overflows(home, server, browser
                 "reports",
                 "staff",
                 "import_list",
+                "start",
             )
         ),
         *(
