@@ -23,9 +23,8 @@ def side_by_side(columns: Sequence[tuple[str, Stored]]) -> dict[str, Any]:
 
 
 def _cells(scores: Scores) -> dict[str, str]:
-    cells = {
-        "Tested on": f"{scores.readings:,} labelled readings, in {scores.recordings} recording{pluralize(scores.recordings)}"
-    }
+    recordings = f"{scores.recordings} recording{pluralize(scores.recordings)}"
+    cells = {"Tested on": f"{scores.readings:,} labelled readings, in {recordings}"}
     for kind, event in scores.events.items():
         cells[f"{in_words(kind)}: caught"] = f"{event.caught} of {event.events}"
         cells[f"{in_words(kind)}: false alarms"] = str(event.false_alarms)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import msgspec
 from django.db import transaction
+from django.db.models import Count
 
 from devices.bulk import upsert
 from devices.models import Gateway, ReadingBatch, Sensor
@@ -96,7 +97,8 @@ def ingest(
 
 
 def _is_swamped(sensor_ids: list[int]) -> bool:
-    limit = max(MOST_WAITING, MOST_WAITING_EACH * len(sensor_ids))
-    return ReadingBatch.objects.filter(sensor__in=sensor_ids, pending=True)[
-        limit : limit + 1
-    ].exists()
+    """Say whether most of these sensors have a backlog. One alone must not hold up the rest."""
+    pending = ReadingBatch.objects.filter(sensor__in=sensor_ids, pending=True)
+    counts = pending.values("sensor").annotate(count=Count("pk")).values_list("count", flat=True)
+    backlogs = [count for count in counts if count > MOST_WAITING_EACH]
+    return sum(backlogs) > MOST_WAITING and 2 * len(backlogs) > len(sensor_ids)

@@ -84,7 +84,8 @@ def _picture(time_s: FloatArray, rows: Any, cells: FloatArray, unit: str) -> go.
         zmin=-SHOWN_DB,
         zmax=0,
         colorscale=[[0, "#10162b"], [0.45, "#3f4fb0"], [0.75, "#a672d9"], [1, "#ffffff"]],
-        colorbar={"title": {"text": "dB"}, "thickness": 12},
+        # Plotly draws a colour bar with inline styles, which the pages' CSP refuses.
+        showscale=False,
         hovertemplate="%{x} s, %{y}: %{z} dB<extra></extra>",
     )
     return chart([heatmap], "Time (s)", unit)
