@@ -241,7 +241,7 @@ class Migration(migrations.Migration):
                         unique=True,
                         validators=[
                             django.core.validators.RegexValidator(
-                                "^[\\w.:-]+\\Z", "Use letters, digits and . : _ - only."
+                                "^[A-Za-z0-9_.:-]+\\Z", "Use letters, digits and . : _ - only."
                             )
                         ],
                     ),

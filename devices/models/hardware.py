@@ -93,7 +93,9 @@ class Sensor(models.Model):
     serial = models.CharField(
         max_length=64,
         unique=True,
-        validators=[RegexValidator(r"^[\w.:-]+\Z", "Use letters, digits and . : _ - only.")],
+        validators=[
+            RegexValidator(r"^[A-Za-z0-9_.:-]+\Z", "Use letters, digits and . : _ - only.")
+        ],
         help_text="What the gateway calls this sensor.",
     )
     signal = models.CharField(max_length=20, choices=signal_choices)

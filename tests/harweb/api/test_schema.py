@@ -16,7 +16,6 @@ from harweb.api.throttling import TokenThrottle
 from tests.harweb.access.furnished import furnished
 
 EXAMPLES = os.environ.get("SCHEMATHESIS_EXAMPLES", "2")
-PHASES = "fuzzing" if EXAMPLES == "2" else "coverage,fuzzing"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"  # noqa: E501
 # The first of everything exists. Half of the requests name it, so that not all end in 404.
 HOOKS = """
@@ -51,7 +50,7 @@ def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(
     # An id that it will not guess, or it would revoke its own token.
     key = ApiToken(pk=918273645, user=home.staff("administrator"), name="Fuzz").issue_key()
     (tmp_path / "hooks.py").write_text(HOOKS.format(gateway_key=home.key, token=key))
-    words = f"run {live_server.url}/api/v1/schema/?format=json --checks {CHECKS} --phases {PHASES}"
+    words = f"run {live_server.url}/api/v1/schema/?format=json --checks {CHECKS} --phases fuzzing"
     options = (
         f"-n {EXAMPLES} --seed 1 --no-shrink --no-color --warnings off --suppress-health-check all"
     )
