@@ -37,7 +37,7 @@ SCOPE_WORDS = {
     Right.MANAGE_DEVICES: "Manage rooms, devices and faults",
     Right.KEEP_RECORDS: "Read reports and the audit log; export and erase",
     Right.MANAGE_STAFF: "Manage staff and tokens",
-    Right.ADMINISTER: "Set retention",
+    Right.ADMINISTER: "Set retention, and add wards",
 }
 
 

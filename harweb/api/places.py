@@ -154,6 +154,15 @@ class WardsViewSet(WardViewSet):
     queryset = Ward.objects.all()
     serializer_class = WardSerializer
 
+    def check_permissions(self, request: Request) -> None:
+        if self.action == "create":
+            self.write_right = Right.ADMINISTER
+        super().check_permissions(request)
+
+    def create(self, request: Request) -> Response:
+        """Add a ward."""
+        return self.show(Ward.objects.create(**self.given(WardSerializer)), 201)
+
     @extend_schema(responses=BoardSerializer)
     @action(["GET"], detail=True, right=Right.VIEW_BOARD)
     def board(self, request: Request, pk: str) -> Response:
