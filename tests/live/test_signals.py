@@ -115,6 +115,7 @@ def test_a_new_radar_room_behind_an_edge_is_taught_trained_promoted_and_then_ale
 ):
     radar = home.sensor("uwb", room=home.room())
     resident = admissions.admit("Test Resident", radar.room, at=home.since)
+    home.agree(resident)
     edge = Edge(radar.serial, UWB, Uplink(server.url, home.key), Outbox(tmp_path / "edge.sqlite3"))
     lesson = [(activity, 8) for activity in ("lying", "sitting_on_bed", "walking", "fall")] * 2
     at = timezone.now() - timedelta(seconds=75)
