@@ -10,7 +10,8 @@ from rest_framework.views import APIView
 
 from devices.models import Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.monitoring import payloads
+from harweb.guards import DATABASE_DOWN
+from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import BusyError, ingest
 from pipeline.signals import SIGNALS, Column, Signal
 
@@ -126,6 +127,9 @@ class IngestView(APIView):
         batches = payloads.split(request.body, binary=binary)
         try:
             receipt = ingest(gateway, batches, now=timezone.now(), binary=binary, may_defer=True)
+        except DATABASE_DOWN:
+            health.note_failed_store(now=timezone.now())
+            raise
         except BusyError:
             raise Throttled(2, "Recognition is behind on these sensors. Send this again.") from None
         body: dict[str, Any] = {"accepted": receipt.accepted, "errors": receipt.errors}

@@ -10,6 +10,19 @@ from harweb.monitoring.models import Uptime
 STALE_AFTER = timedelta(seconds=15)
 BEHIND_AFTER = timedelta(seconds=10)
 
+# In this process's memory, since the database is what failed.
+_refused_at: datetime | None = None
+
+
+def note_failed_store(*, now: datetime) -> None:
+    global _refused_at
+    _refused_at = now
+
+
+def cannot_store(*, now: datetime) -> bool:
+    """Say whether readings were lately turned away. On a full disk the sweep may still beat."""
+    return _refused_at is not None and timedelta(0) <= now - _refused_at < BEHIND_AFTER
+
 
 def beat(*, now: datetime) -> Uptime:
     """Record that a sweep has run."""

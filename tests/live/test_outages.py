@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -47,6 +48,11 @@ def frozen(*processes):
 def full_disk(postgres):
     filler = Path(os.environ["HARWEB_TEST_DISK"]) / "filler"
     assert shutil.disk_usage(filler.parent).total < 2**30, "HARWEB_TEST_DISK must be a small disk"
+    # Both databases would otherwise go on for a while in space that they already hold.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "VACUUM FULL devices_readingbatch" if postgres else "PRAGMA wal_checkpoint(TRUNCATE)"
+        )
     with suppress(OSError), filler.open("wb", buffering=0) as file:
         while file.write(bytes(4096)):
             pass
@@ -72,14 +78,16 @@ def replay_through(faults, home, ward, webs, page, harweb, folder):
         ):
             request.append(batch_of(resident.sensor.serial, RFID, samples[rows]))
 
-    def send(some):
-        assert all(next(uplinks).send(request, patience_s=300) == [] for request in some)
+    def send(some, every_s=0):
+        for request in some:
+            assert next(uplinks).send(request, patience_s=300) == []
+            time.sleep(every_s)
 
     with ThreadPoolExecutor(1) as gateway:
         for number, (fault, warns) in enumerate(faults):
             own = requests[number * REQUESTS_A_FAULT :][:REQUESTS_A_FAULT]
             send(own[:3])
-            sending = gateway.submit(send, own[3:])
+            sending = gateway.submit(send, own[3:], every_s=0.4)
             with fault:
                 if page and warns:
                     expect(page.get_by_role("alert")).not_to_be_empty(timeout=30_000)
@@ -145,7 +153,6 @@ def test_one_server_loses_nothing_to_a_kill_or_a_full_disk(
     page.goto("/")
     faults = [(killed(server), True), (frozen(server), True)]
     if "HARWEB_TEST_DISK" in os.environ:
-        # PostgreSQL can go on for long in space that it already holds.
-        faults.append((full_disk(postgres), not postgres))
+        faults.append((full_disk(postgres), True))
 
     replay_through(faults, home, ward, [server], page, harweb, tmp_path)

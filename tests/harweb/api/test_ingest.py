@@ -156,15 +156,18 @@ def test_no_value_in_one_batch_costs_another_batch(post, batch, field, junk):
     assert 1 not in [error["batch"] for error in answer.json()["errors"]]
 
 
-def test_a_database_that_is_down_gives_503_and_a_time_to_retry(post, batch, monkeypatch):
+def test_a_database_that_is_down_gives_503_and_a_time_to_retry(post, batch, home, monkeypatch):
     def fail(*args, **kwargs):
         raise OperationalError
 
     monkeypatch.setattr("harweb.monitoring.ingest.upsert", fail)
+    monkeypatch.setattr(health, "_refused_at", None)
+    health.beat(now=timezone.now())
 
     answer = post(batch())
 
     assert (answer.status_code, answer.headers["Retry-After"]) == (503, "2")
+    assert "stopped" in live_state(View((home.ward.pk,)), now=timezone.now())["trouble"]
 
 
 def test_the_schema_states_units_and_axes(client):
