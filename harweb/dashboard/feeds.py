@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import monotonic
@@ -24,6 +25,11 @@ REST_S = 0.05
 _feeds: dict[View, "Feed"] = {}
 
 
+def within_a_heartbeat() -> float:
+    """Return a wait that varies: pages that opened together must not all come due together."""
+    return HEARTBEAT_S * random.uniform(0.6, 0.95)
+
+
 async def in_thread(work: Callable[[], T]) -> T:
     result: T = await database_sync_to_async(work, thread_sensitive=False)()
     return result
@@ -42,7 +48,7 @@ class Feed:
             while True:
                 # Everything is read at each heartbeat, so a lost message costs no more than that.
                 if self.news.take() or monotonic() >= self.whole_due:
-                    self.state, self.whole_due = None, monotonic() + HEARTBEAT_S - 2 * REST_S
+                    self.state, self.whole_due = None, monotonic() + within_a_heartbeat()
                 try:
                     state = await in_thread(self._read)
                 except Exception as error:

@@ -23,14 +23,12 @@ from django.utils import timezone
 from harweb.access.stations import station_user
 from harweb.accounts.models import User
 from harweb.alerts.models import Screen
-from harweb.dashboard.feeds import HEARTBEAT_S, following, in_thread
+from harweb.dashboard.feeds import following, in_thread, within_a_heartbeat
 from harweb.dashboard.state import STOPPED, View, alerting_wards
 from harweb.guards import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
 
-# Losing a right closes the socket within this time.
-CHECK_EVERY_S = HEARTBEAT_S - 1
 DENIED = 4403
 
 
@@ -46,7 +44,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         self.route: dict[str, Any] = self.scope["url_route"]["kwargs"]
         self.screen = uuid4()
-        self.checked_at = self.noted_at = float("-inf")
+        self.check_due = self.note_due = float("-inf")
         self.sound_on = False
         if "ward_id" in self.route and self._is_same_origin():
             await self.accept()
@@ -68,7 +66,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
             with following(view, fresh) as feed:
                 while await self._check() == view:
                     with suppress(TimeoutError):
-                        async with asyncio.timeout(self.checked_at + CHECK_EVERY_S - monotonic()):
+                        async with asyncio.timeout(self.check_due - monotonic()):
                             await fresh.wait()
                     if fresh.is_set():
                         fresh.clear()
@@ -78,9 +76,10 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
 
     async def _check(self) -> View | None:
         """Return what the viewer may see, asking the database anew about once a heartbeat."""
-        while monotonic() - self.checked_at >= CHECK_EVERY_S:
+        while monotonic() >= self.check_due:
             try:
-                self.view, self.checked_at = await in_thread(self._permitted), monotonic()
+                self.view = await in_thread(self._permitted)
+                self.check_due = monotonic() + within_a_heartbeat()
             except DATABASE_DOWN:
                 await self.send_json({"trouble": STOPPED})
                 await asyncio.sleep(1)
@@ -104,8 +103,8 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     async def receive_json(self, content: Any, **kwargs: Any) -> None:
         """A page answers each push, which a frozen tab cannot, and says if it can make a sound."""
         sound_on = content == {"sound": True}
-        if sound_on != self.sound_on or monotonic() - self.noted_at > CHECK_EVERY_S:
-            self.sound_on, self.noted_at = sound_on, monotonic()
+        if sound_on != self.sound_on or monotonic() >= self.note_due:
+            self.sound_on, self.note_due = sound_on, monotonic() + within_a_heartbeat()
             try:
                 await in_thread(self._note_screen)
             except DATABASE_DOWN as error:
