@@ -14,6 +14,7 @@ from harweb.guards import DATABASE_DOWN
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import BusyError, ingest
 from pipeline.signals import SIGNALS, Column, Signal
+from pipeline.vitals import SET_ASIDE
 
 
 def _column_schema(column: Column) -> dict[str, Any]:
@@ -64,6 +65,12 @@ DECISIONS_SCHEMA = {
         "models": {"type": "object", "description": "The harweb model versions that it runs."},
     },
 }
+FAULT_SCHEMA = {
+    "type": "object",
+    "description": "In place of decisions, for as long as the device finds its sensor unfit.",
+    "required": ["kind", "reason"],
+    "properties": {"kind": {"enum": list(SET_ASIDE)}, "reason": {"type": "string"}},
+}
 BATCH_SCHEMA = {
     "type": "object",
     "required": ["sensor", "start", "time_s"],
@@ -80,6 +87,7 @@ BATCH_SCHEMA = {
         "battery_percent": {"type": "number", "minimum": 0, "maximum": 100},
         "frames": FRAMES_SCHEMA,
         "decisions": DECISIONS_SCHEMA,
+        "fault": FAULT_SCHEMA,
         "clip": {"type": "boolean", "description": "Store these samples, but recognise nothing."},
         "values": {
             "description": "One list per column, each as long as time_s.",

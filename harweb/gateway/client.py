@@ -72,6 +72,10 @@ def decisions_batch(
     return _timed(serial, decisions.time_us) | {"decisions": decided}
 
 
+def fault_batch(serial: str, time_us: IntArray, kind: str, reason: str) -> Batch:
+    return _timed(serial, time_us[-1:]) | {"fault": {"kind": kind, "reason": reason}}
+
+
 class Uplink:
     def __init__(self, url: str, key: str) -> None:
         if not url.startswith(("http://", "https://")):

@@ -8,7 +8,7 @@ from threading import Event, Lock
 import msgspec
 import numpy as np
 
-from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch
+from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch, fault_batch
 from harweb.gateway.outbox import Outbox
 from harweb.gateway.sources import now_us
 from pipeline import bundles
@@ -19,6 +19,7 @@ from pipeline.recogniser import Decisions, Feed, Recogniser
 from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
 from pipeline.signals import Signal
 from pipeline.streams import pack_state, unpack_state
+from pipeline.vitals import Vitals
 from pipeline.watching import ACTIVITY, Watcher
 
 logger = logging.getLogger(__name__)
@@ -77,20 +78,29 @@ class Edge:
                 self._state, self._recent = {}, deque()
             if not len(samples := samples[samples.time_us > self._state.get("last_us", 0)]):
                 return
-            [watched] = Watcher(self.signal, self._models).watch([Feed(self._state, samples)])
-            self._state = watched.state | {"last_us": int(samples.time_us[-1])}
-            decisions, models = watched.with_falls, self._models.values()
-            if not models:
-                # Nobody has taught this room yet. The server still hears that the sensor is alive.
-                decisions = Decisions.of(samples.time_us[-1:], [UNKNOWN], [0])
-            batches = (
-                [decisions_batch(self.serial, decisions, models, self.versions)]
-                if len(decisions)
-                else []
-            )
+            end_us = int(samples.time_us[-1])
+            # The server never sees these samples, so only here can a frozen sensor be told
+            # from a sleeper.
+            vitals = msgspec.convert(self._state.get("vitals", {}), Vitals)
+            if kind := vitals.check(self.signal, samples, end_us, None):
+                batches = [fault_batch(self.serial, samples.time_us, kind, vitals.problems[kind])]
+                self._recent.clear()
+            else:
+                batches = self._decide(samples)
+                self._remember(samples)
+            self._state |= {"last_us": end_us, "vitals": msgspec.to_builtins(vitals)}
             self.outbox.put(batches, {"state": pack_state(self._state)})
-            self._remember(samples)
         self.has_news.set()
+
+    def _decide(self, samples: Samples) -> list[Batch]:
+        [watched] = Watcher(self.signal, self._models).watch([Feed(self._state, samples)])
+        self._state, decisions = watched.state, watched.with_falls
+        if not self._models:
+            # Nobody has taught this room yet. The server still hears that the sensor is alive.
+            decisions = Decisions.of(samples.time_us[-1:], [UNKNOWN], [0])
+        if not len(decisions):
+            return []
+        return [decisions_batch(self.serial, decisions, self._models.values(), self.versions)]
 
     def _remember(self, samples: Samples) -> None:
         self._recent.append(samples)

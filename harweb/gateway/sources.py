@@ -1,8 +1,10 @@
 """Samples for an edge, on the wall clock: from a device, or from a file at its own pace."""
 
 import csv
+import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from math import isnan
 from typing import TextIO
 
 import numpy as np
@@ -11,8 +13,11 @@ from pipeline.errors import InputError
 from pipeline.recording import US_PER_S, Samples, to_us
 from pipeline.signals import Signal
 
+logger = logging.getLogger(__name__)
+
 PIECE_US = US_PER_S // 2
 MOST_DRIFT_US = 2 * US_PER_S
+MOST_TIME_S = 1e11
 
 
 def now_us() -> int:
@@ -42,26 +47,40 @@ def from_file(pieces: Iterable[Samples], start_us: int) -> Iterator[Samples]:
 
 
 def from_lines(lines: TextIO, signal: Signal) -> Iterator[Samples]:
-    """Read a program's output: the CSV that ``harweb convert`` prints, a row at a time."""
+    """Read a program's output: the CSV that ``harweb convert`` prints, a row at a time.
+
+    A resident is being watched, so a garbled row is skipped and a clock that restarts is followed.
+    """
     reader = csv.DictReader(lines)
     needed = ["time_s", *(column.name for column in signal.columns if not column.optional)]
     if not signal.columns or not set(needed) <= set(reader.fieldnames or ()):
         raise InputError(f"Standard input must start with a header that has {', '.join(needed)}.")
     rows: list[list[float]] = []
-    for row in reader:
+    for fields in reader:
         try:
-            rows.append([float(row.get(name) or "nan") for name in ("time_s", *signal.names)])
+            row = _numbers(fields, signal)
         except ValueError as error:
-            raise InputError(f"Standard input, line {reader.line_num}: {error}.") from error
-        if not rows[-1][0] >= rows[0][0]:
-            raise InputError(
-                f"Standard input, line {reader.line_num}: time_s is missing or runs backward."
-            )
-        if rows[-1][0] - rows[0][0] >= PIECE_US / US_PER_S:
+            logger.warning("Line %d of standard input is skipped: %s.", reader.line_num, error)
+            continue
+        if rows and not 0 <= row[0] - rows[-1][0] <= MOST_DRIFT_US / US_PER_S:
+            yield _samples(rows)
+            rows = []
+        rows.append(row)
+        if row[0] - rows[0][0] >= PIECE_US / US_PER_S:
             yield _samples(rows)
             rows = []
     if rows:
         yield _samples(rows)
+
+
+def _numbers(fields: Mapping[str, str | None], signal: Signal) -> list[float]:
+    time_s, *values = (float(fields.get(name) or "nan") for name in ("time_s", *signal.names))
+    if not abs(time_s) < MOST_TIME_S:
+        raise ValueError("time_s is not a time in seconds")
+    for column, value in zip(signal.columns, values, strict=True):
+        if not (column.low <= value <= column.high or (column.optional and isnan(value))):
+            raise ValueError(column.refusal(value))
+    return [time_s, *values]
 
 
 def _samples(rows: list[list[float]]) -> Samples:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import itemgetter
+from typing import TypedDict
 
 import msgspec
 from django.db import transaction
@@ -25,10 +27,15 @@ class BusyError(Exception):
     pass
 
 
+class Refusal(TypedDict):
+    batch: int
+    detail: str
+
+
 @dataclass
 class Receipt:
     accepted: int = 0
-    errors: list[dict[str, object]] = field(default_factory=list)
+    errors: list[Refusal] = field(default_factory=list)
 
     def refuse(self, index: int, error: InputError) -> None:
         self.errors.append({"batch": index, "detail": str(error)})
@@ -67,6 +74,9 @@ def ingest(
                 raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
             sensor_id, signal, reports = sensors[batch.sensor]
             notices.battery(sensor_id, batch.battery_percent)
+            if batch.fault:
+                notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
+                continue
             samples = payloads.samples_of(batch, signal, now=now)
             rows.append(ReadingBatch.of(sensor_id, samples, kind=batch.kind, now=now))
             if not batch.clip and batch.reports != reports:
@@ -75,12 +85,12 @@ def ingest(
             receipt.refuse(index, error)
             if isinstance(error, payloads.SymptomError):
                 notices.refused(sensor_id, error.kind, str(error))
-    receipt.accepted = len(rows)
-    receipt.errors.sort(key=lambda error: int(str(error["batch"])))
+    receipt.accepted = len(batches) - len(receipt.errors)
+    receipt.errors.sort(key=itemgetter("batch"))
 
     news: dict[str, object] = {"seen_at": now}
     if receipt.errors:
-        news |= {"refusal": str(receipt.errors[0]["detail"])[:300], "refused_at": now}
+        news |= {"refusal": receipt.errors[0]["detail"][:300], "refused_at": now}
     # What a resident refused still counts as accepted, so that the gateway does not keep it.
     rows = permitted(rows, now=now)
     # In one order, so that a retry that overtakes its original cannot deadlock with it.

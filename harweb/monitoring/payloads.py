@@ -60,6 +60,11 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
     models: dict[Literal["activity", "falls"], Annotated[int, msgspec.Meta(ge=1, le=2**62)]] = {}
 
 
+class Fault(msgspec.Struct, forbid_unknown_fields=True):
+    kind: Literal["frozen", "out_of_range"]
+    reason: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,200}\Z")]
+
+
 class Batch(msgspec.Struct, forbid_unknown_fields=True):
     sensor: Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,64}\Z")]
     start: Annotated[datetime, msgspec.Meta(tz=True)]
@@ -67,6 +72,8 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     values: dict[str, list[float | None]] | None = None
     frames: Frames | None = None
     decisions: Decided | None = None
+    fault: Fault | None = None
+    """In place of decisions, from a device that finds its own sensor's data unfit."""
     clip: bool = False
     battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
 
@@ -95,9 +102,9 @@ def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:
             return msgspec.msgpack.decode(body, type=Envelope).batches
         # Python and others write these for a missing number, though JSON has no such words.
         # They are one batch's fault, and must not cost the request its good ones.
-        return msgspec.json.decode(
-            NOT_A_NUMBER.sub(b"null", body) if _has_such(body) else body, type=Envelope
-        ).batches
+        if b"NaN" in body or b"Infinity" in body:
+            body = NOT_A_NUMBER.sub(b"null", body)
+        return msgspec.json.decode(body, type=Envelope).batches
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         wanted = "MessagePack" if binary else "JSON"
         raise InputError(
@@ -105,13 +112,11 @@ def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:
         ) from error
 
 
-def _has_such(body: bytes) -> bool:
-    return b"NaN" in body or b"Infinity" in body
-
-
 def decode(raw: msgspec.Raw, *, binary: bool = False) -> Batch:
     try:
-        return (msgspec.msgpack if binary else msgspec.json).decode(raw, type=Batch)  # type: ignore[no-any-return]
+        if binary:
+            return msgspec.msgpack.decode(raw, type=Batch)
+        return msgspec.json.decode(raw, type=Batch)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The batch has the wrong shape: {error}.") from error
 

@@ -1,12 +1,21 @@
+import io
 from datetime import timedelta
 
+import numpy as np
+import pytest
 import time_machine
 
+from harweb.dashboard.tiles import Roster
 from harweb.gateway.client import Uplink
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
+from harweb.gateway.sources import from_lines
+from harweb.monitoring.ingest import ingest
+from harweb.monitoring.recognise import recognise_pending
+from pipeline.recording import Samples
 from pipeline.signals import IMU
-from tests.home import FALLS, NIGHT, acted, end_of
+from recognition.models import Stay
+from tests.home import FALLS, NIGHT, acted, cut, end_of
 
 
 def decided_batches(path, *starts):
@@ -25,3 +34,46 @@ def test_an_edge_whose_clock_was_years_ahead_decides_again_once_it_is_set(tmp_pa
 
 def test_an_edge_decides_on_nothing_twice_after_a_restart(tmp_path):
     assert decided_batches(tmp_path, NIGHT, NIGHT) == 1
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda values: np.repeat(values[:1], len(values), axis=0), "Frozen"),
+        (lambda values: values * 9.81, "Out of range"),
+    ],
+)
+def test_a_broken_sensor_behind_an_edge_never_passes_for_a_sleeper(home, tmp_path, spoil, fault):
+    resident, outbox = home.resident(signal="imu"), Outbox(tmp_path / "edge.sqlite3")
+    edge = Edge(resident.sensor.serial, IMU, Uplink("http://127.0.0.1", "key"), outbox)
+
+    def watch(samples):
+        for piece in cut(samples, 5):
+            edge.feed(piece)
+            waiting, now = outbox.next_request(), end_of(piece)
+            assert not ingest(home.gateway, list(waiting.values()), now=now, binary=True).errors
+            outbox.remove(list(waiting))
+            recognise_pending(now=now)
+        home.sweep(now)
+        [tile] = Roster(Stay.objects.all(), now=now).tiles(now=now)
+        return tile, now
+
+    tile, now = watch(acted([("walking", 15), ("lying", 120)], NIGHT, "imu"))
+    assert (tile["headline"], home.kinds()) == ("Lying", [])
+
+    asleep = acted([("lying", 120)], now, "imu")
+    tile, now = watch(Samples(asleep.time_us, spoil(asleep.values)))
+    assert (tile["headline"], tile["detail"]) == ("Not monitored", fault)
+    assert home.kinds() == ["device_fault"]
+
+    tile, _ = watch(acted([("walking", 15)], now, "imu"))
+    assert tile["headline"] == "Walking"
+
+
+def test_a_garbled_row_or_a_restarted_logger_does_not_stop_an_edge(caplog):
+    rows = ["time_s,ax_g,ay_g,az_g", "9.0,0,1,0", "9.1,0,x,0", "9.2,0,nan,0", "9.3,0", "9.4,0,1,0"]
+
+    pieces = from_lines(io.StringIO("\n".join([*rows, "0.0,0,1,0"])), IMU)
+
+    assert [piece.time_us.tolist() for piece in pieces] == [[9_000_000, 9_400_000], [0]]
+    assert [record.args[0] for record in caplog.records] == [3, 4, 5]
