@@ -1,6 +1,9 @@
 """Once a second: everything that waits on the clock. Deadlines are rows, so none is ever lost."""
 
+import logging
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db.models import Q
 
@@ -9,24 +12,47 @@ from harweb.alerts.models import Screen
 from harweb.alerts.rules import UNMONITORED
 from harweb.faults import review
 from harweb.faults.findings import OFFLINE_AFTER
+from harweb.guards import DATABASE_DOWN
 from harweb.integrations import feed, webhooks
 from harweb.monitoring import health, silence
 
+logger = logging.getLogger(__name__)
+
 
 def sweep_deadlines(*, now: datetime) -> None:
-    up_since = health.up_since(now=now) or now
-    silence.check_residents(now=now)
     # After a restart everything looks silent, until the gateways have had time to call again.
-    settled = now - up_since >= OFFLINE_AFTER
-    review.review(now=now, settled=settled)
+    settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
+    steps: list[Callable[..., object]] = [
+        silence.check_residents,
+        partial(review.review, settled=settled),
+        partial(_fire_timers, settled=settled),
+        escalation.escalate_due,
+        delivery.send_due,
+        feed.publish,
+        webhooks.send_due,
+        _forget_screens,
+    ]
+    failed = False
+    for step in steps:
+        try:
+            step(now=now)
+        except DATABASE_DOWN:
+            raise
+        except Exception:
+            # A fall must still escalate while, say, the review of devices is failing.
+            logger.exception("A step of the sweep failed")
+            failed = True
+    # A sweep that keeps failing counts as one that has stopped, and every screen says so.
+    if not failed:
+        health.beat(now=now)
+
+
+def _fire_timers(*, settled: bool, now: datetime) -> None:
     hold = Q(kind=UNMONITORED)
     if settled:
         hold &= Q(resident__in=review.reported(now=now))
     judging.judge_due(now=now, hold=hold)
-    escalation.escalate_due(now=now)
-    delivery.send_due(now=now)
-    feed.publish(now=now)
-    webhooks.send_due(now=now)
+
+
+def _forget_screens(*, now: datetime) -> None:
     Screen.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
-    # Last, so that a sweep that keeps failing counts as one that has stopped.
-    health.beat(now=now)

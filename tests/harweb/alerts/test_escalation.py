@@ -14,6 +14,7 @@ from harweb.alerts.models import Alert, Delivery, Screen
 from harweb.alerts.states import Outcome
 from harweb.bench.processes import free_port
 from harweb.dashboard.state import View, live_state
+from harweb.monitoring.sweep import sweep_deadlines
 from tests.home import GETS_UP, later
 from tests.live.acting import until
 
@@ -39,6 +40,17 @@ def told_by(home, seconds, sound_on=True):
     )
     escalation.escalate_due(now=now)
     return list(Delivery.objects.order_by("pk").values_list("to", flat=True))
+
+
+def test_a_sweep_that_fails_in_one_step_still_escalates_and_says_so(home, chain, monkeypatch):
+    raise_alert(home)
+    monkeypatch.setattr("harweb.faults.review.review", lambda **given: 1 / 0)
+    monkeypatch.setattr(delivery, "send_due", lambda now: None)
+
+    sweep_deadlines(now=(now := later(RAISED_S + 120)))
+
+    assert Delivery.objects.get().to == "Charge nurse"
+    assert "stopped" in live_state(View((home.ward.pk,)), now=now)["trouble"]
 
 
 def test_sent_is_not_seen_so_an_unclaimed_alert_goes_along_the_chain(home, chain):
