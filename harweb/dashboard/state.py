@@ -62,7 +62,7 @@ def live_state(view: View, *, now: datetime) -> dict[str, Any]:
 
 
 def _trouble(ward_ids: list[int], now: datetime) -> str:
-    if not health.up_since(now=now) or health.cannot_store(now=now):
+    if health.stoppage(now=now):
         return STOPPED
     if (delay := health.delay(ward_ids, now=now)) > health.BEHIND_AFTER:
         behind = words.duration(delay.total_seconds())

@@ -19,9 +19,12 @@ def note_failed_store(*, now: datetime) -> None:
     _refused_at = now
 
 
-def cannot_store(*, now: datetime) -> bool:
-    """Say whether readings were lately turned away. On a full disk the sweep may still beat."""
-    return _refused_at is not None and timedelta(0) <= now - _refused_at < BEHIND_AFTER
+def stoppage(*, now: datetime) -> str:
+    """Return why no alert can be raised, or nothing."""
+    # On a full disk the sweep may still beat.
+    if _refused_at and timedelta(0) <= now - _refused_at < BEHIND_AFTER:
+        return "readings cannot be stored"
+    return "" if up_since(now=now) else "the sweep has stopped"
 
 
 def beat(*, now: datetime) -> Uptime:

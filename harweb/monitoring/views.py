@@ -9,7 +9,7 @@ from harweb.monitoring import health
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
     try:
-        status = "ok" if health.up_since(now=timezone.now()) else "the sweep has stopped"
+        status = health.stoppage(now=timezone.now()) or "ok"
     except DATABASE_DOWN:
         status = "the database is unreachable"
     if status == "ok":

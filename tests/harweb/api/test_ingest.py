@@ -156,7 +156,9 @@ def test_no_value_in_one_batch_costs_another_batch(post, batch, field, junk):
     assert 1 not in [error["batch"] for error in answer.json()["errors"]]
 
 
-def test_a_database_that_is_down_gives_503_and_a_time_to_retry(post, batch, home, monkeypatch):
+def test_a_database_that_is_down_gives_503_and_a_time_to_retry(
+    client, post, batch, home, monkeypatch
+):
     def fail(*args, **kwargs):
         raise OperationalError
 
@@ -168,6 +170,7 @@ def test_a_database_that_is_down_gives_503_and_a_time_to_retry(post, batch, home
 
     assert (answer.status_code, answer.headers["Retry-After"]) == (503, "2")
     assert "stopped" in live_state(View((home.ward.pk,)), now=timezone.now())["trouble"]
+    assert client.get("/healthz").json() == {"status": "readings cannot be stored"}
 
 
 def test_the_schema_states_units_and_axes(client):
