@@ -11,7 +11,7 @@ from recognition.models import Assignment, Resident, Stay
 
 def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
     """Admit or move a resident. Sensors that cannot follow them are taken back."""
-    _lock(resident)
+    lock(resident, also=Q(room=room))
     if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
         raise InputError("That is before the end of their previous stay.")
     if resident.stays.filter(ended_at=None, room=room).exists():
@@ -29,7 +29,7 @@ def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
 
 
 def end_stay(resident: Resident, *, at: datetime) -> None:
-    _lock(resident)
+    lock(resident)
     if not (stay := resident.stay):
         raise InputError("They have already been discharged.")
     resident.stays.filter(ended_at=None).update(ended_at=at)
@@ -52,8 +52,7 @@ def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
 
 def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
     """Give ``sensor`` to a resident from ``at``, which may be in the past."""
-    Sensor.objects.select_for_update(no_key=True).get(pk=sensor.pk)
-    _lock(resident)
+    lock(resident, also=Q(pk=sensor.pk))
     if not (stay := resident.stay):
         raise InputError("Admit the resident before giving them a sensor.")
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
@@ -78,5 +77,14 @@ def end_assignments(assignments: QuerySet[Assignment], *, at: datetime) -> None:
     assignments.filter(ended_at=None).update(ended_at=at)
 
 
-def _lock(resident: Resident) -> None:
+def lock(resident: Resident, also: Q | None = None) -> list[Sensor]:
+    """Lock a resident, after the sensors that they wear or have in their room. Return those.
+
+    A worker that is recognising one of those would otherwise open a spell that nothing ends.
+    """
+    worn = resident.assignments.filter(ended_at=None).values("sensor")
+    room = resident.stays.filter(ended_at=None).values("room")
+    theirs = Sensor.objects.filter(Q(pk__in=worn) | Q(room__in=room) | (also or Q()))
+    sensors = list(theirs.order_by("pk").select_for_update(no_key=True))
     Resident.objects.select_for_update(no_key=True).get(pk=resident.pk)
+    return sensors

@@ -80,6 +80,7 @@ def assign_sensor(resident: Resident, sensor: Sensor, *, at: datetime) -> Assign
 
 @transaction.atomic
 def take_back(assignment: Assignment, *, now: datetime) -> None:
+    actions.lock(assignment.resident)
     actions.end_assignments(Assignment.objects.filter(pk=assignment.pk), at=now)
     _end_spells(assignment.resident, Q(sensor=assignment.sensor_id), now)
 

@@ -3,13 +3,14 @@
 import logging
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, Min, QuerySet, Sum, Window
 from django.db.models.functions import Length, RowNumber
 
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import spells
 from harweb.faults.screening import Screening
+from harweb.guards import DATABASE_DOWN
 from harweb.push import refresh_on_commit
 from recognition import tracking
 
@@ -34,13 +35,23 @@ def recognise_pending(*, now: datetime) -> int:
         return 0
     keeping_up = sum(size <= BACKLOG_BYTES for size, _, _ in rows)
     at_once = min(keeping_up + BACKLOGS_AT_ONCE, SENSORS_AT_ONCE)
+    # Other workers may hold all of the first sensors.
+    for start in range(0, len(sensor_ids), at_once):
+        if covered := _recognise_or_halve(sensor_ids[start : start + at_once], now):
+            return covered
+    return 0
+
+
+def _recognise_or_halve(sensor_ids: list[int], now: datetime) -> int:
+    """Narrow a failure down to its sensor, which costs the others a few rounds at most."""
     try:
-        return _recognise(sensor_ids, now, at_once)
-    except (OperationalError, InterfaceError):
+        return _recognise(sensor_ids, now)
+    except DATABASE_DOWN:
         raise
     except Exception:
-        logger.exception("A round of recognition failed; taking its sensors one at a time")
-    return sum(_recognise_alone(sensor_id, now) for sensor_id in sensor_ids[:at_once])
+        if not (half := len(sensor_ids) // 2):
+            return _recognise_oldest(sensor_ids[0], now)
+    return sum(_recognise_or_halve(own, now) for own in (sensor_ids[:half], sensor_ids[half:]))
 
 
 def _pending() -> QuerySet[ReadingBatch]:
@@ -48,10 +59,8 @@ def _pending() -> QuerySet[ReadingBatch]:
 
 
 @transaction.atomic
-def _recognise(
-    sensor_ids: list[int], now: datetime, at_once: int = 1, batches_each: int = BATCHES_A_SENSOR
-) -> int:
-    sensors = _claim(sensor_ids, at_once)
+def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES_A_SENSOR) -> int:
+    sensors = _claim(sensor_ids)
     turn = Window(RowNumber(), partition_by=F("sensor"), order_by=[F("first_at"), F("pk")])
     theirs = _pending().filter(sensor__in=[sensor.pk for sensor in sensors])
     batches = list(
@@ -70,22 +79,18 @@ def _recognise(
     return len(sensors)
 
 
-def _claim(sensor_ids: list[int], at_once: int = 1) -> list[Sensor]:
-    """Lock the first of these sensors that no other worker has."""
+def _claim(sensor_ids: list[int]) -> list[Sensor]:
+    """Lock those of these sensors that no other worker has."""
     free = Sensor.objects.select_for_update(skip_locked=True, no_key=True, of=["self"])
-    for start in range(0, len(sensor_ids), at_once):
-        wanted = sensor_ids[start : start + at_once]
-        if sensors := list(free.filter(pk__in=wanted).select_related("gateway").order_by()):
-            return sensors
-    return []
+    return list(free.filter(pk__in=sensor_ids).select_related("gateway").order_by())
 
 
-def _recognise_alone(sensor_id: int, now: datetime) -> int:
+def _recognise_oldest(sensor_id: int, now: datetime) -> int:
     """Take one batch. If it fails, set it aside: its resident then shows as not seen."""
     oldest = _pending().filter(sensor=sensor_id).order_by("first_at", "pk").first()
     try:
         return _recognise([sensor_id], now, batches_each=1)
-    except (OperationalError, InterfaceError):
+    except DATABASE_DOWN:
         raise
     except Exception as error:
         logger.exception("A batch of sensor %s cannot be recognised", sensor_id)

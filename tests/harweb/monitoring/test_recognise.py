@@ -1,17 +1,21 @@
 import random
 from datetime import timedelta
+from threading import Thread
 
 import numpy as np
 import pytest
+from django.db import connection
 from django.db.models import Q
 
 from devices.models import ReadingBatch
+from harweb.alerts import spells
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.monitoring.recognise import recognise_pending
 from pipeline.rfid.posture import Posture
 from recognition import registry
 from recognition.models import Episode, ShadowEpisode, Stay
+from tests import needs
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import (
     FALLS,
@@ -210,16 +214,43 @@ def test_a_shadow_is_recorded_and_raises_nothing(home):
 
 
 def test_a_batch_that_crashes_a_recogniser_holds_up_nobody_else(home, monkeypatch):
-    unlucky, other = home.resident(taught=False), home.resident()
+    residents = [home.resident(taught=n != 1) for n in range(5)]
     monkeypatch.setattr(Posture, "step", lambda self, feeds: 1 / 0)
-    samples = acted(GETS_UP, NIGHT)
-    home.post(unlucky.sensor, samples, now=end_of(samples))
+    now = end_of(samples := acted(GETS_UP, NIGHT))
+    for resident in residents:
+        home.post(resident.sensor, samples, now=now)
 
-    now = home.send(other.sensor, samples)
+    recognise_pending(now=now)
 
-    assert other.alerts.get().kind == "bed_exit"
+    unlucky = residents.pop(1)
+    assert [other.alerts.get().kind for other in residents] == ["bed_exit"] * 4
     assert "ZeroDivisionError" in ReadingBatch.objects.get(sensor=unlucky.sensor).error
     assert tile(unlucky, now)["headline"] == "Not monitored"
+
+
+def test_an_exit_that_is_being_recognised_at_a_discharge_leaves_no_timer_running(
+    transactional_db, postgres, home, monkeypatch
+):
+    if not postgres:
+        needs.missing("the tests are not running on PostgreSQL")
+    resident, record = home.resident(), spells.record
+
+    def discharge():
+        admissions.discharge(resident, now=later(40))
+        connection.close()
+
+    def record_while_they_are_discharged(reports, now):
+        manager.start()
+        manager.join(timeout=1)
+        return record(reports, now=now)
+
+    manager = Thread(target=discharge)
+    monkeypatch.setattr(spells, "record", record_while_they_are_discharged)
+
+    home.send(resident.sensor, acted(GETS_UP, NIGHT))
+    manager.join()
+
+    assert resident.spells.get(kind="out_of_bed").ended_at == later(40)
 
 
 def test_a_long_sleep_is_found_on_each_day_that_it_covers(home):
