@@ -28,18 +28,23 @@ class Cluster(ExitStack):
             harweb("worker", log=folder / f"worker-{n}.log", env=env) for n in range(workers)
         ]
         self.beat = harweb("beat", log=folder / "beat.log", env=env)
-        self.processes: list[Process] = [self.redis, *self.webs, *self.workers, self.beat]
+        self.processes: dict[str, Process] = {
+            "redis": self.redis,
+            **{f"web {n}": web for n, web in enumerate(self.webs, 1)},
+            **{f"worker {n}": worker for n, worker in enumerate(self.workers, 1)},
+            "beat": self.beat,
+        }
         if trains:
             log = folder / "training.log"
-            self.processes.append(harweb("worker", "--queue=training", log=log, env=env))
+            self.processes["training"] = harweb("worker", "--queue=training", log=log, env=env)
         self.url = self.webs[0].url
 
     def __enter__(self) -> Self:
-        for process in self.processes:
+        for process in self.processes.values():
             self.enter_context(process)
         return self
 
     def wait(self) -> Self:
-        for process in self.processes:
+        for process in self.processes.values():
             process.wait()
         return self

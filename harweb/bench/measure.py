@@ -1,100 +1,28 @@
-"""Start an installation on loopback, load it, and report what a ward would have seen."""
+"""Load an installation, and report what a ward would have seen."""
 
 import asyncio
-import os
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+from django.db import connection
 
-from harweb.bench.cluster import Cluster
+from devices.models import ReadingBatch
 from harweb.bench.load import Load
-from harweb.bench.processes import Postgres, Process, Web, free_port
-from harweb.commands import server
+from harweb.bench.processes import Process
 from pipeline.recogniser import Progress
-from pipeline.signals import SIGNALS
 
 WARM_UP_S = 5
 HELD_UNDER_MS = 500
 
 
-@dataclass(frozen=True)
-class Scenario:
-    signal: str
-    seconds: int
-    embedded: bool
-    workers: int
-    recordings: Path | None
-    shared_model: bool
-    retraining: bool
-    history_minutes: int
-
-
-@contextmanager
-def installation(scenario: Scenario, sensors: int, progress: Progress) -> Iterator["Rig"]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="harweb-bench-")))
-        env, services = {"HARWEB_DATA_DIR": str(folder)}, dict[str, Process]()
-        if not scenario.embedded:
-            services["postgres"] = postgres = stack.enter_context(Postgres(free_port())).wait()
-            env["DATABASE_URL"] = postgres.url
-        # Whatever this shell is set up for, the benchmark never touches a real home's services.
-        for name in [
-            n for n in os.environ if n.startswith(("HARWEB_", "DATABASE_URL", "REDIS_URL"))
-        ]:
-            del os.environ[name]
-        os.environ.update(env)
-        server.set_up_django()
-        server.migrate()
-        from django.db import connection
-
-        from harweb.bench import home
-
-        stack.callback(getattr(connection, "close_pool", connection.close))
-        progress("Training a model and filling the home", 0)
-        real = scenario.recordings is not None
-        taught = home.lessons(scenario.signal, scenario.recordings)
-        hubs, viewers = home.build(
-            scenario.signal, sensors, taught, real=real, shared_model=scenario.shared_model
-        )
-        tape = home.tape(scenario.signal, taught, real=real)
-        if scenario.history_minutes:
-            home.add_history(tape[0], scenario.history_minutes)
-        if scenario.retraining:
-            home.add_lessons(taught, runs=scenario.seconds + 60)
-        progress("Starting the servers", 0.1)
-        if scenario.embedded:
-            services["web"] = web = stack.enter_context(Web(folder, env)).wait()
-        else:
-            cluster = stack.enter_context(
-                Cluster(folder, env, workers=scenario.workers, trains=True)
-            ).wait()
-            names = [
-                "redis",
-                "web",
-                *(f"worker {n + 1}" for n in range(scenario.workers)),
-                "beat",
-                "training",
-            ]
-            services |= dict(zip(names, cluster.processes, strict=True))
-            web = cluster.webs[0]
-        yield Rig(scenario, services, Load(web.url, SIGNALS[scenario.signal], tape, hubs, viewers))
-
-
 class Rig:
-    def __init__(self, scenario: Scenario, services: dict[str, Process], load: Load) -> None:
-        self.scenario, self.services, self.load = scenario, services, load
+    def __init__(self, seconds: int, services: dict[str, Process], load: Load) -> None:
+        self.seconds, self.services, self.load = seconds, services, load
         self.hubs, self.viewers = load.hubs, load.viewers
 
     def measure(self, sensors: int, *, recognising: bool = True) -> dict[str, Any]:
-        from devices.models import ReadingBatch
-
         load = self.load
         load.hubs = self.hubs[: -(-sensors // len(self.hubs[0].serials))]
         wards = {hub.ward_id for hub in load.hubs}
@@ -113,8 +41,8 @@ class Rig:
         sent, accepted = load.answers.total(), load.answers[202]
         seconds_due, latency_ms = np.array(load.shown_ms or [(0, ms) for ms in load.post_ms]).T
         return {
-            "sensors": sent // self.scenario.seconds,
-            "seconds": self.scenario.seconds,
+            "sensors": sent // self.seconds,
+            "seconds": self.seconds,
             "p50_ms": round(np.percentile(latency_ms, 50).item(), 1),
             "p99_ms": round(np.percentile(latency_ms, 99).item(), 1),
             "max_ms": round(latency_ms.max().item(), 1),
@@ -139,9 +67,19 @@ class Rig:
             ),
         }
 
-    def _drain(self, recognising: bool) -> None:
-        from devices.models import ReadingBatch
+    def most_held(self, most: int, progress: Progress, *, recognising: bool) -> int:
+        """Return, to the nearest gateway, the most sensors held without loss or delay."""
+        step = len(self.hubs[0].serials)
+        low, high = 0, most // step
+        while low < high:
+            middle = (low + high + 1) // 2
+            progress(f"Trying {middle * step} sensors", 0.5)
+            found = self.measure(middle * step, recognising=recognising)
+            holds = found["p99_ms"] < HELD_UNDER_MS and not found["lost"] and not found["refused"]
+            low, high = (middle, high) if holds else (low, middle - 1)
+        return low * step
 
+    def _drain(self, recognising: bool) -> None:
         pending, deadline = ReadingBatch.objects.filter(pending=True), time.monotonic() + 120
         if not recognising:
             pending.update(pending=False)
@@ -149,10 +87,10 @@ class Rig:
             time.sleep(0.2)
 
     async def _run_and_weigh(self) -> list[int]:
-        running, memory_mb = asyncio.create_task(self.load.run(self.scenario.seconds)), []
+        running, memory_mb = asyncio.create_task(self.load.run(self.seconds)), []
         while not running.done():
             memory_mb.append(await asyncio.to_thread(self._memory_mb))
-            await asyncio.wait([running], timeout=max(self.scenario.seconds / 30, 5))
+            await asyncio.wait([running], timeout=max(self.seconds / 30, 5))
         await running
         return memory_mb
 
@@ -186,8 +124,6 @@ def _cpu_s(process: psutil.Process) -> float:
 
 
 def _database_bytes() -> int:
-    from django.db import connection
-
     is_postgres = connection.vendor == "postgresql"
     with connection.cursor() as cursor:
         cursor.execute(
@@ -196,16 +132,3 @@ def _database_bytes() -> int:
             else "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         )
         return int(cursor.fetchone()[0])
-
-
-def most_held(rig: Rig, most: int, progress: Progress, *, recognising: bool) -> int:
-    """Return, to the nearest gateway, the most sensors held without loss at p99 under 500 ms."""
-    step = len(rig.hubs[0].serials)
-    low, high = 0, most // step
-    while low < high:
-        middle = (low + high + 1) // 2
-        progress(f"Trying {middle * step} sensors", 0.5)
-        found = rig.measure(middle * step, recognising=recognising)
-        holds = found["p99_ms"] < HELD_UNDER_MS and not found["lost"] and not found["refused"]
-        low, high = (middle, high) if holds else (low, middle - 1)
-    return low * step

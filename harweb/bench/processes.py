@@ -21,6 +21,8 @@ import psycopg
 from pipeline.errors import InputError
 
 START_WITHIN_S = 120
+# Whatever this shell is set up for, nothing that is started here touches a real home's services.
+SETTINGS = ("HARWEB_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "DJANGO_")
 
 
 def free_port() -> int:
@@ -147,8 +149,7 @@ class Redis(Process):
 
 def harweb(*words: object, log: Path, env: Mapping[str, str]) -> Process:
     """Return one of harweb's subcommands. It is set up by ``env``, and not by this shell."""
-    ours = ("HARWEB_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "DJANGO_")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
     return Process([sys.executable, "-m", "harweb", *words], log, env=inherited | dict(env))
 
 

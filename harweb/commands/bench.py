@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from harweb.bench.measure import Scenario, installation, most_held
+from harweb.bench.installation import Scenario, installation
 from harweb.commands.shared import progress_bar
 from pipeline.errors import InputError
 
@@ -41,11 +41,11 @@ def command(sensors: int, find_limit: bool, as_json: bool, **given: Any) -> None
         progress("Measuring", 0.3)
         if find_limit:
             report: dict[str, Any] = {
-                "most_sensors": most_held(rig, sensors, progress, recognising=True)
+                "most_sensors": rig.most_held(sensors, progress, recognising=True)
             }
             for name in [name for name in rig.services if name.startswith("worker")]:
                 rig.services[name].kill()
-            report["most_with_ingest_alone"] = most_held(rig, sensors, progress, recognising=False)
+            report["most_with_ingest_alone"] = rig.most_held(sensors, progress, recognising=False)
         else:
             report = rig.measure(sensors)
     lines = (f"{name.replace('_', ' '):<24}{value}" for name, value in report.items())

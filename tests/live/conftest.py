@@ -55,7 +55,8 @@ def start_cluster(server_env, postgres, tmp_path, request):
 
     def start(**shape):
         cluster = Cluster(tmp_path, server_env, **shape)
-        request.addfinalizer(lambda: [print(p.log.read_text()[-4000:]) for p in cluster.processes])
+        logs = [process.log for process in cluster.processes.values()]
+        request.addfinalizer(lambda: [print(log.read_text()[-4000:]) for log in logs])
         request.addfinalizer(cluster.close)
         return cluster.__enter__().wait()
 
