@@ -1,10 +1,11 @@
 """Whether monitoring is running, worked out from the clock by whoever asks."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db.models import Min
 
-from devices.models import ReadingBatch
+from devices.models import ReadingBatch, Ward
 from harweb.monitoring.models import Uptime
 
 STALE_AFTER = timedelta(seconds=15)
@@ -42,8 +43,8 @@ def up_since(*, now: datetime) -> datetime | None:
     return run.started_at if run and abs(now - run.seen_at) <= STALE_AFTER else None
 
 
-def delay(ward_ids: list[int], *, now: datetime) -> timedelta:
+def delay(wards: Iterable[Ward | int], *, now: datetime) -> timedelta:
     """Return how long the oldest unrecognised batch of these wards has waited."""
-    waiting = ReadingBatch.objects.filter(pending=True, sensor__gateway__ward__in=ward_ids)
+    waiting = ReadingBatch.objects.filter(pending=True, sensor__gateway__ward__in=wards)
     oldest: datetime | None = waiting.aggregate(oldest=Min("received_at"))["oldest"]
     return now - oldest if oldest else timedelta(0)
