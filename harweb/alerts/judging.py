@@ -7,14 +7,15 @@ import msgspec
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from devices.models import Commissioning, FaultKind, ReadingBatch, SensorWatch
-from harweb.alerts import escalation, rules
+from devices.models import Commissioning, ReadingBatch
+from harweb.alerts import rules
+from harweb.alerts.life import end_cause, open_alert, supersede
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
+from harweb.alerts.repeats import known_already
 from harweb.alerts.rules import Priority, Rule, Setting
-from harweb.alerts.states import UNRESOLVED, Move, State, next_state
-from harweb.push import refresh_on_commit
+from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import IN_CHAIR
 from pipeline.spells import Kind
 from recognition.models import Track
@@ -22,7 +23,6 @@ from recognition.models import Track
 LATE_AFTER = timedelta(seconds=30)
 # An exit that is long over needs a look, but nobody has to run.
 HISTORY_AFTER = timedelta(minutes=15)
-SAME_EVENT_WITHIN = timedelta(seconds=10)
 STAND_IN = "This room has not been taught yet, so a bed exit cannot be seen."
 
 
@@ -61,10 +61,11 @@ def judge(spells: Iterable[Spell], *, until: datetime, now: datetime) -> None:
                 spell.review_at = min(due, spell.review_at or due)
         spell.save()
         for rule, setting, due in raising:
-            if not _known_already(spell, rule) and not _settled_by_staff(spell, rule, setting, due):
+            if not known_already(spell, rule) and not _settled_by_staff(spell, rule, setting, due):
                 _raise(spell, rule, setting, due, now)
         if spell.ended_at and not spell.cut_short:
-            _end_cause(spell, now)
+            for alert in spell.alerts.filter(cause_ended_at=None):
+                end_cause(alert, at=spell.ended_at)
 
 
 def judge_due(*, now: datetime, hold: Q) -> None:
@@ -77,44 +78,6 @@ def judge_due(*, now: datetime, hold: Q) -> None:
         with transaction.atomic():
             lock_wards([ward_id])
             judge(due.filter(ward=ward_id).order_by("review_at"), until=now, now=now)
-
-
-def _known_already(spell: Spell, rule: Rule) -> bool:
-    """Say whether another sensor, or an earlier pass over the same time, reported this event."""
-    if not spell.sensor_id:
-        return False
-    if _repeats_a_flap(spell, rule):
-        return True
-    same_time = Q(
-        spell__earliest_at__lte=spell.started_at + SAME_EVENT_WITHIN,
-        spell__started_at__gte=spell.earliest_at - SAME_EVENT_WITHIN,
-    )
-    another_sensor, seen = ~Q(spell__sensor=spell.sensor_id), same_time
-    if not spell.backfilled:
-        # A long silence may span an earlier event, which was over before this one was seen.
-        over = Q(cause_ended_at__lt=spell.started_at - SAME_EVENT_WITHIN)
-        seen &= (another_sensor | Q(spell__backfilled=True)) & ~over
-    seen |= another_sensor & Q(state=State.OPEN, drill=False, spell__ended_at=None)
-    whose = Q(resident=spell.resident_id) if spell.resident_id else Q(room=spell.room_id)
-    # A room's sensor names nobody, so its alert may be this resident's, or the other way round.
-    whose |= Q(room=spell.room_id, resident=None)
-    recent = Alert.objects.filter(
-        whose, ward=spell.ward_id, kind=rule.name, occurred_at__gte=spell.earliest_at - timedelta(1)
-    )
-    return recent.filter(seen).exists()
-
-
-def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:
-    """While a sensor flaps, its unanswered alert stands for the next ones. Never so for a fall."""
-    flaps = SensorWatch.objects.filter(
-        sensor=spell.sensor_id, vitals__problems__has_key=FaultKind.FLAPPING.value
-    )
-    if spell.kind == Kind.DOWN or not flaps.exists():
-        return False
-    same = Alert.objects.filter(
-        spell__sensor=spell.sensor_id, resident=spell.resident_id, kind=rule.name, drill=False
-    )
-    return bool(same.filter(state__in=UNRESOLVED).update(cause_ended_at=None))
 
 
 def _settled_by_staff(spell: Spell, rule: Rule, setting: Setting, due: datetime) -> bool:
@@ -150,29 +113,11 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
     open_alert(alert, now=now)
 
 
-def open_alert(alert: Alert, *, now: datetime) -> None:
-    escalation.start(alert, now=now)
-    alert.save()
-    alert.events.create(move=Move.RAISE, at=now)
-    refresh_on_commit([alert.ward_id])
-
-
 def _supersede_sitting_up(exit_alert: Alert, now: datetime) -> None:
     """Sitting up and then getting up is one event, so the exit takes the warning's place."""
     warnings = Alert.objects.select_for_update().filter(
         resident=exit_alert.resident_id, kind=rules.SITTING_UP.name, state__in=UNRESOLVED
     )
     for warning in warnings.filter(occurred_at__lte=exit_alert.occurred_at):
-        warning.state = next_state(warning.state, Move.SUPERSEDE)
-        warning.resolved_at, warning.escalate_at = now, None
-        warning.save(update_fields=["state", "resolved_at", "escalate_at"])
-        warning.events.create(move=Move.SUPERSEDE, at=now)
+        supersede(warning, now=now)
         exit_alert.priority = min(exit_alert.priority, warning.priority, key=Priority.values.index)
-
-
-def _end_cause(spell: Spell, now: datetime) -> None:
-    for alert in spell.alerts.filter(cause_ended_at=None):
-        alert.cause_ended_at = spell.ended_at
-        alert.save(update_fields=["cause_ended_at"])
-        alert.events.create(move=Move.END_CAUSE, at=spell.ended_at or now)
-        refresh_on_commit([alert.ward_id])

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from devices.models import Fault, FaultKind, Maintenance, Sensor, Ward, about
 from harweb.alerts import escalation, rules
-from harweb.alerts.judging import open_alert
+from harweb.alerts.life import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import Priority

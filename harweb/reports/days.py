@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from harweb.alerts.judging import open_alert
+from harweb.alerts.life import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import ROUTINE_CHANGE, Priority
