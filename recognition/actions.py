@@ -6,6 +6,7 @@ from django.db.models import Max, Q, QuerySet
 
 from devices.models import Room, Sensor
 from pipeline.errors import InputError
+from recognition.dating import lasting_past
 from recognition.models import Assignment, Resident, Stay
 
 
@@ -63,7 +64,7 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         )
     if sensor.retired_at:
         raise InputError(f"{sensor} has been taken out of use.")
-    if sensor.assignments.filter(Q(ended_at=None) | Q(ended_at__gt=at)).exists():
+    if sensor.assignments.filter(lasting_past(at)).exists():
         raise InputError(f"{sensor} was with someone at that time. Take it back first.")
     if not sensor.room_id:
         # Readings that belonged to nobody are theirs after all.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,8 @@ from pipeline.recogniser import Feed, State
 from pipeline.recording import IntArray, Samples
 from pipeline.spells import Change
 from pipeline.watching import ACTIVITY
-from recognition.episodes import splice
+from recognition.episodes import owned_by, splice
 from recognition.lineup import Lineup
-from recognition.models import Episode
 from recognition.tenures import Tenure
 
 # Longer than any model remembers: the rerun starts this much earlier, and ends this much later.
@@ -27,21 +26,6 @@ class Filled(NamedTuple):
     until: datetime
     changes: list[Change]
     state: State
-
-
-def owner(sensor: Sensor, tenure: Tenure, version_id: int | None) -> dict[str, Any]:
-    """Return the fields that say whose an episode is."""
-    return {
-        "sensor_id": sensor.pk,
-        "resident_id": tenure.resident_id,
-        "room_id": tenure.room_id,
-        "model_id": version_id,
-    }
-
-
-def newest_episode_id(sensor: Sensor) -> int | None:
-    newest_first = Episode.objects.filter(sensor=sensor).order_by("-started_at", "-pk")
-    return newest_first.values_list("pk", flat=True).first()
 
 
 def fill_in(
@@ -75,6 +59,7 @@ def _rerun(
         if run.end_us > start_us
     ]
     if found:
-        splice(found, since=tenure.started_at, **owner(sensor, tenure, lineup.version(ACTIVITY)))
+        owner = owned_by(sensor, tenure, lineup.version(ACTIVITY))
+        splice(found, since=tenure.started_at, **owner)
     changes = [change for change in watched.changes if change.at_us >= start_us]
     return Filled(as_datetime(end_us), changes, watched.state)

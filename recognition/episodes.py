@@ -8,14 +8,31 @@ from django.db.models import QuerySet
 
 from devices.bulk import upsert
 from devices.clock import as_datetime
+from devices.models import Sensor
 from pipeline.decoding import Run
 from recognition.models import Episode, ShadowEpisode
+from recognition.tenures import Tenure
 
 E = TypeVar("E", Episode, ShadowEpisode)
 
 # A longer run is stored as several episodes. A search by time can then use the index on
 # started_at, while ended_at, which changes every second, needs none.
 LONGEST = timedelta(hours=24)
+
+
+def owned_by(sensor: Sensor, tenure: Tenure, version_id: int | None) -> dict[str, Any]:
+    """Return the fields that say whose an episode is."""
+    return {
+        "sensor_id": sensor.pk,
+        "resident_id": tenure.resident_id,
+        "room_id": tenure.room_id,
+        "model_id": version_id,
+    }
+
+
+def newest_episode_id(sensor: Sensor) -> int | None:
+    newest_first = Episode.objects.filter(sensor=sensor).order_by("-started_at", "-pk")
+    return newest_first.values_list("pk", flat=True).first()
 
 
 def overlapping(episodes: QuerySet[E], start: datetime, end: datetime) -> QuerySet[E]:

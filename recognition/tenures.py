@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
 
 from devices.clock import EPOCH, as_us
 from devices.models import Sensor
 from pipeline.recording import Samples
+from recognition.dating import lasting_past
 from recognition.models import Assignment, Stay
 
 
@@ -32,7 +32,7 @@ class Tenure(NamedTuple):
 
 def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[Tenure]]:
     """Return each sensor's tenures that had not ended by ``since``, oldest first."""
-    lasting = Q(ended_at=None) | Q(ended_at__gt=since)
+    lasting = lasting_past(since)
     assignments = Assignment.objects.filter(sensor__in=[sensor.pk for sensor in sensors])
     held = list(
         assignments.filter(lasting).values_list("sensor", "resident", "started_at", "ended_at")

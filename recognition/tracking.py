@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-import numpy as np
-
 from devices.bulk import upsert
-from devices.clock import as_datetime, as_us
+from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
 from pipeline.activities import UNKNOWN
@@ -19,7 +17,7 @@ from pipeline.spells import Change
 from pipeline.streams import pack_state, unpack_state
 from pipeline.watching import ACTIVITY, FALLS, SHADOW, SLOTS, Watched, watch_each
 from recognition import backfill
-from recognition.episodes import Writer
+from recognition.episodes import Writer, newest_episode_id, owned_by
 from recognition.lineup import Lineup, Lineups
 from recognition.models import Episode, ShadowEpisode, Track
 from recognition.tenures import Tenure, tenures_since
@@ -97,19 +95,14 @@ def _followers(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> It
             sensor, track, received_at, unpack_state(bytes(track.state)), ready_made
         )
         samples = Samples.join([batch.samples for batch in own])
-        cut = (
-            int(np.searchsorted(samples.time_us, as_us(track.last_at), "right"))
-            if track.last_at
-            else 0
-        )
+        cut = int(samples.time_us.searchsorted(as_us(track.last_at or EPOCH), "right"))
         for tenure in tenures[sensor.pk]:
             if cut and len(late := tenure.clip(samples[:cut])):
                 follower.late.append((tenure, late))
             if len(new := tenure.clip(samples[cut:])):
                 follower.pieces.append((tenure, new))
-        track.seen_at = max(
-            filter(None, [track.seen_at, min(as_datetime(samples.time_us[-1]), received_at)])
-        )
+        heard_at = min(as_datetime(samples.time_us[-1]), received_at)
+        track.seen_at = max(track.seen_at or EPOCH, heard_at)
         yield follower
 
 
@@ -131,7 +124,7 @@ def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) ->
         for slot, found in _runs_by_slot(watched, lineup, end_us):
             writer = writers[slot]
             last = writer.newest.get(follower.state["newest"].get(slot))
-            owner = backfill.owner(follower.sensor, tenure, lineup.version(slot))
+            owner = owned_by(follower.sensor, tenure, lineup.version(slot))
             written.append((follower, slot, writer.extend(last, found, end_us, **owner)))  # type: ignore[arg-type]
             if slot == ACTIVITY:
                 _note_present(follower, found, end_us)
@@ -192,17 +185,14 @@ def _note_present(follower: _Follower, found: list[Run], end_us: int) -> None:
 def _fill_in(
     follower: _Follower, tenure: Tenure, samples: Samples, lineups: Lineups
 ) -> Iterator[Report]:
-    track, lineup = (
-        follower.track,
-        lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made),
-    )
+    track = follower.track
+    lineup = lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made)
     assert track.last_at
     for filled in backfill.fill_in(follower.sensor, tenure, lineup, samples, track.last_at):
         if _holds(track, tenure) and follower.state:
-            follower.state["newest"][ACTIVITY] = backfill.newest_episode_id(follower.sensor)
-            if filled.until == track.last_at and follower.state["versions"] == dict(
-                lineup.versions
-            ):
+            follower.state["newest"][ACTIVITY] = newest_episode_id(follower.sensor)
+            same_models = follower.state["versions"] == dict(lineup.versions)
+            if filled.until == track.last_at and same_models:
                 # The rerun has seen samples that the live models missed, such as a fall's impact.
                 follower.state |= {slot: filled.state[slot] for slot in (ACTIVITY, FALLS)}
         yield Report(follower.sensor, tenure, lineup, filled.until, filled.changes, backfilled=True)

@@ -125,7 +125,7 @@ class Home:
 
     def plan(self, resident, now=None, **rules):
         """Change rules of a care plan, each given as a Setting or as its arguments."""
-        [plan] = CarePlan.of_each([resident.pk]).values()
+        plan = CarePlan.of(resident.pk)
         changed = {k: v if isinstance(v, Setting) else Setting(*v) for k, v in rules.items()}
         actions.save_plan(resident, plan.settings | changed, by=self.nurse, now=now or self.since)
 

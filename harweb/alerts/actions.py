@@ -19,6 +19,7 @@ from harweb.records import audit
 from pipeline.errors import InputError
 from pipeline.spells import Kind
 from recognition import labels
+from recognition.dating import holding_at
 from recognition.models import Resident
 
 LONGEST_PAUSE = {Reason.WITH_THEM: timedelta(hours=2), Reason.AWAY: timedelta(days=14)}
@@ -82,7 +83,7 @@ def _take_word(spell: Spell, alert: Alert, by: User, now: datetime) -> None:
 def record_missed_fall(
     resident: Resident, at: datetime, note: str, *, by: User, now: datetime
 ) -> Alert:
-    stay = resident.stays.filter(Q(ended_at=None) | Q(ended_at__gt=at), started_at__lte=at).first()
+    stay = resident.stays.filter(holding_at(at)).first()
     if at > now or not stay:
         raise InputError("They were not staying here at that time.")
     alert = Alert.objects.create(

@@ -16,6 +16,7 @@ from harweb.api.filters import DayField, IdFilter, MomentFilter
 from harweb.records import audit, retention
 from harweb.records.models import AuditEntry, Retention
 from harweb.reports import figures
+from harweb.reports.period import Period
 
 
 class PeriodSerializer(serializers.Serializer[None]):
@@ -70,7 +71,7 @@ class ReportSerializer(serializers.Serializer[Any]):
 def answer(view: Guarded) -> Response:
     """Answer with the report of the ward or resident that ``view`` looks up."""
     whose, given = view.get_object(), view.given(PeriodSerializer, view.request.query_params)
-    report = figures.report(whose, figures.Period.of(**given), now=timezone.now())
+    report = figures.report(whose, Period.of(**given), now=timezone.now())
     return Response(ReportSerializer(asdict(report)).data)
 
 

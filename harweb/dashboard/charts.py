@@ -13,11 +13,21 @@ from harweb.alerts.models import Alert
 from harweb.dashboard import words
 from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import Cause
-from pipeline.activities import UNKNOWN, WALKING, WORDS, colour_of, in_words
+from pipeline.activities import (
+    LYING,
+    SITTING_ON_CHAIR,
+    UNKNOWN,
+    WALKING,
+    WORDS,
+    colour_of,
+    in_words,
+)
 from pipeline.recording import US_PER_S, Samples
 
 Figure = dict[str, Any]
 NO_DATA, ALERTS, STAFF = "No data", "Alerts", "Staff said"
+LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
+MOST_POINTS = 4000
 GAP = {
     "color": "rgba(0,0,0,0)",
     "pattern": {"shape": "/", "size": 6, "solidity": 0.25, "fgcolor": colour_of(UNKNOWN)},
@@ -84,8 +94,7 @@ def days(spans: Sequence[Span], dates: Sequence[date]) -> Figure:
     ticks = list(range(0, 25, 3))
     xaxis = {"range": [0, 24], "tickvals": ticks, "ticktext": [f"{hour:02}:00" for hour in ticks]}
     layout = _layout(list(reversed(rows.values())), 20)
-    legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
-    return {"data": data, "layout": layout | {"xaxis": xaxis, "legend": legend}}
+    return {"data": data, "layout": layout | {"xaxis": xaxis, "legend": LEGEND}}
 
 
 def measure(dates: list[date], values: list[float], usual: tuple[float, float] | None) -> Figure:
@@ -112,21 +121,29 @@ def measure(dates: list[date], values: list[float], usual: tuple[float, float] |
     }
 
 
-def acceleration(samples: Samples) -> Figure:
-    """Draw a few seconds of a wearable's three axes."""
-    time_s = ((samples.time_us - samples.time_us[0]) / US_PER_S).tolist()
-    colours = ("var(--accent)", "var(--muted)", colour_of(WALKING))
+def acceleration(samples: Samples, zero_us: int) -> Figure:
+    """Draw a wearable's three axes, in seconds from ``zero_us``."""
+    samples = samples[:: 1 + len(samples) // MOST_POINTS]
+    time_s = ((samples.time_us - zero_us) / US_PER_S).round(3).tolist()
+    colours = map(colour_of, (LYING, SITTING_ON_CHAIR, WALKING))
     data = [
         {
             "x": time_s,
-            "y": values.round(3).tolist(),
+            "y": values.astype(float).round(3).tolist(),
             "name": axis,
+            "mode": "lines",
             "line": {"color": colour, "width": 1.5},
         }
         for axis, values, colour in zip("xyz", samples.values.T, colours, strict=False)
     ]
-    axes = {"xaxis": {"ticksuffix": " s"}, "yaxis": {"ticksuffix": " g", "range": [-1.6, 1.6]}}
-    return {"data": data, "layout": {"height": 170, "showlegend": False, **axes}}
+    # Gravity is always in view, so that a sleeper's noise does not look like movement.
+    in_view = {"fixedrange": True, "autorangeoptions": {"include": [-1.2, 1.2]}}
+    yaxis = {"title": {"text": "acceleration, g"}, **in_view}
+    xaxis = {"title": {"text": "seconds from its start"}, "zerolinecolor": "var(--text)"}
+    return {
+        "data": data,
+        "layout": {"height": 240, "legend": LEGEND, "xaxis": xaxis, "yaxis": yaxis},
+    }
 
 
 def _by_activity(spans: Sequence[Span]) -> dict[str, list[Span]]:

@@ -3,14 +3,8 @@
 from html import escape
 from typing import Any
 
-from devices.clock import as_us
-from harweb.dashboard.charts import Figure
+from harweb.dashboard.charts import LEGEND, Figure
 from harweb.reports.figures import Report
-from harweb.reports.incident import Incident
-from pipeline.activities import COLOURS, LYING, SITTING_ON_CHAIR, WALKING
-
-LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
-MOST_POINTS = 4000
 
 
 def _bars(
@@ -79,27 +73,3 @@ def of_report(report: Report) -> dict[str, Figure]:
             lying=True,
         ),
     }
-
-
-def acceleration(incident: Incident) -> Figure:
-    samples = incident.samples[:: 1 + len(incident.samples) // MOST_POINTS]
-    time_s = ((samples.time_us - as_us(incident.moment)) / 1e6).round(3).tolist()
-    data = [
-        {
-            "x": time_s,
-            "y": samples.values[:, index].astype(float).round(3).tolist(),
-            "name": axis,
-            "mode": "lines",
-            "line": {"color": COLOURS[colour], "width": 1.5},
-        }
-        for index, (axis, colour) in enumerate(
-            zip("xyz", (LYING, SITTING_ON_CHAIR, WALKING), strict=True)
-        )
-    ]
-    layout = {
-        "height": 240,
-        "legend": LEGEND,
-        "xaxis": {"title": {"text": "seconds from its start"}, "zerolinecolor": "var(--text)"},
-        "yaxis": {"title": {"text": "acceleration, g"}, "fixedrange": True},
-    }
-    return {"data": data, "layout": layout}

@@ -25,6 +25,7 @@ from recognition.lineup import Lineups
 from recognition.models import Agreement, Assignment, Stay, Track
 
 SHARE_LASTS = timedelta(minutes=30)
+UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
 
 
 class _Track(NamedTuple):
@@ -69,15 +70,11 @@ class Roster:
         rows = found.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
         tracks = {row[:3]: row[3:] for row in rows}
         for pk, own in self.facts.items():
-            own.tracks = [
-                _Track(given.sensor, *track)
-                for given in own.assignments
-                if (
-                    track := tracks.get(
-                        (given.sensor_id, pk, max(given.started_at, own.stay.started_at))
-                    )
-                )
-            ]
+            own.tracks = []
+            for given in own.assignments:
+                held_since = max(given.started_at, own.stay.started_at)
+                if track := tracks.get((given.sensor_id, pk, held_since)):
+                    own.tracks.append(_Track(given.sensor, *track))
         return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
 
 
@@ -130,8 +127,7 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
     seen_ms = max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None)
     tile = labels | {"seen_ms": seen_ms}
     if own.withdrawn:
-        refused = {"status": "unmonitored", "headline": "Not monitored", "blind": False}
-        return tile | _unseen(own, now) | refused | {"detail": "Agreement withdrawn"}
+        return tile | _unmonitored("Agreement withdrawn") | {"blind": False}
     live = (
         t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
     )
@@ -142,11 +138,7 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
     faults = [outages.blinding(given.sensor, heard.get(given.sensor)) for given in own.assignments]
     # Of a silent sensor, the care plan says when it counts as not monitoring.
     if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
-        unseen |= {
-            "status": "unmonitored",
-            "headline": "Not monitored",
-            "detail": str(faults[0]),
-        }
+        unseen = _unmonitored(str(faults[0]))
     if own.pause and own.pause.reason == Reason.AWAY:
         unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}
     return tile | unseen
@@ -175,27 +167,20 @@ def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
 
 
 def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
-    unseen = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
     if not own.assignments:
-        return unseen | {
-            "status": "unmonitored",
-            "headline": "Not monitored",
-            "detail": "No sensor",
-        }
-    seen_at = max((track.seen_at for track in own.tracks if track.seen_at), default=None)
-    if seen_at is None:
-        return unseen | {
-            "status": "unmonitored",
-            "headline": "Not monitored",
-            "detail": "No data yet",
-        }
+        return _unmonitored("No sensor")
+    if not (seen_at := max((track.seen_at for track in own.tracks if track.seen_at), default=None)):
+        return _unmonitored("No data yet")
     known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
     known_at, activity = max(known, default=(own.stay.started_at, ""))
-    headline = f"Last seen {words.since(seen_at, now)} ago"
-    if now - seen_at <= QUIET_AFTER:
-        headline, unseen["age"] = "Not sure", f"{words.since(seen_at, now)} ago"
+    ago = f"{words.since(seen_at, now)} ago"
+    headline, age = ("Not sure", ago) if now - seen_at <= QUIET_AFTER else (f"Last seen {ago}", "")
     if (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s:
-        return unseen | {"status": "unmonitored", "headline": "Not monitored", "detail": headline}
+        return _unmonitored(headline) | {"age": age}
     before = "down after a fall" if own.down_since else in_words(activity).lower()
     detail = f"Before that: {before}" if before else ""
-    return unseen | {"status": "quiet", "headline": headline, "detail": detail}
+    return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
+
+
+def _unmonitored(why: str) -> dict[str, Any]:
+    return UNSEEN | {"status": "unmonitored", "headline": "Not monitored", "detail": why}

@@ -125,7 +125,7 @@ def _answer_alerts(
     spells: list[Spell], stay: Stay, rng: np.random.Generator, now: datetime
 ) -> None:
     """Store the alerts that the care plan would have raised, each answered by a colleague."""
-    [plan] = (plan.settings for plan in CarePlan.of_each([stay.resident_id]).values())
+    plan = CarePlan.of(stay.resident_id).settings
     colleague, alerts = User.objects.get(username=COLLEAGUE), []
     for spell in spells:
         for rule, setting in settings_for(spell, plan):

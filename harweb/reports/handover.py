@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Q
 from django.utils import timezone
 
 from devices.models import Ward
@@ -14,6 +13,7 @@ from harweb.reports.days import risings, seconds_in
 from harweb.reports.layers import local_moment
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from pipeline.activities import IN_BED, ON_FEET
+from recognition.dating import during
 from recognition.models import Stay
 
 
@@ -42,9 +42,8 @@ def shift_before(moment: datetime) -> tuple[datetime, datetime]:
 
 
 def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[Line]:
-    during = Q(started_at__lt=end) & (Q(ended_at=None) | Q(ended_at__gt=start))
-    found = Stay.objects.in_wards([ward]).filter(during).select_related("resident", "room")
-    stays = {stay.resident_id: stay for stay in found}
+    found = Stay.objects.in_wards([ward]).filter(during(start, end))
+    stays = {stay.resident_id: stay for stay in found.select_related("resident", "room")}
     alerts, pauses = defaultdict(list), defaultdict(list)
     raised = Alert.objects.filter(
         drill=False, resident__in=stays, occurred_at__gte=start, occurred_at__lt=end

@@ -15,10 +15,11 @@ from harweb.alerts.rules import Setting
 from harweb.faults.outages import upstream
 from harweb.faults.states import FAULTS
 from harweb.reports.layers import Span
-from harweb.reports.timeline import timelines, trust
+from harweb.reports.timeline import Cause, timelines, trust
 from pipeline.activities import UNKNOWN
 from pipeline.recording import NO_SAMPLES, Samples
 from pipeline.signals import SIGNALS
+from recognition.dating import holding_at
 from recognition.episodes import overlapping
 from recognition.models import Assignment, Episode, ModelVersion
 from recognition.tenures import tenures_since
@@ -47,9 +48,7 @@ def incident(alert: Alert, *, sensed: bool = True, now: datetime) -> Incident:
     models = ModelVersion.objects.defer("bundle", "scores")
     return Incident(
         moment,
-        _spans(alert, sensor, moment - TIMELINE_AROUND, moment + TIMELINE_AROUND, now)
-        if sensed
-        else [],
+        _spans(alert, sensor, moment, now) if sensed else [],
         sensor,
         _samples(alert, sensor, moment) if sensor and sensed else NO_SAMPLES,
         msgspec.convert(alert.setting, Setting | None),
@@ -59,26 +58,21 @@ def incident(alert: Alert, *, sensed: bool = True, now: datetime) -> Incident:
 
 
 def _sensors(alert: Alert) -> list[Sensor]:
-    at = alert.occurred_at
-    worn = Assignment.objects.filter(
-        Q(ended_at=None) | Q(ended_at__gt=at), resident=alert.resident_id, started_at__lte=at
-    )
+    worn = Assignment.objects.filter(holding_at(alert.occurred_at), resident=alert.resident_id)
     there = Q(pk__in=worn.values("sensor")) | Q(room=alert.room_id, room__isnull=False)
     return sorted(Sensor.objects.filter(there).select_related("gateway"), key=trust)
 
 
-def _spans(
-    alert: Alert, sensor: Sensor | None, start: datetime, end: datetime, now: datetime
-) -> list[Span]:
+def _spans(alert: Alert, sensor: Sensor | None, moment: datetime, now: datetime) -> list[Span]:
+    start, end = moment - TIMELINE_AROUND, moment + TIMELINE_AROUND
     if alert.resident_id:
         return timelines([alert.resident_id], start, end, now=now)[alert.resident_id]
     if not sensor:
         return []
     episodes = overlapping(Episode.objects.filter(sensor=sensor, resident=None), start, end)
+    why = {UNKNOWN: Cause.UNSURE.value}
     return [
-        Span(
-            e.started_at, e.ended_at, e.activity, "unsure" if e.activity == UNKNOWN else str(sensor)
-        )
+        Span(e.started_at, e.ended_at, e.activity, why.get(e.activity, str(sensor)))
         for e in episodes
     ]
 
@@ -97,6 +91,4 @@ def _samples(alert: Alert, sensor: Sensor, moment: datetime) -> Samples:
 def _faults(alert: Alert, sensors: set[Sensor]) -> list[Fault]:
     keys = [key for sensor in sensors for key in (key_of(sensor), *upstream(sensor))]
     devices = reduce(or_, (Q(**{name: pk}) for name, pk in keys), Q(pk=alert.fault_id))
-    at = alert.occurred_at
-    then = Q(started_at__lte=at) & (Q(ended_at=None) | Q(ended_at__gte=at))
-    return list(FAULTS.filter(devices, then | Q(pk=alert.fault_id)))
+    return list(FAULTS.filter(devices, holding_at(alert.occurred_at) | Q(pk=alert.fault_id)))

@@ -1,21 +1,21 @@
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from harweb.celery import app
 from harweb.reports import days
 from harweb.reports.models import MonitoredShare
 from harweb.reports.timeline import monitored_share, timelines
-from recognition.models import Resident
+from recognition.dating import lasting_past
+from recognition.models import Resident, Stay
 
 
 @app.task
 def summarise_days() -> None:
     now = timezone.now()
     recent = now - timedelta(days.UNSETTLED_DAYS + 1)
-    staying = Q(stays__isnull=False) & (Q(stays__ended_at=None) | Q(stays__ended_at__gt=recent))
-    residents = list(Resident.objects.filter(staying).distinct())
+    staying = Stay.objects.filter(lasting_past(recent)).values("resident")
+    residents = list(Resident.objects.filter(pk__in=staying))
     for resident in residents:
         [spans] = timelines([resident.pk], now - timedelta(hours=24), now, now=now).values()
         MonitoredShare(resident=resident, share=monitored_share(spans), at=now).save()

@@ -17,6 +17,7 @@ from harweb.monitoring.models import Uptime
 from harweb.reports.layers import Span, flatten
 from pipeline.activities import UNKNOWN
 from pipeline.signals import SIGNALS
+from recognition.dating import during
 from recognition.episodes import overlapping
 from recognition.models import Agreement, Assignment, Episode, Stay
 
@@ -56,14 +57,9 @@ def timelines(
 ) -> dict[int, list[Span]]:
     """Return the residents' timelines, in the same number of queries however many they are."""
     end = min(end, now)
-    lasting = Q(started_at__lt=end) & (Q(ended_at=None) | Q(ended_at__gt=start))
-    theirs = Q(resident__in=resident_ids)
-    stays, given, excused, said = (
-        defaultdict(list),
-        defaultdict(list),
-        defaultdict(list),
-        defaultdict(list),
-    )
+    theirs, lasting = Q(resident__in=resident_ids), during(start, end)
+    stays, given = defaultdict(list), defaultdict(list)
+    excused, said = defaultdict(list), defaultdict(list)
     for stay in Stay.objects.filter(theirs, lasting):
         stays[stay.resident_id].append(Span(stay.started_at, stay.ended_at or end, UNKNOWN))
     for assignment in Assignment.objects.filter(theirs, lasting).select_related("sensor__gateway"):

@@ -138,6 +138,10 @@ class Schedule(models.Model):
     def __str__(self) -> str:
         return f"Schedule of {self.ward}"
 
+    @classmethod
+    def of(cls, ward: Ward) -> Self:
+        return cls.objects.filter(ward=ward).first() or cls(ward=ward)
+
 
 class TrainingRun(models.Model):
     class State(models.TextChoices):

@@ -28,6 +28,10 @@ class CarePlan(models.Model):
         return DEFAULT | msgspec.convert(self.rules, Settings)
 
     @classmethod
+    def of(cls, resident_id: int) -> "CarePlan":
+        return cls.of_each([resident_id])[resident_id]
+
+    @classmethod
     def of_each(cls, resident_ids: Iterable[int]) -> dict[int, "CarePlan"]:
         ids = set(resident_ids)
         return {pk: cls(resident_id=pk) for pk in ids} | cls.objects.in_bulk(ids)

@@ -55,7 +55,7 @@ class AwayForm(forms.Form):
 @require_http_methods(["GET", "POST"])
 def plan(request: Request, resident_id: int) -> HttpResponse:
     resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
-    [saved] = CarePlan.of_each([resident.pk]).values()
+    saved = CarePlan.of(resident.pk)
     preset = PRESETS.get(request.GET.get("preset", ""))
     draft = preset.settings if preset else saved.settings
     rows = [RuleForm(request.POST or None, rule, draft[rule.name]) for rule in PLAN_RULES]

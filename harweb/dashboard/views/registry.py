@@ -72,7 +72,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     context = {
         "rows": rows,
         "versions": VERSIONS.in_wards([ward])[:50],
-        "schedule": Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward),
+        "schedule": Schedule.of(ward),
         "runs": TrainingRun.objects.in_wards([ward])
         .select_related("room")
         .defer("rival_scores")[:8],

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
+from devices.clock import as_us
 from devices.models import Ward
 from harweb.access.rights import Right
 from harweb.alerts import rules
@@ -21,16 +22,18 @@ from harweb.dashboard.scope import Request, find, find_resident, find_ward
 from harweb.records import audit
 from harweb.records.agreements import to_review
 from harweb.reports import figures, sheets
-from harweb.reports.figures import Period
 from harweb.reports.incident import TIMELINE_AROUND, incident
 from harweb.reports.layers import flatten
+from harweb.reports.mistakes import Errors
+from harweb.reports.period import Period
+from harweb.reports.responses import Shift
 from recognition.models import Resident
 
 TABLES = {
-    "responses": figures.Shift,
+    "responses": Shift,
     "falls": figures.Falls,
     "monitored": figures.Monitored,
-    "models": figures.Errors,
+    "models": Errors,
 }
 ALERT_COLUMNS = {
     "alert": "pk",
@@ -75,14 +78,13 @@ def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
 def _figures(whose: Ward | Resident, period: Period) -> dict[str, Any]:
     report = figures.report(whose, period, now=timezone.now())
     staying = sum(row.staying_hours for row in report.monitored)
+    monitored = sum(row.monitored_hours for row in report.monitored)
     return {
         "report": report,
         "charts": report_charts.of_report(report),
         "all_falls": report.falls[-1],
         "answered": any(shift.median_s is not None for shift in report.responses),
-        "share": sum(row.monitored_hours for row in report.monitored) / staying
-        if staying
-        else None,
+        "share": monitored / staying if staying else None,
     }
 
 
@@ -109,7 +111,7 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
         return _csv(request.GET["csv"], resident, period)
     now, (start, end) = timezone.now(), period.bounds
     audit.record(audit.Kind.EXPORT, "Opened an inspection pack", resident, by=request.user, now=now)
-    alerts, [plan] = figures.alerts_of(resident, period), CarePlan.of_each([resident.pk]).values()
+    alerts, plan = figures.alerts_of(resident, period), CarePlan.of(resident.pk)
     falls: QuerySet[Alert] = ALERTS.filter(pk__in=alerts.filter(kind=rules.FALL.name))
     real = falls.exclude(outcome=Outcome.FALSE).prefetch_related("events__by")
     kinds = alerts.values_list("kind").annotate(
@@ -144,11 +146,11 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
         return sheets.download(f"alert-{alert.pk}", ["at", "step", "by", "detail"], steps)
     found = incident(alert, now=timezone.now())
     start, end = found.moment - TIMELINE_AROUND, found.moment + TIMELINE_AROUND
-    spans = flatten([found.spans], start, end)
+    spans, samples = flatten([found.spans], start, end), found.samples
     context = {
         "alert": alert,
         "incident": found,
         "timeline": spans and charts.timeline(spans, [alert], [], start, end),
-        "acceleration": len(found.samples) and report_charts.acceleration(found),
+        "acceleration": len(samples) and charts.acceleration(samples, as_us(found.moment)),
     }
     return render(request, "alerts/detail.html", context)

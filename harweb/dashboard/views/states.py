@@ -19,10 +19,7 @@ from pipeline.activities import in_words
 from recognition import discovery
 from recognition.models import ModelVersion
 
-NAMES = [
-    ("", "Choose"),
-    *((a, in_words(a)) for a in discovery.NAMES),
-]
+NAMES = [("", "Choose"), *((a, in_words(a)) for a in discovery.NAMES)]
 SHOWN = timedelta(seconds=8)
 
 
@@ -55,4 +52,5 @@ def _example(sensor_id: int, start_us: int, end_us: int) -> dict[str, Any]:
     samples = samples_between(
         usable_batches(sensor_id), max(middle - SHOWN / 2, start), min(middle + SHOWN / 2, end)
     )
-    return {"start": start, "end": end, "figure": len(samples) and charts.acceleration(samples)}
+    figure = len(samples) and charts.acceleration(samples, start_us)
+    return {"start": start, "end": end, "figure": figure}

@@ -21,6 +21,7 @@ from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from pipeline.activities import TEACHABLE, in_words
 from recognition import labels
+from recognition.dating import during
 from recognition.models import Resident
 
 RECENT = timedelta(minutes=10)
@@ -91,7 +92,7 @@ def _figure(
     resident: Resident, spans: list[Span], start: datetime, end: datetime
 ) -> dict[str, Any]:
     alerts = list(resident.alerts.filter(occurred_at__range=(start, end)))
-    found = resident.corrections.filter(started_at__lt=end, ended_at__gt=start).select_related("by")
+    found = resident.corrections.filter(during(start, end)).select_related("by")
     newest_first = [
         [Span(c.started_at, c.ended_at, c.activity, f"{c.get_source_display()} by {c.by}")]
         for c in found.reverse()

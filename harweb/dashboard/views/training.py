@@ -97,7 +97,7 @@ def train_method(request: Request, ward_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def schedule(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
-    current = Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward)
+    current = Schedule.of(ward)
     form = ScheduleForm(request.POST or None, instance=current)
     if form.is_valid():
         scheduling.save_schedule(current, now=timezone.now())

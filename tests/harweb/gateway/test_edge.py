@@ -39,8 +39,8 @@ def test_an_edge_decides_on_nothing_twice_after_a_restart(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "fault"),
     [
-        (lambda values: np.repeat(values[:1], len(values), axis=0), "Frozen"),
-        (lambda values: values * 9.81, "Out of range"),
+        (lambda values: np.repeat(values[:1], len(values), axis=0), "Sensor frozen"),
+        (lambda values: values * 9.81, "Readings out of range"),
     ],
 )
 def test_a_broken_sensor_behind_an_edge_never_passes_for_a_sleeper(home, tmp_path, spoil, fault):

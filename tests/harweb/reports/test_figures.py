@@ -9,9 +9,12 @@ from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome
 from harweb.monitoring import admissions
 from harweb.reports import days, figures
+from harweb.reports.mistakes import Errors
+from harweb.reports.period import Period
+from harweb.reports.responses import Shift
 from tests.home import FALLS, GETS_UP, NIGHT, Home, later
 
-JANUARY = figures.Period(date(2026, 1, 1), date(2026, 1, 31))
+JANUARY = Period(date(2026, 1, 1), date(2026, 1, 31))
 
 
 def alert(resident, at, wait_s=None, kind="bed_exit", **fields):
@@ -31,9 +34,9 @@ def test_response_times_go_by_the_shift_on_the_homes_clock(home):
     alert(resident, NIGHT, state="logged")
 
     assert figures.report(home.ward, JANUARY, now=later(hours=9)).responses == [
-        figures.Shift("07:00 to 14:00", 1, 0, 7, 7, 7),
-        figures.Shift("14:00 to 22:00", 0, 0, None, None, None),
-        figures.Shift("22:00 to 07:00", 4, 1, 20, 76, 90),
+        Shift("07:00 to 14:00", 1, 0, 7, 7, 7),
+        Shift("14:00 to 22:00", 0, 0, None, None, None),
+        Shift("22:00 to 07:00", 4, 1, 20, 76, 90),
     ]
 
 
@@ -59,9 +62,9 @@ def test_false_and_missed_alerts_are_laid_at_the_model_in_force(home):
         actions.record_missed_fall(resident, later(hours=1), "", by=home.nurse, now=now)
 
     assert figures.report(home.ward, JANUARY, now=now).models == [
-        figures.Errors("Built-in rules, untrained", "Fall", 1, 1, 0, 1),
-        figures.Errors("No sensor that sees falls", "Fall", 0, 0, 0, 1),
-        figures.Errors(str(tagged.stay.room.deployments.get().model), "Bed exit", 1, 0, 1, None),
+        Errors("Built-in rules, untrained", "Fall", 1, 1, 0, 1),
+        Errors("No sensor that sees falls", "Fall", 0, 0, 0, 1),
+        Errors(str(tagged.stay.room.deployments.get().model), "Bed exit", 1, 0, 1, None),
     ]
 
 
@@ -71,9 +74,7 @@ def test_monitored_time_is_the_share_of_finished_days_with_a_known_activity(home
     resident.episodes.create(activity="lying", started_at=NIGHT, ended_at=later(hours=6), **seen)
     days.bring_up_to_date(resident, now=later(hours=30))
 
-    [row] = figures.report(
-        resident, figures.Period(*[NIGHT.date()] * 2), now=later(hours=30)
-    ).monitored
+    [row] = figures.report(resident, Period(*[NIGHT.date()] * 2), now=later(hours=30)).monitored
 
     assert (row.share, row.main_gap) == (pytest.approx(0.25), "Sensor silent")
 
