@@ -23,7 +23,7 @@ def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str
     fields = [f for f in meta.concrete_fields if not f.primary_key or rows[0].pk is not None]
     column = {field.name: quote(str(field.column)) for field in fields}
     # One array a column, bound by the server: nothing is quoted or parsed value by value.
-    arrays = ", ".join(f"%s::{str(f.db_type(connection)).partition('(')[0]}[]" for f in fields)
+    arrays = ", ".join(f"%b::{str(f.db_type(connection)).partition('(')[0]}[]" for f in fields)
     changes = ", ".join(f"{column[name]} = EXCLUDED.{column[name]}" for name in update)
     statement = (
         f"INSERT INTO {quote(meta.db_table)} ({', '.join(column.values())}) "

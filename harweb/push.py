@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 from threading import Lock, Thread
 
 from channels.layers import channel_layers
@@ -17,20 +18,26 @@ SEND_TIMEOUT_S = 2
 REJOIN_EVERY_S = 60
 
 
+class Changed(IntEnum):
+    """How much a page must read again. Each includes those before it."""
+
+    READINGS, ALERTS, ANYTHING = range(3)
+
+
 class News:
-    """That something changed, and whether it was more than new readings."""
+    """That something changed, and the most that it may have been."""
 
     def __init__(self) -> None:
-        self.arrived, self._is_more = asyncio.Event(), False
+        self.arrived, self._most = asyncio.Event(), Changed.READINGS
 
-    def tell(self, *, only_readings: bool) -> None:
-        self._is_more |= not only_readings
+    def tell(self, changed: Changed) -> None:
+        self._most = max(self._most, changed)
         self.arrived.set()
 
-    def take(self) -> bool:
-        is_more, self._is_more = self._is_more, False
+    def take(self) -> Changed:
+        most, self._most = self._most, Changed.READINGS
         self.arrived.clear()
-        return is_more
+        return most
 
 
 _loop: asyncio.AbstractEventLoop | None = None
@@ -38,9 +45,9 @@ _loop_lock = Lock()
 _watchers: dict[News, Iterable[int]] = {}
 
 
-def refresh_on_commit(ward_ids: Iterable[int], *, only_readings: bool = False) -> None:
+def refresh_on_commit(ward_ids: Iterable[int], changed: Changed = Changed.ANYTHING) -> None:
     if wards := list(ward_ids):
-        message = {"type": "changed", "wards": wards, "only_readings": only_readings}
+        message = {"type": "changed", "wards": wards, "changed": int(changed)}
         transaction.on_commit(lambda: asyncio.run_coroutine_threadsafe(_send(message), _sender()))
 
 
@@ -94,12 +101,12 @@ async def _relay() -> None:
         await layer.group_add(GROUP, channel)
         # Anything may have been missed while nobody listened.
         for news in _watchers:
-            news.tell(only_readings=False)
+            news.tell(Changed.ANYTHING)
         while True:
             message = await layer.receive(channel)
             for news, watched in _watchers.items():
                 if not set(message["wards"]).isdisjoint(watched):
-                    news.tell(only_readings=message["only_readings"])
+                    news.tell(Changed(message["changed"]))
     finally:
         async with asyncio.timeout(SEND_TIMEOUT_S):
             await layer.group_discard(GROUP, channel)

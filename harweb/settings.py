@@ -83,6 +83,7 @@ if DATABASE_URL:
     DATABASES = {"default": env.db_url_config(DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}}
     if "postgresql" not in DATABASES["default"]["ENGINE"]:
         raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database.")
+    DATABASES["default"]["ENGINE"] = "harweb.postgresql"
     DATABASES["default"]["OPTIONS"] = {
         "pool": {"min_size": 1, "max_size": 12, "timeout": 2, "reconnect_timeout": 2},
         "connect_timeout": 2,

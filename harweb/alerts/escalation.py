@@ -9,7 +9,7 @@ from harweb.alerts import delivery
 from harweb.alerts.models import Alert, Contact, Screen
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
-from harweb.push import refresh_on_commit
+from harweb.push import Changed, refresh_on_commit
 
 CLAIM_LASTS = timedelta(minutes=10)
 # Sent is not seen, so once the chain is used up its last link hears of an urgent alert again.
@@ -47,7 +47,7 @@ def escalate_due(*, now: datetime) -> None:
             if alert := due.select_for_update(skip_locked=True).filter(pk=alert_id).first():
                 _escalate(alert, now)
                 alert.save()
-                refresh_on_commit([alert.ward_id])
+                refresh_on_commit([alert.ward_id], Changed.ALERTS)
 
 
 def _chain(alert: Alert) -> list[Contact]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from harweb.alerts import escalation
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Move, next_state
-from harweb.push import refresh_on_commit
+from harweb.push import Changed, refresh_on_commit
 
 
 def open_alert(alert: Alert, *, now: datetime) -> None:
@@ -30,4 +30,4 @@ def end_cause(alert: Alert, *, at: datetime) -> None:
 
 def _note(alert: Alert, move: Move, at: datetime) -> None:
     alert.events.create(move=move, at=at)
-    refresh_on_commit([alert.ward_id])
+    refresh_on_commit([alert.ward_id], Changed.ALERTS)

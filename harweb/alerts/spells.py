@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from devices.clock import as_datetime
+from devices.models import Room
 from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
@@ -13,6 +14,7 @@ from pipeline.spells import Kind
 from pipeline.watching import ACTIVITY, FALLS
 from recognition.lineup import Lineups
 from recognition.models import Resident
+from recognition.tenures import Tenure
 from recognition.tracking import Report
 
 EXITS = (Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR)
@@ -22,9 +24,7 @@ BACKFILLED_KINDS = (Kind.SAT_UP, *EXITS, Kind.DOWN)
 
 def record(reports: Sequence[Report], *, now: datetime) -> set[int]:
     """Store what recognition found, raise what is due, and return the wards concerned."""
-    residents = Resident.objects.filter(pk__in={r.tenure.resident_id for r in reports} - {None})
-    ward_of = dict(residents.values_list("pk", "ward"))
-    wards = [ward_of.get(r.tenure.resident_id or 0, r.sensor.gateway.ward_id) for r in reports]
+    wards = _wards_of([report.tenure for report in reports])
     eventful = [(r, ward) for r, ward in zip(reports, wards, strict=True) if r.changes]
     if eventful:
         lock_wards(ward for _, ward in eventful)
@@ -34,6 +34,15 @@ def record(reports: Sequence[Report], *, now: datetime) -> set[int]:
             if any(change.kind == Kind.DOWN for change in report.changes):
                 refresh_on_commit([ward_id])
     return set(wards)
+
+
+def _wards_of(tenures: list[Tenure]) -> list[int]:
+    """Alerts go to the ward that a resident is in now, which need not be where they were seen."""
+    residents = Resident.objects.filter(pk__in={t.resident_id for t in tenures if t.resident_id})
+    rooms = Room.objects.filter(pk__in={t.room_id for t in tenures if not t.resident_id})
+    of_resident = dict(residents.order_by().values_list("pk", "ward"))
+    of_room = dict(rooms.values_list("pk", "ward"))
+    return [of_resident[t.resident_id] if t.resident_id else of_room[t.room_id] for t in tenures]
 
 
 def _record(report: Report, ward_id: int, lineups: Lineups, now: datetime) -> None:

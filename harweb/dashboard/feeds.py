@@ -5,6 +5,7 @@ import logging
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from django.utils import timezone
 
 from harweb import push
 from harweb.dashboard.state import STOPPED, LiveState, View
+from harweb.push import Changed
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -47,10 +49,11 @@ class Feed:
         with push.watching(self.view.ward_ids, self.news):
             while True:
                 # Everything is read at each heartbeat, so a lost message costs no more than that.
-                if self.news.take() or monotonic() >= self.whole_due:
+                changed = self.news.take()
+                if changed == Changed.ANYTHING or monotonic() >= self.whole_due:
                     self.state, self.whole_due = None, monotonic() + within_a_heartbeat()
                 try:
-                    state = await in_thread(self._read)
+                    state = await in_thread(partial(self._read, changed))
                 except Exception as error:
                     logger.warning("The live state could not be read: %r", error)
                     self.state, state = None, {"trouble": STOPPED}
@@ -62,8 +65,11 @@ class Feed:
                     async with asyncio.timeout(self.whole_due - monotonic()):
                         await self.news.arrived.wait()
 
-    def _read(self) -> dict[str, Any]:
-        self.state = self.state or LiveState(self.view, now=timezone.now())
+    def _read(self, changed: Changed) -> dict[str, Any]:
+        if not self.state:
+            self.state = LiveState(self.view, now=timezone.now())
+        elif changed == Changed.ALERTS:
+            self.state.read_alerts(now=timezone.now())
         return self.state.read(now=timezone.now())
 
 
@@ -72,7 +78,7 @@ def following(view: View, fresh: asyncio.Event) -> Iterator[Feed]:
     """Set ``fresh`` whenever the feed has a new state. A slow reader only ever skips old ones."""
     feed = _feeds[view] = _feeds.get(view) or Feed(view)
     feed.readers.add(fresh)
-    feed.news.tell(only_readings=False)
+    feed.news.tell(Changed.ANYTHING)
     try:
         yield feed
     finally:

@@ -43,15 +43,19 @@ class LiveState:
     """A page's state. New readings alone change only its tiles, which `read` looks up anew."""
 
     def __init__(self, view: View, *, now: datetime) -> None:
-        ward_ids, self.roster = list(view.ward_ids), None
+        self.ward_ids = ward_ids = list(view.ward_ids)
+        self.roster = None
         if view.board_of or view.resident_id:
             shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
             self.roster = Roster(Stay.objects.in_wards(ward_ids).filter(shown), now=now)
-        self.rest = {
+        self.rest: dict[str, Any] = {
             "trouble": _trouble(ward_ids, now),
             "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
-            "alerts": cards(ward_ids, now=now),
         }
+        self.read_alerts(now=now)
+
+    def read_alerts(self, *, now: datetime) -> None:
+        self.rest["alerts"] = cards(self.ward_ids, now=now)
 
     def read(self, *, now: datetime) -> dict[str, Any]:
         return self.rest | {"residents": self.roster.tiles(now=now) if self.roster else []}

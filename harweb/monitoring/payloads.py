@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sized
 from datetime import datetime, timedelta
-from math import prod
-from typing import Annotated, Literal
+from math import isnan, prod
+from operator import le
+from typing import Annotated, Literal, cast
 
 import msgspec
 import numpy as np
@@ -18,7 +19,7 @@ from pipeline.radar.frames import check_frames
 from pipeline.ready_made import as_samples
 from pipeline.recogniser import Decisions
 from pipeline.recording import IntArray, Samples, to_us
-from pipeline.signals import Signal
+from pipeline.signals import Column, Signal
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_BATCHES = 2000
@@ -159,14 +160,13 @@ def _decisions(own: Decided, time_us: IntArray) -> Samples:
 
 
 def times_of(start: datetime, offsets_s: list[float], *, now: datetime) -> IntArray:
-    time_s = np.array(offsets_s)
-    if not (time_s[1:] >= time_s[:-1]).all():
+    if not all(map(le, offsets_s, offsets_s[1:])):
         raise InputError("time_s runs backward; send a batch's samples oldest first.")
     if not 0 <= offsets_s[0] <= offsets_s[-1] <= MAX_AGE.total_seconds():
         raise InputError("time_s must count seconds from start.")
     if offsets_s[-1] - offsets_s[0] > MAX_BATCH_SPAN.total_seconds():
         raise InputError("time_s spans more than an hour; check its unit, or cut the batch.")
-    time_us = as_us(start) + to_us(time_s)
+    time_us = as_us(start) + to_us(np.array(offsets_s))
     if time_us[-1] > as_us(now + MAX_AHEAD):
         raise SymptomError(
             FaultKind.WRONG_CLOCK,
@@ -187,29 +187,35 @@ def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) 
             f"{min(unknown)[:40]!r} is not a column of {signal.name} sensors; "
             f"the columns, with their units, are {', '.join(signal.names)}."
         )
-    values = np.full((count, len(signal.columns)), np.nan, np.float32)
-    for index, column in enumerate(signal.columns):
+    for column in signal.columns:
         if (given := columns.get(column.name)) is None:
             if column.optional:
                 continue
             raise InputError(f"The column {column.name} is missing.")
-        if len(given) != len(values):
-            raise InputError(f"{column.name} has {len(given)} values for {len(values)} times.")
-        numbers = np.array(given, dtype=np.float64)
-        if (row := column.first_impossible(numbers)) is not None:
+        if len(given) != count:
+            raise InputError(f"{column.name} has {len(given)} values for {count} times.")
+        # A batch is mostly a few samples, which plain Python checks sooner than NumPy does.
+        if None in given or not _is_possible(column, cast(list[float], given)):
+            numbers = np.array(given, np.float64)
+            row = column.first_impossible(numbers)
             raise SymptomError(
                 FaultKind.OUT_OF_RANGE, f"At sample {row}, {column.refusal(numbers[row])}."
             )
-        values[:, index] = numbers
+    absent = [np.nan] * count
+    values = np.array([columns.get(name, absent) for name in signal.names], np.float32).T
     if signal.has_accelerometer:
         _check_gravity(values)
     return values
 
 
+def _is_possible(column: Column, given: list[float]) -> bool:
+    within = column.low <= min(given) and max(given) <= column.high and not isnan(sum(given))
+    return within and (not column.whole or all(map(float.is_integer, given)))
+
+
 def _check_gravity(values: np.ndarray) -> None:
     """Refuse m/s² sent as g: no body stays above 4 g for most of a batch."""
-    heavy = np.square(values[:, :3]).sum(axis=1) > 4**2
-    if len(values) >= 20 and heavy.mean() > 0.9:
+    if len(values) >= 20 and (np.square(values[:, :3]).sum(axis=1) > 4**2).mean() > 0.9:
         raise SymptomError(
             FaultKind.OUT_OF_RANGE,
             "The acceleration is several g throughout; send it in g, not m/s².",

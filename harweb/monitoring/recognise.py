@@ -11,7 +11,7 @@ from devices.models import ReadingBatch, Sensor
 from harweb.alerts import spells
 from harweb.faults.screening import Screening
 from harweb.guards import DATABASE_DOWN
-from harweb.push import refresh_on_commit
+from harweb.push import Changed, refresh_on_commit
 from recognition import tracking
 
 logger = logging.getLogger(__name__)
@@ -74,15 +74,15 @@ def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES
     usable = screening.usable(batches)
     reports = tracking.follow(sensors, usable) if usable else []
     screening.finish(reports)
-    refresh_on_commit(spells.record(reports, now=now), only_readings=True)
+    refresh_on_commit(spells.record(reports, now=now), Changed.READINGS)
     ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
     return len(sensors)
 
 
 def _claim(sensor_ids: list[int]) -> list[Sensor]:
     """Lock those of these sensors that no other worker has."""
-    free = Sensor.objects.select_for_update(skip_locked=True, no_key=True, of=["self"])
-    return list(free.filter(pk__in=sensor_ids).select_related("gateway").order_by())
+    free = Sensor.objects.select_for_update(skip_locked=True, no_key=True)
+    return list(free.filter(pk__in=sensor_ids).order_by())
 
 
 def _recognise_oldest(sensor_id: int, now: datetime) -> int:

@@ -10,7 +10,7 @@ from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules import UNMONITORED
-from harweb.push import refresh_on_commit
+from harweb.push import Changed, refresh_on_commit
 from recognition.models import Agreement, Resident, Stay, Track
 
 QUIET_AFTER = timedelta(seconds=30)
@@ -30,7 +30,7 @@ def check_residents(*, now: datetime) -> None:
             lock_wards([ward_id])
             for resident in wrong.filter(ward=ward_id):
                 (_clear if resident.fresh else _flag)(resident, now)
-            refresh_on_commit([ward_id], only_readings=True)
+            refresh_on_commit([ward_id], Changed.READINGS)
 
 
 def _flag(resident: Resident, now: datetime) -> None:
