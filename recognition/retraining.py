@@ -11,7 +11,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from pipeline import bundles
-from pipeline.errors import InputError
+from pipeline.errors import InputError, TooFewLabels
 from pipeline.evaluation.results import Scores
 from pipeline.methods import UNTRAINED
 from pipeline.recogniser import Progress
@@ -53,9 +53,10 @@ def carry_out(run: TrainingRun) -> None:
         with _reporting(run) as progress:
             work = discovery.find_states if run.resident_id else _train
             run.state, run.message = State.DONE, work(run, progress)
+    except TooFewLabels as error:
+        run.state, run.message = State.TOO_FEW_LABELS, str(error)
     except InputError as error:
-        too_few = "label" in str(error)
-        run.state, run.message = State.TOO_FEW_LABELS if too_few else State.FAILED, str(error)
+        run.state, run.message = State.FAILED, str(error)
     except Exception as error:
         logger.exception("Training run %s failed", run.pk)
         run.state, run.message = State.FAILED, f"{type(error).__name__}: {error}"
@@ -94,7 +95,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
     held_out = [recording for recording in found.held_out if recording.name not in seen]
     withheld = WITHHELD.format(found.withheld) * bool(found.withheld)
     if not found.learn or not held_out:
-        raise InputError(TOO_FEW.format(len(found.learn), len(held_out)) + withheld)
+        raise TooFewLabels(TOO_FEW.format(len(found.learn), len(held_out)) + withheld)
     run.labels_digest = lessons.digest([*found.learn, *held_out])
     same = {name: getattr(run, name) for name in ("room", "method", "options", "labels_digest")}
     if not run.by and TrainingRun.objects.filter(ward=run.ward, state=State.DONE, **same).exists():

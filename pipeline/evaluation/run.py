@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from pipeline.bundles import check_reads
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.evaluation.splits import Split
 from pipeline.evaluation.trials import Trial
 from pipeline.methods import method_named
@@ -34,7 +34,7 @@ def held_out(
     for room, fold in folds:
         if not fold.train:
             where = "" if room == EVERYWHERE else f" in {room}"
-            raise InputError(
+            raise TooFewLabels(
                 f"Nothing is left to train on{where} once {fold.test[0].name} is held out; "
                 "give recordings of more people or groups."
             )

@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from pipeline.activities import UNKNOWN, is_fall
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.evaluation import events
 from pipeline.evaluation.results import (
     ActivityScore,
@@ -40,7 +40,7 @@ def score(model: Recogniser, recordings: Sequence[Recording]) -> Scores:
 def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
     trials = [trial for trial in trials if (trial.truth != "").any()]
     if not trials:
-        raise InputError("The recordings to score hold no labelled reading.")
+        raise TooFewLabels("The recordings to score hold no labelled reading.")
     true = {name for trial in trials for name in np.unique(trial.truth).tolist()} - {""}
     said = {name for trial in trials for name in np.unique(trial.decisions.activity).tolist()}
     labels = [*sorted((true | said) - {UNKNOWN}), UNKNOWN]

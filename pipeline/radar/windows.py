@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from pipeline.activities import UNKNOWN, is_fall
-from pipeline.errors import InputError
+from pipeline.errors import InputError, TooFewLabels
 from pipeline.radar.frames import Frames
 from pipeline.recogniser import Progress, State
 from pipeline.recording import US_PER_S, FloatArray, IntArray, Recording, Samples, StrArray
@@ -184,7 +184,7 @@ def examples(front: FrontEnd, recordings: Sequence[Recording], progress: Progres
                 labels.append(label)
                 sources.append(index)
     if len(found := set(labels)) < 2:
-        raise InputError(
+        raise TooFewLabels(
             "A model needs a few labelled seconds of at least two activities, but the "
             f"recordings show {f'only {found.pop()}' if found else 'none'}."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pipeline.activities import UNKNOWN
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.recording import Recording, StrArray
 
 FEWEST_READINGS = 10
@@ -25,7 +25,7 @@ def learnable(labels: Iterable[StrArray]) -> tuple[str, ...]:
     activities = tuple(sorted(name for name, count in counts.items() if count >= FEWEST_READINGS))
     if len(activities) < 2:
         found = ", ".join(f"{count} of {name}" for name, count in counts.most_common(5))
-        raise InputError(
+        raise TooFewLabels(
             f"There are too few labels: training needs at least {FEWEST_READINGS} labelled "
             f"readings of each of two activities, and found {found or 'none'}."
         )

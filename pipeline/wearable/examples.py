@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from pipeline.activities import FALL, LYING, NO_FALL, UNKNOWN, WALKING
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.recogniser import State
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.wearable.geometry import unit
@@ -60,7 +60,7 @@ def examples(recordings: Sequence[Recording]) -> Examples:
     strides = dict(zip(names.tolist(), (-(-counts // MOST_WINDOWS_EACH)).tolist(), strict=True))
     activities = tuple(name for name in strides if name)
     if len(activities) < 2:
-        raise InputError(
+        raise TooFewLabels(
             "Training needs at least two activities, each labelled for some seconds, but the "
             f"recordings have {'only ' + activities[0] if activities else 'none'}."
         )

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.activities import FALL, NO_FALL, UNKNOWN
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recogniser import Feed, Parts, Progress, Recogniser, Result
 from pipeline.recording import US_PER_S, BoolArray, FloatArray, Recording
@@ -65,7 +65,7 @@ class Falls(Recogniser):
             progress("Finding impacts", done / len(recordings))
             examples += _examples(recording)
         if not any(fell for _, fell in examples):
-            raise InputError(
+            raise TooFewLabels(
                 "No labelled fall shows an impact and a turn, so there is nothing to refine "
                 "falls with; it also works untrained."
             )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.recording import IntArray, StrArray
 
 
@@ -35,7 +35,7 @@ def inner_folds(
         train = np.setdiff1d(np.arange(len(place)), near[recording[near] == recording[held, None]])
         folds.append(Fold(train, held))
     if any(len(np.unique(classes[fold.train])) < len(members) for fold in folds):
-        raise InputError(
+        raise TooFewLabels(
             f"mmwave-fusion needs {count} recordings, or about 15 s, of every activity; "
             "record more, or use the method mmwave."
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.evaluation import figures
 from pipeline.evaluation.report import html_report
 from pipeline.evaluation.results import Evaluation, Scores
@@ -78,7 +78,7 @@ def test_nothing_is_held_against_a_model_where_nobody_labelled():
 
 
 def test_recordings_without_labels_are_refused():
-    with pytest.raises(InputError, match="no labelled reading"):
+    with pytest.raises(TooFewLabels, match="no labelled reading"):
         score_trials([told("...", "LLL")])
 
 

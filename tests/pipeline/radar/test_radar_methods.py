@@ -9,7 +9,7 @@ import pytest
 
 from pipeline import activities, bundles, streams
 from pipeline.classifiers import Classifier, to_onnx
-from pipeline.errors import InputError
+from pipeline.errors import InputError, TooFewLabels
 from pipeline.evaluation.scores import score
 from pipeline.mmwave.antennas import Antennas
 from pipeline.mmwave.front_end import point_cloud
@@ -121,7 +121,7 @@ def test_only_labelled_stretches_are_taught_and_one_activity_is_too_few():
         return bundles.train("uwb", [replace(lesson, labels=labels)], {}).models[""]
 
     assert taught("walking", "lying").activities == ("lying", "walking")
-    with pytest.raises(InputError, match=r"at least two activities.*only lying"):
+    with pytest.raises(TooFewLabels, match=r"at least two activities.*only lying"):
         taught("lying")
 
 
@@ -224,6 +224,11 @@ def test_no_inner_fold_trains_on_frames_that_it_holds_out(n_recordings, n_people
         assert not (together & (np.abs(train[:, None] - held) <= 4)).any()
         assert together.any() == (n_recordings == 1)
         assert n_people == 1 or set(people[train]).isdisjoint(people[held])
+
+
+def test_inner_folds_need_more_than_a_moment_of_each_activity():
+    with pytest.raises(TooFewLabels, match="of every activity"):
+        inner_folds(np.arange(6) // 3, np.zeros(6, int), np.full(6, ""), 3, overlap=4)
 
 
 def test_fused_outputs_are_at_chance_on_labels_that_the_networks_can_memorise():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pipeline import bundles, streams
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.evaluation.scores import score
 from pipeline.recogniser import Decisions, Feed
 from pipeline.recording import Samples
@@ -129,7 +129,7 @@ def test_too_few_labels_are_refused_with_their_count(method):
     labels = np.where(recording.labels == "lying", "lying", "").astype("U20")
     labels[-3:] = "walking"
 
-    with pytest.raises(InputError, match=r"too few labels.* 3 of walking"):
+    with pytest.raises(TooFewLabels, match=r"too few labels.* 3 of walking"):
         bundles.train(method, [replace(recording, labels=labels)], {})
 
 

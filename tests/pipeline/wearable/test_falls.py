@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline import streams
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.recogniser import quietly
 from pipeline.wearable.falls import Falls
 from tests.wearing import DAY, turned, with_values, without, worn
@@ -60,7 +60,7 @@ def test_training_teaches_softer_falls_and_harder_lying_down():
 
 
 def test_training_without_a_fall_is_refused():
-    with pytest.raises(InputError, match="No labelled fall"):
+    with pytest.raises(TooFewLabels, match="No labelled fall"):
         Falls.fit([worn(DAY)], {}, quietly)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline import streams
-from pipeline.errors import InputError
+from pipeline.errors import TooFewLabels
 from pipeline.evaluation.trials import Trial
 from pipeline.evaluation.windows import window_score
 from pipeline.recogniser import Decisions, quietly
@@ -86,7 +86,7 @@ def test_it_learns_from_partial_labels_and_leaves_falls_to_their_own_method():
     assert model.activities == ("lying", "walking")
     assert said(streams.predict(model, worn(DAY)), 4, 20) == {"walking"}
     assert said(streams.predict(model, worn(DAY)), 64) == {"lying"}
-    with pytest.raises(InputError, match=r"two activities.*only walking"):
+    with pytest.raises(TooFewLabels, match=r"two activities.*only walking"):
         Imu.fit([worn([("walking", 10)])], {}, quietly)
 
 
