@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 METHODS = {
     "falls": "pipeline.wearable.falls:Falls",
     "imu": "pipeline.wearable.imu:Imu",
-    "wgf-ln": "pipeline.wearable.wgf_ln:WgfLn",
+    "wgf-ln": "pipeline.wearable.wgf_ln.method:WgfLn",
     "sd-hmm": "pipeline.hmm.discovery:SdHmm",
     "rfid": "pipeline.rfid.default:Rfid",
     "stacking": "pipeline.rfid.ensembles:Stacking",
@@ -21,7 +21,7 @@ METHODS = {
     "cpe-ipca": "pipeline.uwb.rule_methods:CpeIpcaRules",
     "ppsa": "pipeline.uwb.rule_methods:PpsaRules",
     "mmwave": "pipeline.mmwave.default:Mmwave",
-    "mmwave-fusion": "pipeline.mmwave.fusion:Fusion",
+    "mmwave-fusion": "pipeline.mmwave.fusion.method:Fusion",
     "point-cloud": "pipeline.mmwave.point_cloud:PointCloud",
 }
 

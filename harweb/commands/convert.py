@@ -5,7 +5,7 @@ import click
 from harweb.commands.power import report_skipped
 from harweb.commands.shared import FILE, takes_reader, write_csv
 from pipeline.formats import Reader
-from pipeline.formats.power import PowerReader
+from pipeline.formats.power.reader import PowerReader
 
 
 @click.command("convert")

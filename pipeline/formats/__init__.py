@@ -18,7 +18,7 @@ FORMATS = {
     "sisfall": "pipeline.formats.sisfall:SisFall",
     "uci-har": "pipeline.formats.uci_har:UciHar",
     "opportunity": "pipeline.formats.opportunity:Opportunity",
-    "imu-csv": "pipeline.formats.imu_csv:ImuCsv",
+    "imu-csv": "pipeline.formats.imu_csv.reader:ImuCsv",
     "uwb-csv": "pipeline.formats.radar.uwb_csv:UwbCsv",
     "uwb-npy": "pipeline.formats.radar.npy:UwbNpy",
     "fmcw-npy": "pipeline.formats.radar.npy:FmcwNpy",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pipeline.formats.power import PhaseReading
+from pipeline.formats.power.reader import PhaseReading
 from pipeline.power.judge import UNHEARD, Judge, Limits, State, Verdict
 
 SILENT_AFTER_S = 5.0

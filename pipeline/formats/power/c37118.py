@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from pipeline.errors import InputError
-from pipeline.formats.power import HEADER, PhaseReading, PowerReader, phasor_row
+from pipeline.formats.power.reader import HEADER, PhaseReading, PowerReader, phasor_row
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.power.c37118 import STAT_ERROR, STAT_UNLOCKED, Data, Decoder, Station
 from pipeline.power.phases import phases

@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.imu_csv import clocks
-from pipeline.formats.power import HEADER, PhaseReading, PowerReader, phasor_row
+from pipeline.formats import clocks
+from pipeline.formats.power.reader import HEADER, PhaseReading, PowerReader, phasor_row
 from pipeline.formats.tables import Table, read_table
 from pipeline.options import Options, parse_options
 from pipeline.recording import FloatArray

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.radar import PIECE_BYTES, RadarReader, Rate
+from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate
 from pipeline.formats.radar.ti_config import TiConfig, config_for
 from pipeline.mmwave.antennas import Antennas
 from pipeline.mmwave.front_end import Scales, point_cloud

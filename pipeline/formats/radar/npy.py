@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.radar import PIECE_BYTES, RadarReader, Rate
+from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import AXES, Frames, check_shape
 from pipeline.recording import Samples, to_us

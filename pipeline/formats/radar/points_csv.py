@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from pipeline.formats.radar import RadarReader, Rate
 from pipeline.formats.radar.long_tables import blocks, finite_numbers, place, seconds
+from pipeline.formats.radar.reader import RadarReader, Rate
 from pipeline.formats.tables import Table
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import point_frame

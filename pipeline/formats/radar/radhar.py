@@ -8,7 +8,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from pipeline.errors import InputError
-from pipeline.formats.radar import PIECE_BYTES, RadarReader
+from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import US_PER_S, FloatArray, Samples

@@ -12,7 +12,7 @@ import numpy as np
 import serial
 
 from pipeline.errors import InputError
-from pipeline.formats.radar import RadarReader, Rate
+from pipeline.formats.radar.reader import RadarReader, Rate
 from pipeline.formats.radar.ti_config import config_for
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import LARGEST_POINT_VALUE, SNR, point_frame

@@ -11,8 +11,8 @@ import numpy as np
 
 from pipeline import activities
 from pipeline.errors import InputError
-from pipeline.formats.radar import RadarReader, activity_named
 from pipeline.formats.radar.long_tables import blocks, place, seconds
+from pipeline.formats.radar.reader import RadarReader, activity_named
 from pipeline.formats.tables import Table
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import Frames, check_shape

@@ -7,7 +7,8 @@ from sklearn.cluster import KMeans
 from pipeline import streams
 from pipeline.classifiers import Classifier
 from pipeline.recogniser import quietly
-from pipeline.wearable.wgf_ln import WgfLn, cleaning, eagles, scattering, stages
+from pipeline.wearable.wgf_ln import cleaning, eagles, scattering, stages
+from pipeline.wearable.wgf_ln.method import WgfLn
 from tests import needs
 from tests.wearing import DAY, said, worn
 

@@ -1,0 +1,47 @@
+"""What readers of power meters share. Their recordings hold no activity."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.errors import InputError
+from pipeline.formats import Reader
+from pipeline.recording import Recording
+
+HEADER = ("time_s", "station", "channel", "magnitude", "angle_deg", "frequency_hz")
+
+
+class PhaseReading(NamedTuple):
+    time_s: float
+    channel: str
+    volts: float
+    """NaN where the meter had no value, or said not to trust it."""
+    amps: float
+
+
+class PowerReader(Reader):
+    skipped: dict[str, int]
+    """What the last file held that could not be used, and how often."""
+
+    def read(self, path: Path, *, labels: bool) -> Recording:
+        raise InputError("This format holds power readings, not activity; use harweb power.")
+
+    @abstractmethod
+    def readings(self, path: Path) -> Iterator[PhaseReading]:
+        """Yield each phase's readings, in time order."""
+
+    def unused(self, path: Path) -> set[str]:
+        """Return the channels that are wired to nothing."""
+        return set()
+
+
+def as_cell(text: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def phasor_row(time_s: float, station: str, channel: str, *numbers: float) -> Sequence[object]:
+    cells = [round(number, 6) if math.isfinite(number) else "" for number in numbers]
+    return [round(time_s, 6), as_cell(station), as_cell(channel), *cells]
