@@ -102,8 +102,8 @@ def check_reads(method: str, signal: Signal) -> None:
 
 
 def _describe(recordings: Sequence[Recording]) -> dict[str, Any]:
-    given = [np.array([""]), *(r.labels for r in recordings if r.labels is not None)]
-    labels, counts = np.unique(np.concatenate(given), return_counts=True)
+    given = np.concatenate([recording.given_labels for recording in recordings])
+    labels, counts = np.unique(given, return_counts=True)
     return {
         "recordings": len(recordings),
         "labels": {str(k): int(n) for k, n in zip(labels, counts, strict=True) if k},

@@ -67,6 +67,11 @@ class Recording:
     """Where it was recorded, for signals whose meaning depends on the room."""
 
     @property
+    def given_labels(self) -> StrArray:
+        """`labels`, or empty text throughout if there are none."""
+        return np.full(len(self.samples), "") if self.labels is None else self.labels
+
+    @property
     def time_s(self) -> FloatArray:
         """Seconds since the first sample."""
         time_s: FloatArray = (self.samples.time_us - self.samples.time_us[0]) / US_PER_S

@@ -12,7 +12,7 @@ import numpy as np
 from pipeline.activities import ON_FEET
 from pipeline.radar.frames import SPEED
 from pipeline.recording import US_PER_S, Samples
-from pipeline.signals import FMCW, POINTS, RFID, UWB, Signal
+from pipeline.signals import POINTS, RFID, Signal
 
 FROZEN, OUT_OF_RANGE = SET_ASIDE = ("frozen", "out_of_range")
 FLAPPING, DROPOUTS, WRONG_CLOCK, WEAK = "flapping", "dropouts", "wrong_clock", "weak_antenna"
@@ -82,6 +82,10 @@ class Vitals(msgspec.Struct, omit_defaults=True):
                 reason = f"It {what} {most} times within {within_s // 60} min"
                 self.problems.setdefault(kind, reason)
 
+    def bad_since_us(self, kind: str) -> int:
+        """Return when the data began that is now set aside as ``kind``."""
+        return (self.stretches.get(kind) or self.stretches["accelerometer"]).since_us
+
     def _forget(self, now_us: int) -> None:
         for kind, (_, within_s) in FLAPS.items():
             own = [name for name in self.events if name.startswith(kind)]
@@ -120,20 +124,13 @@ class Vitals(msgspec.Struct, omit_defaults=True):
 
     def _check_frozen(self, signal: Signal, samples: Samples) -> None:
         values, frozen_s = samples.values, 0.0
-        whole = (
-            _repeated(values) if signal.has_accelerometer or signal in (UWB, FMCW, POINTS) else None
-        )
-        lasted_s = self._lasted_s(FROZEN, samples, whole)
+        lasted_s = self._lasted_s(FROZEN, samples, _repeated(values))
         if lasted_s >= FROZEN_S and lasted_s >= _may_repeat_s(signal, samples):
             frozen_s = lasted_s
         if signal is RFID:
             lasted_s = self._lasted_s("accelerometer", samples, _repeated(values[:, :3]))
             frozen_s = lasted_s if lasted_s >= COARSE_S else frozen_s
         self._set(FROZEN, frozen_s > 0 and f"Exactly the same reading for {frozen_s / 60:.0f} min")
-
-    def bad_since_us(self, kind: str) -> int:
-        """Return when the data began that is now set aside as ``kind``."""
-        return (self.stretches.get(kind) or self.stretches["accelerometer"]).since_us
 
     def _check_clock(self, skew_s: float, received_us: int) -> None:
         slack = 0.5 if WRONG_CLOCK in self.problems else 1

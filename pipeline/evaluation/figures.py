@@ -1,20 +1,17 @@
-"""Plotly figures of `Scores`. Their backgrounds are clear, to suit a light or a dark page."""
+"""Plotly figures of `Scores`."""
 
 from collections import defaultdict
 from html import escape
 from itertools import cycle
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.activities import COLOURS, in_words
+from pipeline import charts
 from pipeline.evaluation.results import Scores
 
-SPARE_COLOURS = ("#5b7fa6", "#8c7853", "#7b3fa0", "#8fb339", "#d9a7c7", "#2f6b5a", "#c9b28a")
 MARK = "#8a5a44"
-GRID = "rgba(128, 128, 128, 0.25)"
 
 
 def confusion_figure(scores: Scores) -> go.Figure:
@@ -23,21 +20,16 @@ def confusion_figure(scores: Scores) -> go.Figure:
     rows = np.flatnonzero(counts.sum(axis=1))
     columns = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
     counts = counts[np.ix_(rows, columns)]
-    heatmap = go.Heatmap(
-        z=(counts / counts.sum(axis=1, keepdims=True)).round(4).tolist(),
-        x=[_words(scores.labels[column]) for column in columns],
-        y=[_words(scores.labels[row]) for row in rows],
+    heatmap = charts.tiles(
+        (counts / counts.sum(axis=1, keepdims=True)).round(4).tolist(),
+        "#f1f4fa",
+        x=[charts.words(scores.labels[column]) for column in columns],
+        y=[charts.words(scores.labels[row]) for row in rows],
         customdata=counts.tolist(),
         texttemplate="%{z:.0%}",
         hovertemplate="%{y}, called %{x}: %{customdata:,} readings<extra></extra>",
-        colorscale=[[0, "#f1f4fa"], [1, "#27478f"]],
-        zmin=0,
-        zmax=1,
-        showscale=False,
-        xgap=2,
-        ygap=2,
     )
-    return plain_figure(
+    return charts.figure(
         [heatmap],
         height=max(340, 120 + 32 * len(rows)),
         xaxis={"title": "Predicted", "type": "category", "showgrid": False},
@@ -49,7 +41,7 @@ def alarm_figure(scores: Scores) -> go.Figure:
     """Recall against false alarms, as less and less confident alarms are let through."""
     traces = [
         go.Scatter(
-            name=_words(kind),
+            name=charts.words(kind),
             x=[point.false_alarms_per_hour for point in event.curve],
             y=[point.recall for point in event.curve],
             customdata=[point.least_confidence for point in event.curve],
@@ -60,12 +52,13 @@ def alarm_figure(scores: Scores) -> go.Figure:
             marker={"size": [13] + [6] * (len(event.curve) - 1), "symbol": symbol, "opacity": 1},
         )
         for (kind, event), colour, symbol in zip(
-            scores.events.items(), cycle(SPARE_COLOURS), cycle(("circle", "square", "diamond"))
+            scores.events.items(),
+            charts.colours(scores.events),
+            cycle(("circle", "square", "diamond")),
         )
     ]
-    return plain_figure(
+    return charts.figure(
         traces,
-        height=340,
         showlegend=True,
         xaxis={"title": "False alarms an hour", "rangemode": "tozero"},
         yaxis={"title": "Recall", "range": [0, 1.05]},
@@ -79,18 +72,18 @@ def timeline_figure(scores: Scores) -> go.Figure:
         for offset, spans in ((-0.18, timeline.truth), (0.18, timeline.predicted)):
             for start_s, end_s, activity in spans:
                 bars[activity].append((row + offset, start_s, end_s - start_s))
-    spare, traces = cycle(SPARE_COLOURS), []
-    for activity, own in sorted(bars.items()):
-        rows, starts_s, lengths_s = map(list, zip(*own, strict=True))
+    traces = []
+    for activity, colour in zip(sorted(bars), charts.colours(sorted(bars)), strict=True):
+        rows, starts_s, lengths_s = map(list, zip(*bars[activity], strict=True))
         traces.append(
             go.Bar(
-                name=_words(activity),
+                name=charts.words(activity),
                 y=rows,
                 base=starts_s,
                 x=lengths_s,
                 width=0.32,
                 orientation="h",
-                marker={"color": COLOURS.get(activity) or next(spare), "line": {"width": 0}},
+                marker={"color": colour, "line": {"width": 0}},
                 hovertemplate="From %{base:.1f} s",
             )
         )
@@ -101,7 +94,7 @@ def timeline_figure(scores: Scores) -> go.Figure:
         _marks("False alarm", false, 0.42, "x"),
     ]
     names = [escape(PurePath(line.name).name[-28:], quote=False) for line in scores.timelines]
-    return plain_figure(
+    return charts.figure(
         traces,
         height=130 + 46 * len(names),
         barmode="overlay",
@@ -124,25 +117,3 @@ def _marks(name: str, times_s: list[list[float]], offset: float, symbol: str) ->
         marker={"symbol": symbol, "size": 9, "color": MARK},
         hovertemplate="At %{x:.1f} s",
     )
-
-
-def _words(activity: str) -> str:
-    # Plotly reads tags and links in any text that it draws.
-    return escape(in_words(activity), quote=False)
-
-
-def plain_figure(traces: list[Any], **layout: Any) -> go.Figure:
-    figure = go.Figure(
-        traces,
-        {
-            "template": "none",
-            "paper_bgcolor": "rgba(0, 0, 0, 0)",
-            "plot_bgcolor": "rgba(0, 0, 0, 0)",
-            "font": {"family": "system-ui, sans-serif", "size": 13},
-            "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
-            "legend": {"orientation": "h", "y": 1, "yanchor": "bottom"},
-            **layout,
-        },
-    )
-    axes = {"automargin": True, "gridcolor": GRID, "zeroline": False, "title_standoff": 12}
-    return figure.update_xaxes(**axes).update_yaxes(**axes)

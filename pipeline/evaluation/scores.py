@@ -20,8 +20,7 @@ from pipeline.evaluation.results import (
 )
 from pipeline.evaluation.trials import Trial
 from pipeline.evaluation.windows import window_score
-from pipeline.recogniser import Recogniser
-from pipeline.recording import BoolArray, FloatArray, Recording, StrArray
+from pipeline.recording import BoolArray, FloatArray, StrArray
 from pipeline.signals import IMU
 
 RESAMPLES = 1000
@@ -30,11 +29,6 @@ MOST_TIMELINES = 12
 MOST_SPANS = 1000
 
 Figures = dict[str, FloatArray]
-
-
-def score(model: Recogniser, recordings: Sequence[Recording]) -> Scores:
-    """Run ``model`` over the recordings as a ward would, and score their labelled readings."""
-    return score_trials([Trial.run(model, r) for r in recordings if len(r.samples)])
 
 
 def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:

@@ -94,12 +94,8 @@ def _by_recording(recordings: Sequence[Recording], n_folds: int) -> list[Fold]:
     return [_fold(recordings, (place == fold).tolist()) for fold in np.unique(place)]
 
 
-def _labels(recording: Recording) -> StrArray:
-    return np.full(len(recording.samples), "") if recording.labels is None else recording.labels
-
-
 def _only_label(recording: Recording) -> str:
-    labels = _labels(recording)
+    labels = recording.given_labels
     return str(labels[0]) if (labels == labels[0]).all() else ""
 
 
@@ -117,7 +113,7 @@ def _within_activities(
     clips = np.array([_only_label(recording) for recording in recordings])
     if "" not in clips and np.unique(clips, return_counts=True)[1].min() > 1:
         return _fold(recordings, held(clips).tolist())
-    labels = [_labels(recording) for recording in recordings]
+    labels = [recording.given_labels for recording in recordings]
     masks = np.split(held(np.concatenate(labels)), np.cumsum([len(own) for own in labels])[:-1])
     parts = list(zip(recordings, labels, masks, strict=True))
     return Fold(

@@ -23,10 +23,7 @@ class Trial:
 
     @classmethod
     def run(cls, model: Recogniser, recording: Recording) -> Self:
-        truth = (
-            np.full(len(recording.samples), "") if recording.labels is None else recording.labels
-        )
-        truth = np.where(truth == UNKNOWN, "", truth)
+        truth = np.where(recording.given_labels == UNKNOWN, "", recording.given_labels)
         if UPRIGHT in model.activities:
             # A model that knows no finer word is right to call sitting or walking upright.
             finer = sorted(KINDS_OF_UPRIGHT.difference(model.activities))

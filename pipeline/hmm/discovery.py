@@ -11,13 +11,12 @@ Departures from the paper (see `variational` for the model):
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from html import escape
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
-from pipeline.activities import UNKNOWN, in_words
+from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.hmm.chains import follow
 from pipeline.hmm.densities import Hmm
@@ -152,31 +151,9 @@ class SdHmm(Recogniser):
         return list(map(Result, decisions, states))
 
     def figures(self) -> "dict[str, Figure]":
-        import plotly.graph_objects as go
+        from pipeline.hmm.figures import states_figure
 
-        from pipeline.evaluation.figures import plain_figure
-
-        share, tilt_deg, bounce_g = self.profiles.T
-        bubbles = go.Scatter(
-            x=tilt_deg.round(1).tolist(),
-            y=np.maximum(bounce_g, 0.001).round(4).tolist(),
-            text=[
-                f"{escape(in_words(name), quote=False)}, {own:.0%}"
-                for name, own in zip(self.names, share, strict=True)
-            ],
-            mode="markers+text",
-            textposition="top center",
-            cliponaxis=False,
-            marker={"size": (10 + 50 * np.sqrt(share)).tolist(), "color": "#5b7fa6"},
-            hovertemplate="%{text} of the time<extra></extra>",
-        )
-        figure = plain_figure(
-            [bubbles],
-            height=380,
-            xaxis={"title": "Tilt from upright, degrees"},
-            yaxis={"title": "Bounce, g", "type": "log", "dtick": 1},
-        )
-        return {"The states that were found": figure}
+        return {"The states that were found": states_figure(self.names, self.profiles)}
 
     def save(self) -> Parts:
         hmm = self.hmm

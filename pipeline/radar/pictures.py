@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from pipeline import charts
 from pipeline.mmwave.front_end import doppler, power, range_profiles
 from pipeline.mmwave.time_frequency import stft
 from pipeline.radar.frames import SPEED, Frames
@@ -88,22 +89,4 @@ def _picture(time_s: FloatArray, rows: Any, cells: FloatArray, unit: str) -> go.
         showscale=False,
         hovertemplate="%{x} s, %{y}: %{z} dB<extra></extra>",
     )
-    return chart([heatmap], "Time (s)", unit)
-
-
-def chart(traces: list[Any], x_title: str, y_title: str, **layout: Any) -> go.Figure:
-    """Return a figure with a clear background, to suit a light or a dark page."""
-    axis = {"gridcolor": "rgba(128, 128, 128, 0.25)", "zeroline": False, "automargin": True}
-    figure = go.Figure(traces)
-    figure.update_layout(
-        template="none",
-        height=340,
-        margin={"l": 50, "r": 10, "t": 30, "b": 45},
-        paper_bgcolor="rgba(0, 0, 0, 0)",
-        plot_bgcolor="rgba(0, 0, 0, 0)",
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-        xaxis={"title": {"text": x_title}, **axis},
-        yaxis={"title": {"text": y_title}, **axis},
-    )
-    figure.update_layout(**layout)
-    return figure
+    return charts.figure([heatmap], xaxis_title="Time (s)", yaxis_title=unit)

@@ -168,8 +168,8 @@ def examples(front: FrontEnd, recordings: Sequence[Recording], progress: Progres
     features, labels, sources = [], [], []
     for index, recording in enumerate(recordings):
         progress("Reading frames", 0.5 * index / len(recordings))
-        given, time_us = recording.labels, recording.samples.time_us
-        if given is None or not (given != "").any():
+        given, time_us = recording.given_labels, recording.samples.time_us
+        if not (given != "").any():
             continue
         changes = np.concatenate([[True], given[1:] != given[:-1]])
         began_us = time_us[changes][np.cumsum(changes) - 1]

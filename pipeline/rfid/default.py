@@ -17,7 +17,7 @@ from pipeline.rfid.calibration import BELIEFS, confidence
 from pipeline.rfid.clusters import MOST_CLUSTERS, Clusters
 from pipeline.rfid.decoder import Thresholds, believe, decode
 from pipeline.rfid.features import describe
-from pipeline.rfid.labels import labels_of, learnable
+from pipeline.rfid.labels import learnable
 from pipeline.rfid.lockstep import Lockstep
 from pipeline.rfid.vote import Vote, probabilities
 from pipeline.signals import RFID
@@ -51,7 +51,7 @@ class Rfid(Recogniser):
         from pipeline.rfid.training import fit_room
 
         parse_options(options, NoOptions)
-        activities = learnable(map(labels_of, recordings))
+        activities = learnable(recording.given_labels for recording in recordings)
         if len(activities) > MAX_ACTIVITIES:
             raise InputError(f"The labels name over {MAX_ACTIVITIES} activities; use fewer.")
         stretches = stretches_of(recordings, activities)

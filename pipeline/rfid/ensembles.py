@@ -22,7 +22,7 @@ from pipeline.options import Options, parse_options
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
 from pipeline.recording import FloatArray, Recording, StrArray
 from pipeline.rfid.clusters import Clusters
-from pipeline.rfid.labels import labels_of, learnable
+from pipeline.rfid.labels import learnable
 from pipeline.signals import RFID
 
 ANTENNA = RFID.names.index("antenna")
@@ -148,7 +148,7 @@ def _member(name: str, trees: int = 30) -> Any:
 
 def _distinct(recordings: Sequence[Recording]) -> tuple[FloatArray, StrArray]:
     """Return the labelled readings, without those that repeat another in all but time."""
-    labels = np.concatenate([labels_of(recording) for recording in recordings])
+    labels = np.concatenate([recording.given_labels for recording in recordings])
     values = np.concatenate([recording.samples.values for recording in recordings])
     known = np.flatnonzero(np.isin(labels, learnable([labels])))
     first = known[np.sort(np.unique(values[known], axis=0, return_index=True)[1])]

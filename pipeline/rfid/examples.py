@@ -11,7 +11,6 @@ from scipy.spatial.transform import Rotation
 from pipeline.activities import IN_BED, LYING
 from pipeline.recording import BoolArray, FloatArray, IntArray, Recording, Samples, StrArray
 from pipeline.rfid.features import Described, describe
-from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 
 COPIES = 6
@@ -39,7 +38,7 @@ def stretches_of(recordings: Sequence[Recording], activities: Sequence[str]) -> 
     """Cut recordings into pieces of bounded length that hold labels, one reading an instant."""
     stretches = []
     for recording in recordings:
-        time_us, labels = recording.samples.time_us, labels_of(recording)
+        time_us, labels = recording.samples.time_us, recording.given_labels
         labels = np.where(np.isin(labels, activities), labels, "")
         distinct = np.flatnonzero(np.diff(time_us, prepend=time_us[:1] - 1) > 0)
         for rows in np.array_split(distinct, 1 + len(distinct) // STRETCH_READINGS):
@@ -55,7 +54,7 @@ def _most_varied(stretches: list[Recording]) -> list[Recording]:
     seen: dict[str, int] = {}
     turns = {}
     for index in shuffled:
-        own = set(labels_of(stretches[index]).tolist()) - {""}
+        own = set(stretches[index].given_labels.tolist()) - {""}
         seen |= {name: seen.get(name, 0) + 1 for name in own}
         turns[index] = min(seen[name] for name in own)
     order = np.array(sorted(shuffled, key=turns.__getitem__))
@@ -77,11 +76,11 @@ def examples_from(
     parts = []
     # A tag can be handed to someone who is up. If the lessons hardly ever begin so, having no
     # past would come to mean being in bed, so a further copy keeps starting afresh.
-    begin_up = sum(labels_of(stretch)[0] not in {"", *IN_BED} for stretch in stretches)
+    begin_up = sum(stretch.given_labels[0] not in {"", *IN_BED} for stretch in stretches)
     for copy in range(1 + COPIES + (begin_up < FEWEST_STARTS)):
         own = [_disturbed(stretch, random) for stretch in stretches] if copy else stretches
         _, described = describe_all(_restarted(own) if copy > COPIES else own, antennas)
-        labels = np.concatenate([labels_of(stretch) for stretch in own])
+        labels = np.concatenate([stretch.given_labels for stretch in own])
         near, weights = map(np.concatenate, zip(*map(_emphasis, own), strict=True))
         uses = _chances(labels, near, described.weight[:, 0]) * weights
         if not copy:
@@ -118,7 +117,7 @@ def _chances(labels: StrArray, near: BoolArray, novelty: FloatArray) -> FloatArr
 
 def _emphasis(stretch: Recording) -> tuple[BoolArray, FloatArray]:
     """Return which readings are near a change of activity, and how much each reading weighs."""
-    time_s, labels = stretch.time_s, labels_of(stretch)
+    time_s, labels = stretch.time_s, stretch.given_labels
     near, weights = np.zeros(len(labels), bool), np.ones(len(labels))
     new = np.append(True, np.diff(stretch.samples.values, axis=0).any(axis=1))
     for start, stop in _runs(labels):
@@ -145,4 +144,4 @@ def _disturbed(stretch: Recording, random: np.random.Generator) -> Recording:
     values[:, 4] += random.normal(random.normal(0, 1.5), 1.5, 33)[values[:, 3].astype(int)]
     values[:, :3] = Rotation.from_rotvec(random.normal(0, 0.1, 3)).apply(values[:, :3])
     time_us = ((time_us - time_us[0]) * random.lognormal(0, 0.2)).astype(np.int64)
-    return replace(stretch, samples=Samples(time_us, values), labels=labels_of(stretch)[kept])
+    return replace(stretch, samples=Samples(time_us, values), labels=stretch.given_labels[kept])

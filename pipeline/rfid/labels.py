@@ -3,17 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
-
 from pipeline.activities import UNKNOWN
 from pipeline.errors import TooFewLabels
-from pipeline.recording import Recording, StrArray
+from pipeline.recording import StrArray
 
 FEWEST_READINGS = 10
-
-
-def labels_of(recording: Recording) -> StrArray:
-    return np.full(len(recording.samples), "") if recording.labels is None else recording.labels
 
 
 def learnable(labels: Iterable[StrArray]) -> tuple[str, ...]:

@@ -21,7 +21,6 @@ from pipeline.rfid.calibration import calibrate, uncalibrated
 from pipeline.rfid.decoder import Beliefs, Thresholds, believe, decode
 from pipeline.rfid.examples import Examples, describe_all, examples_from
 from pipeline.rfid.forest import MAX_DEPTH
-from pipeline.rfid.labels import labels_of
 from pipeline.rfid.lockstep import Lockstep
 from pipeline.rfid.vote import SHARES, Vote
 
@@ -104,7 +103,7 @@ class Rehearsal(NamedTuple):
 
     def calibration(self, thresholds: Thresholds) -> FloatArray:
         chosen, belief, _ = decode(self.lockstep, self.beliefs, self.activities, thresholds)
-        truth = np.concatenate([labels_of(stretch) for stretch in self.stretches])
+        truth = np.concatenate([stretch.given_labels for stretch in self.stretches])
         right, known = np.array(self.activities)[chosen] == truth, truth != ""
         return calibrate(chosen[known], belief[known], right[known], len(self.activities))
 
@@ -113,7 +112,7 @@ class Rehearsal(NamedTuple):
         said, cost = np.array(self.activities)[chosen], 0.0
         for stretch, rows in zip(self.stretches, self.lockstep.slices(), strict=True):
             decisions = Decisions.of(stretch.samples.time_us, said[rows], belief[rows])
-            trial = Trial(stretch, decisions, labels_of(stretch), self.activities)
+            trial = Trial(stretch, decisions, stretch.given_labels, self.activities)
             matches = events.match(trial, kind)
             cost += MISS_COST * len(matches.missed_s) + len(matches.false_s)
         return cost
@@ -152,4 +151,4 @@ def _folds(stretches: Sequence[Recording]) -> IntArray:
 
 
 def _exits(stretches: Sequence[Recording], kind: str) -> int:
-    return sum(len(events.find(labels_of(s), s.time_s, kind)) for s in stretches)
+    return sum(len(events.find(s.given_labels, s.time_s, kind)) for s in stretches)

@@ -1,27 +1,17 @@
 """The charts that explain a rule model."""
 
 from collections.abc import Sequence
-from html import escape
-from itertools import cycle
 
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.activities import COLOURS, in_words
-from pipeline.radar.pictures import chart
+from pipeline import charts
 from pipeline.recording import FloatArray
 from pipeline.uwb.projection import knee
 from pipeline.uwb.rules import ALWAYS, Rules, item_name
 
-SPARE_COLOURS = ("#5b72e0", "#2f9e74", "#b5804f", "#a672d9", "#8c9a3a", "#b56fa8", "#6f86a8")
 GREY = "#8b93a3"
 RULES_IN_NETWORK = 5
-
-
-def _colours(activities: Sequence[str]) -> list[str]:
-    taken = {COLOURS.get(activity) for activity in activities}
-    spare = cycle([colour for colour in SPARE_COLOURS if colour not in taken] or [GREY])
-    return [COLOURS.get(activity) or next(spare) for activity in activities]
 
 
 def variance(shares: FloatArray, signal_shares: FloatArray) -> go.Figure:
@@ -31,19 +21,21 @@ def variance(shares: FloatArray, signal_shares: FloatArray) -> go.Figure:
     counts, bend = list(range(1, len(shares) + 1)), knee(shares)
     traces = [
         go.Scatter(x=counts, y=np.cumsum(own).tolist(), name=name, mode="lines", line_color=colour)
-        for (name, own), colour in zip(curves.items(), SPARE_COLOURS, strict=False)
+        for (name, own), colour in zip(curves.items(), charts.SPARE_COLOURS, strict=False)
     ]
-    marker = {"size": 12, "color": SPARE_COLOURS[2]}
+    marker = {"size": 12, "color": charts.SPARE_COLOURS[2]}
     name, height = f"Knee: {bend} components", float(shares[:bend].sum())
     traces.append(go.Scatter(x=[bend], y=[height], name=name, mode="markers", marker=marker))
-    return chart(
-        traces, "Components", "Variance kept", yaxis_tickformat=".0%", yaxis_range=[0, 1.02]
+    return charts.figure(
+        traces,
+        xaxis_title="Components",
+        yaxis={"title": "Variance kept", "tickformat": ".0%", "range": [0, 1.02]},
     )
 
 
 def strength(rules: Rules, activities: Sequence[str]) -> go.Figure:
     traces = []
-    for index, colour in enumerate(_colours(activities)):
+    for index, colour in enumerate(charts.colours(activities)):
         own = np.flatnonzero(rules.activity == index).tolist()
         sizes = 4 + 10 * rules.lift[own] / rules.lift.max()
         traces.append(
@@ -51,13 +43,18 @@ def strength(rules: Rules, activities: Sequence[str]) -> go.Figure:
                 x=rules.support[own].round(4).tolist(),
                 y=rules.confidence[own].round(3).tolist(),
                 text=[f"{rules.condition_words(i)}<br>lift {rules.lift[i]:.1f}" for i in own],
-                name=escape(in_words(activities[index])),
+                name=charts.words(activities[index]),
                 mode="markers",
                 marker={"size": sizes.round(1).tolist(), "color": colour, "opacity": 0.7},
                 hovertemplate="%{text}, support %{x}, confidence %{y}",
             )
         )
-    return chart(traces, "Support (larger marks have more lift)", "Confidence", height=400)
+    return charts.figure(
+        traces,
+        height=400,
+        xaxis_title="Support (larger marks have more lift)",
+        yaxis_title="Confidence",
+    )
 
 
 def network(rules: Rules, activities: Sequence[str]) -> go.Figure:
@@ -72,7 +69,7 @@ def network(rules: Rules, activities: Sequence[str]) -> go.Figure:
     rule_y = dict(zip(shown, np.linspace(1, 0, len(shown)).tolist(), strict=True))
     labelled = {"mode": "markers+text", "hoverinfo": "skip", "cliponaxis": False}
     traces = []
-    for activity, colour, own in zip(activities, _colours(activities), owned, strict=True):
+    for activity, colour, own in zip(activities, charts.colours(activities), owned, strict=True):
         if not own:
             continue
         heights = [rule_y[rule] for rule in own]
@@ -83,7 +80,7 @@ def network(rules: Rules, activities: Sequence[str]) -> go.Figure:
                 y += [item_y[item], rule_y[rule], middle, None]
         words = [f"{rules.condition_words(i)}<br>confidence {rules.confidence[i]:.2f}" for i in own]
         style = {"marker_color": colour, "line": {"color": colour, "width": 1}}
-        name = {"text": [escape(in_words(activity))], "textposition": "middle right"}
+        name = {"text": [charts.words(activity)], "textposition": "middle right"}
         hover = {"mode": "markers", "text": words, "hoverinfo": "text"}
         traces += [
             go.Scatter(x=x, y=y, mode="lines", opacity=0.6, hoverinfo="skip", **style),
@@ -94,4 +91,4 @@ def network(rules: Rules, activities: Sequence[str]) -> go.Figure:
     y = list(item_y.values())
     traces.append(go.Scatter(x=[0] * len(y), y=y, marker_color=GREY, **names, **labelled))
     hidden = {"xaxis": {"visible": False, "range": [-0.3, 2.5]}, "yaxis_visible": False}
-    return chart(traces, "", "", height=max(340, 80 + 18 * len(items)), showlegend=False, **hidden)
+    return charts.figure(traces, height=max(340, 80 + 18 * len(items)), showlegend=False, **hidden)

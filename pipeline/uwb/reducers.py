@@ -24,7 +24,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pipeline.recording import FloatArray
-from pipeline.uwb.projection import Projection, knee, with_products
+from pipeline.uwb.projection import Projection, with_products
 
 BATCH_ROWS = 2048
 FLOATS = (np.float64, np.float32)
@@ -37,10 +37,6 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Each kept component's share of the variance that PCA was given."""
     signal_variance_ratio_: FloatArray
     """The share of the standardised input that each explains, by linear regression."""
-
-    @property
-    def knee_(self) -> int:
-        return knee(self.explained_variance_ratio_)
 
     def transform(self, X: Any) -> FloatArray:
         check_is_fitted(self, "projection_")

@@ -81,9 +81,8 @@ def examples(recordings: Sequence[Recording]) -> Examples:
 
 def labels_of(windows: Windows, recording: Recording) -> StrArray:
     """Return the activity that each of the recording's ``windows`` teaches, or ``""``."""
-    if recording.labels is None:
-        return np.full(len(windows), "")
-    given = recording.labels[recording.samples.time_us.searchsorted(windows.time_us - LABEL_LAG_US)]
+    rows = recording.samples.time_us.searchsorted(windows.time_us - LABEL_LAG_US)
+    given = recording.given_labels[rows]
     return np.where(windows.usable(RECENT) & ~np.isin(given, NOT_ACTIVITIES), given, "")
 
 

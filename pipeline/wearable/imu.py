@@ -78,9 +78,7 @@ class Imu(WindowClassifier):
         for name, rows, width in ((ALONE, ~both, 3), (BOTH, both, 6)):
             if rows.any():
                 features = describe(windows.values[rows, :width])
-                # A lone row would take another path through ONNX Runtime, and round otherwise.
-                features = np.concatenate([features, features[:1]])
-                chances[rows] = self.networks[name].probabilities(features)[:-1]
+                chances[rows] = self.networks[name].probabilities(features)
         return chances
 
     def save(self) -> Parts:

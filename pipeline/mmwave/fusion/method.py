@@ -17,13 +17,13 @@ Departures:
 """
 
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from typing import Annotated, Literal, Self
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
+from pipeline import deep
 from pipeline.classifiers import Classifier, to_onnx
 from pipeline.errors import InputError
 from pipeline.mmwave.fusion import finals
@@ -89,8 +89,7 @@ class Fusion(RadarRecogniser):
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
         chosen = parse_options(options, Settings)
-        if not find_spec("torch"):
-            raise InputError("Training mmwave-fusion needs PyTorch: pip install 'harweb[deep]'.")
+        deep.check_installed("mmwave-fusion")
         from pipeline.mmwave.fusion.networks import fuse
 
         images = tuple(IMAGES) if chosen.image == "all" else (chosen.image,)

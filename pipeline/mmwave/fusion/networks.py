@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline import deep
 from pipeline.mmwave.fusion.folds import Fold
 from pipeline.recording import FloatArray, IntArray
 
@@ -95,25 +96,14 @@ def fuse(
     """Return each window's probabilities from the network that never saw it, and their graph."""
     values, n_classes = torch.from_numpy(np.ascontiguousarray(inputs)), int(classes.max()) + 1
     unseen, members = np.zeros((len(inputs), n_classes), np.float32), []
-    threads = torch.get_num_threads()
-    # One thread repeats exactly, and leaves the other cores to the ward.
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            for index, (train, held) in enumerate(folds):
-                progress(index / len(folds))
-                member = _trained(
-                    values[train], torch.from_numpy(classes[train]), n_classes, epochs
-                )
-                with torch.no_grad():
-                    parts = [
-                        member(batch).softmax(dim=1) for batch in torch.split(values[held], 256)
-                    ]
-                unseen[held] = torch.cat(parts).numpy()
-                members.append(member)
-    finally:
-        torch.set_num_threads(threads)
+    with deep.repeatable(seed=0):
+        for index, (train, held) in enumerate(folds):
+            progress(index / len(folds))
+            member = _trained(values[train], torch.from_numpy(classes[train]), n_classes, epochs)
+            with torch.no_grad():
+                parts = [member(batch).softmax(dim=1) for batch in torch.split(values[held], 256)]
+            unseen[held] = torch.cat(parts).numpy()
+            members.append(member)
     return unseen, _exported(Committee(members).eval(), values[:1])
 
 
@@ -140,7 +130,7 @@ def _exported(committee: nn.Module, example: Tensor) -> bytes:
         torch.onnx.export(
             committee,
             (example,),
-            graph,  # type: ignore[arg-type]
+            graph,  # type: ignore[arg-type]  # It is annotated as a path, but takes a file.
             input_names=["windows"],
             output_names=["probabilities"],
             dynamic_axes={"windows": {0: "n"}, "probabilities": {0: "n"}},

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from html import escape
-from itertools import cycle
 
 import numpy as np
 import plotly.graph_objects as go
 
-from pipeline.activities import COLOURS, TRANSITIONS, in_words
-from pipeline.evaluation.figures import SPARE_COLOURS, plain_figure
+from pipeline import charts
+from pipeline.activities import TRANSITIONS
 from pipeline.recording import FloatArray, IntArray
 from pipeline.wearable.wgf_ln.scattering import CHANNELS
 
@@ -19,21 +18,16 @@ def chosen_figure(names: Sequence[str], chosen: IntArray) -> go.Figure:
     """A grid of channels and wavelet paths, filled where the search kept the feature."""
     kept = np.isin(np.arange(len(names)), chosen).reshape(-1, len(CHANNELS))
     paths = [name.partition(" ")[2] or "raw" for name in names[:: len(CHANNELS)]]
-    grid = go.Heatmap(
-        z=kept.astype(int).tolist(),
+    grid = charts.tiles(
+        kept.astype(int).tolist(),
+        "rgba(128, 128, 128, 0.12)",
         x=CHANNELS,
         y=[escape(path) for path in paths],
         text=np.where(kept, "kept", "").tolist(),
         texttemplate="%{text}",
         hovertemplate="%{x}, %{y}<extra></extra>",
-        colorscale=[[0, "rgba(128, 128, 128, 0.12)"], [1, "#27478f"]],
-        zmin=0,
-        zmax=1,
-        showscale=False,
-        xgap=2,
-        ygap=2,
     )
-    return plain_figure(
+    return charts.figure(
         [grid],
         height=110 + 24 * len(paths),
         xaxis={
@@ -49,7 +43,7 @@ def matrix_figure(
 ) -> go.Figure:
     """Pairs of the features that part the activities best; ``points`` is (n, len(names))."""
     columns = _most_telling(points.astype(np.float64), classes)
-    side, spare = len(columns) - 1, cycle(SPARE_COLOURS)
+    side, colours = len(columns) - 1, charts.colours(activities)
     cells = [(row, column) for row in range(side) for column in range(row + 1)]
     traces = []
     for index, activity in enumerate(activities):
@@ -57,13 +51,13 @@ def matrix_figure(
         marker = {
             "size": 5,
             "opacity": 0.8,
-            "color": COLOURS.get(activity) or next(spare),
+            "color": colours[index],
             "symbol": "x-open" if activity in TRANSITIONS else "circle",
         }
         # Plotly's own matrix needs WebGL, which a strict content security policy forbids.
         traces += [
             go.Scatter(
-                name=escape(in_words(activity), quote=False),
+                name=charts.words(activity),
                 x=own[:, column].tolist(),
                 y=own[:, row + 1].tolist(),
                 xaxis=f"x{column + 1}",
@@ -82,7 +76,7 @@ def matrix_figure(
         across, upward = (escape(names[columns[nth + i]]) for i in (0, 1))
         axes[f"xaxis{nth + 1}"] = {"title": across, "domain": [low, high], "anchor": f"y{side}"}
         axes[f"yaxis{nth + 1}"] = {"title": upward, "domain": [1 - high, 1 - low], "anchor": "x"}
-    return plain_figure(traces, height=680, **axes)
+    return charts.figure(traces, height=680, **axes)
 
 
 def _most_telling(points: FloatArray, classes: IntArray) -> list[int]:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline import deep
 from pipeline.recogniser import Progress
 from pipeline.recording import FloatArray, IntArray
 from pipeline.wearable.wgf_ln.stages import Settings
@@ -109,27 +110,29 @@ def loss_of(blocks: list[Block], inputs: Tensor, classes: Tensor, *, local: bool
 def train(
     inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress
 ) -> list[Block]:
-    """Fit to inputs of shape (n, channels, moments), on one thread so that it repeats exactly."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng():
-            torch.manual_seed(settings.seed)
-            return _train(inputs, classes, settings, progress)
-    finally:
-        torch.set_num_threads(threads)
+    """Fit to inputs of shape (n, channels, moments)."""
+    with deep.repeatable(settings.seed):
+        blocks = _blocks(*inputs.shape[1:], int(classes.max()) + 1, settings)
+        _fit(blocks, inputs, classes, settings, progress)
+    return blocks
 
 
-def _train(
-    inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress
-) -> list[Block]:
-    _, channels, moments = inputs.shape
+def _blocks(channels: int, moments: int, n_classes: int, settings: Settings) -> list[Block]:
     blocks = []
     for stride in (1, 2, 2) if settings.scattering else (4, 4, 4):
         moments //= stride
-        lego = settings.filters == "lego"
-        blocks.append(Block(channels, moments, stride, int(classes.max()) + 1, lego))
+        blocks.append(Block(channels, moments, stride, n_classes, settings.filters == "lego"))
         channels = WIDTH
+    return blocks
+
+
+def _fit(
+    blocks: list[Block],
+    inputs: FloatArray,
+    classes: IntArray,
+    settings: Settings,
+    progress: Progress,
+) -> None:
     network = nn.ModuleList(blocks)
     steps = settings.steps or int(np.clip(10 * len(inputs) // BATCH, 300, MOST_STEPS))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
@@ -144,4 +147,3 @@ def _train(
         optimiser.step()
         schedule.step()
     network.eval()
-    return blocks

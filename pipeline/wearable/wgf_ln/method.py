@@ -13,14 +13,13 @@ human activity recognition". The paper is vague, so these readings are ours:
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Self
 
 import msgspec
 import numpy as np
 
+from pipeline import deep
 from pipeline.classifiers import Classifier
-from pipeline.errors import InputError
 from pipeline.options import Options, parse_options
 from pipeline.recogniser import Parts, Progress
 from pipeline.recording import FloatArray, IntArray, Recording
@@ -50,8 +49,7 @@ class WgfLn(WindowClassifier):
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
         settings = parse_options(options, Settings)
-        if not find_spec("torch"):
-            raise InputError("Training wgf-ln needs PyTorch: pip install 'harweb[deep]'.")
+        deep.check_installed("wgf-ln")
         from pipeline.wearable.wgf_ln import export, legonet
 
         progress("Cutting windows", 0)

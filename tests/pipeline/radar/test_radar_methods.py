@@ -10,7 +10,6 @@ import pytest
 from pipeline import activities, bundles, streams
 from pipeline.classifiers import Classifier, to_onnx
 from pipeline.errors import InputError, TooFewLabels
-from pipeline.evaluation.scores import score
 from pipeline.mmwave.antennas import Antennas
 from pipeline.mmwave.front_end import point_cloud
 from pipeline.mmwave.fusion import finals
@@ -22,6 +21,7 @@ from pipeline.recogniser import Decisions, Feed
 from pipeline.recording import Samples
 from pipeline.signals import FMCW, POINTS, UWB
 from pipeline.simulation.radar import RadarRoom, pair_clips, uwb_clips
+from tests.pipeline.scoring import score
 
 SIGNAL_OF = {
     "uwb": UWB,

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from pipeline import bundles, streams
-from pipeline.evaluation.scores import score
 from pipeline.formats import reader_named
+from tests.pipeline.scoring import score
 
 
 def scores(harweb, *words):

@@ -10,12 +10,12 @@ import pytest
 
 from pipeline import bundles, streams
 from pipeline.errors import TooFewLabels
-from pipeline.evaluation.scores import score
 from pipeline.recogniser import Decisions, Feed
 from pipeline.recording import Samples
 from pipeline.rfid.posture import Posture
 from pipeline.signals import RFID
 from tests import tagging
+from tests.pipeline.scoring import score
 from tests.tagging import assert_same, trial
 
 PAPER = [(m, v) for m in ("stacking", "bagging") for v in ("logistic", "forest", "tree")]

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from pipeline import bundles
-from pipeline.evaluation.scores import score
 from pipeline.formats import reader_named
 from pipeline.rfid.decoder import Thresholds
 from pipeline.rfid.posture import Posture
+from tests.pipeline.scoring import score
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,6 @@
+from pipeline.evaluation.scores import score_trials
+from pipeline.evaluation.trials import Trial
+
+
+def score(model, recordings):
+    return score_trials([Trial.run(model, recording) for recording in recordings])
