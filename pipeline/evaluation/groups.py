@@ -1,11 +1,11 @@
 """A table that says who is in each recording: a ``file`` column and a ``group`` column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import read_named_columns
+from pipeline.formats.tables import Table, place, read_blocks
 from pipeline.recording import Recording
 
 HEADINGS = {
@@ -16,10 +16,9 @@ HEADINGS = {
 
 def with_groups(recordings: Sequence[Recording], path: Path) -> list[Recording]:
     """Give each recording the group of the row that names the longest ending of its path."""
-    table = read_named_columns(path, HEADINGS)
     groups: dict[tuple[str, ...], str] = {}
     spellings: dict[str, str] = {}
-    for row, (file, group) in enumerate(table.rows):
+    for table, row, file, group in _rows(path):
         if not file or not group:
             raise table.error(row, f"the {'group' if file else 'file'} is missing")
         # "Ann" and "ann" as two groups would put one person on both sides of a split.
@@ -36,6 +35,13 @@ def with_groups(recordings: Sequence[Recording], path: Path) -> list[Recording]:
         raise InputError(f"{path} gives no group for {recording.name}.")
 
     return [replace(recording, group=group_of(recording)) for recording in recordings]
+
+
+def _rows(path: Path) -> Iterator[tuple[Table, int, str, str]]:
+    for table in read_blocks(path, HEADINGS):
+        files, groups = (table.texts(place(table.header, own) or 0) for own in HEADINGS.values())
+        for row, (file, group) in enumerate(zip(files, groups, strict=True)):
+            yield table, row, file, group
 
 
 def _parts(file: str) -> tuple[str, ...]:

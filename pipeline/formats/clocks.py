@@ -7,8 +7,7 @@ from datetime import UTC, date, datetime
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.imu_csv.columns import readings, words
-from pipeline.formats.tables import Table
+from pipeline.formats.tables import Table, as_number, words
 from pipeline.recording import FloatArray
 
 S_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -18,15 +17,17 @@ SPELLINGS = {
     "ms": r"\b(ms|msec|milli\w*)\b",
     "s": r"\b(s|secs?|seconds?)\b",
 }
-HEADING = re.compile(r"time|epoch|elapsed|stamp|date|zeit|^(t|ts|ms|secs?|seconds?|millis\w*)\b")
+HEADING = re.compile(
+    r"time|epoch|elapsed|stamp|date|zeit|^(t|ts|ms|secs?|seconds?|(milli|micro|nano)s\w*"
+    r"|unix|utc|temp[os]|tiempo|tijd)\b"
+)
 TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?\s*([ap]m)?", re.IGNORECASE)
-CLOCK_CELL = re.compile(r"-?[\d.,]+([eE][-+]?\d+)?|.*\d:\d\d:\d\d.*")
 MOST_RATE_HZ = 20_000
 DAY_S = 86_400
 
 
-class _UnclearUnit(InputError):
-    """Another column of times may yet be clear."""
+class _Unusable(InputError):
+    """Another column of times may yet serve."""
 
 
 def time_columns(table: Table) -> list[int]:
@@ -39,27 +40,34 @@ def finest_clock(table: Table, places: list[int], unit: str | None) -> tuple[int
     A spreadsheet rounds long timestamps away, but leaves an elapsed time beside them whole.
     """
     clocks, refusals = {}, []
-    for place in [p for p in places if CLOCK_CELL.fullmatch(table.texts(p)[0])] or places[:1]:
+    for place in [p for p in places if _is_time(table.texts(p)[0])] or places[:1]:
         try:
             clocks[place] = seconds(table, place, unit)
-        except _UnclearUnit as refusal:
+        except _Unusable as refusal:
             refusals.append(refusal)
     if not clocks:
         raise refusals[0]
     return max(clocks.items(), key=lambda clock: len(np.unique(clock[1])))
 
 
+def _is_time(text: str) -> bool:
+    return as_number(text) is not None or TIME_OF_DAY.search(text[:60]) is not None
+
+
+def stated_unit(heading: str) -> str | None:
+    return next((unit for unit in SPELLINGS if re.search(SPELLINGS[unit], words(heading))), None)
+
+
 def seconds(table: Table, place: int, unit: str | None) -> FloatArray:
     if ":" in table.texts(place)[0]:
-        return _dates(table, place)
-    counts = readings(table, [place], "the time")[:, 0]
+        return dates(table, place)
+    counts = table.numbers(place, "the time", gaps=True)
     if not (known := np.abs(counts) < 1e20).all():
-        raise table.error(int(known.argmin()), "the time is missing")
-    heading = words(table.header[place]) if place < len(table.header) else ""
-    unit = unit or next((u for u in SPELLINGS if re.search(SPELLINGS[u], heading)), None)
+        raise _Unusable(table.error(int(known.argmin()), "the time is missing"))
+    unit = unit or stated_unit(table.heading(place))
     time_s = counts * (S_PER_UNIT[unit] if unit else _unstated_unit(table, counts))
     if 0 < np.ptp(time_s) < (len(time_s) - 1) / MOST_RATE_HZ:
-        raise _UnclearUnit(
+        raise _Unusable(
             f"The times in {table.path} are too close together to be in {unit}; "
             "give --format-option time_unit=s, ms, us or ns."
         )
@@ -78,16 +86,17 @@ def _unstated_unit(table: Table, counts: FloatArray) -> float:
     for scale in S_PER_UNIT.values():
         if step != 1 and 0.0005 <= step * scale < 0.5:
             return scale
-    raise _UnclearUnit(
-        f"{table.path} does not say what its times count; give --format-option "
-        "time_unit=s, ms, us or ns, or rate_hz=N."
+    raise _Unusable(
+        f"{table.path} does not say what its times count; "
+        "give --format-option time_unit=s, ms, us or ns."
     )
 
 
-def _dates(table: Table, place: int) -> FloatArray:
+def dates(table: Table, place: int) -> FloatArray:
+    """Return the seconds of times of day, with or without dates, from some midnight."""
     texts = table.texts(place)
     with suppress(ValueError):
-        moments = [datetime.fromisoformat(text) for text in texts]
+        moments = map(datetime.fromisoformat, texts)
         return np.array([m.replace(tzinfo=m.tzinfo or UTC).timestamp() for m in moments])
     of_day_s, days = np.zeros(len(texts)), []
     for row, text in enumerate(texts):

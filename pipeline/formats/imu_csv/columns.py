@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import Table, read_table
+from pipeline.formats.tables import Table, read_table, words
 from pipeline.recording import FloatArray
 
 ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
@@ -16,13 +16,6 @@ GYROSCOPE = re.compile(r"gyr|rotation ?rate|angular|\b[gw] ?[xyz]\b|\b(rad|deg|d
 NO_GRAVITY = re.compile(r"linear|user|body|free|dynamic|without")
 OTHER_SENSOR = re.compile(r"mag|\bm ?[xyz]\b|grav|quat|orient|euler|angle|bias|[uµμ]t\b|accuracy")
 AXIS = re.compile(r"\b(?:[agw]|acc|accel|acceleration|accelerometer|gyro?|gyroscope|gf)?([xyz])\b")
-MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-"})
-
-
-def words(heading: str) -> str:
-    """Return ``heading`` as lower-case words: ``accX_g`` gives ``acc x g``."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", heading)
-    return " ".join(re.findall(r"[^\W_]+|°", spaced.lower()))
 
 
 def read_columns(path: Path) -> Table:
@@ -38,12 +31,11 @@ def read_columns(path: Path) -> Table:
 def named(table: Table, option: str, given: str, count: int) -> list[int]:
     """Return the columns that an option lists, by heading or by number from 1."""
     headings = [heading.casefold() for heading in table.header]
-    width = max(map(len, table.rows))
     places = []
     for name in (name.strip() for name in given.split(",")):
         if name.casefold() in headings:
             places.append(headings.index(name.casefold()))
-        elif name.isdecimal() and len(name) < 9 and 1 <= int(name) <= width:
+        elif name.isdecimal() and len(name) < 9 and 1 <= int(name) <= table.width:
             places.append(int(name) - 1)
         else:
             raise InputError(f"{table.path} has no column {name!r}, which {option} names.")
@@ -97,12 +89,4 @@ def _one_of_each_axis(table: Table, headings: dict[int, str], option: str) -> li
 
 def readings(table: Table, places: list[int], name: str) -> FloatArray:
     """Return columns of numbers, shape (n_rows, len(places)), with NaN for an empty cell."""
-    rows = [[_filled(text)] for place in places for text in table.texts(place)]
-    cells = replace(table, rows=rows, lines=table.lines * len(places))
-    return np.ascontiguousarray(cells.numbers(0, name).reshape(len(places), -1).T)
-
-
-def _filled(text: str) -> str:
-    # Some loggers end each row with a semicolon.
-    text = text.rstrip(";")
-    return "nan" if text.lower() in MISSING else text
+    return np.column_stack([table.numbers(place, name, gaps=True) for place in places])

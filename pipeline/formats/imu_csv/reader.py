@@ -13,7 +13,7 @@ from pipeline.errors import InputError
 from pipeline.formats import Reader, clocks
 from pipeline.formats.imu_csv import columns, units
 from pipeline.formats.imu_files import imu_samples, onto_clock, sample_rows
-from pipeline.formats.tables import Table
+from pipeline.formats.tables import MISSING, Table, place
 from pipeline.options import Options, parse_options
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.signals import IMU
@@ -30,7 +30,7 @@ ACCELEROMETER_FILE = re.compile(r"(total)?acc(el(erometer|eration)?)?", re.IGNOR
 GYROSCOPE_FILE = re.compile(r"gyro(scope)?")
 RATE_IN_TITLE = re.compile(r"\bat ([1-9]\d{0,3}) Hz")
 RATE_IN_NAME = re.compile(r"[\d.]+hz")
-LABEL_HEADING = re.compile(r"(activity|label|class)( (label|name|id))?")
+LABEL_HEADING = r"(activity|label|class)( (label|name|id))?"
 # Radios deliver a little out of order. More than this is a clock that was reset.
 MAX_DISORDER_S = 1
 
@@ -93,7 +93,7 @@ class ImuCsv(Reader):
         scale = units.G_PER_UNIT.get(self.options.acceleration_unit or "")
         if self.options.counts_per_g:
             scale = 1 / self.options.counts_per_g
-        scale = scale or units.stated(_heading(table, places[0]), units.G_PER_UNIT)
+        scale = scale or units.stated(table.heading(places[0]), units.G_PER_UNIT)
         acceleration_g = units.in_g(path, time_s[rows], values[rows], scale)
         turning = self._turning(table, clock, time_s, rows, acceleration_g)
         return Recording(
@@ -113,11 +113,10 @@ class ImuCsv(Reader):
             raise InputError(
                 f"{table.path} holds a gyroscope alone; name the accelerometer's file."
             )
-        cells = [cell for row in table.rows[:200] for cell in row]
         counted = any(re.fullmatch(r"axis ?1", heading.lower()) for heading in table.header)
-        if counted or all(cell.isdecimal() for cell in cells):
+        if counted or "".join(table.cells[:200].flat).isdecimal():
             raise units.counts_refusal(table.path)
-        width = len(table.rows[0])
+        width = table.width
         if not table.header and width == (3 if self.options.rate_hz else 4):
             return [width - 3, width - 2, width - 1]
         raise InputError(
@@ -128,7 +127,7 @@ class ImuCsv(Reader):
     def _clock(self, table: Table, acceleration: list[int]) -> tuple[int | None, FloatArray]:
         """Return the column of times, if there is one, and each row's time in seconds."""
         if self.options.rate_hz:
-            return None, np.arange(len(table.rows)) / self.options.rate_hz
+            return None, np.arange(len(table)) / self.options.rate_hz
         places = clocks.time_columns(table)
         if self.options.time:
             places = columns.named(table, "time", self.options.time, 1)
@@ -136,19 +135,19 @@ class ImuCsv(Reader):
             places = [0]
         title = " ".join(cell for row in table.above for cell in row)
         if not places and (rate := RATE_IN_TITLE.search(title)):
-            return None, np.arange(len(table.rows)) / int(rate[1])
+            return None, np.arange(len(table)) / int(rate[1])
         if not places:
             raise InputError(
                 f"{table.path} has no column of times; "
                 "give --format-option time=COLUMN or rate_hz=N."
             )
-        place, time_s = clocks.finest_clock(table, places, self.options.time_unit)
+        clock, time_s = clocks.finest_clock(table, places, self.options.time_unit)
         if 2 * len(np.unique(time_s)) < len(time_s):
             raise InputError(
                 f"Most rows of {table.path} share their time with another, as when a spreadsheet "
                 "rounds them; give --format-option rate_hz=N."
             )
-        return place, time_s
+        return clock, time_s
 
     def _turning(
         self,
@@ -188,29 +187,26 @@ class ImuCsv(Reader):
             )
         values = onto_clock(time_s[rows], source_time_s[known], values[known])
         scale = units.RAD_S_PER_UNIT.get(self.options.gyroscope_unit or "")
-        scale = scale or units.stated(_heading(source, places[0]), units.RAD_S_PER_UNIT)
+        scale = scale or units.stated(source.heading(places[0]), units.RAD_S_PER_UNIT)
         return units.in_rad_s(time_s[rows], values, scale, acceleration_g)
 
     def _labels(self, table: Table) -> StrArray:
-        places = [
-            i for i, h in enumerate(table.header) if LABEL_HEADING.fullmatch(columns.words(h))
-        ]
+        column = place(table.header, LABEL_HEADING)
         if self.options.label:
-            places = columns.named(table, "label", self.options.label, 1)
-        texts = table.texts(places[0]) if places else [table.path.absolute().parent.name]
-        given, which = np.unique([text[:100] for text in texts], return_inverse=True)
-        names = [_label(text) for text in given.tolist()]
+            [column] = columns.named(table, "label", self.options.label, 1)
+        if column is None:
+            given, which = np.array([table.path.absolute().parent.name]), np.zeros(len(table), int)
+        else:
+            given, which = np.unique(table.texts(column), return_inverse=True)
+        names = [_label(text[:100]) for text in given.tolist()]
         if self.label_names:
             names = [self.label_names.get(name, "") for name in names]
-        return np.broadcast_to(np.array(names)[which], len(table.rows))
+        labels: StrArray = np.array(["" if name in MISSING else name for name in names])[which]
+        return labels
 
 
 def _label(text: str) -> str:
     return "_".join(text.rstrip(";").lower().split())
-
-
-def _heading(table: Table, place: int) -> str:
-    return table.header[place] if place < len(table.header) else ""
 
 
 def _in_order(table: Table, time_s: FloatArray, rows: IntArray) -> IntArray:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.imu_csv.columns import words
+from pipeline.formats.tables import words
 from pipeline.recording import FloatArray
 
 STANDARD_GRAVITY = 9.80665

@@ -17,7 +17,6 @@ from pipeline.options import Options, parse_options
 from pipeline.recording import FloatArray
 
 COLUMN = re.compile(r"\W*([LC])\W?(\d)[\W_]*(MAG|ANG)")
-ABSENT = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
 class Settings(msgspec.Struct):
@@ -44,11 +43,8 @@ class PowerCsv(PowerReader):
         self.skipped = {}
         table = read_table(path, min_numbers=2)
         header = next((r for r in table.above if any(COLUMN.match(c.upper()) for c in r)), [])
-        # The time has no heading, and an empty cell at the end of a row is dropped.
-        header = header + [""] * (bool(header) and len(table.rows[0]) == len(header) + 1)
-        rows = [["nan" if c.lower() in ABSENT else c for c in row] for row in table.rows]
-        rows = [row + ["nan"] * (len(header) - len(row)) for row in rows]
-        table = replace(table, header=header, rows=rows)
+        # The time has no heading, and may be the last column.
+        table = replace(table, header=header + [""] * (table.width - len(header)))
         places: dict[tuple[str, str], int] = {}
         for place, heading in enumerate(header):
             found = COLUMN.match(heading.upper())
@@ -60,7 +56,7 @@ class PowerCsv(PowerReader):
         order = np.argsort(time_s, kind="stable")
 
         def column(place: int) -> list[float]:
-            values = table.numbers(place, header[place])[order]
+            values = table.numbers(place, header[place], gaps=True)[order]
             if re.search(r"[\[(]k[VA]", header[place], re.IGNORECASE):
                 values *= 1000
             return list((np.degrees(values) if "rad" in header[place].lower() else values).tolist())

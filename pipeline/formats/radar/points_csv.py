@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from pipeline.formats.radar.long_tables import blocks, finite_numbers, place, seconds
+from pipeline.formats.radar.long_tables import TIME, blocks, finite_numbers, seconds
 from pipeline.formats.radar.reader import RadarReader, Rate
-from pipeline.formats.tables import Table
+from pipeline.formats.tables import Table, place
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import FloatArray, Samples, to_us
@@ -18,15 +17,14 @@ from pipeline.signals import POINTS
 
 logger = logging.getLogger(__name__)
 
-FRAME = r"frame(_?(id|no|num|number|index))?"
-TIME = r"t|time(stamp)?(_m?s)?"
+FRAME = r"frame( ?(id|no|num|number|index))?"
 POINT = {
-    "x": r"x(_m)?",
-    "y": r"y(_m)?",
-    "z": r"z(_m)?",
-    "v": r"(v|velocity|doppler|speed)(_m_?p?s)?",
+    "x": r"x( m)?",
+    "y": r"y( m)?",
+    "z": r"z( m)?",
+    "v": r"(v|velocity|doppler|speed)( m ?p?s)?",
 }
-SNR = r"snr(_db)?|intensity"
+SNR = r"snr( ?d ?b)?|intensity"
 USUAL_RATE_HZ = 5
 MOST_EMPTY_FRAMES = 100
 
@@ -89,16 +87,13 @@ class PointsCsv(RadarReader):
 def _points(table: Table) -> FloatArray:
     """Return (n_rows, 5), with NaN for a row that only says that a frame had no point."""
     columns = [place(table.header, pattern) or 0 for pattern in POINT.values()]
-    used = [i for i, row in enumerate(table.rows) if any(row[c] for c in columns if c < len(row))]
-    filled = replace(
-        table, rows=[table.rows[i] for i in used], lines=[table.lines[i] for i in used]
-    )
-    snr_db = np.zeros(len(used))
+    used = (table.cells[:, columns] != "").any(axis=1)
+    filled = table[used]
+    snr_db = np.zeros(len(filled))
     if (snr := place(table.header, SNR)) is not None:
         # TI's parser, which numbers its rows "DetObj#", writes tenths of a decibel.
-        snr_db = finite_numbers(filled, snr) / (
-            10 if place(table.header, "det_?obj") is not None else 1
-        )
-    points = np.full((len(table.rows), 5), np.nan)
+        in_tenths = place(table.header, "det ?obj") is not None
+        snr_db = finite_numbers(filled, snr) / (10 if in_tenths else 1)
+    points = np.full((len(table), 5), np.nan)
     points[used] = np.column_stack([*(finite_numbers(filled, c) for c in columns), snr_db])
     return points

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from pipeline.errors import InputError
-from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader
+from pipeline.formats.radar.reader import RadarReader
+from pipeline.formats.tables import text_lines
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import US_PER_S, FloatArray, Samples
@@ -16,6 +17,7 @@ from pipeline.signals import POINTS
 
 FIELDS = ("secs", "nsecs", "point_id", "x", "y", "z", "velocity", "intensity")
 FIELD = re.compile(rf"^[ \t]*({'|'.join(FIELDS)}):[ \t]*(\S*)", re.MULTILINE)
+PIECE_LINES = 200_000
 
 
 class RadHar(RadarReader):
@@ -53,24 +55,22 @@ def _frames(messages: FloatArray, starts: np.ndarray) -> Samples:
 
 def _messages(path: Path) -> Iterator[FloatArray]:
     """Yield whole messages, shape (n_messages, n_fields). The recorder may cut the last."""
-    with path.open("rb") as raw:
-        guess = from_bytes(raw.read(2048)).best()
+    lines = text_lines(path)
     fields: list[tuple[str, str]] = []
     done = 0
-    with path.open(encoding=guess.encoding if guess else "ascii", errors="replace") as file:
-        while block := file.read(PIECE_BYTES):
-            fields += FIELD.findall(block + file.readline(1000))
-            count = len(fields) // len(FIELDS)
-            whole, fields = fields[: count * len(FIELDS)], fields[count * len(FIELDS) :]
-            for index, (name, _) in enumerate(whole):
-                if name != (wanted := FIELDS[index % len(FIELDS)]):
-                    message = done + index // len(FIELDS) + 1
-                    raise InputError(f"{path}: message {message:,} has no {wanted}.")
-            try:
-                values = np.array([float(text) for _, text in whole]).reshape(count, len(FIELDS))
-            except ValueError as error:
-                raise InputError(f"{path} has a field that is not a number ({error}).") from error
-            if not (np.abs(values) < 1e11).all():
-                raise InputError(f"{path} has a field that is not a finite number.")
-            done += count
-            yield values
+    while block := list(islice(lines, PIECE_LINES)):
+        fields += FIELD.findall("\n".join(block))
+        count = len(fields) // len(FIELDS)
+        whole, fields = fields[: count * len(FIELDS)], fields[count * len(FIELDS) :]
+        for index, (name, _) in enumerate(whole):
+            if name != (wanted := FIELDS[index % len(FIELDS)]):
+                message = done + index // len(FIELDS) + 1
+                raise InputError(f"{path}: message {message:,} has no {wanted}.")
+        try:
+            values = np.array([float(text) for _, text in whole]).reshape(count, len(FIELDS))
+        except ValueError as error:
+            raise InputError(f"{path} has a field that is not a number ({error}).") from error
+        if not (np.abs(values) < 1e11).all():
+            raise InputError(f"{path} has a field that is not a finite number.")
+        done += count
+        yield values

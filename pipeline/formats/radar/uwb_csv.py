@@ -11,16 +11,15 @@ import numpy as np
 
 from pipeline import activities
 from pipeline.errors import InputError
-from pipeline.formats.radar.long_tables import blocks, place, seconds
+from pipeline.formats.radar.long_tables import TIME, blocks, seconds
 from pipeline.formats.radar.reader import RadarReader, activity_named
-from pipeline.formats.tables import Table
+from pipeline.formats.tables import Table, place, words
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import Frames, check_shape
 from pipeline.recording import Recording, Samples, to_us
 from pipeline.signals import UWB
 
-TIME = r"time(stamp)?(_m?s)?"
-TAP = r"cir_?(\d+)"
+TAP = r"cir (\d+)"
 # These labels name the movement into a posture, not the posture.
 MOVEMENTS = {
     "sit": activities.STAND_TO_SIT,
@@ -105,11 +104,11 @@ def _packets(path: Path, *, labels: bool) -> Iterator[Packet]:
         last_s = time_s[-1]
         senders, receivers, people = (
             _texts(table, name) or [""] * len(time_s)
-            for name in ("tx(_?id)?", "rx(_?id)?", "person(_?id)?")
+            for name in ("tx( ?id)?", "rx( ?id)?", "person( ?id)?")
         )
         given = _texts(table, "activity|label") if labels else []
         names = {text: activity_named(text) for text in set(given)}
-        numbered = [(re.fullmatch(TAP, name), column) for column, name in enumerate(table.header)]
+        numbered = [(re.fullmatch(TAP, words(name)), i) for i, name in enumerate(table.header)]
         columns = [column for _, column in sorted((int(m[1]), c) for m, c in numbered if m)]
         for row, at_s in enumerate(time_s.tolist()):
             activity = MOVEMENTS.get(names[given[row]], names[given[row]]) if given else None
@@ -119,14 +118,14 @@ def _packets(path: Path, *, labels: bool) -> Iterator[Packet]:
 
 def _texts(table: Table, pattern: str) -> list[str]:
     column = place(table.header, pattern)
-    return [] if column is None else table.texts(column)
+    return [] if column is None else table.texts(column).tolist()
 
 
 def _taps(table: Table, row: int, columns: list[int]) -> Frames:
-    cells = table.rows[row]
+    cells = table.cells[row].tolist()
     taps = []
     for column in columns:
-        text = cells[column] if column < len(cells) else ""
+        text = cells[column]
         plain = text.lower().replace("i", "j").replace(",", ".").replace(" ", "")
         try:
             taps.append(complex(plain.replace("\N{MINUS SIGN}", "-").replace("+-", "-")))

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named
-from pipeline.formats.radar import long_tables
+from pipeline.formats import reader_named, tables
 from pipeline.formats.radar.ti_uart import MAGIC, Deframer
 from pipeline.radar.frames import check_frames, point_frame
 from pipeline.signals import FMCW, POINTS, UWB
@@ -222,7 +221,7 @@ POINTS_CSV = "frame,DetObj#,x,y,z,v,snr\n3,0,0.5,2,0,-1,250\n3,1,1,2,0,0,100\n5,
     [POINTS_CSV, "Room 4\r\n\r\n" + POINTS_CSV.upper().replace(",", ";").replace(".", ",") + ";;"],
 )
 def test_points_survive_a_spreadsheet_and_convert(tmp_path, harweb, monkeypatch, text, block_cells):
-    monkeypatch.setattr(long_tables, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(tables, "BLOCK_CELLS", block_cells)
     (tmp_path / "a.csv").write_text(text, encoding="utf-16")
 
     rows = harweb(
