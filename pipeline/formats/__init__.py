@@ -1,5 +1,6 @@
 """One reader per file or wire format. Readers are imported on first use."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -62,14 +63,23 @@ class Reader(ABC):
         """Return the files named, and this format's files in the folders named, once each."""
         found: dict[Path, Path] = {}
         for path in paths:
-            files = [path]
-            if path.is_dir():
-                files = sorted(f for f in path.rglob("*") if f.is_file() and self.owns(f))
+            files = list(filter(self.owns, _files_in(path))) if path.is_dir() else [path]
             if not files:
                 raise InputError(f"{path} holds no {self.looks_for}.")
             for file in files:
                 found.setdefault(file.resolve(), file)
         return list(found.values())
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Return the files that are not hidden, with ``take_9`` before ``take_10``."""
+
+    def order(path: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+    files = (path for path in folder.rglob("*") if path.is_file())
+    shown = (f for f in files if not any(p.startswith(".") for p in f.relative_to(folder).parts))
+    return sorted(shown, key=order)
 
 
 def reader_named(name: str, options: "Options") -> Reader:

@@ -87,8 +87,8 @@ def _unstated_unit(table: Table, counts: FloatArray) -> float:
         if step != 1 and 0.0005 <= step * scale < 0.5:
             return scale
     raise _Unusable(
-        f"{table.path} does not say what its times count; "
-        "give --format-option time_unit=s, ms, us or ns."
+        f"{table.path} does not say what its times count; give --format-option "
+        "time_unit=s, ms, us or ns, or for imu-csv rate_hz=N."
     )
 
 

@@ -14,18 +14,37 @@ from pipeline.recording import FloatArray
 ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
 GYROSCOPE = re.compile(r"gyr|rotation ?rate|angular|\b[gw] ?[xyz]\b|\b(rad|deg|dps)|°")
 NO_GRAVITY = re.compile(r"linear|user|body|free|dynamic|without")
-OTHER_SENSOR = re.compile(r"mag|\bm ?[xyz]\b|grav|quat|orient|euler|angle|bias|[uµμ]t\b|accuracy")
-AXIS = re.compile(r"\b(?:[agw]|acc|accel|acceleration|accelerometer|gyro?|gyroscope|gf)?([xyz])\b")
+WITH_GRAVITY = re.compile(r"\b(incl\w*|with) grav")
+OTHER_SENSOR = re.compile(
+    r"mag|\bm ?[xyz]\b|(?<!without )grav|quat|orient|euler|angle|bias|\b[uµμ] ?t\b|accuracy"
+)
+_SENSOR = r"\w*(?:acc(?:el(?:eration|erometer)?)?|gyr(?:o(?:scope)?)?)"
+AXIS = re.compile(rf"\b(?:[agw]|g ?f|{_SENSOR})?([xyz])(?:{_SENSOR}|axis)?\b")
+SOURCE = r"(sensor|device)( (type|name|id))?"
 
 
 def read_columns(path: Path) -> Table:
     """Read a table, joining a row of units to the row of names above it."""
     table = read_table(path, min_numbers=3)
+    _check_one_source(table)
     if len(table.above) < 2 or len(_with_an_axis(table)) >= 3:
         return table
     pairs = zip_longest(*table.above[-2:], fillvalue="")
     joined = replace(table, header=[" ".join(pair).strip() for pair in pairs])
     return joined if len(_with_an_axis(joined)) >= 3 else table
+
+
+def _check_one_source(table: Table) -> None:
+    """Some apps put every sensor's x, y and z in the same columns, and name it in another."""
+    for column, heading in enumerate(table.header):
+        if re.fullmatch(SOURCE, words(heading)):
+            sources = table.texts(column)
+            if (other := (sources != sources[0]) & (sources != "")).any():
+                raise table.error(
+                    other.argmax(),
+                    f"{heading} changes from {sources[0][:40]!r}, so the file mixes sensors; "
+                    "keep the rows of one accelerometer",
+                )
 
 
 def named(table: Table, option: str, given: str, count: int) -> list[int]:
@@ -50,8 +69,7 @@ def acceleration_columns(table: Table) -> list[int] | None:
     said = {i: h for i, h in headings.items() if ACCELEROMETER.search(h) and "gyr" not in h}
     if not said:
         said = {i: h for i, h in headings.items() if not GYROSCOPE.search(h)}
-    for better in ("^(?!.*(" + NO_GRAVITY.pattern + "))", r"total|\bg ?f|including"):
-        said = {i: h for i, h in said.items() if re.search(better, h)} or said
+    said = _best(said, f"^(?!.*({NO_GRAVITY.pattern}))", rf"total|\bg ?f|{WITH_GRAVITY.pattern}")
     return _one_of_each_axis(table, said, "acceleration")
 
 
@@ -63,7 +81,14 @@ def gyroscope_columns(table: Table, *, alone: bool = False) -> list[int] | None:
         if "gyr" in heading
         or (not ACCELEROMETER.search(heading) and (alone or GYROSCOPE.search(heading)))
     }
-    return _one_of_each_axis(table, said, "gyroscope")
+    return _one_of_each_axis(table, _best(said, "gyr"), "gyroscope")
+
+
+def _best(headings: dict[int, str], *signs: str) -> dict[int, str]:
+    """Narrow the headings down by each sign in turn that some of them show."""
+    for sign in (*signs, "^(?!.*uncal)"):
+        headings = {i: h for i, h in headings.items() if re.search(sign, h)} or headings
+    return headings
 
 
 def _with_an_axis(table: Table) -> dict[int, str]:
@@ -71,7 +96,8 @@ def _with_an_axis(table: Table) -> dict[int, str]:
     return {
         place: heading
         for place, heading in headings.items()
-        if AXIS.search(heading) and ("including" in heading or not OTHER_SENSOR.search(heading))
+        if AXIS.search(heading)
+        and (WITH_GRAVITY.search(heading) or not OTHER_SENSOR.search(heading))
     }
 
 

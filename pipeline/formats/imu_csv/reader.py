@@ -60,7 +60,7 @@ class ImuCsv(Reader):
         self._gyroscope_files = cache(_gyroscope_files)
 
     def owns(self, path: Path) -> bool:
-        if path.suffix.lower() not in SUFFIXES or path.name.startswith("."):
+        if path.suffix.lower() not in SUFFIXES:
             return False
         # Beside its total acceleration, Sensor Logger saves the same with gravity removed.
         if path.stem == "Accelerometer" and path.with_stem("TotalAcceleration").exists():
@@ -171,7 +171,9 @@ class ImuCsv(Reader):
         if not places and clock is not None and beside:
             source = columns.read_columns(beside)
             places = columns.gyroscope_columns(source, alone=True)
-            source_time_s = clocks.seconds(source, clock, self.options.time_unit)
+            source_time_s = clocks.seconds(
+                source, _same_column(source, table, clock), self.options.time_unit
+            )
         if not places:
             return None
         values = columns.readings(source, places, "the gyroscope")
@@ -185,9 +187,14 @@ class ImuCsv(Reader):
                 f"The gyroscope in {source.path} covers only part of the recording; "
                 "leave it out with --format-option gyroscope=none."
             )
-        values = onto_clock(time_s[rows], source_time_s[known], values[known])
         scale = units.RAD_S_PER_UNIT.get(self.options.gyroscope_unit or "")
         scale = scale or units.stated(source.heading(places[0]), units.RAD_S_PER_UNIT)
+        if not scale and self.options.counts_per_g:
+            raise InputError(
+                f"The gyroscope in {source.path} may be in counts too; give --format-option "
+                "gyroscope_unit=rad/s or deg/s, or leave it out with gyroscope=none."
+            )
+        values = onto_clock(time_s[rows], source_time_s[known], values[known])
         return units.in_rad_s(time_s[rows], values, scale, acceleration_g)
 
     def _labels(self, table: Table) -> StrArray:
@@ -207,6 +214,12 @@ class ImuCsv(Reader):
 
 def _label(text: str) -> str:
     return "_".join(text.rstrip(";").lower().split())
+
+
+def _same_column(table: Table, other: Table, column: int) -> int:
+    """Return the column with the heading that ``column`` has in ``other``, or else its place."""
+    heading = other.heading(column)
+    return table.header.index(heading) if heading in table.header else column
 
 
 def _in_order(table: Table, time_s: FloatArray, rows: IntArray) -> IntArray:

@@ -41,7 +41,7 @@ class RadarReader(Reader):
     suffixes: ClassVar[tuple[str, ...]]
 
     def owns(self, path: Path) -> bool:
-        return path.suffix.lower() in self.suffixes and not path.name.startswith(".")
+        return path.suffix.lower() in self.suffixes
 
     @abstractmethod
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples | Recording]:

@@ -37,6 +37,9 @@ ACCELERATIONS = [
     ("ACCEL_{} [mg]", 1000),
     ("accelerometerAcceleration{}(G)", 1),
     ("Acc {} (m/s²)", 9.80665),
+    ("gF{}", 1),
+    ("{}acc", 1),
+    ("Acceleration with gravity {}", 9.80665),
 ]
 TURNINGS = [
     ("g{}_rad_s", 1),
@@ -128,6 +131,7 @@ def test_real_exports_that_cannot_be_recognised_say_why(dataset, name, cause):
         ("t,x,y,z", [TIME_S % 2, VALUES[:, :3]], "line 102: time runs backward"),
         ("t,x,y,z", [np.arange(150), VALUES[:, :3]], "what its times count"),
         ("seconds,x,y,z", [TIME_S // 1, VALUES[:, :3]], "share their time"),
+        ("t,sensor type,x,y,z", [TIME_S, np.arange(150) % 5 // 4, VALUES[:, :3]], "mixes sensors"),
         ("x,y,z", [VALUES[:, :3]], "no column of times"),
         ("", [TIME_S, VALUES], "number the columns"),
         ("t,acc1 x,acc1 y,acc1 z,acc2 x,acc2 y,acc2 z", [TIME_S, VALUES], "several"),
@@ -183,6 +187,8 @@ def test_rows_newest_first_or_with_holes_are_put_right(tmp_path):
         ),
         ("epoch (ms),elapsed (s),x,y,z", [np.full(150, 1.54783e12), TIME_S, VALUES[:, :3]]),
         ("epoch (ms),elapsed (s),x,y,z", [TIME_S, TIME_S, VALUES[:, :3]]),
+        ("GPS time,Temps (s),x,y,z", [np.where(TIME_S < 1, 7, np.nan), TIME_S, VALUES[:, :3]]),
+        ("time,ax,ay,az,gFx,gFy,gFz", [TIME_S, 0 * VALUES[:, :3], VALUES[:, :3]]),
     ],
 )
 def test_units_and_times_are_found_wherever_they_are_stated(tmp_path, header, columns):
@@ -190,6 +196,44 @@ def test_units_and_times_are_found_wherever_they_are_stated(tmp_path, header, co
 
     np.testing.assert_allclose(recording.time_s, TIME_S)
     np.testing.assert_allclose(recording.samples.values[:, :3], VALUES[:, :3], atol=1e-6)
+
+
+def test_a_gyroscope_is_preferred_to_the_turning_that_a_phone_derives_from_it(tmp_path):
+    names = (
+        "accelerometerAcceleration{}(G)",
+        "motionRotationRate{}(rad/s)",
+        "gyroRotation{}(rad/s)",
+    )
+    header = ",".join(["time", *(name.format(axis) for name in names for axis in "XYZ")])
+    path = write(tmp_path / "a.csv", header, [TIME_S, VALUES[:, :3], VALUES[:, :3], VALUES[:, 3:]])
+
+    np.testing.assert_allclose(read(path).samples.values, VALUES, atol=1e-5)
+
+
+def test_a_gyroscope_s_own_file_may_have_its_columns_in_another_order(tmp_path):
+    path = write(tmp_path / "acc.csv", "time,x,y,z", [TIME_S, VALUES[:, :3]])
+    write(tmp_path / "gyro.csv", "x,y,z,time", [VALUES[:, 3:], TIME_S])
+
+    np.testing.assert_allclose(read(path).samples.values, VALUES, atol=1e-5)
+
+
+def test_a_gyroscope_beside_counts_is_not_guessed_to_be_in_degrees(tmp_path):
+    path = write(tmp_path / "a.csv", "t,ax,ay,az,gx,gy,gz", [TIME_S, np.rint(VALUES * 4096)])
+
+    with pytest.raises(InputError, match="may be in counts too"):
+        read(path, counts_per_g="4096")
+
+
+def test_a_column_of_dates_beside_the_time_is_passed_over_and_null_is_no_label(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "Date;Time;x;y;z;Activity\n"
+        "01.02.2024;10:00:00.00;0;1;0;Lying\n"
+        "01.02.2024;10:00:00.02;0;1;0;null\n"
+    )
+
+    recording = read(tmp_path / "a.csv")
+
+    assert (recording.time_s.tolist(), recording.labels.tolist()) == ([0, 0.02], ["lying", ""])
 
 
 def test_a_row_of_totals_is_not_taken_for_a_sample(tmp_path):
