@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from pipeline.errors import InputError
 from pipeline.formats.radar.long_tables import TIME, blocks, finite_numbers, seconds
 from pipeline.formats.radar.reader import RadarReader, Rate
 from pipeline.formats.tables import Table, place
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import point_frame
-from pipeline.recording import FloatArray, Samples, to_us
+from pipeline.recording import FloatArray, IntArray, Samples, to_us
 from pipeline.signals import POINTS
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,8 @@ POINT = {
 SNR = r"snr( ?d ?b)?|intensity"
 USUAL_RATE_HZ = 5
 MOST_EMPTY_FRAMES = 100
+# A logger may read the clock anew for each point of a frame.
+SAME_FRAME_S = 0.002
 
 
 class Settings(msgspec.Struct):
@@ -44,31 +48,27 @@ class PointsCsv(RadarReader):
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
         held, numbered = np.zeros((0, 6)), False
         for table in blocks(path, {"frame or time_s": f"{FRAME}|{TIME}", **POINT}):
-            time = place(table.header, TIME)
-            numbered = time is None
-            ticks = self._ticks(table, time, held[-1, 0] if len(held) else None)
+            time, frame = place(table.header, TIME), place(table.header, FRAME)
+            numbered = frame is not None and (time is None or self.rate_hz is not None)
+            last = held[-1, 0] if len(held) else None
+            ticks = _numbers(table, last) if numbered else _times(table, last)
             held = np.concatenate([held, np.column_stack([ticks, _points(table)])])
             # The last frame may go on in the next block.
-            if whole := int(np.searchsorted(held[:, 0], held[-1, 0])):
-                yield from self._frames(held[:whole], held[-1, 0], numbered)
+            if whole := _starts(held)[-1]:
+                yield from self._frames(held[:whole], held[whole, 0], numbered)
                 held = held[whole:]
         if len(held):
             yield from self._frames(held, held[-1, 0] + 1, numbered)
 
-    def _ticks(self, table: Table, time: int | None, last: float | None) -> FloatArray:
-        if time is not None:
-            return seconds(table, time, last)
+    @cached_property
+    def _numbered_rate_hz(self) -> float:
         if self.rate_hz is None:
             logger.warning("These files have no times: taking rate_hz=%d.", USUAL_RATE_HZ)
-            self.rate_hz = USUAL_RATE_HZ
-        ticks = finite_numbers(table, place(table.header, FRAME) or 0)
-        wrong = np.diff(ticks, prepend=ticks[0] if last is None else last) < 0
-        if (wrong := wrong | (ticks % 1 != 0) | (np.abs(ticks) > 2**32)).any():
-            raise table.error(int(wrong.argmax()), "frames must be whole numbers that never fall")
-        return ticks
+        return self.rate_hz or USUAL_RATE_HZ
 
     def _frames(self, rows: FloatArray, then: float, numbered: bool) -> Iterator[Samples]:
-        ticks, starts = np.unique(rows[:, 0], return_index=True)
+        starts = _starts(rows)
+        ticks = rows[starts, 0]
         times, frames = [], []
         each = zip(ticks, [*ticks[1:], then], np.split(rows[:, 1:], starts[1:]), strict=True)
         for tick, following, points in each:
@@ -79,9 +79,32 @@ class PointsCsv(RadarReader):
             frames += [point_frame(points[~np.isnan(points[:, 0])])]
             frames += [point_frame(points[:0])] * empty
             if len(frames) >= 2000 or tick == ticks[-1]:
-                rate_hz = self.rate_hz if numbered and self.rate_hz else 1
+                rate_hz = self._numbered_rate_hz if numbered else 1
                 yield Samples(to_us(np.array(times) / rate_hz), np.stack(frames))
                 times, frames = [], []
+
+
+def _starts(rows: FloatArray) -> IntArray:
+    return np.flatnonzero(np.diff(rows[:, 0], prepend=-np.inf) > SAME_FRAME_S)
+
+
+def _numbers(table: Table, last: float | None) -> FloatArray:
+    numbers = finite_numbers(table, place(table.header, FRAME) or 0)
+    wrong = np.diff(numbers, prepend=numbers[0] if last is None else last) < 0
+    if (wrong := wrong | (numbers % 1 != 0) | (np.abs(numbers) > 2**32)).any():
+        raise table.error(int(wrong.argmax()), "frames must be whole numbers that never fall")
+    return numbers
+
+
+def _times(table: Table, last_s: float | None) -> FloatArray:
+    time_s = seconds(table, place(table.header, TIME) or 0, last_s)
+    frame = place(table.header, FRAME)
+    if frame is not None and len(np.unique(table.texts(frame))) > 2 * len(np.unique(time_s)):
+        raise InputError(
+            f"Most frames of {table.path} share their time with another; "
+            "give --format-option rate_hz=N."
+        )
+    return time_s
 
 
 def _points(table: Table) -> FloatArray:

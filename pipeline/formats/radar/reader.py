@@ -52,7 +52,7 @@ class RadarReader(Reader):
         return name if underscore else ""
 
     def pieces(self, path: Path, *, labels: bool = False) -> Iterator[Recording]:
-        found = False
+        last_us: list[int] = []
         for part in self.decode(path, labels=labels):
             piece = Recording(self.signal, part, str(path)) if isinstance(part, Samples) else part
             if not len(piece.samples):
@@ -64,9 +64,12 @@ class RadarReader(Reader):
             if labels and piece.labels is None:
                 folder = activity_named(path.absolute().parent.name)
                 piece = replace(piece, labels=np.full(len(piece.samples), folder))
-            found = True
+            time_us = piece.samples.time_us
+            if (np.diff([*last_us, *time_us.tolist()]) < 0).any():
+                raise InputError(f"{path} has times that run backward.")
+            last_us = time_us[-1:].tolist()
             yield replace(piece, group=piece.group or self.person(path))
-        if not found:
+        if not last_us:
             raise InputError(f"{path} holds no whole radar frame.")
 
     def read(self, path: Path, *, labels: bool) -> Recording:

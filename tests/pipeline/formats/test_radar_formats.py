@@ -210,6 +210,9 @@ def test_radhar_frames_start_at_the_first_point(tmp_path):
     (tmp_path / "a.txt").write_text(text.replace("z: 0.25\n", "", 1))
     with pytest.raises(InputError, match="message 1 has no z"):
         read("radhar", tmp_path / "a.txt")
+    (tmp_path / "a.txt").write_text(text + text)
+    with pytest.raises(InputError, match="run backward"):
+        read("radhar", tmp_path / "a.txt")
 
 
 POINTS_CSV = "frame,DetObj#,x,y,z,v,snr\n3,0,0.5,2,0,-1,250\n3,1,1,2,0,0,100\n5,0,1,3,0,0,100\n"
@@ -237,6 +240,39 @@ def test_points_survive_a_spreadsheet_and_convert(tmp_path, harweb, monkeypatch,
     ]
     (tmp_path / "b.csv").write_text(rows)
     assert harweb("convert", "--format", "points-csv", tmp_path / "b.csv").stdout == rows
+
+
+def timed_points(tmp_path, heading, times):
+    rows = (f"{row // 2},{time},1,2,0,{row}\n" for row, time in enumerate(times))
+    (tmp_path / "a.csv").write_text(f"frame,{heading},x,y,z,v\n" + "".join(rows))
+    return tmp_path / "a.csv"
+
+
+@pytest.mark.parametrize(
+    ("heading", "times"),
+    [
+        ("time", [7, 7.0001, 7.1, 7.1002]),
+        ("Timestamp (ns)", [1.7e18, 1.7e18, 1.7e18 + 1e8, 1.7e18 + 1e8]),
+        ("time", ["31/01/2024 23:59:59.95"] * 2 + ["01/02/2024 00:00:00.05"] * 2),
+    ],
+)
+def test_points_are_gathered_into_frames_by_their_times(tmp_path, heading, times):
+    recording = read("points-csv", timed_points(tmp_path, heading, times))
+
+    assert recording.time_s.tolist() == [0, 0.1]
+    assert recording.samples.values[:, :2, 3].tolist() == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [([7] * 6, "share their time"), ([0, 0, 100, 100, 200, 200], "not in seconds")],
+)
+def test_times_that_would_merge_or_scatter_frames_need_a_rate(tmp_path, times, cause):
+    path = timed_points(tmp_path, "time", times)
+
+    with pytest.raises(InputError, match=cause):
+        read("points-csv", path)
+    assert read("points-csv", path, rate_hz=10).time_s.tolist() == [0, 0.1, 0.2]
 
 
 def uwb_csv(rows):
