@@ -2,6 +2,10 @@
 
 import re
 
+import numpy as np
+
+from pipeline.recording import BoolArray, StrArray
+
 LYING = "lying"
 SITTING_ON_BED = "sitting_on_bed"
 SITTING_ON_CHAIR = "sitting_on_chair"
@@ -85,6 +89,11 @@ def is_fall(activity: str) -> bool:
         word in (FALL, "falls", "falling") and before not in ("no", "non", "not", "near")
         for before, word in zip(["", *words], words, strict=False)
     )
+
+
+def fallen(labels: StrArray) -> BoolArray:
+    """Apply `is_fall` to each of many labels."""
+    return np.isin(labels, [name for name in np.unique(labels).tolist() if is_fall(name)])
 
 
 def in_words(activity: str) -> str:

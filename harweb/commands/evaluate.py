@@ -85,13 +85,18 @@ def command(
     if options and not trains:
         raise InputError("--option sets how a method is trained, and nothing is trained here.")
 
-    files = reader.find([*test, *paths])
+    # The table of groups may lie among the recordings, and have their extension.
+    files = [f for f in reader.find([*test, *paths]) if not (groups and f.samefile(groups))]
+    if not files:
+        raise InputError(f"There is no recording besides {groups}.")
     check_writable([predictions, report], inputs=[*files, groups, model])
     recordings = [reader.read(path, labels=True) for path in files]
     if groups:
         recordings = with_groups(recordings, groups)
     if test:
-        how = splits.named_recordings({r.name for r in recordings[: len(reader.find(test))]})
+        how = splits.named_recordings(
+            recordings, {r.name for r in recordings[: len(reader.find(test))]}
+        )
     elif test_groups:
         how = splits.named_groups(recordings, [name.strip() for name in test_groups.split(",")])
     else:

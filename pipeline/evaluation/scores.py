@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from pipeline.activities import UNKNOWN, is_fall
+from pipeline.activities import UNKNOWN, fallen
 from pipeline.errors import TooFewLabels
 from pipeline.evaluation import events
 from pipeline.evaluation.results import (
@@ -164,14 +164,11 @@ def _clip_score(trials: Sequence[Trial]) -> ClipScore | None:
 
 
 def _fall_score(trials: Sequence[Trial]) -> FallScore:
-    def any_fall(activities: StrArray) -> bool:
-        return any(map(is_fall, np.unique(activities).tolist()))
-
     def share(flags: BoolArray) -> float | None:
         return float(flags.mean()) if len(flags) else None
 
-    fell = np.array([any_fall(trial.truth) for trial in trials])
-    called = np.array([any_fall(trial.decisions.activity) for trial in trials])
+    fell = np.array([fallen(trial.truth).any() for trial in trials])
+    called = np.array([fallen(trial.decisions.activity).any() for trial in trials])
     return FallScore(
         int(fell.sum()), int((~fell).sum()), share(called[fell]), share(~called[~fell])
     )

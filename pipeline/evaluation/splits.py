@@ -39,17 +39,23 @@ def by_group(recordings: Sequence[Recording], most_folds: int | None = None) -> 
 
 def named_groups(recordings: Sequence[Recording], groups: Collection[str]) -> Split:
     known = sorted({recording.group for recording in recordings} - {""})
-    if absent := sorted(set(groups) - set(known)):
+    if absent := [group for group in groups if group.casefold() not in map(str.casefold, known)]:
         raise InputError(
             f"No recording is in the group {absent[0]!r}; "
             f"the groups are {', '.join(known) or 'not known, so pass --groups'}."
         )
-    names = {recording.name for recording in recordings if recording.group in groups}
-    return named_recordings(names, f"groups {', '.join(groups)} held out")
+    held = set(map(str.casefold, groups))
+    words = f"groups {', '.join(groups)} held out"
+    return Split(words, lambda room: [_fold(room, [_person(r) in held for r in room])])
 
 
-def named_recordings(names: Collection[str], words: str = "test recordings held out") -> Split:
-    return Split(words, lambda room: [_fold(room, [r.name in names for r in room])])
+def named_recordings(recordings: Sequence[Recording], names: Collection[str]) -> Split:
+    def fold(room: Sequence[Recording]) -> Fold:
+        return _fold(room, [recording.name in names for recording in room])
+
+    train, test = (set(map(_person, side)) - {""} for side in fold(recordings))
+    shared = "; some of the same people are on both sides" * bool(train & test)
+    return Split(f"test recordings held out{shared}", lambda room: [fold(room)])
 
 
 def by_time() -> Split:
@@ -68,6 +74,11 @@ def shuffled() -> Split:
     return Split(words, lambda room: [_within_activities(room, a_fifth)], leaky=True)
 
 
+def _person(recording: Recording) -> str:
+    """The files ``Ann_1`` and ``ann_2`` are one person's."""
+    return recording.group.casefold()
+
+
 def _fold(recordings: Sequence[Recording], held: Sequence[bool]) -> Fold:
     return Fold(
         [recording for recording, out in zip(recordings, held, strict=True) if not out],
@@ -76,7 +87,7 @@ def _fold(recordings: Sequence[Recording], held: Sequence[bool]) -> Fold:
 
 
 def _by_group(recordings: Sequence[Recording], most_folds: int | None) -> list[Fold]:
-    groups = [recording.group or recording.name for recording in recordings]
+    groups = [_person(recording) or recording.name for recording in recordings]
     n_folds = most_folds or MOST_GROUP_FOLDS
     place = {group: index % n_folds for index, group in enumerate(sorted(set(groups)))}
     return [_fold(recordings, [place[g] == fold for g in groups]) for fold in set(place.values())]

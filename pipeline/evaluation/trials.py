@@ -6,7 +6,17 @@ from typing import Self
 import numpy as np
 
 from pipeline import streams
-from pipeline.activities import IN_CHAIR, ON_FEET, SITTING, SITTING_ON_BED, UNKNOWN, UPRIGHT
+from pipeline.activities import (
+    FALL,
+    IN_CHAIR,
+    NO_FALL,
+    ON_FEET,
+    SITTING,
+    SITTING_ON_BED,
+    UNKNOWN,
+    UPRIGHT,
+    fallen,
+)
 from pipeline.recogniser import Decisions, Recogniser
 from pipeline.recording import US_PER_S, FloatArray, Recording, StrArray
 
@@ -28,6 +38,8 @@ class Trial:
             # A model that knows no finer word is right to call sitting or walking upright.
             finer = sorted(KINDS_OF_UPRIGHT.difference(model.activities))
             truth = np.where(np.isin(truth, finer), UPRIGHT, truth)
+        if model.activities == (FALL, NO_FALL):
+            truth = np.select([fallen(truth), truth != ""], [FALL, NO_FALL], "")
         return cls(recording, streams.predict(model, recording), truth, model.activities)
 
     @property

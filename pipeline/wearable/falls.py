@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pipeline.activities import FALL, NO_FALL, UNKNOWN
+from pipeline.activities import FALL, NO_FALL, UNKNOWN, fallen
 from pipeline.errors import TooFewLabels
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recogniser import Feed, Parts, Progress, Recogniser, Result
@@ -134,7 +134,7 @@ def _examples(recording: Recording) -> list[tuple[FloatArray, bool]]:
     """Return the most fall-like window of each labelled fall, and of each other impact."""
     if recording.labels is None:
         return []
-    time_us, fell = recording.samples.time_us, recording.labels == FALL
+    time_us, fell = recording.samples.time_us, fallen(recording.labels)
     falls_so_far = np.cumsum(fell & ~np.append(False, fell[:-1]))
     last_fall_us = np.maximum.accumulate(np.where(fell, time_us, time_us[0] - LABEL_SLACK_US))
     events: dict[tuple[bool, int], list[FloatArray]] = {}

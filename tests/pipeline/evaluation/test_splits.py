@@ -28,6 +28,20 @@ def test_every_recording_is_tested_once_and_never_with_its_own_group_in_training
         assert not {r.group for r in train} & {r.group for r in test}
 
 
+def test_a_name_in_another_letter_case_is_the_same_person():
+    found = [recording(name, group=name[:-1]) for name in ("Ann1", "ann2", "Bo1")]
+
+    assert names(splits.by_group(found).folds(found)[0].test) == ["Ann1", "ann2"]
+    assert names(splits.named_groups(found, ["ANN"]).folds(found)[0].train) == ["Bo1"]
+
+
+def test_a_test_set_that_shares_people_with_training_says_so():
+    found = [recording(name, group=name[:-1]) for name in ("Ann1", "Ann2", "Bo1")]
+
+    assert "both sides" in splits.named_recordings(found, {"Ann2"}).words
+    assert "both sides" not in splits.named_recordings(found, {"Bo1"}).words
+
+
 def test_without_groups_no_fold_takes_a_whole_activity():
     clips = [recording(f"{label}{index}", label * 3) for label in "abcde" for index in range(5)]
 

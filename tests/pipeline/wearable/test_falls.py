@@ -64,6 +64,22 @@ def test_training_without_a_fall_is_refused():
         Falls.fit([worn(DAY)], {}, quietly)
 
 
+def test_folders_of_falls_and_of_anything_else_train_and_score(harweb, tmp_path):
+    for folder, script in {"Falls": FALL, "Walk": [("walking", 20)]}.items():
+        (tmp_path / folder).mkdir()
+        for name in ("a", "b"):
+            day = worn(script)
+            rows = np.column_stack([day.time_s, day.samples.values[:, :3]])
+            np.savetxt(tmp_path / folder / f"{name}.csv", rows)
+    (groups := tmp_path / "groups.csv").write_text("file,group\na,Ann\nb,Bo")
+    command = ("evaluate", "--method", "falls", "--format", "imu-csv", "--groups", groups)
+
+    scores = json.loads(harweb(*command, "--json", tmp_path).stdout)["rooms"]["all"]
+
+    assert scores["falls_by_recording"]["sensitivity"] == 1
+    assert scores["activities"]["daily_activity"]["recall"] > 0.9
+
+
 def test_real_falls_are_caught_and_daily_life_is_not(harweb, dataset):
     command = ("evaluate", "--method", "falls", "--untrained", "--format", "sisfall", "--json")
 
