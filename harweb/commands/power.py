@@ -6,7 +6,8 @@ import click
 from harweb.commands.shared import FILE, takes_reader, write_csv
 from pipeline.errors import InputError
 from pipeline.formats import Reader
-from pipeline.formats.power.reader import PowerReader, as_cell
+from pipeline.formats.cells import as_cell
+from pipeline.formats.power.reader import PowerReader
 from pipeline.power.judge import Limits
 from pipeline.power.recorded import changes
 

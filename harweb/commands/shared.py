@@ -14,12 +14,12 @@ from rich.progress import Progress as ProgressBar
 
 from pipeline.errors import InputError
 from pipeline.formats import FORMATS, reader_named
+from pipeline.formats.cells import as_cell
 from pipeline.methods import METHODS
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import US_PER_S, Recording
 
 PREDICTION_HEADER = ("file", "time_s", "activity", "confidence")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -114,10 +114,8 @@ def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> N
 
 def prediction_rows(recording: Recording, decisions: Decisions) -> Iterator[Sequence[object]]:
     time_s = (decisions.time_us - recording.samples.time_us[0]) / US_PER_S
-    # A spreadsheet would run a cell that starts like a formula.
-    file = f"./{recording.name}" if recording.name.startswith(FORMULA_STARTS) else recording.name
+    file = as_cell(recording.name, guard="./")
     for time, activity, confidence in zip(
         time_s.tolist(), decisions.activity.tolist(), decisions.confidence.tolist(), strict=True
     ):
-        label = f"'{activity}" if activity.startswith(FORMULA_STARTS) else activity
-        yield file, time, label, round(confidence, 4)
+        yield file, time, as_cell(activity), round(confidence, 4)

@@ -5,13 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from pipeline.errors import InputError
-
-if TYPE_CHECKING:
-    from pipeline.options import Options
-    from pipeline.recording import Recording
+from pipeline.formats.cells import sample_rows
+from pipeline.options import Options
+from pipeline.recording import Recording
 
 FORMATS = {
     "older-people": "pipeline.formats.older_people:OlderPeople",
@@ -37,27 +36,23 @@ class Reader(ABC):
     """The files that `owns` accepts, in words."""
 
     @abstractmethod
-    def __init__(self, options: "Options") -> None: ...
+    def __init__(self, options: Options) -> None: ...
 
     @abstractmethod
     def owns(self, path: Path) -> bool:
         """Say whether a file that was found in a folder is a recording in this format."""
 
     @abstractmethod
-    def read(self, path: Path, *, labels: bool) -> "Recording":
+    def read(self, path: Path, *, labels: bool) -> Recording:
         """Read one recording. Unless ``labels`` is set, they are not even looked at."""
 
-    def pieces(self, path: Path, *, labels: bool = False) -> "Iterator[Recording]":
+    def pieces(self, path: Path, *, labels: bool = False) -> Iterator[Recording]:
         """Yield a recording in time order, in pieces that are never empty and share one clock."""
         yield self.read(path, labels=labels)
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
-        """Yield a header and then the decoded samples, for ``harweb convert``."""
-        recording = self.read(path, labels=False)
-        yield ["time_s", *recording.signal.names]
-        # As text, a float32 has only the digits that it holds.
-        for time_s, values in zip(recording.time_s.tolist(), recording.samples.values, strict=True):
-            yield [time_s, *map(str, values)]
+        """Return a header and then the decoded samples, for ``harweb convert``."""
+        return sample_rows(self.read(path, labels=False))
 
     def find(self, paths: Iterable[Path]) -> list[Path]:
         """Return the files named, and this format's files in the folders named, once each."""
@@ -82,7 +77,7 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(shown, key=order)
 
 
-def reader_named(name: str, options: "Options") -> Reader:
+def reader_named(name: str, options: Options) -> Reader:
     if name not in FORMATS:
         raise InputError(f"There is no format {name!r}; the formats are {', '.join(FORMATS)}.")
     reader: Reader = resolve_name(FORMATS[name])(options)

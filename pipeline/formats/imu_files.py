@@ -1,7 +1,6 @@
 """What the readers of wearables' files have in common."""
 
 import warnings
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +9,13 @@ from pipeline.errors import InputError
 from pipeline.formats import Reader
 from pipeline.formats.tables import MAX_FILE_BYTES, read_table
 from pipeline.options import NoOptions, Options, parse_options
-from pipeline.recording import FloatArray, Recording, Samples, to_us
+from pipeline.recording import FloatArray, Samples, to_us
 from pipeline.signals import IMU
 
 
 class ImuReader(Reader):
     def __init__(self, options: Options) -> None:
         parse_options(options, NoOptions)
-
-    def rows(self, path: Path) -> Iterator[Sequence[object]]:
-        return sample_rows(self.read(path, labels=False))
-
-
-def sample_rows(recording: Recording) -> Iterator[Sequence[object]]:
-    """Yield a header and the samples, without the columns of a gyroscope that isn't there."""
-    values = recording.samples.values
-    width = 3 if np.isnan(values[:, 3:]).all() else 6
-    yield ["time_s", *IMU.names[:width]]
-    for time_s, row in zip(recording.time_s.tolist(), values[:, :width], strict=True):
-        yield [time_s, *map(str, row)]
 
 
 def read_numbers(path: Path, width: int) -> FloatArray:

@@ -11,8 +11,9 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats import Reader, clocks
+from pipeline.formats.cells import sample_rows
 from pipeline.formats.imu_csv import columns, units
-from pipeline.formats.imu_files import imu_samples, onto_clock, sample_rows
+from pipeline.formats.imu_files import imu_samples, onto_clock
 from pipeline.formats.tables import MISSING, Table, place
 from pipeline.options import Options, parse_options
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray

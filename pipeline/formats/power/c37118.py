@@ -34,10 +34,9 @@ class C37118(PowerReader):
         decoder, count = Decoder(), 0
         self.skipped = decoder.skipped
         with path.open("rb") as file:
-            is_pcap = file.peek(4).startswith(PCAP_STARTS)
+            if file.peek(4).startswith(PCAP_STARTS):
+                raise InputError(f"{path} is a packet capture; save the PMU's stream as raw.")
             for chunk in chain(iter(lambda: file.read(2**16), b""), [b""]):
-                if is_pcap:
-                    raise InputError(f"{path} is a packet capture; save the PMU's stream as raw.")
                 frames = decoder.feed(chunk, last=not chunk)
                 count += len(frames)
                 yield from frames

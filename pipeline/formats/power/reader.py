@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pipeline.errors import InputError
 from pipeline.formats import Reader
+from pipeline.formats.cells import as_cell
 from pipeline.recording import Recording
 
 HEADER = ("time_s", "station", "channel", "magnitude", "angle_deg", "frequency_hz")
@@ -35,11 +36,6 @@ class PowerReader(Reader):
     def unused(self, path: Path) -> set[str]:
         """Return the channels that are wired to nothing."""
         return set()
-
-
-def as_cell(text: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
 def phasor_row(time_s: float, station: str, channel: str, *numbers: float) -> Sequence[object]:
