@@ -17,8 +17,13 @@ def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
     if connection.vendor != "postgresql":
-        how = {"update_conflicts": True, "unique_fields": unique, "update_fields": update}
-        meta.model._base_manager.bulk_create(rows, **how if update else {"ignore_conflicts": True})  # type: ignore[arg-type]
+        meta.model._base_manager.bulk_create(
+            rows,
+            ignore_conflicts=not update,
+            update_conflicts=bool(update),
+            update_fields=update,
+            unique_fields=unique,
+        )
         return
     fields = [f for f in meta.concrete_fields if not f.primary_key or rows[0].pk is not None]
     column = {field.name: quote(str(field.column)) for field in fields}

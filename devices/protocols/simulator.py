@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from threading import Event, Thread
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pipeline.power.c37118 import HEAD, Command, Config, Type
 from pipeline.simulation import pmu
@@ -61,7 +61,7 @@ class SimulatedPmu:
                     self.broadcast(self._frame())
                     self.sent += len(self._streaming)
         for key in list(self._selector.get_map().values()):
-            key.fileobj.close()  # type: ignore[union-attr]
+            cast(socket.socket, key.fileobj).close()
         self._selector.close()
 
     def _frame(self) -> bytes:

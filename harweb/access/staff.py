@@ -24,6 +24,7 @@ from pipeline.errors import InputError
 logger = logging.getLogger(__name__)
 
 INVITED_ROLES = [Role.CAREGIVER, Role.MANAGER, Role.TECHNICIAN, Role.INTEGRATION]
+MEMBERS = Membership.objects.filter(user__role__in=INVITED_ROLES).select_related("user")
 LONGEST_TOKEN = timedelta(days=730)
 
 

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.utils import timezone
-from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -13,7 +12,7 @@ from harweb.alerts import actions
 from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
 from harweb.api.base import WardViewSet
-from harweb.api.filters import IdFilter, MomentFilter
+from harweb.api.filters import IdFilter, InWardFilter, MomentFilter
 from harweb.reports.incident import Incident, incident
 
 
@@ -66,8 +65,7 @@ class IncidentSerializer(serializers.Serializer[Incident]):
         return list(found.samples.values[:, :3].astype(float).round(3).tolist())
 
 
-class AlertFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
+class AlertFilter(InWardFilter):
     resident = IdFilter()
     room = IdFilter()
     since = MomentFilter("occurred_at", "gte")
@@ -99,9 +97,8 @@ class AlertViewSet(WardViewSet):
     @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)
     def resolve(self, request: Request, pk: str) -> Response:
         """Close the alert, with what you found."""
-        alert, given = self.get_object(), ResolutionSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        outcome, note = Outcome(given.validated_data["outcome"]), given.validated_data["note"]
+        alert, given = self.get_object(), self.given(ResolutionSerializer)
+        outcome, note = Outcome(given["outcome"]), given["note"]
         alert = actions.resolve_alert(alert.pk, outcome, note, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data)
 

@@ -16,7 +16,13 @@ from harweb.alerts.models import CarePlan, Pause
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, Priority
 from harweb.api.base import WardViewSet
-from harweb.api.filters import DayField, IdFilter, MomentField, MomentFilter
+from harweb.api.filters import (
+    DayField,
+    FilterSet,
+    IdFilter,
+    MomentField,
+    MomentFilter,
+)
 from harweb.api.paging import RecentFirst
 from harweb.monitoring import admissions
 from harweb.reports.models import Day
@@ -25,7 +31,7 @@ from pipeline.errors import InputError
 from recognition.models import Agreement, Assignment, Correction, Episode
 
 
-class OfResidentFilter(filters.FilterSet):  # type: ignore[misc]
+class OfResidentFilter(FilterSet):
     resident = IdFilter()
     ward = IdFilter("resident__ward")
 

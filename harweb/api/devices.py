@@ -1,7 +1,6 @@
 """Listeners, circuits, gateways and sensors: their settings, their states and their upkeep."""
 
 from copy import copy
-from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -14,18 +13,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from devices.models import Circuit, Device, Gateway, Listener, Sensor, about, key_of
+from devices.models import Circuit, Device, Gateway, Listener, Sensor, about
 from devices.models.supply import DeviceState
 from harweb.access.rights import Right, wards_for
 from harweb.api.base import OwnRow
-from harweb.api.faults import (
-    MANAGE,
-    DevicesViewSet,
-    EvidenceSerializer,
-    MaintenanceSerializer,
-    valid,
-)
-from harweb.api.filters import IdFilter
+from harweb.api.faults import DevicesViewSet, EvidenceSerializer, MaintenanceSerializer
+from harweb.api.filters import FilterSet, IdFilter, InWardFilter
 from harweb.faults import actions, evidence
 from harweb.faults.actions import SETTINGS
 from harweb.faults.states import States
@@ -100,7 +93,7 @@ class SensorSerializer(DeviceSerializer):
 
 
 class LengthSerializer(serializers.Serializer[None]):
-    minutes = serializers.IntegerField(min_value=1, max_value=240)
+    minutes = serializers.IntegerField(min_value=1, max_value=actions.MOST_MAINTENANCE_MINUTES)
     note = serializers.CharField(max_length=100, allow_blank=True, default="")
 
 
@@ -108,12 +101,8 @@ class SwapSerializer(serializers.Serializer[None]):
     serial = serializers.CharField(max_length=64, help_text="The new one's.")
 
 
-class WardFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
-
-
 class DeviceViewSet(DevicesViewSet):
-    filterset_class = WardFilter
+    filterset_class = InWardFilter
 
     @cached_property
     def states(self) -> States:
@@ -132,19 +121,14 @@ class DeviceViewSet(DevicesViewSet):
         given.is_valid(raise_exception=True)
         has_password = "password" in given.validated_data
         key = actions.save_device(given.device, has_password, by=self.user, now=timezone.now())
-        return self._answer(given.device, key, status)
-
-    def _answer(self, device: Device, key: str | None = None, status: int = 200) -> Response:
-        fresh = self.get_queryset().get(pk=key_of(device)[1])
-        return Response(self.get_serializer(fresh).data | ({"key": key} if key else {}), status)
+        return self.show(given.device, status, **{"key": key} if key else {})
 
     @extend_schema(request=LengthSerializer, responses={201: MaintenanceSerializer})
-    @action(["POST"], detail=True, right=MANAGE)
+    @action(["POST"], detail=True)
     def maintenance(self, request: Request, pk: str) -> Response:
         """Hold back the alerts of its faults, and of those behind it, for a time."""
-        device, given = self.get_object(), valid(LengthSerializer(data=request.data))
-        length, now = timedelta(minutes=given["minutes"]), timezone.now()
-        started = actions.start_maintenance(device, length, given["note"], by=self.user, now=now)
+        device, given = self.get_object(), self.given(LengthSerializer)
+        started = actions.start_maintenance(device, **given, by=self.user, now=timezone.now())
         return Response(MaintenanceSerializer(started).data, 201)
 
     @extend_schema(responses=EvidenceSerializer)
@@ -171,22 +155,22 @@ class GatewayViewSet(DeviceViewSet):
     serializer_class = GatewaySerializer
 
     @extend_schema(request=None, responses=KeyedGatewaySerializer)
-    @action(["POST"], detail=True, right=MANAGE)
+    @action(["POST"], detail=True)
     def key(self, request: Request, pk: str) -> Response:
         """Replace its key. The old one stops working at once."""
         gateway = self.get_object()
-        return self._answer(gateway, actions.rotate_key(gateway, by=self.user, now=timezone.now()))
+        return self.show(gateway, key=actions.rotate_key(gateway, by=self.user, now=timezone.now()))
 
     @extend_schema(request=SwapSerializer, responses=KeyedGatewaySerializer)
-    @action(["POST"], detail=True, right=MANAGE)
+    @action(["POST"], detail=True)
     def swap(self, request: Request, pk: str) -> Response:
         """Record new hardware in its place, and replace its key."""
-        gateway, serial = self.get_object(), valid(SwapSerializer(data=request.data))["serial"]
+        gateway, serial = self.get_object(), self.given(SwapSerializer)["serial"]
         key = actions.swap_gateway(gateway, serial, by=self.user, now=timezone.now())
-        return self._answer(gateway, key)
+        return self.show(gateway, key=key)
 
 
-class SensorFilter(filters.FilterSet):  # type: ignore[misc]
+class SensorFilter(FilterSet):
     ward = IdFilter("gateway__ward")
     gateway = IdFilter()
     serial = filters.CharFilter()
@@ -198,15 +182,15 @@ class SensorViewSet(DeviceViewSet):
     filterset_class = SensorFilter
 
     @extend_schema(request=SwapSerializer)
-    @action(["POST"], detail=True, right=MANAGE)
+    @action(["POST"], detail=True)
     def swap(self, request: Request, pk: str) -> Response:
         """Put a new or spare sensor in its place, with its wearer. The answer is the new one."""
-        old, serial = self.get_object(), valid(SwapSerializer(data=request.data))["serial"]
-        return self._answer(actions.swap_sensor(old, serial, by=self.user, now=timezone.now()))
+        old, serial = self.get_object(), self.given(SwapSerializer)["serial"]
+        return self.show(actions.swap_sensor(old, serial, by=self.user, now=timezone.now()))
 
     @extend_schema(request=None)
-    @action(["POST"], detail=True, right=MANAGE)
+    @action(["POST"], detail=True)
     def retire(self, request: Request, pk: str) -> Response:
         """Take it out of use."""
         actions.retire_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
-        return self._answer(sensor)
+        return self.show(sensor)

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from math import isfinite
-from typing import Any
 
 from django.utils import timezone
 from django_filters import rest_framework as filters
@@ -15,27 +14,20 @@ from rest_framework.response import Response
 from devices.models import DEVICE_TYPES, Commissioning, Fault, LogEntry, Maintenance
 from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import IdFilter
+from harweb.api.filters import FilterSet, IdFilter, InWardFilter
 from harweb.faults import actions, drills, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS
 from pipeline.errors import InputError
 
-MANAGE = Right.MANAGE_DEVICES
 ABOUT = ["id", "ward", *DEVICE_TYPES]
 
 
-def valid(given: serializers.BaseSerializer[Any]) -> Any:
-    given.is_valid(raise_exception=True)
-    return given.validated_data
-
-
 class DevicesViewSet(WardViewSet):
-    right, write_right = Right.VIEW_DEVICES, MANAGE
+    right, write_right = Right.VIEW_DEVICES, Right.MANAGE_DEVICES
 
 
-class RecordFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
+class RecordFilter(InWardFilter):
     listener = IdFilter()
     circuit = IdFilter()
     gateway = IdFilter()
@@ -104,7 +96,7 @@ class FaultViewSet(DevicesViewSet):
     @action(["POST"], detail=True)
     def assign(self, request: Request, pk: str) -> Response:
         """Give it to one of the ward's technicians or managers, or to nobody."""
-        fault, name = self.get_object(), valid(AssignSerializer(data=request.data))["username"]
+        fault, name = self.get_object(), self.given(AssignSerializer)["username"]
         to = actions.assignable(fault, self.user).filter(username=name).first()
         if name and not to:
             raise InputError("Nobody of that name looks after this ward's devices.")
@@ -115,7 +107,7 @@ class FaultViewSet(DevicesViewSet):
     @action(["POST"], detail=True)
     def note(self, request: Request, pk: str) -> Response:
         """Add a note, which `device-log` then lists."""
-        fault, note = self.get_object(), valid(NoteSerializer(data=request.data))["note"]
+        fault, note = self.get_object(), self.given(NoteSerializer)["note"]
         actions.note_fault(fault, note, by=self.user, now=timezone.now())
         return self.retrieve(request)
 
@@ -123,7 +115,7 @@ class FaultViewSet(DevicesViewSet):
     @action(["POST"], detail=True)
     def close(self, request: Request, pk: str) -> Response:
         """Close it. While it is still going on, the answer is 409."""
-        fault, note = self.get_object(), valid(CloseSerializer(data=request.data))["note"]
+        fault, note = self.get_object(), self.given(CloseSerializer)["note"]
         actions.close_fault(fault, note, by=self.user, now=timezone.now())
         return self.retrieve(request)
 
@@ -196,7 +188,7 @@ class SpotSerializer(serializers.Serializer[None]):
     spot = serializers.ChoiceField(Commissioning.SPOTS)
 
 
-class DrillFilter(filters.FilterSet):  # type: ignore[misc]
+class DrillFilter(FilterSet):
     room = IdFilter()
     sensor = IdFilter()
 
@@ -211,15 +203,15 @@ class DrillViewSet(DevicesViewSet):
 
     def create(self, request: Request) -> Response:
         """Start a drill. For up to 20 minutes the sensor's alerts are marked as one."""
-        given = valid(self.get_serializer(data=request.data))
+        given = self.given(DrillSerializer)
         drill = drills.start(given["sensor"], given["room"], by=self.user, now=timezone.now())
-        return Response(self.get_serializer(drill).data, 201)
+        return self.show(drill, 201)
 
     @extend_schema(request=SpotSerializer)
     @action(["POST"], detail=True)
     def check(self, request: Request, pk: str) -> Response:
         """Judge the last ten seconds, as spent at one spot."""
-        drill, spot = self.get_object(), valid(SpotSerializer(data=request.data))["spot"]
+        drill, spot = self.get_object(), self.given(SpotSerializer)["spot"]
         drills.check(drill.pk, spot, by=self.user, now=timezone.now())
         return self.retrieve(request)
 

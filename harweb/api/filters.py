@@ -29,6 +29,14 @@ class MomentFilter(filters.IsoDateTimeFilter):  # type: ignore[misc]
         super().__init__(field_name, lookup_expr, validators=IN_RANGE)
 
 
+class FilterSet(filters.FilterSet):  # type: ignore[misc]
+    """The one place where the untyped base class is named."""
+
+
+class InWardFilter(FilterSet):
+    ward = IdFilter()
+
+
 class MomentField(serializers.DateTimeField):
     def __init__(self, *, past: bool = False, **options: Any) -> None:
         not_ahead = MaxValueValidator(timezone.now, "That is in the future.")

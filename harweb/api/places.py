@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.utils import timezone
-from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -15,7 +14,7 @@ from devices.models import Room, Sensor, Ward
 from harweb.access.rights import Right
 from harweb.api import reports
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import IdFilter, MomentField
+from harweb.api.filters import InWardFilter, MomentField
 from harweb.dashboard.state import View, live_state
 from harweb.records import importing, lists
 from harweb.reports import handover
@@ -43,10 +42,6 @@ class LessonSerializer(serializers.Serializer[None]):
     )
     undo = serializers.BooleanField(default=False, help_text="Forget your last label instead.")
     train = serializers.BooleanField(default=False, help_text="Then train the room's model.")
-
-
-class InWardFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
 
 
 class RoomViewSet(WardViewSet):

@@ -11,7 +11,6 @@ from rest_framework.views import APIView
 from devices import metering
 from devices.models import Circuit, Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.api.faults import valid
 from harweb.faults.review import review
 from pipeline.errors import InputError
 from pipeline.power.plugs import Reading
@@ -42,7 +41,9 @@ class PowerView(APIView):
     def post(self, request: Request) -> Response:
         """Send what a circuit's meter reads now, with the key of a gateway in its ward."""
         ward_id, now = cast(Gateway, request.auth).ward_id, timezone.now()
-        given = valid(PowerReadingSerializer(data=request.data))
+        reading = PowerReadingSerializer(data=request.data)
+        reading.is_valid(raise_exception=True)
+        given = reading.validated_data
         circuit_id = given.pop("circuit")
         if not Circuit.objects.filter(pk=circuit_id, ward=ward_id, meter=Circuit.Meter.REST):
             raise InputError(f"This ward has no circuit {circuit_id} that takes readings this way.")

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from devices.models import Room, Ward, signal_choices
 from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import IdFilter
+from harweb.api.filters import IdFilter, InWardFilter
 from harweb.push import refresh_on_commit
 from pipeline.errors import InputError
 from pipeline.formats import FORMATS
@@ -81,8 +81,7 @@ class ComparisonSerializer(serializers.Serializer[None]):
     scores = serializers.ListField(help_text="Its own, then the rival's. Empty if no test is fair.")
 
 
-class PlaceFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
+class PlaceFilter(InWardFilter):
     room = IdFilter()
 
 

@@ -21,7 +21,7 @@ from harweb.alerts.rules import Reason
 from harweb.api import care, reports
 from harweb.api.alerts import AlertSerializer, SpanSerializer
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import DayField, IdFilter, MomentField
+from harweb.api.filters import DayField, InWardFilter, MomentField
 from harweb.api.registry import RunSerializer
 from harweb.monitoring import admissions
 from harweb.records import holdings
@@ -85,8 +85,7 @@ class TimelineSerializer(serializers.Serializer[Any]):
     results = SpanSerializer(many=True)
 
 
-class ResidentFilter(filters.FilterSet):  # type: ignore[misc]
-    ward = IdFilter()
+class ResidentFilter(InWardFilter):
     external_id = filters.CharFilter(lookup_expr="iexact")
     staying = filters.BooleanFilter(method="by_staying")
 

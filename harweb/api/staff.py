@@ -16,8 +16,7 @@ from harweb.access.models import ApiToken, Membership
 from harweb.access.rights import Right
 from harweb.accounts.views import site_address
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import MomentField
-from harweb.api.places import InWardFilter
+from harweb.api.filters import InWardFilter, MomentField
 from pipeline.errors import InputError
 
 
@@ -57,7 +56,7 @@ class StaffViewSet(DestroyModelMixin, WardViewSet):
     """Who has access to which ward. Deleting a row takes that access away."""
 
     right = Right.MANAGE_STAFF
-    queryset = Membership.objects.filter(user__role__in=staff.INVITED_ROLES).select_related("user")
+    queryset = staff.MEMBERS
     serializer_class = MemberSerializer
     filterset_class = InWardFilter
 

@@ -10,11 +10,12 @@ from harweb.api import (
     faults,
     fhir,
     ingest,
+    integrations,
     places,
     power,
     reach,
+    records,
     registry,
-    reports,
     residents,
     schema,
     staff,
@@ -46,11 +47,11 @@ router.register("alerts", alerts.AlertViewSet)
 router.register("contacts", reach.ContactViewSet)
 router.register("messages", reach.MessageViewSet)
 router.register("stations", reach.StationViewSet)
-router.register("webhooks", reach.WebhookViewSet)
-router.register("webhook-deliveries", reach.WebhookDeliveryViewSet)
+router.register("webhooks", integrations.WebhookViewSet)
+router.register("webhook-deliveries", integrations.WebhookDeliveryViewSet)
 router.register("staff", staff.StaffViewSet)
 router.register("tokens", staff.TokenViewSet, "token")
-router.register("audit", reports.AuditViewSet)
+router.register("audit", records.AuditViewSet)
 
 app_name = "api"
 urlpatterns = [
@@ -64,10 +65,10 @@ urlpatterns = [
     ),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", schema.docs, name="docs"),
-    path("events/", reach.EventViewSet.as_view({"get": "read"}), name="events"),
+    path("events/", integrations.EventViewSet.as_view({"get": "read"}), name="events"),
     path(
         "retention/",
-        reports.RetentionViewSet.as_view({"get": "read", "post": "change"}),
+        records.RetentionViewSet.as_view({"get": "read", "post": "change"}),
         name="retention",
     ),
     path("fhir/metadata", fhir.FhirViewSet.as_view({"get": "metadata"}), name="fhir_metadata"),

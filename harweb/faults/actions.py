@@ -25,7 +25,7 @@ from harweb.monitoring import admissions
 from harweb.push import refresh_on_commit
 from pipeline.errors import InputError
 
-LONGEST_MAINTENANCE = timedelta(hours=4)
+MOST_MAINTENANCE_MINUTES = 240
 # What people set on each type of device. The rest is what harweb has found out.
 SETTINGS = {
     "listener": [
@@ -143,16 +143,16 @@ def retire_sensor(sensor: Sensor, *, by: User, now: datetime) -> None:
 
 @transaction.atomic
 def start_maintenance(
-    device: Device, length: timedelta, note: str, *, by: User, now: datetime
+    device: Device, minutes: int, note: str, *, by: User, now: datetime
 ) -> Maintenance:
-    if not timedelta(0) < length <= LONGEST_MAINTENANCE:
-        raise InputError("Maintenance can last from a minute to 4 hours.")
+    if not 0 < minutes <= MOST_MAINTENANCE_MINUTES:
+        raise InputError(f"Maintenance can last from 1 to {MOST_MAINTENANCE_MINUTES} minutes.")
     where = about(device)
     Maintenance.objects.filter(**where, ends_at__gt=now).update(ends_at=now)
-    _log(device, f"Maintenance for {length.seconds // 60} min. {note}".strip(), by, now)
+    _log(device, f"Maintenance for {minutes} min. {note}".strip(), by, now)
     refresh_on_commit([where["ward_id"]])
     return Maintenance.objects.create(
-        **where, note=note, by=by, started_at=now, ends_at=now + length
+        **where, note=note, by=by, started_at=now, ends_at=now + timedelta(minutes=minutes)
     )
 
 

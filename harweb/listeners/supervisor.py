@@ -51,7 +51,7 @@ class Supervisor:
         self.runners: dict[int, Runner] = {}
         self.tasks: dict[int, asyncio.Task[None]] = {}
         self.urgent = asyncio.Event()
-        self.stored: dict[int, tuple[object, ...]] = {}
+        self.stored: dict[int, tuple[str, str, datetime | None]] = {}
 
     async def run(self) -> None:
         due_s = 0.0
@@ -107,7 +107,8 @@ class Supervisor:
                 verdicts[circuit.pk] = verdict = (circuit.state, circuit.kind, circuit.changed_at)
                 if changed := verdict != self.stored.get(circuit.pk):
                     wards.add(meter.circuit.ward_id)
-                circuits += [circuit] * (changed or everything)
+                if changed or everything:
+                    circuits.append(circuit)
         summaries = [[m.summaries.popleft() for _ in range(len(m.summaries))] for m in meters]
         details = [[m.details.popleft() for _ in range(len(m.details))] for m in meters]
         reports = {r.listener.pk: _report(r, now) for r in runners if everything}
@@ -129,7 +130,7 @@ class Supervisor:
                 meter.summaries.extend(own)
                 meter.details.extend(detailed)
             raise
-        self.stored = verdicts  # type: ignore[assignment]
+        self.stored = verdicts
         for ward_id in wards:
             # The sweep would find it within a second, but could miss a brief outage altogether.
             await in_thread(partial(review, now=timezone.now(), ward_id=ward_id))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import OuterRef, Subquery
@@ -33,7 +33,7 @@ from harweb.alerts.states import WrongMoveError
 from harweb.dashboard import device_charts, words
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.faults import actions, evidence
-from harweb.faults.outages import Uncovered
+from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS, States, ranked
 from harweb.listeners.mqtt import ingest_topic
 from recognition.models import Stay
@@ -177,13 +177,16 @@ class FaultForm(forms.Form):
         help_text="Name rooms, never residents.",
     )
 
+    def __init__(self, data: Any, fault: Fault, by: User) -> None:
+        super().__init__(data, initial={"assigned_to": fault.assigned_to_id})
+        cast(Any, self.fields["assigned_to"]).queryset = actions.assignable(fault, by)
+
 
 @require_http_methods(["GET", "POST"])
 def fault_page(request: Request, fault_id: int) -> HttpResponse:
     right = Right.MANAGE_DEVICES if request.method == "POST" else Right.VIEW_DEVICES
     fault, now = find(request, FAULTS.all(), fault_id, right), timezone.now()
-    form = FaultForm(request.POST or None, initial={"assigned_to": fault.assigned_to_id})
-    form.fields["assigned_to"].queryset = actions.assignable(fault, request.user)  # type: ignore[attr-defined]
+    form = FaultForm(request.POST or None, fault, request.user)
     if form.is_valid():
         to, note = form.cleaned_data["assigned_to"], form.cleaned_data["note"]
         try:
@@ -196,7 +199,7 @@ def fault_page(request: Request, fault_id: int) -> HttpResponse:
             return redirect("fault", fault.pk)
         except WrongMoveError as error:
             form.add_error(None, str(error))
-    uncovered = States([request.ward], now=now).outages.uncovered(now=now)
+    uncovered = Outages.current().uncovered(now=now)
     context = _fault_rows([fault], uncovered, now)[0] | {
         "form": form,
         "charts": device_charts.figures(evidence.around(fault.device, fault, now=now), [fault]),

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
@@ -16,8 +17,6 @@ from harweb.accounts.models import Role, User
 from harweb.accounts.views import site_address
 from harweb.dashboard.forms import MomentField, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
-
-MEMBERS = Membership.objects.filter(user__role__in=staff.INVITED_ROLES).select_related("user")
 
 
 class GrantForm(forms.Form):
@@ -56,7 +55,7 @@ class TokenForm(forms.Form):
 def page(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_STAFF)
     context = {
-        "members": MEMBERS.filter(ward=ward).order_by("-user__is_active", "user__first_name"),
+        "members": staff.MEMBERS.filter(ward=ward).order_by("-user__is_active", "user__first_name"),
         "managed": set(staff.managed_by(request.user).values_list("pk", flat=True)),
         "now": timezone.now(),
     }
@@ -89,7 +88,7 @@ def _show_link(request: Request, member: Membership) -> HttpResponse:
         else "No email was sent: hand it over yourself.",
         "secret": link,
         "note": "It works once, within three days.",
-        "back": redirect("staff", member.ward_id).url,
+        "back": reverse("staff", args=[member.ward_id]),
     }
     return render(request, "staff/secret.html", context)
 
@@ -98,7 +97,9 @@ def _show_link(request: Request, member: Membership) -> HttpResponse:
 def grant(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_STAFF)
     username = request.GET.get("username", "").replace("\0", "")
-    ends = MEMBERS.filter(ward=ward, user__username=username).values_list("expires_at", flat=True)
+    ends = staff.MEMBERS.filter(ward=ward, user__username=username).values_list(
+        "expires_at", flat=True
+    )
     form = GrantForm(
         request.POST or None, initial={"username": username, "expires_at": ends.first()}
     )
@@ -113,7 +114,10 @@ def grant(request: Request, ward_id: int) -> HttpResponse:
 
 @require_POST
 def change(request: Request, membership_id: int) -> HttpResponse:
-    member, now = find(request, MEMBERS.all(), membership_id, Right.MANAGE_STAFF), timezone.now()
+    member, now = (
+        find(request, staff.MEMBERS.all(), membership_id, Right.MANAGE_STAFF),
+        timezone.now(),
+    )
     with refusals_as_messages(request):
         match request.POST.get("do"):
             case "link":

@@ -1,6 +1,5 @@
 """Enrol, change, swap, service and commission devices."""
 
-from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -72,7 +71,14 @@ def _form_page(request: Request, form: Any, title: str, lead: str, button: str) 
 
 def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
     address = request.build_absolute_uri(reverse("api:ingest"))
-    return render(request, "devices/key.html", {"gateway": gateway, "key": key, "address": address})
+    context = {
+        "title": f"The key of {gateway}",
+        "lead": "Copy it now: it is not shown again.",
+        "secret": key,
+        "note": f"The gateway sends it as a bearer token to {address}",
+        "back": url_of(gateway),
+    }
+    return render(request, "staff/secret.html", context)
 
 
 def _edit(request: Request, device: Device, title: str) -> HttpResponse:
@@ -141,7 +147,9 @@ def retire(request: Request, sensor_id: int) -> HttpResponse:
 
 
 class MaintenanceForm(forms.Form):
-    minutes = forms.IntegerField(min_value=1, max_value=240, initial=30)
+    minutes = forms.IntegerField(
+        min_value=1, max_value=actions.MOST_MAINTENANCE_MINUTES, initial=30
+    )
     note = forms.CharField(label="What nurses will read", max_length=100, required=False)
 
 
@@ -149,8 +157,7 @@ class MaintenanceForm(forms.Form):
 def maintain(request: Request, **ids: int) -> HttpResponse:
     device, form = find_device(request, ids, MANAGE), MaintenanceForm(_posted(request))
     if form.is_valid():
-        length, note = timedelta(minutes=form.cleaned_data["minutes"]), form.cleaned_data["note"]
-        actions.start_maintenance(device, length, note, by=request.user, now=timezone.now())
+        actions.start_maintenance(device, **form.cleaned_data, by=request.user, now=timezone.now())
         return redirect(url_of(device))
     lead = (
         "Its faults, and those of the devices behind it, raise no alert until the time is up. "

@@ -162,7 +162,7 @@ def test_a_listener_that_nothing_runs_is_one_fault_for_all_behind_it(home):
 def test_maintenance_shows_on_the_board_and_what_is_still_wrong_alerts_when_it_expires(home):
     fed, technician = circuit(home), home.staff("technician")
     heard(home, 1)
-    actions.start_maintenance(fed, timedelta(minutes=30), "Rewiring", by=technician, now=NIGHT)
+    actions.start_maintenance(fed, 30, "Rewiring", by=technician, now=NIGHT)
 
     reads(fed, 0, 0, later(1))
     home.sweep(later(minutes=29), heartbeat=False)

@@ -1,7 +1,5 @@
 """Supply trees to test on."""
 
-from datetime import timedelta
-
 from devices import metering
 from devices.models import Fault
 from harweb.faults import actions, drills
@@ -40,6 +38,6 @@ def one_of_each_device(home, resident, now):
         "gateway": home.gateway,
         "fault": fault,
         "logentry": fault.log.get(),
-        "maintenance": actions.start_maintenance(broker, timedelta(hours=1), "", by=by, now=now),
+        "maintenance": actions.start_maintenance(broker, 60, "", by=by, now=now),
         "commissioning": drills.start(resident.sensor, resident.stay.room, by=by, now=now),
     }
