@@ -1,5 +1,6 @@
 """Everything that is worked out live from one sensor's samples: decisions and spells."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from pipeline.signals import IMU, Signal
 from pipeline.spells import SEATED_UP, Change, Kind, Spells
 from pipeline.stillness import Stillness
 from pipeline.streams import NO_DECISIONS, advance_each
+
+logger = logging.getLogger(__name__)
 
 ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
 # To a wearable, bending to the floor looks like lying for a moment.
@@ -94,13 +97,28 @@ def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watch
     for (_, slot), group in groups.items():
         models = [watchers[i].models[slot] for i in group]
         own = [Feed(feeds[i].state.get(slot, {}), feeds[i].samples) for i in group]
-        stepped = advance_each(models, watchers[group[0]].signal, own)
+        advance = _advance_shadows if slot == SHADOW else advance_each
+        stepped = advance(models, watchers[group[0]].signal, own)
         for index, result in zip(group, stepped, strict=True):
             results[index][slot] = result
     return [
         watcher._follow(feed, **by_slot)
         for watcher, feed, by_slot in zip(watchers, feeds, results, strict=True)
     ]
+
+
+def _advance_shadows(
+    models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed]
+) -> list[Result]:
+    """A model on trial that fails says `unknown`, and never stops the one that raises alerts."""
+    try:
+        return advance_each(models, signal, feeds)
+    except Exception:
+        if len(feeds) > 1:
+            alone = zip(models, feeds, strict=True)
+            return [_advance_shadows([model], signal, [feed])[0] for model, feed in alone]
+        logger.exception("A model in shadow failed")
+        return [Result(Decisions.of(feeds[0].samples.time_us[:1], [UNKNOWN], np.zeros(1)), {})]
 
 
 def visible_spells(

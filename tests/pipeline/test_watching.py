@@ -98,3 +98,17 @@ def test_rooms_of_one_shape_share_the_work(home, monkeypatch):
     watch_each([watcher for watcher, _ in alike], [Feed({}, r.samples[:10]) for _, r in alike])
 
     assert len(calls) == 1
+
+
+def test_a_failing_shadow_costs_no_alert_and_no_other_shadow():
+    class Broken(Posture):
+        def step(self, feeds):
+            raise RuntimeError
+
+    watchers = [Watcher(RFID, {ACTIVITY: model(), SHADOW: s}) for s in (Broken(), Posture())]
+
+    failed, sound = watch_each(watchers, [Feed({}, trial(10).samples)] * 2)
+
+    assert failed.changes == sound.changes != []
+    assert set(failed.shadow.activity) == {"unknown"}
+    assert "lying" in sound.shadow.activity
