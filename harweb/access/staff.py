@@ -69,7 +69,7 @@ def grant(
     ward: Ward, username: str, expires_at: datetime | None = None, *, by: User, now: datetime
 ) -> Membership:
     """Give someone a ward, or change when their access to it ends."""
-    user = User.objects.filter(username=username, role__in=INVITED_ROLES).first()
+    user = User.objects.filter(username__iexact=username, role__in=INVITED_ROLES).first()
     if not user or user == by:
         raise InputError("No other member of staff has that username.")
     if expires_at and expires_at <= now:
@@ -81,7 +81,8 @@ def grant(
         ward=ward, defaults={"expires_at": expires_at}
     )
     until = f" until {_when(expires_at)}" if expires_at else ""
-    audit.record(audit.Kind.ACCESS, f"Granted the ward to {username}{until}", ward, by=by, now=now)
+    text = f"Granted the ward to {user.username}{until}"
+    audit.record(audit.Kind.ACCESS, text, ward, by=by, now=now)
     return membership
 
 

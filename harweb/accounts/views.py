@@ -11,6 +11,7 @@ from django.urls import reverse_lazy
 from django.utils import timezone
 
 from harweb.accounts import throttling
+from harweb.accounts.models import Role, User
 from harweb.records import audit
 
 
@@ -31,7 +32,16 @@ class SignIn(views.LoginView):
         return super().get_context_data(oidc=bool(settings.OIDC_RP_CLIENT_ID), **kwargs)
 
 
+class ResetForm(auth_forms.PasswordResetForm):
+    def get_users(self, email: str) -> list[Any]:
+        """Django's own leaves out someone whose invitation ran out before they used it."""
+        invited = User.objects.filter(is_active=True, last_login=None, oidc_subject="")
+        people = invited.filter(email__iexact=email).exclude(role=Role.INTEGRATION)
+        return list({*super().get_users(email), *people})
+
+
 class AskForReset(views.PasswordResetView):
+    form_class = ResetForm
     template_name = "registration/reset.html"
     email_template_name = "registration/reset_email.txt"
     subject_template_name = "registration/reset_subject.txt"

@@ -117,6 +117,16 @@ def test_a_reset_link_comes_by_email_and_tells_a_stranger_nothing(home, client, 
     assert not signs_in(nurse)
 
 
+def test_someone_whose_invitation_ran_out_can_ask_for_a_link(home, client, manager, mailoutbox):
+    for role in ("caregiver", "integration"):
+        staff.invite(home.ward, role, "New", role, "a@example.org", by=manager, now=timezone.now())
+
+    Client().post(reverse("reset_password"), {"email": "A@example.org"})
+
+    [mail] = mailoutbox
+    assert choose_password(re.findall(r"http\S+", mail.body)[0], PASSWORD).username == "caregiver"
+
+
 def test_a_manager_cannot_take_over_an_account_that_has_another_ward(home, client, manager):
     outsider, now = Home("Oak").nurse, timezone.now()
     member = staff.grant(home.ward, outsider.username, by=manager, now=now)
