@@ -250,6 +250,12 @@ class Migration(migrations.Migration):
                     "signal",
                     models.CharField(choices=devices.models.hardware.signal_choices, max_length=20),
                 ),
+                (
+                    "fixed_at",
+                    models.DateTimeField(
+                        editable=False, help_text="When it was put in that room.", null=True
+                    ),
+                ),
                 ("simulated", models.BooleanField(default=False, editable=False)),
                 ("retired_at", models.DateTimeField(editable=False, null=True)),
                 (
@@ -382,7 +388,7 @@ class Migration(migrations.Migration):
             name="room",
             field=models.ForeignKey(
                 blank=True,
-                help_text="Only for a sensor that is fixed in a room.",
+                help_text="Only for a radar, which is fixed in a room.",
                 null=True,
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="sensors",

@@ -105,7 +105,10 @@ class Sensor(models.Model):
         null=True,
         blank=True,
         related_name="sensors",
-        help_text="Only for a sensor that is fixed in a room.",
+        help_text="Only for a radar, which is fixed in a room.",
+    )
+    fixed_at = models.DateTimeField(
+        null=True, editable=False, help_text="When it was put in that room."
     )
     simulated = models.BooleanField(default=False, editable=False)
     retired_at = models.DateTimeField(null=True, editable=False)
@@ -121,3 +124,12 @@ class Sensor(models.Model):
 
     def __str__(self) -> str:
         return f"{SIGNALS[self.signal].title} {self.serial}"
+
+    @property
+    def is_worn(self) -> bool:
+        return self.signal in SIGNALS and SIGNALS[self.signal].has_accelerometer
+
+    def clean(self) -> None:
+        # A room's sensor speaks for its resident, and one left on a shelf would say "lying".
+        if self.room_id and self.is_worn:
+            raise ValidationError({"room": "Leave this empty: a worn sensor goes with its wearer."})

@@ -1,25 +1,22 @@
-"""Wards, rooms, devices and accounts. Residents and alerts have pages of their own."""
+"""Wards, rooms and accounts. Residents, alerts and devices have pages of their own."""
 
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from devices.models import Gateway, Room, Sensor, Ward
+from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import User
+from harweb.faults.actions import SETTINGS
 from harweb.integrations.models import AllowedNetwork
 
 admin.site.site_header = admin.site.site_title = "harweb setup"
 admin.site.index_title = "Wards, devices and accounts"
 admin.site.unregister(Group)
-
-
-def show_key(request: HttpRequest, owner: object, key: str) -> None:
-    messages.warning(request, f"The key of {owner} is {key} (copy it now: it is not shown again)")
 
 
 class RoomInline(admin.TabularInline[Room, Ward]):
@@ -31,38 +28,29 @@ class WardAdmin(admin.ModelAdmin[Ward]):
     inlines = [RoomInline]
 
 
+@admin.register(Listener, Circuit, Sensor)
+class DeviceAdmin(admin.ModelAdmin[Any]):
+    """Only for deleting a mistake. Devices' own pages check each change, and keep its history."""
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return [name for name in SETTINGS[str(self.opts.model_name)] if name != "password"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
 @admin.register(Gateway)
-class GatewayAdmin(admin.ModelAdmin[Gateway]):
-    list_display = ["name", "ward", "seen_at", "refusal"]
-    actions = ["issue_key", "revoke_key"]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Gateway | None = None) -> list[str]:
-        return ["ward"] if obj else []
-
-    def save_model(self, request: HttpRequest, obj: Gateway, form: Any, change: bool) -> None:
-        obj.save()
-        if not change:
-            show_key(request, obj, obj.issue_key())
-
-    @admin.action(description="Replace the key")
-    def issue_key(self, request: HttpRequest, gateways: QuerySet[Gateway]) -> None:
-        for gateway in gateways:
-            show_key(request, gateway, gateway.issue_key())
+class GatewayAdmin(DeviceAdmin):
+    list_display = ["name", "ward", "seen_at"]
+    actions = ["revoke_key"]
 
     @admin.action(description="Revoke the key")
     def revoke_key(self, request: HttpRequest, gateways: QuerySet[Gateway]) -> None:
         for gateway in gateways:
             gateway.revoke_key()
-
-
-@admin.register(Sensor)
-class SensorAdmin(admin.ModelAdmin[Sensor]):
-    list_display = ["serial", "signal", "gateway", "room"]
-    search_fields = ["serial"]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Sensor | None = None) -> list[str]:
-        # Stored readings have the columns of the signal that they were sent as.
-        return ["signal"] if obj else []
 
 
 class MembershipInline(admin.TabularInline[Membership, User]):

@@ -16,6 +16,7 @@ from devices.models import (
     Maintenance,
     Sensor,
     about,
+    key_of,
 )
 from harweb.access.rights import Right, wards_for
 from harweb.accounts.models import User
@@ -64,36 +65,59 @@ def save_device(
     device: Device, password_given: bool = False, *, by: User, now: datetime
 ) -> str | None:
     """Enrol a device, or store its changed settings. A new gateway's key is returned."""
-    if not device.pk:
-        device.save()
-        _log(device, "Enrolled", by, now)
-        return device.issue_key() if isinstance(device, Gateway) else None
+    if device.pk:
+        _change(device, password_given, by, now)
+        return None
+    device.save()
+    _log(device, "Enrolled", by, now)
+    if isinstance(device, Sensor):
+        _fix_in_room(device, now)
+    return device.issue_key() if isinstance(device, Gateway) else None
+
+
+def _change(device: Device, password_given: bool, by: User, now: datetime) -> None:
     old = type(device).objects.get(pk=device.pk)
-    names = SETTINGS[str(device._meta.model_name)]
-    changed = [name for name in names if getattr(old, name) != getattr(device, name)]
-    if "signal" in changed:
-        raise InputError("A sensor's signal cannot change, since its stored readings have it.")
-    if "room" in changed and isinstance(old, Sensor) and old.assignments.filter(ended_at=None):
-        raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
-    redirected = {"host", "port", "tls"} & set(changed)
-    if redirected and isinstance(device, Listener) and device.password and not password_given:
-        # Otherwise anyone who may edit it could have the password sent to a broker of theirs.
-        raise InputError("Give the password again when you change where it is sent.")
-    if (
-        "protocol" in changed
-        and isinstance(old, Listener)
-        and (old.circuits.all() or old.gateways.all())
-    ):
-        raise InputError("Its circuits or gateways rely on its protocol; add another listener.")
+    names = SETTINGS[key_of(device)[0]]
+    if not (changed := [name for name in names if getattr(old, name) != getattr(device, name)]):
+        return
     device.save(update_fields=changed)
-    if isinstance(device, Listener):
-        Listener.objects.filter(pk=device.pk).update(ok_at=now)
-    if isinstance(device, Circuit) and {"meter", "listener", "address", "channels"} & set(changed):
+    _log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
+    if isinstance(device, Sensor):
+        _sensor_changed(device, set(changed), now)
+    elif isinstance(device, Listener):
+        _listener_changed(device, set(changed), password_given, now)
+    elif isinstance(device, Circuit) and {"meter", "listener", "address", "channels"} & {*changed}:
         unheard = {"state": "unknown", "kind": "", "reason": "", "latest": {}, "memory": {}}
         Circuit.objects.filter(pk=device.pk).update(seen_at=None, **unheard)
-    if changed:
-        _log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
-    return None
+
+
+def _sensor_changed(sensor: Sensor, changed: set[str], now: datetime) -> None:
+    if "signal" in changed:
+        raise InputError("A sensor's signal cannot change, since its stored readings have it.")
+    if "room" in changed:
+        if sensor.assignments.filter(ended_at=None).exists():
+            raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
+        _fix_in_room(sensor, now)
+
+
+def _listener_changed(
+    listener: Listener, changed: set[str], password_given: bool, now: datetime
+) -> None:
+    if {"host", "port", "tls"} & changed and listener.password and not password_given:
+        # Otherwise anyone who may edit it could have the password sent to a broker of theirs.
+        raise InputError("Give the password again when you change where it is sent.")
+    if "protocol" in changed and (listener.circuits.exists() or listener.gateways.exists()):
+        raise InputError("Its circuits or gateways rely on its protocol; add another listener.")
+    Listener.objects.filter(pk=listener.pk).update(ok_at=now)
+
+
+def _fix_in_room(sensor: Sensor, now: datetime) -> None:
+    """From now on a radar speaks for whoever has its room to themselves."""
+    if sensor.room and not sensor.retired_at:
+        sensor.fixed_at = now
+        sensor.save(update_fields=["fixed_at"])
+        if len(stays := sensor.room.stays.filter(ended_at=None)) == 1:
+            admissions.assign_sensor(stays[0].resident, sensor, at=now)
 
 
 @transaction.atomic
@@ -118,6 +142,7 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
         raise InputError(f"{new} is in use.")
     new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
     new.gateway, new.room, new.retired_at = old.gateway, old.room, None
+    new.fixed_at = now if old.room else None
     try:
         new.full_clean()
     except ValidationError as error:

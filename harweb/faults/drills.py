@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
 
 from devices.models import Commissioning, LogEntry, Room, Sensor, about
 from devices.readings import samples_between, usable_batches
@@ -16,16 +17,27 @@ from pipeline.recording import US_PER_S
 from pipeline.signals import RFID
 from pipeline.vitals import RSSI, WEAK_DBM
 from recognition.episodes import overlapping
-from recognition.models import Episode
+from recognition.labels import lesson_sensors
+from recognition.models import Assignment, Episode
 
 LASTS = timedelta(minutes=20)
 LOOKS_BACK = timedelta(seconds=10)
 LEAST_SECONDS = 5
 
 
+def sensors_for(room: Room) -> QuerySet[Sensor]:
+    """Return the sensors that are fixed or worn in a room, and then the ward's spares."""
+    usable = lesson_sensors(room).filter(retired_at=None)
+    given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
+    return usable.alias(given=Exists(given)).order_by(
+        "-given", F("room").asc(nulls_last=True), "serial"
+    )
+
+
 @transaction.atomic
 def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioning:
-    if sensor.gateway.ward_id != room.ward_id or sensor.room_id not in (None, room.pk):
+    # Otherwise the real alerts of someone in another room would pass for a drill.
+    if sensor not in sensors_for(room):
         raise InputError(f"{sensor} does not cover {room}.")
     sensor.drills.filter(ends_at__gt=now).update(ends_at=now)
     LogEntry.objects.create(**about(sensor), text=f"Drill started in {room}", by=by, at=now)

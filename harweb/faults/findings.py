@@ -188,23 +188,17 @@ class Survey:
         notices = defaultdict(list)
         for notice in telling.filter(sensor__gateway__ward__in=self.wards):
             notices[notice.sensor_id].append(notice)
-        away = Pause.objects.filter(reason=Reason.AWAY, ends_at__gt=self.now).values("resident")
-        with_absent = Assignment.objects.filter(resident__in=away, ended_at=None).values("sensor")
+        long_ago = self.now - SILENT_AFTER
+        # No care plan misses a radar that is assigned to nobody, and has never been heard.
+        occupied = Stay.objects.filter(ended_at=None).values("room")
+        unheard = Q(track__seen_at=None, fixed_at__lt=long_ago, room__in=occupied)
         suspects = self.in_use.in_wards(self.wards).filter(
             Q(watch__troubled=True)
-            | Q(track__seen_at__lt=self.now - SILENT_AFTER)
+            | Q(track__seen_at__lt=long_ago)
+            | (unheard & Q(gateway__seen_at__isnull=False))
             | Q(pk__in=list(notices))
         )
-        refusing = Agreement.withdrawn().values("resident")
-        stopped = Q(
-            room__in=Stay.objects.filter(resident__in=refusing, ended_at=None).values("room")
-        )
-        stopped |= Q(
-            pk__in=Assignment.objects.filter(resident__in=refusing, ended_at=None).values("sensor")
-        )
-        loaded = suspects.exclude(stopped | Q(pk__in=with_absent)).select_related(
-            "gateway", "track", "watch"
-        )
+        loaded = suspects.exclude(self._excused()).select_related("gateway", "track", "watch")
         outages = self._outages()
         troubles = {
             sensor: dict(self._troubles(sensor, notices[sensor.pk], outages))
@@ -215,18 +209,27 @@ class Survey:
             if kind := next((kind for kind in SENSOR_KINDS if kind in own), None):
                 self._fault(sensor, kind, **own[kind])
 
+    def _excused(self) -> Q:
+        """Match the sensors of those who are away, and the ones that a refusal stops."""
+        away = Pause.objects.filter(reason=Reason.AWAY, ends_at__gt=self.now).values("resident")
+        refusing = Agreement.withdrawn().values("resident")
+        worn = Assignment.objects.filter(Q(resident__in=away) | Q(resident__in=refusing))
+        # Once a refusal no longer stops a room's sensor, it has the usual time to be heard.
+        lately = Q(ended_at=None) | Q(ended_at__gt=self.now - SILENT_AFTER)
+        refused = Agreement.objects.filter(lately, monitoring=False).values("resident")
+        rooms = Stay.objects.filter(lately, resident__in=refused).values("room")
+        return Q(pk__in=worn.filter(ended_at=None).values("sensor")) | Q(room__in=rooms)
+
     def _troubles(
         self, sensor: Sensor, notices: list[SensorNotice], outages: Outages
     ) -> Iterator[tuple[str, dict[str, Any]]]:
         track, watch = getattr(sensor, "track", None), getattr(sensor, "watch", None)
         seen_at = track and track.seen_at
-        if (
-            seen_at
-            and self._silent(sensor, seen_at, SILENT_AFTER)
-            and not outages.above(sensor, seen_at)
-        ):
-            how = {"state": State.UNKNOWN, "blinds": True, "last_heard": seen_at.isoformat()}
-            yield Kind.SILENT, how | {"reason": "No reading for 5 min", "since": seen_at}
+        since = max(filter(None, [seen_at, sensor.fixed_at]), default=None)
+        if self._silent(sensor, since, SILENT_AFTER) and not outages.above(sensor, seen_at):
+            why = "No reading for 5 min" if seen_at else "Not heard yet; check its serial"
+            how = {"state": State.UNKNOWN, "blinds": True, "reason": why, "since": since}
+            yield Kind.SILENT, how | {"last_heard": seen_at and seen_at.isoformat()}
         for kind, reason in watch.vitals.get("problems", {}).items() if watch else ():
             yield kind, {"reason": reason, "blinds": kind in SET_ASIDE}
         for notice in notices:

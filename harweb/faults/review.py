@@ -9,11 +9,11 @@ from django.db.models import Q, QuerySet
 
 from devices.models import Fault, FaultKind, Maintenance, Sensor, Ward, about
 from harweb.alerts import escalation, rules
-from harweb.alerts.life import open_alert
+from harweb.alerts.life import end_cause, open_alert, supersede
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import Priority
-from harweb.alerts.states import UNRESOLVED, Move, State, next_state
+from harweb.alerts.states import UNRESOLVED, Move, State
 from harweb.faults.findings import OFFLINE_AFTER, Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
 from harweb.monitoring import health
@@ -111,7 +111,7 @@ def _alert(fault: Fault, now: datetime) -> None:
     showing = list(_unresolved(fault))
     for alert in showing:
         if (alert.kind, alert.priority) != (rule.name, fault.told):
-            _supersede(alert, now)
+            supersede(alert, now=now)
             continue
         # It is still on the board, so it sounds again there instead of gaining a twin.
         alert.detail, alert.cause_ended_at, alert.told_after_s = detail, None, -1
@@ -145,20 +145,13 @@ def _unresolved(fault: Fault) -> QuerySet[Alert]:
     return Alert.objects.select_for_update().filter(fault=fault, state__in=UNRESOLVED)
 
 
-def _supersede(alert: Alert, now: datetime) -> None:
-    alert.state = next_state(alert.state, Move.SUPERSEDE)
-    alert.resolved_at, alert.escalate_at = now, None
-    alert.save(update_fields=["state", "resolved_at", "escalate_at"])
-    alert.events.create(move=Move.SUPERSEDE, at=now)
-
-
 def _thin_out(sensor: Sensor, now: datetime) -> None:
     """Of the exits that a sensor reported before it was known to flap, leave the newest."""
     unclaimed = Alert.objects.select_for_update(of=["self"]).filter(state=State.OPEN)
     seen = set()
     for alert in unclaimed.filter(spell__sensor=sensor, kind__in=EXITS).order_by("-pk"):
         if (alert.kind, alert.resident_id) in seen:
-            _supersede(alert, now)
+            supersede(alert, now=now)
         seen.add((alert.kind, alert.resident_id))
 
 
@@ -173,8 +166,6 @@ def _end(fault: Fault, found: dict[tuple[str, int], Fault], now: datetime) -> No
     log(fault, f"{fault}: part of the fault of {cause.device}" if cause else f"{fault}: over", now)
     for alert in Alert.objects.select_for_update().filter(fault=fault, cause_ended_at=None):
         if cause and alert.state in UNRESOLVED:
-            _supersede(alert, now)
+            supersede(alert, now=now)
         elif not cause:
-            alert.cause_ended_at = now
-            alert.save(update_fields=["cause_ended_at"])
-            alert.events.create(move=Move.END_CAUSE, at=now)
+            end_cause(alert, at=now)

@@ -16,7 +16,7 @@ from devices.models import Gateway, Listener
 from harweb.gateway.client import batch_of
 from harweb.guards import DATABASE_DOWN
 from harweb.listeners.base import MOST_OFFERS, Runner, in_thread
-from harweb.monitoring import payloads
+from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import ingest
 from pipeline.errors import InputError
 from pipeline.recording import Samples
@@ -93,6 +93,7 @@ class LlrpRunner(Runner):
                 if reads or probing:
                     await in_thread(partial(_ingest, gateway, reads))
             except DATABASE_DOWN:
+                health.note_failed_store(now=timezone.now())
                 self.waiting.extendleft(reversed(reads))
             await asyncio.sleep(STORE_EVERY_S)
         reading.result()

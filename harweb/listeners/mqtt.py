@@ -17,7 +17,7 @@ from devices.models import Circuit, Gateway, Listener
 from harweb.faults.review import review
 from harweb.guards import DATABASE_DOWN
 from harweb.listeners.base import Runner
-from harweb.monitoring import payloads
+from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import ingest
 from pipeline.errors import InputError
 from pipeline.power import plugs
@@ -96,6 +96,7 @@ class MqttRunner(Runner):
             try:
                 self.counts[self._handle(message)] += 1
             except DATABASE_DOWN:
+                health.note_failed_store(now=timezone.now())
                 # Unacknowledged, it stays with the broker if this process goes.
                 if self.stopping.wait(1):
                     return

@@ -20,6 +20,7 @@ from devices.protocols.simulator import SimulatedPmu
 from harweb.bench import processes
 from harweb.gateway.client import batch_of
 from harweb.listeners import mqtt, supervisor
+from harweb.monitoring import health
 from pipeline.power.c37118 import STAT_UNLOCKED, Config
 from pipeline.signals import RFID
 from pipeline.simulation import pmu
@@ -133,18 +134,18 @@ def test_a_plug_is_heard_through_junk_old_news_and_a_restart_of_the_broker(home,
 def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypatch):
     home.gateway.listener = listener(home, "mqtt", broker.port, error="Connecting")
     home.gateway.save()
-    samples, tries = acted([("lying", 2)], timezone.now() - timedelta(seconds=2)), []
+    samples = acted([("lying", 2)], timezone.now() - timedelta(seconds=2))
     body = msgspec.msgpack.encode({"batches": [batch_of(home.sensor().serial, RFID, samples)]})
 
     def refuse(*args, **kwargs):
-        tries.append(1)
         raise OperationalError
 
+    monkeypatch.setattr(health, "_refused_at", None)
     with monkeypatch.context() as patched, supervisor.running():
         patched.setattr(mqtt, "ingest", refuse)
         connected()
         broker.publish(f"{mqtt.ingest_topic(home.gateway)}/msgpack", body)
-        until(lambda: tries)
+        until(lambda: "cannot be stored" in health.stoppage(now=timezone.now()))
     assert not ReadingBatch.objects.exists()
 
     with supervisor.running():

@@ -36,6 +36,7 @@ from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS, States, ranked
 from harweb.listeners.mqtt import ingest_topic
+from harweb.monitoring import health
 from recognition.models import Stay
 
 MOST_ROWS = 50
@@ -119,6 +120,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     context = _tree(ward, states) | {
         "faults": _fault_rows(ranked([*states.faults.values(), *over], uncovered), uncovered, now),
         "drills": [(room, latest.get(room.pk)) for room in rooms],
+        "stopped": not health.up_since(now=now),
         "now": now,
     }
     return render(request, "devices/ward.html", context)

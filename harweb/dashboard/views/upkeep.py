@@ -1,10 +1,9 @@
 """Enrol, change, swap, service and commission devices."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -35,7 +34,7 @@ LEADS = {
     "listener": "harweb connects to it within seconds, and again whenever the connection drops.",
     "circuit": "What one breaker or smart plug feeds. Then name it on each of its gateways.",
     "gateway": "A reader or hub that sends its sensors' readings.",
-    "sensor": "A nurse then gives it to a resident, unless it is fixed in a room.",
+    "sensor": "A nurse gives a worn sensor to a resident. A radar watches whoever is in its room.",
 }
 
 
@@ -89,6 +88,7 @@ def _edit(request: Request, device: Device, title: str) -> HttpResponse:
         with refusals_on(form):
             given = bool(request.POST.get("password"))
             key = actions.save_device(device, given, by=request.user, now=timezone.now())
+            request.subject = device
             return _show_key(request, device, key) if key else redirect(url_of(device))
     return _form_page(request, form, title, LEADS[name], "Save")
 
@@ -176,28 +176,24 @@ def end_maintenance(request: Request, maintenance_id: int) -> HttpResponse:
 class DrillForm(forms.Form):
     sensor = forms.ModelChoiceField[Sensor](None, empty_label=None)
 
+    def __init__(self, data: Any, room: Room) -> None:
+        super().__init__(data)
+        self.sensors = cast(Any, self.fields["sensor"]).queryset = drills.sensors_for(room)
+
 
 @form_view
 def start_drill(request: Request, room_id: int) -> HttpResponse:
-    room, form = find(request, Room.objects.all(), room_id, MANAGE), DrillForm(_posted(request))
-    worn_here = Q(
-        assignments__ended_at=None,
-        assignments__resident__stays__room=room,
-        assignments__resident__stays__ended_at=None,
-    )
-    sensors = Sensor.objects.filter(Q(room=room) | worn_here, retired_at=None).distinct()
-    form.fields["sensor"].queryset = sensors  # type: ignore[attr-defined]
+    room = find(request, Room.objects.all(), room_id, MANAGE)
+    form = DrillForm(_posted(request), room)
     if form.is_valid():
         with refusals_on(form):
-            sensor = form.cleaned_data["sensor"]
-            return redirect(
-                "drill", drills.start(sensor, room, by=request.user, now=timezone.now()).pk
-            )
+            sensor, now = form.cleaned_data["sensor"], timezone.now()
+            return redirect("drill", drills.start(sensor, room, by=request.user, now=now).pk)
     lead = (
         "Tell the nurses first. For up to 20 minutes this sensor's alerts are marked as a drill; "
         "they still sound."
-        if sensors
-        else "No sensor is fixed in this room or worn in it. Add one first."
+        if form.sensors
+        else "This room has no sensor, and the ward has no spare. Add one first."
     )
     return _form_page(request, form, f"Commission {room}", lead, "Start the drill")
 

@@ -10,6 +10,7 @@ from devices.models import Fault, Gateway, ReadingBatch
 from devices.readings import usable_batches
 from harweb.alerts.actions import resolve_alert
 from harweb.alerts.models import Alert
+from harweb.alerts.rules import Priority
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.dashboard.cards import cards
 from harweb.dashboard.state import View, live_state
@@ -17,7 +18,7 @@ from harweb.dashboard.tiles import Roster
 from harweb.faults import actions, drills
 from harweb.faults.states import States
 from harweb.gateway.client import batch_of
-from harweb.monitoring import payloads
+from harweb.monitoring import admissions, payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
 from harweb.reports.timeline import timelines
@@ -223,6 +224,21 @@ def test_a_frozen_radar_is_one_fault_and_no_resident_alert(home):
     home.sweep(later(minutes=30))
 
     assert (going_on(), home.kinds()) == (["frozen"], ["device_fault"])
+
+
+def test_a_shared_rooms_radar_that_is_swapped_for_one_never_heard_is_a_fault(home):
+    room, by = home.resident(signal=None).stay.room, home.staff("technician")
+    home.plan(room.stays.get().resident, not_monitored=(Priority.OFF,))
+    home.plan(admissions.admit("Another", room, at=home.since), not_monitored=(Priority.OFF,))
+    actions.swap_sensor(home.sensor("uwb", room=room), "mistyped", by=by, now=NIGHT)
+    actions.swap_sensor(home.sensor("uwb", room=home.room()), "in-empty-room", by=by, now=NIGHT)
+
+    home.sweep(later(minutes=4))
+    assert going_on() == []
+    home.sweep(later(minutes=6))
+
+    [card] = board(home, later(minutes=6))
+    assert (card["who"], card["priority"]) == ("UWB radar mistyped", "medium")
 
 
 def says(home, radar, activities, start_s, every_s=5):

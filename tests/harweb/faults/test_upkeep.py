@@ -7,6 +7,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from devices.models import Circuit, Fault, Gateway, Listener, Sensor
+from harweb.monitoring import admissions
+from recognition.models import Assignment
 from tests.harweb.faults.wiring import circuit, listener, reads
 from tests.home import Home
 
@@ -120,3 +122,50 @@ def test_faults_are_ranked_by_residents_uncovered_and_name_only_rooms(home, clie
     noted = {"assigned_to": technician.pk, "note": "On my <b>way"}
     fault = reverse("fault", args=[Fault.objects.first().pk])
     assert "On my &lt;b&gt;way" in client.post(fault, noted, follow=True).text
+
+
+def test_a_new_radar_watches_whoever_has_its_room_to_themselves(home, api):
+    alone, sharing = home.resident(signal=None), home.resident(signal=None)
+    admissions.admit("Another", sharing.stay.room, at=home.since)
+
+    def enrol(serial, signal, resident):
+        where = {"gateway": home.gateway.pk, "room": resident.stay.room_id}
+        return api("post", "sensors", {"serial": serial, "signal": signal} | where)
+
+    enrol("r1", "uwb", alone)
+    enrol("r2", "uwb", sharing)
+
+    assert [(a.resident, a.sensor.serial) for a in Assignment.objects.all()] == [(alone, "r1")]
+    assert "goes with its wearer" in enrol("w1", "imu", alone).json()["detail"]
+
+
+def test_a_drill_takes_a_spare_but_never_a_sensor_worn_in_another_room(home, client, api):
+    worn, spare, room = home.resident(taught=False).sensor, home.sensor(), home.room()
+
+    assert api("post", "drills", {"room": room.pk, "sensor": worn.pk}).status_code == 400
+    client.post(reverse("start_drill", args=[room.pk]), {"sensor": spare.pk})
+
+    assert room.drills.get().sensor == spare
+
+
+def test_the_page_never_says_no_faults_while_nothing_looks_for_them(home, client, technician):
+    url = reverse("devices", args=[home.ward.pk])
+
+    stopped = client.get(url).text
+    home.sweep(timezone.now())
+
+    assert "No faults" not in stopped
+    assert "Monitoring has stopped" in stopped
+    assert "No faults" in client.get(url).text
+
+
+def test_setup_deletes_a_device_but_changes_none_and_shows_no_password(home, client):
+    broker = listener(home, "mqtt", 1883, username="u", password="s3cret", enabled=False)
+    client.force_login(home.staff("administrator"))
+    change = reverse("admin:devices_listener_change", args=[broker.pk])
+
+    assert "s3cret" not in client.get(change).text
+    assert client.post(change, {"port": 1}).status_code == 403
+    client.post(reverse("admin:devices_listener_delete", args=[broker.pk]), {"post": "yes"})
+
+    assert not Listener.objects.exists()
