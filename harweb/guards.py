@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
-from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
 from harweb.monitoring.payloads import MAX_BODY_BYTES
@@ -55,7 +54,7 @@ async def _refuse(send: Send, limit: int) -> None:
 
 
 class PageMiddleware:
-    """Keeps pages out of a shared browser's cache, and says so when the database is away."""
+    """Keeps pages out of a shared browser's cache."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -64,8 +63,3 @@ class PageMiddleware:
         response = self.get_response(request)
         add_never_cache_headers(response)
         return response
-
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, DATABASE_DOWN):
-            return None
-        return HttpResponse(render_to_string("503.html"), status=503, headers=RETRY_AFTER)

@@ -42,6 +42,9 @@ class Kind(StrEnum):
     UNUSUAL = "unusual"
 
 
+EXITS = (Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR)
+
+
 class Change(NamedTuple):
     kind: Kind
     began: bool

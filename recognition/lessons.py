@@ -42,7 +42,9 @@ def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: date
     """
     where = Q(room=room) if room else Q(room__ward=ward)
     labels = Correction.objects.filter(where, sensor__signal=signal, started_at__lt=now)
-    agreed = Q(resident=None) | Q(resident__in=Agreement.allowing_training().values("resident"))
+    # An alert's outcome in a shared room names nobody, but is still some resident's data.
+    acted = Q(resident=None, source=Correction.Source.TEACHING)
+    agreed = acted | Q(resident__in=Agreement.allowing_training().values("resident"))
     labels, withheld = labels.filter(agreed), labels.exclude(agreed).count()
     imported = ImportedRecording.objects.filter(where | Q(room=None, ward=ward), signal=signal)
     real = labels.filter(sensor__simulated=False)

@@ -10,12 +10,11 @@ from devices.clock import as_us
 from pipeline.activities import UNKNOWN
 from pipeline.recogniser import Decisions
 from pipeline.recording import US_PER_S
-from pipeline.spells import Kind, Spells
+from pipeline.spells import EXITS, Spells
 from recognition.episodes import overlapping
 from recognition.models import Deployment, Episode, ShadowEpisode
 
 LOOK_BACK = timedelta(days=7)
-EXITS = (Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR)
 
 
 class Comparison(NamedTuple):

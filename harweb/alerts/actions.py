@@ -141,6 +141,7 @@ def save_plan(resident: Resident, settings: Settings, *, by: User, now: datetime
     _judge_again(resident, now)
     plan = CarePlan(resident.pk, msgspec.to_builtins(settings), saved_at=now, saved_by=by)
     plan.save()
+    audit.record(audit.Kind.CHANGE, "Saved a care plan", resident, by=by, now=now)
     return plan
 
 

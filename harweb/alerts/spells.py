@@ -10,14 +10,13 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules import NOT_MONITORED, UNMONITORED
 from harweb.push import refresh_on_commit
-from pipeline.spells import Kind
+from pipeline.spells import EXITS, Kind
 from pipeline.watching import ACTIVITY, FALLS
 from recognition.lineup import Lineups
 from recognition.models import Resident
 from recognition.tenures import Tenure
 from recognition.tracking import Report
 
-EXITS = (Kind.OUT_OF_BED, Kind.OUT_OF_CHAIR)
 # How long someone lay still cannot be told from a short stretch of late data.
 BACKFILLED_KINDS = (Kind.SAT_UP, *EXITS, Kind.DOWN)
 

@@ -1,8 +1,10 @@
 """One shape for every error: ``code``, ``detail`` and, for a wrong field, ``errors``."""
 
+import sys
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 from django.views import defaults
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -11,6 +13,8 @@ from rest_framework.views import exception_handler
 from harweb.alerts.states import WrongMoveError
 from harweb.guards import DATABASE_DOWN, RETRY_AFTER
 from pipeline.errors import InputError
+
+UNAVAILABLE = {"code": "unavailable", "detail": "The database is unreachable. Send this again."}
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -21,8 +25,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, WrongMoveError):
         return Response({"code": "conflict", "detail": str(error)}, 409)
     if isinstance(error, DATABASE_DOWN):
-        detail = "The database is unreachable. Send this again."
-        return Response({"code": "unavailable", "detail": detail}, 503, headers=RETRY_AFTER)
+        return Response(UNAVAILABLE, 503, headers=RETRY_AFTER)
     if (response := exception_handler(error, context)) is None:
         return None
     if isinstance(error, ValidationError):
@@ -51,7 +54,12 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    is_api = request.path.startswith("/api/")
+    if isinstance(sys.exception(), DATABASE_DOWN):
+        if is_api:
+            return JsonResponse(UNAVAILABLE, status=503, headers=RETRY_AFTER)
+        return HttpResponse(render_to_string("503.html"), status=503, headers=RETRY_AFTER)
+    if is_api:
         return JsonResponse({"code": "error", "detail": "harweb failed; see its log."}, status=500)
     return defaults.server_error(request)
 

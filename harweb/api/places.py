@@ -189,7 +189,7 @@ class WardsViewSet(WardViewSet):
     def schedule(self, request: Request, pk: str) -> Response:
         """When the ward's models are retrained."""
         ward = self.get_object()
-        schedule = Schedule.objects.filter(ward=ward).first() or Schedule(ward=ward)
+        schedule = Schedule.of(ward)
         if request.method == "PATCH":
             for name, value in self.given(ScheduleSerializer, partial=True).items():
                 setattr(schedule, name, value)

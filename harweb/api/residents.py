@@ -144,7 +144,7 @@ class ResidentViewSet(WardViewSet):
     def plan(self, request: Request, pk: str) -> Response:
         """Their care plan. A change names a preset, or only the rules that it changes."""
         resident = self.get_object()
-        [plan] = CarePlan.of_each([resident.pk]).values()
+        plan = CarePlan.of(resident.pk)
         if request.method == "PATCH":
             draft = care.drafted(plan, **self.given(care.PlanSerializer))
             plan = actions.save_plan(resident, draft, by=self.user, now=timezone.now())
@@ -155,7 +155,7 @@ class ResidentViewSet(WardViewSet):
     def rehearse(self, request: Request, pk: str) -> Response:
         """Count the alerts that a changed plan would have raised in the last seven nights."""
         resident = self.get_object()
-        [plan] = CarePlan.of_each([resident.pk]).values()
+        plan = CarePlan.of(resident.pk)
         draft = care.drafted(plan, **self.given(care.PlanSerializer))
         return Response({"alerts": cover.rehearse(resident, draft, now=timezone.now())})
 

@@ -19,6 +19,7 @@ from harweb.monitoring.payloads import MAX_AGE
 from harweb.push import refresh_on_commit
 from harweb.records import audit
 from pipeline.errors import InputError
+from recognition.actions import lock
 from recognition.models import Agreement, Assignment, Resident, Stay, Track
 
 
@@ -30,8 +31,7 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
         raise InputError("Without agreement to monitoring there can be none to training.")
     if agreement.review_on <= timezone.localdate(now):
         raise InputError("The review date must be in the future.")
-    sensors = list(_watching(resident).order_by("pk").select_for_update(no_key=True))
-    Resident.objects.select_for_update(no_key=True).get(pk=resident.pk)
+    sensors = lock(resident)
     resident.agreements.filter(ended_at=None).update(ended_at=now)
     agreement.recorded_by, agreement.started_at = by, now
     agreement.save()
@@ -42,13 +42,6 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
     audit.record(audit.Kind.AGREEMENT, str(agreement), resident, by=by, now=now)
     refresh_on_commit([resident.ward_id])
     return agreement
-
-
-def _watching(resident: Resident) -> QuerySet[Sensor]:
-    """Return the sensors that they wear, and those fixed in their room, which see everyone."""
-    worn = resident.assignments.filter(ended_at=None).values("sensor")
-    room = resident.stays.filter(ended_at=None).values("room")
-    return Sensor.objects.filter(Q(pk__in=worn) | Q(room__in=room))
 
 
 def _stop(resident: Resident, sensors: list[Sensor], now: datetime) -> None:

@@ -26,7 +26,7 @@ from harweb.reports import sheets
 from pipeline.errors import InputError
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
-from recognition.models import Episode, Resident, Stay, Track
+from recognition.models import Correction, Episode, Resident, ShadowEpisode, Stay, Track
 
 README = """Everything that harweb holds about one resident.
 
@@ -64,7 +64,9 @@ def _alone(resident: Resident, now: datetime) -> Iterator[tuple[Stay, datetime, 
 def _sensed(resident: Resident, now: datetime) -> list[Sensed]:
     spans = [Sensed(a.sensor, a.started_at, a.ended_at or now) for a in resident.assignments.all()]
     for stay, start, end in _alone(resident, now):
-        spans += [Sensed(sensor, start, end) for sensor in stay.room.sensors.all()]
+        # Before it was fixed here, a radar may have been in someone else's room.
+        there = stay.room.sensors.exclude(fixed_at__gte=end)
+        spans += [Sensed(sensor, max(start, sensor.fixed_at or start), end) for sensor in there]
     joined: list[Sensed] = []
     for span in sorted(spans, key=lambda span: (span.sensor.pk, span.start)):
         if joined and joined[-1].sensor == span.sensor and span.start <= joined[-1].end:
@@ -80,8 +82,8 @@ def _unnamed(resident: Resident, now: datetime) -> Iterator[QuerySet[Any]]:
         there = Q(resident=None, room=stay.room_id)
         began = Q(started_at__range=(start, end), sensor__room=stay.room_id)
         yield Alert.objects.filter(there, occurred_at__range=(start, end), spell__isnull=False)
-        yield Spell.objects.filter(there, began)
-        yield Episode.objects.filter(there, began)
+        for model in (Spell, Episode, ShadowEpisode, Correction):
+            yield model.objects.filter(there, began)
 
 
 def _tables(resident: Resident, now: datetime) -> dict[Any, list[QuerySet[Any]]]:

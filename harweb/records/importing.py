@@ -18,7 +18,9 @@ from harweb.records.lists import Row, plain
 from harweb.reports.layers import local_moment
 from pipeline.errors import InputError
 from pipeline.signals import SIGNALS
-from recognition.models import Resident
+from recognition.models import Resident, Stay
+
+SIGNAL_WORDS = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
 
 
 class Line(NamedTuple):
@@ -81,18 +83,17 @@ class _Importer:
             room.save()
             self.rooms[name.casefold()] = room.pk
             yield f"Add {room}"
-        if row.name:
+        if row.name or row.id or row.admitted:
             resident, changes = self._resident(row, room)
             yield from changes
-        elif (row.id or row.admitted) and not (row.id and (resident := self._known(row))):
-            raise InputError("The resident's name is missing.")
         if row.sensor:
-            yield from self._sensor(row, room, resident)
+            yield from self._sensor(row, room, resident.stay if resident else None)
 
     def _check_repeats(self, row: Row) -> None:
         """A resident may have a row for each of their sensors, but the rows must agree."""
-        first = self.seen.setdefault(("id", row.id.casefold()), row) if row.name else row
-        if row.id and (first.name, first.room) != (row.name, row.room):
+        first = self.seen.setdefault(("id", row.id.casefold()), row)
+        pairs = (first.name, row.name), (_room_name(first.room), _room_name(row.room))
+        if row.id and any(one and two and one.casefold() != two.casefold() for one, two in pairs):
             raise InputError(
                 f"The ID {row.id} is also in {first.where.lower()}, with other details."
             )
@@ -106,53 +107,73 @@ class _Importer:
             raise InputError(f"The ID {row.id} is in use outside this ward.")
         return resident
 
+    def _namesake(self, row: Row, room: Room | None) -> Resident | None:
+        """Someone who was admitted by hand has no ID yet, and must not be admitted twice."""
+        staying = Stay.objects.in_wards([self.ward]).filter(ended_at=None, resident__external_id="")
+        found = [
+            s
+            for s in staying.select_related("resident")
+            if plain(s.resident.name) == plain(row.name)
+        ]
+        if len(found) > 1 and len(found := [stay for stay in found if stay.room == room]) != 1:
+            raise InputError("Several residents have this name. Give each their ID by hand first.")
+        return found[0].resident if found else None
+
     def _resident(self, row: Row, room: Room | None) -> tuple[Resident, list[str]]:
         if not row.id:
             raise InputError("The ID is missing. It lets a later import recognise this resident.")
-        _check(Resident(name=row.name, external_id=row.id), "ward")
-        # Someone who was admitted by hand has no ID yet, and must not be admitted twice.
-        unmatched = self.ward.residents.filter(external_id="", stays__ended_at=None)
-        namesakes = (other for other in unmatched if plain(other.name) == plain(row.name))
-        if not (resident := self._known(row) or next(namesakes, None)):
-            if not room:
-                raise InputError("The room is missing.")
-            if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
-                raise InputError(f"The date {row.admitted} is in the future.")
-            resident = admissions.admit(row.name, room, at=at, external_id=row.id)
-            return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]
+        known = self._known(row)
+        if not (name := row.name or (known.name if known else "")):
+            raise InputError("The resident's name is missing.")
+        _check(Resident(name=name, external_id=row.id), "ward")
+        if not (resident := known or self._namesake(row, room)):
+            return self._admit(row, room)
         changes = [f"Give them the ID {row.id}"] * (not resident.external_id)
-        changes += [f"Rename from {resident.name}"] * (resident.name != row.name)
+        changes += [f"Rename from {resident.name}"] * (resident.name != name)
         if changes:
-            admissions.rename(resident, row.name, resident.external_id or row.id)
+            admissions.rename(resident, name, resident.external_id or row.id)
         # An old list must not bring back someone who has left.
         if room and (stay := resident.stay) and stay.room != room:
             admissions.move(resident, room, now=self.now)
             changes.append(f"Move from {stay.room} to {room}")
         return resident, changes
 
-    def _sensor(self, row: Row, room: Room | None, resident: Resident | None) -> Iterator[str]:
-        kinds = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
-        signal = kinds.get(plain(row.signal))
+    def _admit(self, row: Row, room: Room | None) -> tuple[Resident, list[str]]:
+        if not room:
+            raise InputError("The room is missing.")
+        if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
+            raise InputError(f"The date {row.admitted} is in the future.")
+        resident = admissions.admit(row.name, room, at=at, external_id=row.id)
+        return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]
+
+    def _sensor(self, row: Row, room: Room | None, stay: Stay | None) -> Iterator[str]:
+        signal = SIGNAL_WORDS.get(plain(row.signal))
         if not (sensor := Sensor.objects.filter(serial__iexact=row.sensor).first()):
-            if not signal:
-                raise InputError(f"A new sensor needs a sensor type: {', '.join(SIGNALS)}.")
-            only = next(iter(self.gateways.values())) if len(self.gateways) == 1 else None
-            if not (gateway := self.gateways.get(plain(row.gateway)) if row.gateway else only):
-                raise InputError("A new sensor needs the name of a gateway of this ward.")
-            # Radars are fixed in a room. The rest are worn.
-            fixed_in = None if SIGNALS[signal].has_accelerometer else room
-            sensor = Sensor(serial=row.sensor, signal=signal, gateway=gateway, room=fixed_in)
-            _check(sensor)
-            save_device(sensor, by=self.by, now=self.now)
+            sensor = self._enrol(row, signal, stay.room if stay else room)
             yield f"Add {sensor}"
         elif sensor.gateway.ward_id != self.ward.pk:
             raise InputError(f"The serial {row.sensor} is in use outside this ward.")
         elif row.signal and signal != sensor.signal:
             raise InputError(f"It is enrolled already, as {sensor}.")
+        elif room and not sensor.is_worn and sensor.room != room:
+            raise InputError(f"{sensor} is not fixed in {room}. Change that under Devices.")
+        # A radar is given to whoever has its room to themselves, and to nobody else.
         if (
-            resident
-            and resident.stay
-            and not resident.assignments.filter(sensor=sensor, ended_at=None)
+            stay
+            and sensor.is_worn
+            and not sensor.assignments.filter(resident=stay.resident_id, ended_at=None)
         ):
-            admissions.assign_sensor(resident, sensor, at=self.now)
+            admissions.assign_sensor(stay.resident, sensor, at=self.now)
             yield f"Give them {sensor}"
+
+    def _enrol(self, row: Row, signal: str | None, room: Room | None) -> Sensor:
+        if not signal:
+            raise InputError(f"A new sensor needs a sensor type: {', '.join(SIGNALS)}.")
+        only = next(iter(self.gateways.values())) if len(self.gateways) == 1 else None
+        if not (gateway := self.gateways.get(plain(row.gateway)) if row.gateway else only):
+            raise InputError("A new sensor needs the name of a gateway of this ward.")
+        sensor = Sensor(serial=row.sensor, signal=signal, gateway=gateway)
+        sensor.room = None if sensor.is_worn else room
+        _check(sensor)
+        save_device(sensor, by=self.by, now=self.now)
+        return sensor

@@ -37,7 +37,7 @@ HEADINGS = {
     "signal": r"signal|sensor(type|kind)",
     "gateway": r"gateway(name)?",
 }
-NUMERIC_DATE = re.compile(r"(\d{1,2}) ?([./-]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})\b")
+NUMERIC_DATE = re.compile(r"(?<![\d:])(\d{1,2}) ?([./ -]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})\b")
 
 
 class Row(msgspec.Struct, omit_defaults=True):
@@ -156,13 +156,13 @@ def _header(lines: list[list[str]]) -> int | None:
 
 def _day_first(texts: Iterable[str]) -> bool | None:
     """Say which way round the list writes its dates, if some of them can be read only one way."""
-    found = filter(None, map(NUMERIC_DATE.match, texts))
+    found = filter(None, map(NUMERIC_DATE.search, texts))
     ways = {int(m[1]) > 12 for m in found if m[2] != "." and max(int(m[1]), int(m[3])) > 12}
     return ways.pop() if len(ways) == 1 else None
 
 
 def _date(text: str, where: str, day_first: bool | None) -> date:
-    if numeric := NUMERIC_DATE.match(text):
+    if numeric := NUMERIC_DATE.search(text):
         one, two = int(numeric[1]), int(numeric[3])
         # Wherever dates are written with full stops, the day comes first.
         day_first = True if numeric[2] == "." else day_first

@@ -4,43 +4,20 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
+from django.urls import Resolver404, resolve
 from django.utils import timezone
+from rest_framework.permissions import SAFE_METHODS
 
 from harweb.accounts.models import User
 from harweb.records import audit
 from harweb.records.audit import Kind
+from harweb.records.changes import KINDS, WORDS
 from harweb.records.models import AuditEntry
 
 # Pages refresh themselves and programs poll. Within this time that is still one look.
 ONE_LOOK = timedelta(minutes=10)
-# Routes whose names do not say enough. A page and its API route share their words.
-_WORDS = {
-    "Admitted a resident": ("admit", "api:resident-list"),
-    "Changed a resident's name or id": ("rename", "api:resident-detail"),
-    "Moved a resident": ("move", "api:resident-move"),
-    "Discharged a resident": ("discharge", "api:resident-discharge"),
-    "Assigned a sensor": ("stay", "api:resident-assign"),
-    "Took a sensor back": ("take_back", "api:assignment-end"),
-    "Corrected a timeline": ("resident", "api:resident-correct"),
-    "Recorded a fall": ("missed_fall", "api:resident-missed-fall"),
-    "Saved a care plan": ("care_plan", "api:resident-plan"),
-    "Claimed an alert": ("api:alert-claim",),
-    "Resolved an alert": ("api:alert-resolve",),
-    "Taught a room": ("teach", "api:room-teach"),
-    "Changed the retraining schedule": ("schedule", "api:ward-schedule"),
-    "Ended a pause": ("resume", "api:resident-resume"),
-    "Promoted a model": ("model", "api:modelversion-promote"),
-    "Ran a model in shadow": ("api:modelversion-shadow",),
-    "Rolled a model back": ("roll_back", "api:deployment-end"),
-}
-WORDS = {route: words for words, routes in _WORDS.items() for route in routes}
-KINDS = {
-    "Ended a pause": Kind.PAUSE,
-    "Promoted a model": Kind.PROMOTION,
-    "Rolled a model back": Kind.PROMOTION,
-}
 
 
 class _Writes:
@@ -65,6 +42,16 @@ class AuditMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        if not _is_listed_change(request):
+            return self._audited(request)
+        with transaction.atomic():
+            response = self._audited(request)
+            # By now an error is a response, and no longer an exception.
+            if response.status_code >= 400:
+                transaction.set_rollback(True)
+            return response
+
+    def _audited(self, request: HttpRequest) -> HttpResponse:
         visit, writes = audit.Visit(request.META.get("REMOTE_ADDR", "")[:45]), _Writes()
         token = audit.visit.set(visit)
         try:
@@ -80,6 +67,13 @@ class AuditMiddleware:
             return response
         finally:
             audit.visit.reset(token)
+
+
+def _is_listed_change(request: HttpRequest) -> bool:
+    try:
+        return request.method not in SAFE_METHODS and resolve(request.path_info).view_name in WORDS
+    except Resolver404:
+        return False
 
 
 def _route(request: HttpRequest) -> str:

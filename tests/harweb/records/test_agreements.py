@@ -10,6 +10,7 @@ from devices.models import Fault, ReadingBatch
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.reports.timeline import Cause, timelines
+from pipeline.spells import Kind
 from recognition import labels, lessons, retraining, scheduling
 from recognition.models import Stay
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, later
@@ -75,8 +76,12 @@ def test_a_sensor_that_a_refusal_stops_is_not_reported_as_silent(home):
     admissions.move(resident, room, now=later(30))
 
     home.sweep(later(minutes=20))
+    admissions.discharge(resident, now=later(minutes=21))
+    home.sweep(later(minutes=22))
 
     assert not Fault.objects.exists()
+    home.sweep(later(minutes=27))
+    assert Fault.objects.get().kind == "silent"
 
 
 def test_the_board_asks_no_more_of_the_database_for_more_refusals(home):
@@ -125,3 +130,14 @@ def test_labels_train_a_model_only_with_a_yes_of_its_own(home, client, training)
     assert bool(found.learn) == training
     assert ("has not agreed to training" in run.message) != training
     assert ("has not agreed to training" in page.text) != training
+
+
+def test_an_outcome_in_a_shared_room_trains_no_model(home):
+    room = home.room()
+    fixed = home.sensor(room=room)
+    now = home.send(fixed, acted([IN_BED], NIGHT))
+    labels.label_event(fixed, later(10), Kind.OUT_OF_BED, False, by=home.nurse, now=now)
+
+    found = lessons.gather(home.ward, room, "rfid", "rfid", now=now)
+
+    assert (found.learn, found.withheld) == ([], 1)

@@ -1,9 +1,14 @@
+from unittest.mock import Mock
+
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
+from django.test import Client
 from django.urls import reverse
 
 from harweb.monitoring import admissions
+from harweb.records import audit, changes
 from harweb.records.models import AuditEntry
+from tests.harweb.access.routes import ROUTES
 from tests.home import NIGHT, Home
 
 
@@ -75,3 +80,19 @@ def test_a_manager_searches_their_own_wards_only(home, client):
 
     admissions.move(moving, home.room(), now=NIGHT)
     assert "Émile There" in client.get(reverse("audit"), {"csv": 1}).text
+
+
+@pytest.mark.parametrize("route", ["discharge", "api:resident-discharge"])
+def test_a_change_whose_entry_cannot_be_stored_is_not_made(home, monkeypatch, route):
+    resident, client = home.resident(signal=None), Client(raise_request_exception=False)
+    client.force_login(home.staff("manager"))
+    monkeypatch.setattr(audit, "record", Mock(side_effect=OperationalError))
+
+    answer = client.post(reverse(route, args=[resident.pk]))
+
+    assert (answer.status_code, answer["Retry-After"]) == (503, "2")
+    assert resident.stay
+
+
+def test_every_route_that_has_words_exists():
+    assert changes.WORDS.keys() <= ROUTES.keys()

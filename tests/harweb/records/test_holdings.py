@@ -13,6 +13,7 @@ from django.utils import timezone
 from devices.models import ReadingBatch
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
+from harweb.faults.actions import save_device
 from harweb.logs import Formatter
 from harweb.monitoring import admissions
 from harweb.records import holdings, retention
@@ -75,6 +76,21 @@ def test_an_export_holds_their_samples_and_nobody_elses(home):
     assert b"Second" not in b"".join(map(archive.read, archive.namelist()))
 
 
+def test_what_a_sensor_saw_in_another_room_is_neither_exported_nor_erased_with_them(home):
+    resident, by = home.resident(signal=None), home.nurse
+    moved = home.sensor(room=home.room())
+    home.send(moved, acted([IN_BED], NIGHT))
+    moved.room = resident.stay.room
+    save_device(moved, by=by, now=later(60))
+    admissions.discharge(resident, now=later(120))
+
+    archive = zipfile.ZipFile(holdings.export(resident, by=by, now=later(180)))
+    holdings.erase(resident, resident.name, by=by, now=later(180))
+
+    assert not [name for name in archive.namelist() if name.endswith(".npz")]
+    assert moved.batches.exists()
+
+
 def test_a_formula_stays_text_in_every_export(db, client):
     home = furnished("=1+1")
     manager, alert, ids = home.staff("manager", "=1+1"), home.things["alert"], home.ids
@@ -106,7 +122,9 @@ def test_erasure_needs_a_discharge_and_their_name_and_leaves_only_the_audit_log(
     resident, manager, now = home.things["resident"], home.staff("manager"), timezone.now()
     other = home.resident("Stays Here")
     home.act(other, GETS_UP, now - timedelta(minutes=1))
-    home.send(home.sensor(room=resident.stay.room), acted([IN_BED], now - timedelta(minutes=1)))
+    fixed = home.sensor(room=resident.stay.room)
+    home.send(fixed, acted([IN_BED], now - timedelta(minutes=1)))
+    labels.teach(fixed, fixed.room, "lying", by=manager, now=now - timedelta(minutes=1))
     with pytest.raises(InputError, match="Discharge them first"):
         holdings.erase(resident, NAME, by=manager, now=now)
     admissions.discharge(resident, now=now)
@@ -119,6 +137,7 @@ def test_erasure_needs_a_discharge_and_their_name_and_leaves_only_the_audit_log(
     assert Resident.objects.get() == other
     assert NAME not in str([stored(), list(AuditEntry.objects.values_list())])
     assert {batch.sensor for batch in ReadingBatch.objects.all()} == {other.sensor}
+    assert not fixed.corrections.exists()
     assert {episode.resident for episode in Episode.objects.all()} == {other}
     assert (
         f"Erased resident {resident.pk}" in client.get(reverse("audit"), {"kind": "erasure"}).text

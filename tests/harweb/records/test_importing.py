@@ -1,6 +1,7 @@
 import io
 import re
 from datetime import date
+from itertools import permutations
 
 import openpyxl
 import pytest
@@ -15,7 +16,7 @@ from harweb.monitoring import admissions
 from harweb.records import importing, lists
 from harweb.records.models import AuditEntry
 from pipeline.errors import InputError
-from recognition.models import Resident
+from recognition.models import Assignment, Resident
 from tests.harweb.access.test_routes import stored
 from tests.home import Home
 
@@ -107,6 +108,8 @@ def test_accents_survive_in_a_very_short_file(name, encoding):
     ("content", "cause"),
     [
         (dated("05/03/2025", "03/04/2025"), "Row 2: the date 05/03/2025 could have its day or"),
+        (dated("Wed 05/03/2025", ""), "could have its day or its month first"),
+        (dated("05 03 2025", ""), "could have its day or its month first"),
         (dated("March 2025", ""), "March 2025 is not a whole date"),
         (dated("31.02.2025", ""), "31.02.2025 is not a whole date"),
         (dated("2199-01-01", ""), "in the future"),
@@ -148,6 +151,42 @@ def test_a_later_list_renames_and_moves_but_brings_nobody_back_or_twice(home):
     by_hand.refresh_from_db()
     assert (by_hand.name, by_hand.stay.room.name) == ("Zoë Meier", "7")
     assert [resident.stay for resident in Resident.objects.exclude(pk=by_hand.pk)] == [None]
+
+
+def test_a_list_of_ids_and_rooms_moves_people(home):
+    bring_in(home, CLEAN.encode())
+
+    bring_in(home, b"ID,Room\nR1,7")
+
+    assert Resident.objects.get(external_id="R1").stay.room.name == "7"
+
+
+def test_two_residents_of_one_name_are_told_apart_by_their_rooms_or_not_at_all(home):
+    first, second = (home.resident("Mary Smith", signal=None) for _ in range(2))
+
+    with pytest.raises(InputError, match="Several residents have this name"):
+        bring_in(home, b"ID,Name,Room\nB,Mary Smith,9")
+    bring_in(home, b"ID,Name,Room\nB,Mary Smith,2\nA,Mary Smith,1")
+
+    assert dict(Resident.objects.values_list("external_id", "pk")) == {
+        "A": first.pk,
+        "B": second.pk,
+    }
+
+
+@pytest.mark.parametrize(
+    "order", permutations(["A,Ann,1,r1,uwb", "B,Bo,1,,", "C,Cy,2,,", ",,2,r2,uwb"])
+)
+def test_radars_watch_the_same_people_in_any_order_of_rows(home, order):
+    content = "\n".join(["ID,Name,Room,Sensor,Signal", *order]).encode()
+
+    bring_in(home, content)
+
+    given = Assignment.objects.filter(ended_at=None)
+    assert list(given.values_list("resident__name", "sensor__serial")) == [("Cy", "r2")]
+    assert not any(line.changes for line in bring_in(home, content))
+    with pytest.raises(InputError, match="r2 is not fixed in Room 3"):
+        bring_in(home, b"Room,Sensor\n3,r2")
 
 
 def test_another_wards_resident_is_neither_taken_nor_named(home):
