@@ -9,7 +9,7 @@ from pipeline.errors import InputError
 
 def check_installed(method: str) -> None:
     if not find_spec("torch"):
-        raise InputError(f"Training {method} needs PyTorch: pip install 'harweb[deep]'.")
+        raise InputError(f"Training {method} needs PyTorch: pip install '.[deep]' in the clone.")
 
 
 @contextmanager

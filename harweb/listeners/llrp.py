@@ -42,7 +42,7 @@ class LlrpRunner(Runner):
         try:
             from llrpkit import Reader
         except ImportError:
-            raise InputError("LLRP needs an extra: pip install 'harweb[llrp]'") from None
+            raise InputError("LLRP needs an extra: pip install '.[llrp]' in the clone") from None
         if len(gateways := list(self.listener.gateways.all())) != 1:
             raise InputError("Enrol the reader as one gateway that names this listener")
         async with Reader(self.listener.host, self.listener.port) as reader:
