@@ -197,7 +197,7 @@ def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) 
         # A batch is mostly a few samples, which plain Python checks sooner than NumPy does.
         if None in given or not _is_possible(column, cast(list[float], given)):
             numbers = np.array(given, np.float64)
-            row = column.first_impossible(numbers)
+            row = column.first_impossible(numbers) or 0
             raise SymptomError(
                 FaultKind.OUT_OF_RANGE, f"At sample {row}, {column.refusal(numbers[row])}."
             )

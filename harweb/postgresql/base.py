@@ -18,7 +18,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 @models.BigAutoField.register_lookup
-class IdIn(In):
+class IdIn(In):  # type: ignore[type-arg]
     """Writes a list of ids straight into the statement, where Django binds them one by one."""
 
     are_ids = False

@@ -111,8 +111,9 @@ def train(
     inputs: FloatArray, classes: IntArray, settings: Settings, progress: Progress
 ) -> list[Block]:
     """Fit to inputs of shape (n, channels, moments)."""
+    _, channels, moments = inputs.shape
     with deep.repeatable(settings.seed):
-        blocks = _blocks(*inputs.shape[1:], int(classes.max()) + 1, settings)
+        blocks = _blocks(channels, moments, int(classes.max()) + 1, settings)
         _fit(blocks, inputs, classes, settings, progress)
     return blocks
 
