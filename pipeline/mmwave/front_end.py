@@ -55,6 +55,12 @@ def power(values: Frames) -> FloatArray:
     return squares
 
 
+def product(one: Frames, other: Frames) -> Frames:
+    """Multiply alike for any size of batch. ``*`` swaps large operands, which then round apart."""
+    products: Frames = np.multiply(one, other)
+    return products
+
+
 def cfar_ratio(cells: FloatArray) -> FloatArray:
     """Divide each cell of (speed, range) by the mean of the ring of training cells around it."""
 

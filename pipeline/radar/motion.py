@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.mmwave.front_end import power
+from pipeline.mmwave.front_end import power, product
 from pipeline.radar.frames import Frames
 from pipeline.radar.windows import level, spread, stretches
 from pipeline.recogniser import State
@@ -70,7 +70,7 @@ def place(cells: FloatArray) -> list[FloatArray]:
 def likeness(one: Frames, other: Frames, axis: int | tuple[int, ...]) -> list[FloatArray]:
     """Return the real and imaginary part of a correlation: its phase is a speed or an angle."""
     scale = np.sqrt(power(one).sum(axis)) * np.sqrt(power(other).sum(axis)) + TINY
-    correlation = (one * other.conj()).sum(axis) / scale
+    correlation = product(one, other.conj()).sum(axis) / scale
     return [correlation.real, correlation.imag]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import fft
 
-from pipeline.mmwave.front_end import power
+from pipeline.mmwave.front_end import power, product
 from pipeline.radar.frames import Frames
 from pipeline.recording import FloatArray
 
@@ -22,7 +22,7 @@ def align(frames: Frames) -> Frames:
     # An edge read between two taps is biased; read again near a tap, it is not.
     for _ in range(3):
         shift += _leading_edge(np.abs(frames)) - FIRST_PATH_TAP
-        frames = fft.ifft(spectrum * np.exp(2j * np.pi * turns * shift))
+        frames = fft.ifft(product(spectrum, np.exp(2j * np.pi * turns * shift)))
     first = frames[..., FIRST_PATH_TAP + 1 : FIRST_PATH_TAP + 2]
     aligned: Frames = frames[..., :KEPT_TAPS] * first.conj() / (power(first) + 1e-20)
     return aligned

@@ -175,7 +175,7 @@ def test_two_residents_of_one_name_are_told_apart_by_their_rooms_or_not_at_all(h
 
 
 @pytest.mark.parametrize(
-    "order", permutations(["A,Ann,1,r1,uwb", "B,Bo,1,,", "C,Cy,2,,", ",,2,r2,uwb"])
+    "order", list(permutations(["A,Ann,1,r1,uwb", "B,Bo,1,,", "C,Cy,2,,", ",,2,r2,uwb"]))
 )
 def test_radars_watch_the_same_people_in_any_order_of_rows(home, order):
     content = "\n".join(["ID,Name,Room,Sensor,Signal", *order]).encode()

@@ -96,6 +96,13 @@ def test_decisions_do_not_depend_on_batches_the_clock_or_later_frames(method):
     assert len(stored) < 25_000
 
 
+@pytest.mark.parametrize("method", ["uwb", "mmwave", "mmwave-fusion"])
+def test_a_frame_is_reduced_to_the_same_bits_in_a_long_batch_as_in_a_short_one(method):
+    front, frames = model(method).front, recorded(SIGNAL_OF[method]).samples.values
+
+    assert np.array_equal(front.reduce(frames, {})[0][:7], front.reduce(frames[:7], {})[0])
+
+
 @pytest.mark.parametrize("method", ["uwb", "mmwave", "mmwave-fusion", "point-cloud"])
 def test_a_radar_that_repeats_one_frame_is_unknown_not_resting(method):
     recording = recorded(SIGNAL_OF[method])
