@@ -3,7 +3,7 @@
 import logging
 from datetime import datetime
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Min, QuerySet, Sum, Window
 from django.db.models.functions import Length, RowNumber
 
@@ -27,10 +27,7 @@ BACKLOGS_AT_ONCE = 5
 def recognise_pending(*, now: datetime) -> int:
     """Recognise one round of batches, and return how many sensors it covered."""
     # Those with least to do go first, so a flood from some sensors never holds up the others.
-    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
-    rows = sorted(
-        waiting.values_list("size", "oldest", "sensor"), key=lambda r: (r[0] > BACKLOG_BYTES, r[1])
-    )
+    rows = sorted(_waiting(), key=lambda row: (row[0] > BACKLOG_BYTES, row[1]))
     if not (sensor_ids := [sensor_id for _, _, sensor_id in rows]):
         return 0
     keeping_up = sum(size <= BACKLOG_BYTES for size, _, _ in rows)
@@ -40,6 +37,24 @@ def recognise_pending(*, now: datetime) -> int:
         if covered := _recognise_or_halve(sensor_ids[start : start + at_once], now):
             return covered
     return 0
+
+
+@transaction.atomic
+def _waiting() -> list[tuple[int, int, int]]:
+    """Return the bytes of times that wait, the oldest batch and the sensor, for each sensor."""
+    _scan_by_index()
+    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
+    return list(waiting.values_list("size", "oldest", "sensor"))
+
+
+def _scan_by_index() -> None:
+    """Keep this transaction to plain index scans, which clear the entries of finished batches.
+
+    Any other plan reads them all again each round, until a vacuum that may be days away.
+    """
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
 
 
 def _recognise_or_halve(sensor_ids: list[int], now: datetime) -> int:
@@ -60,6 +75,7 @@ def _pending() -> QuerySet[ReadingBatch]:
 
 @transaction.atomic
 def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES_A_SENSOR) -> int:
+    _scan_by_index()
     sensors = _claim(sensor_ids)
     turn = Window(RowNumber(), partition_by=F("sensor"), order_by=[F("first_at"), F("pk")])
     theirs = _pending().filter(sensor__in=[sensor.pk for sensor in sensors])
