@@ -32,6 +32,16 @@ def within_a_heartbeat() -> float:
     return HEARTBEAT_S * random.uniform(0.6, 0.95)
 
 
+def _quiet_moment() -> float:
+    """Return a time for a feed's next heartbeat, apart from the others'.
+
+    Whole readings that overlap take the process from the gateways' requests.
+    """
+    taken = [feed.whole_due for feed in _feeds.values()]
+    choices = (monotonic() + within_a_heartbeat() for _ in range(8))
+    return max(choices, key=lambda due: min(abs(due - other) for other in taken))
+
+
 async def in_thread(work: Callable[[], T]) -> T:
     result: T = await database_sync_to_async(work, thread_sensitive=False)()
     return result
@@ -51,7 +61,7 @@ class Feed:
                 # Everything is read at each heartbeat, so a lost message costs no more than that.
                 changed = self.news.take()
                 if changed == Changed.ANYTHING or monotonic() >= self.whole_due:
-                    self.state, self.whole_due = None, monotonic() + within_a_heartbeat()
+                    self.state, self.whole_due = None, _quiet_moment()
                 try:
                     state = await in_thread(partial(self._read, changed))
                 except Exception as error:

@@ -60,12 +60,17 @@ class Roster:
             key=lambda stay: (words.naturally(stay.room.name), stay.pk),
         )
         self.facts, self.outages = _gather(stays, now), Outages.current()
+        self._read_tracks()
         lineups = Lineups(stay.room_id for stay in stays)
         self.labels = {
             pk: _labels(own, lineups, self.outages, now) for pk, own in self.facts.items()
         }
 
     def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
+        self._read_tracks()
+        return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
+
+    def _read_tracks(self) -> None:
         found = Track.objects.filter(resident__in=self.facts)
         rows = found.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
         tracks = {row[:3]: row[3:] for row in rows}
@@ -75,16 +80,15 @@ class Roster:
                 held_since = max(given.started_at, own.stay.started_at)
                 if track := tracks.get((given.sensor_id, pk, held_since)):
                     own.tracks.append(_Track(given.sensor, *track))
-        return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
 
 
 def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     plans = CarePlan.of_each(stay.resident_id for stay in stays)
     facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
-    given = Assignment.objects.filter(resident__in=facts, ended_at=None).select_related(
-        "sensor__gateway", "sensor__track"
-    )
-    for assignment in sorted(given.defer("sensor__track__state"), key=lambda a: trust(a.sensor)):
+    given = Assignment.objects.filter(resident__in=facts, ended_at=None)
+    for assignment in sorted(
+        given.select_related("sensor__gateway"), key=lambda a: trust(a.sensor)
+    ):
         facts[assignment.resident_id].assignments.append(assignment)
     for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
         facts[pause.resident_id].pause = pause
@@ -99,17 +103,10 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     return facts
 
 
-def _works(given: Assignment, outages: Outages) -> bool:
-    track = getattr(given.sensor, "track", None)
-    if not track or track.resident_id != given.resident_id:
-        return False
-    return not outages.blinding(given.sensor, track.seen_at)
-
-
 def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> dict[str, Any]:
+    working = [t.sensor for t in own.tracks if not outages.blinding(t.sensor, t.seen_at)]
     # With none that works, the headline says so, and this says what they would miss anyway.
-    working = [given for given in own.assignments if _works(given, outages)] or own.assignments
-    stay, sensors = own.stay, [given.sensor for given in working]
+    stay, sensors = own.stay, working or [given.sensor for given in own.assignments]
     blind = cover.enabled(cover.blind_spots(sensors, stay.room_id, lineups), own.plan.settings)
     return {
         "id": stay.resident_id,

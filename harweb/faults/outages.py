@@ -48,6 +48,8 @@ class Outages:
 
     def blinding(self, sensor: Sensor, seen_at: datetime | None) -> Fault | None:
         """``sensor``, last heard at ``seen_at``, should come with its gateway."""
+        if not self.faults:
+            return None
         return self.above(sensor, seen_at) or self.faults.get(key_of(sensor))
 
     def uncovered(self, *, now: datetime, at_first: bool = False) -> dict[int, list[Uncovered]]:
