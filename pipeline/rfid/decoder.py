@@ -17,6 +17,8 @@ from pipeline.rfid.lockstep import Lockstep
 QUICK_S, SLOW_S = 0.5, 3
 # The bed's latch is set when belief is this far above the threshold that releases it.
 QUICK_MARGIN, SLOW_MARGIN = 0.4, 0.35
+# Or above this: no exit is announced from a stay in bed that never set the latch.
+SURELY_IN_BED = 0.8
 SURELY_LYING = 0.8
 IN_THE_CHAIR = 0.55
 # Nobody gets from the chair to the bed without standing, so sitting is more likely misplaced.
@@ -71,7 +73,8 @@ def decode(
     in_chair = lockstep.latch(
         "in_chair", sat_down, got_up | (total(quick, {LYING}) > SURELY_LYING), start=sat_down
     )
-    settled = (bed > leave_bed + QUICK_MARGIN) | (total(slow, IN_BED) > leave_bed + SLOW_MARGIN)
+    settled = bed > np.minimum(leave_bed + QUICK_MARGIN, SURELY_IN_BED)
+    settled |= total(slow, IN_BED) > leave_bed + SLOW_MARGIN
     in_bed = lockstep.latch("in_bed", settled & ~in_chair, bed < leave_bed, start=settled)
 
     place = np.select([in_bed, in_chair], [1, 2], 0)

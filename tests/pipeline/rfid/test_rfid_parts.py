@@ -34,11 +34,11 @@ def test_a_scan_is_each_sensor_s_own_linear_filter():
         np.testing.assert_allclose(scanned[own], lfilter([1], [1, -0.8], rows[own], axis=0))
 
 
-def decoded(rows):
+def decoded(rows, **thresholds):
     """Return the runs of activity that are decided from one row of probabilities a second."""
     lockstep, ones = Lockstep([len(rows)]), np.ones((len(rows), 1))
     beliefs = believe(lockstep, np.array(rows), ones, ones)
-    chosen = decode(lockstep, beliefs, ACTIVITIES, Thresholds()).chosen
+    chosen = decode(lockstep, beliefs, ACTIVITIES, Thresholds(**thresholds)).chosen
     return [ACTIVITIES[index] for index in chosen[np.diff(chosen, prepend=-1) != 0]]
 
 
@@ -50,6 +50,12 @@ def test_hovering_at_the_bedside_is_one_exit():
     hovering = [0.65 * ON_BED + 0.35 * WALKS, 0.2 * ON_BED + 0.8 * WALKS] * 10
 
     assert decoded([ON_BED] * 30 + [WALKS] * 3 + hovering) == ["sitting_on_bed", "walking"]
+
+
+def test_a_short_return_to_bed_counts_in_a_room_that_alarms_early():
+    rows = [WALKS] * 30 + [0.85 * ON_BED + 0.15 * WALKS] * 3 + [WALKS]
+
+    assert decoded(rows, bed=0.5) == ["walking", "sitting_on_bed", "walking"]
 
 
 def test_a_stray_reading_does_not_move_someone_from_the_chair_to_the_bed():
