@@ -1,6 +1,8 @@
 """Claim sensors that have pending batches, and store all that follows in one transaction."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from django.db import connection, transaction
@@ -39,22 +41,26 @@ def recognise_pending(*, now: datetime) -> int:
     return 0
 
 
-@transaction.atomic
-def _waiting() -> list[tuple[int, int, int]]:
-    """Return the bytes of times that wait, the oldest batch and the sensor, for each sensor."""
-    _scan_by_index()
-    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
-    return list(waiting.values_list("size", "oldest", "sensor"))
-
-
-def _scan_by_index() -> None:
-    """Keep this transaction to plain index scans, which clear the entries of finished batches.
+@contextmanager
+def _scanning_by_index() -> Iterator[None]:
+    """Keep PostgreSQL to plain index scans, which clear the entries of finished batches.
 
     Any other plan reads them all again each round, until a vacuum that may be days away.
     """
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+    if connection.vendor != "postgresql":
+        # No transaction: on SQLite even one that only reads would hold up ingest.
+        yield
+        return
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+        yield
+
+
+@_scanning_by_index()
+def _waiting() -> list[tuple[int, int, int]]:
+    """Return the bytes of times that wait, the oldest batch and the sensor, for each sensor."""
+    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
+    return list(waiting.values_list("size", "oldest", "sensor"))
 
 
 def _recognise_or_halve(sensor_ids: list[int], now: datetime) -> int:
@@ -74,8 +80,8 @@ def _pending() -> QuerySet[ReadingBatch]:
 
 
 @transaction.atomic
+@_scanning_by_index()
 def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES_A_SENSOR) -> int:
-    _scan_by_index()
     sensors = _claim(sensor_ids)
     turn = Window(RowNumber(), partition_by=F("sensor"), order_by=[F("first_at"), F("pk")])
     theirs = _pending().filter(sensor__in=[sensor.pk for sensor in sensors])
