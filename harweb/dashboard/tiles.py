@@ -60,14 +60,14 @@ class Roster:
             key=lambda stay: (words.naturally(stay.room.name), stay.pk),
         )
         self.facts, self.outages = _gather(stays, now), Outages.current()
-        self._read_tracks()
-        lineups = Lineups(stay.room_id for stay in stays)
-        self.labels = {
-            pk: _labels(own, lineups, self.outages, now) for pk, own in self.facts.items()
-        }
+        self.lineups = Lineups(stay.room_id for stay in stays)
+        self.labels: dict[int, dict[str, Any]] = {}
 
     def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
         self._read_tracks()
+        self.labels = self.labels or {
+            pk: _labels(own, self.lineups, self.outages, now) for pk, own in self.facts.items()
+        }
         return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
 
     def _read_tracks(self) -> None:
