@@ -1,5 +1,6 @@
 """What can raise an alert, and when. Nothing here touches the database."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -59,7 +60,20 @@ class Setting(msgspec.Struct, frozen=True):
             for fold in (0, 1)
         ]
         later = sorted(start for start in starts if start > moment)
-        return next((start for start in later if self.covers(start)), later[-1])
+        first = next((start for start in later if self.covers(start)), later[-1])
+        # The clocks can also jump into the hours, from 02:00 to 03:00 or back.
+        change = _change_of_clocks(moment, first)
+        return change if change and self.covers(change) else first
+
+
+def _change_of_clocks(start: datetime, end: datetime) -> datetime | None:
+    """Return when the home's clocks change between two moments about a day apart, if they do."""
+    zone, offset = timezone.get_current_timezone(), timezone.localtime(start).utcoffset()
+    if timezone.localtime(end).utcoffset() == offset:
+        return None
+    seconds = range(int(start.timestamp()), int(end.timestamp()) + 1)
+    at = bisect(seconds, False, key=lambda s: datetime.fromtimestamp(s, zone).utcoffset() != offset)
+    return datetime.fromtimestamp(seconds[at], UTC)
 
 
 @dataclass(frozen=True)

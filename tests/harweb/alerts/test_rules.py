@@ -263,7 +263,7 @@ def test_every_preset_sets_every_rule():
     ("began", "due"),
     [
         # In Berlin 02:30 never comes on 29 March 2026, and comes twice on 25 October.
-        (datetime(2026, 3, 28, 22, tzinfo=UTC), datetime(2026, 3, 29, 1, 30, tzinfo=UTC)),
+        (datetime(2026, 3, 28, 22, tzinfo=UTC), datetime(2026, 3, 29, 1, tzinfo=UTC)),
         (datetime(2026, 10, 24, 22, tzinfo=UTC), datetime(2026, 10, 25, 0, 30, tzinfo=UTC)),
         (datetime(2026, 10, 25, 1, 5, tzinfo=UTC), datetime(2026, 10, 25, 1, 30, tzinfo=UTC)),
     ],
@@ -272,6 +272,19 @@ def test_hours_that_start_as_the_clocks_change_are_not_missed(began, due):
     setting = Setting("low", 300, time(2, 30), time(6))
 
     assert due_at(NO_MOVEMENT, setting, began, []) == due
+
+
+@pytest.mark.parametrize("hours", [(time(2, 30), time(6)), (time(22), time(2, 30))])
+@pytest.mark.parametrize(
+    "night", [datetime(2026, 3, 28, 22, tzinfo=UTC), datetime(2026, 10, 24, 22, tzinfo=UTC)]
+)
+def test_a_rule_waits_for_the_first_minute_that_the_wall_clock_is_in_its_hours(night, hours):
+    setting = Setting("low", 0, *hours)
+    minutes = [night + n * MINUTES for n in range(26 * 60)]
+    covered = [minute for minute in minutes if setting.covers(minute)]
+
+    for moment in minutes[:360:7]:
+        assert setting.next_covered(moment) == next(c for c in covered if c >= moment)
 
 
 @pytest.mark.parametrize(
