@@ -86,7 +86,7 @@ class Alert(models.Model):
     resolved_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     note = models.TextField(blank=True)
-    escalations = models.PositiveSmallIntegerField(default=0)
+    escalations = models.PositiveIntegerField(default=0)
     told_after_s = models.IntegerField(
         default=-1, help_text="Contacts with a delay up to this have been told."
     )
