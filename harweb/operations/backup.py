@@ -17,6 +17,7 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
+from harweb.records import sequences
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress
 
@@ -25,12 +26,15 @@ PART_BYTES = 4 * 2**20
 SNAPSHOT = "snapshot"
 # Django fills these in any new database.
 PREFILLED = ("auth.permission", "contenttypes.contenttype")
+# Its keys are the very cookies of those who are signed in.
+SESSIONS = "sessions.session"
 
 
 class Manifest(msgspec.Struct):
     format_version: int
     migrations: list[tuple[str, str]]
     rows: dict[str, int]
+    last_ids: dict[str, int] = {}
 
 
 def _models(apps: Apps) -> dict[str, type[Model]]:
@@ -49,6 +53,7 @@ def back_up(path: Path, progress: Progress) -> int:
     if not set(applied) <= set(loader.graph.nodes):
         raise InputError("The database is from a newer harweb; back it up with that one.")
     models, counts = _models(loader.project_state(applied).apps), {}
+    models.pop(SESSIONS, None)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         (draft := Path(scratch) / "backup").touch(mode=0o600)
         with (
@@ -58,9 +63,8 @@ def back_up(path: Path, progress: Progress) -> int:
             for done, (label, model) in enumerate(models.items()):
                 progress(label, done / len(models))
                 counts[label] = _write(archive, label, model, alias)
-            archive.writestr(
-                "manifest.json", msgspec.json.encode(Manifest(FORMAT_VERSION, applied, counts))
-            )
+            manifest = Manifest(FORMAT_VERSION, applied, counts, sequences.last_ids(alias))
+            archive.writestr("manifest.json", msgspec.json.encode(manifest))
         draft.replace(path)
     return sum(counts.values())
 
@@ -156,3 +160,6 @@ def _load(
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
+    sequences.reserve(manifest.last_ids)
+    # The first backups held them.
+    models[SESSIONS]._base_manager.all().delete()

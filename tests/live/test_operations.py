@@ -25,6 +25,7 @@ from tests import needs
 from tests.home import GETS_UP, acted, cut
 from tests.live.acting import until
 
+NOT_IN_A_BACKUP = ("django_migrations", "django_session")
 DOCKER = Path(__file__).parents[2] / "docker"
 
 
@@ -47,7 +48,7 @@ def on_postgres(postgres):
 def tables_of(database):
     """Return every row of every table, read with no help from harweb."""
     names = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    wanted = sorted(name for (name,) in names if name != "django_migrations")
+    wanted = sorted(name for (name,) in names if name not in NOT_IN_A_BACKUP)
     return {
         name: database.execute(f"SELECT t::text FROM {name} t ORDER BY 1").fetchall()
         for name in wanted
@@ -55,13 +56,17 @@ def tables_of(database):
 
 
 def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
-    home, on_postgres, server_env, run, tmp_path
+    client, home, on_postgres, server_env, run, tmp_path
 ):
     now, resident = timezone.now(), home.resident("Zoë O'Neill\n=1+1")
     home.plan(resident, sitting_up=["low"])
     home.act(resident, GETS_UP, now - timedelta(minutes=1))
     actions.claim_alert(resident.alerts.get(kind="bed_exit").pk, by=home.nurse, now=now)
     home.ward.contacts.create(name="On call", address="a@example.org", after_s=60)
+    # Only the sequence remembers this one's number.
+    deleted_id = home.ward.contacts.create(name="Left", address="b@example.org", after_s=0).pk
+    home.ward.contacts.filter(pk=deleted_id).delete()
+    client.force_login(home.nurse)
     embedded = {"HARWEB_DATA_DIR": str(tmp_path / "embedded")}
     cluster = server_env | {"DATABASE_URL": f"{on_postgres.url.rpartition('/')[0]}/restored"}
     with psycopg.connect(on_postgres.url, autocommit=True) as database:
@@ -81,6 +86,10 @@ def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
             after.execute("SELECT nextval('alerts_alert_id_seq')").fetchone()[0]
             > resident.alerts.first().pk
         )
+        assert after.execute("SELECT nextval('alerts_contact_id_seq')").fetchone()[0] > deleted_id
+    with zipfile.ZipFile(first) as archive:
+        stored = b"".join(map(archive.read, archive.namelist()))
+    assert client.session.session_key.encode() not in stored
     assert first.stat().st_mode & 0o777 == 0o600
     assert "in use" in run("restore", first, env=embedded, status=2)
 
