@@ -245,7 +245,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        # Its messages quote addresses, which hold passwords.
-        "apprise": {"level": "CRITICAL"},
+        # Its messages quote addresses, which hold passwords. Only its transport reads them.
+        "apprise": {"level": "WARNING", "propagate": False},
     },
 }

@@ -10,7 +10,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.got.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
-        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        self.send_response(self.server.answer(self.server.got[-1]))
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(json.dumps(self.server.bodies.get(self.path, {})).encode())
@@ -29,6 +29,9 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.got, self.statuses, self.bodies = [], [], {}
         Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def answer(self, request):
+        return self.statuses.pop(0) if self.statuses else 200
 
     def __exit__(self, *error):
         self.shutdown()

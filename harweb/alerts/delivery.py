@@ -1,128 +1,143 @@
-"""Send messages by email and Apprise, from the table of pending deliveries."""
+"""Send what is queued for contacts. Whether a message goes, and its words, are decided then."""
 
 import logging
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Thread
 
-from django.conf import settings
-from django.core.exceptions import ValidationError
-from django.core.mail import send_mail
-from django.core.validators import validate_email
-from django.db import connection, transaction
-from django.urls import reverse
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from harweb.alerts.models import Alert, Contact, Delivery
-from harweb.push import refresh_on_commit
+from harweb import outbound, outbox
+from harweb.alerts import messages, transports
+from harweb.alerts.models import Alert, Contact, Delivery, Screen
+from harweb.alerts.rules import Priority
+from harweb.alerts.states import State
+from harweb.alerts.transports import Message, Outcome
+from harweb.alerts.urgency import FALLS, most_urgent_first
 
 logger = logging.getLogger(__name__)
 
-# A sender that dies gives no word, so its message is taken up again after this long.
-LEASE = timedelta(seconds=60)
 RETRY_AFTER_S = (2, 5, 15, 30, 60)
-GIVE_UP_AFTER = timedelta(hours=6)
+# More alerts than this at once go as one summary.
+MOST_SEPARATE = 3
+# After this many messages in a minute, what is not high waits for a summary.
+MOST_A_MINUTE = 5
+MINUTE = timedelta(minutes=1)
+MOST_IN_A_SUMMARY = 1000
 
 
-class NotTakenError(Exception):
-    pass
+@dataclass
+class _Parcel:
+    """One message, and the queued deliveries that it stands for."""
 
-
-def check_address(address: str) -> None:
-    if "://" not in address:
-        validate_email(address)
-        return
-    import apprise  # Loading its many services takes a while, and most homes use none.
-
-    if len(apprise.Apprise(address)) != 1:
-        raise ValidationError("Apprise does not know this URL. Check it against Apprise's guide.")
-
-
-def queue_alert(alert: Alert, contact: Contact, why: str, *, now: datetime) -> Delivery:
-    device = alert.fault and alert.fault.device
-    ward = alert.room.ward if alert.room else alert.ward
-    place = [alert.resident if contact.names_residents else None, device, alert.room, ward]
-    title = f"{alert}: {', '.join(str(part) for part in place if part)}"
-    when = f"{timezone.localtime(alert.occurred_at):%H:%M}" + (", reported late" * alert.late)
-    board = settings.PUBLIC_URL and settings.PUBLIC_URL + reverse("board", args=[alert.ward_id])
-    body = f"{alert.get_priority_display()} priority, at {when}. {why}\n{board}"
-    return queue(contact, title, body.strip(), alert=alert, now=now)
+    contact: Contact
+    message: Message
+    deliveries: list[Delivery]
+    allowed: list[str]
 
 
 def queue_test(contact: Contact, *, now: datetime) -> Delivery:
-    body = "This is only a test. Alerts that nobody claims will reach you this way."
-    return queue(contact, f"Test from harweb: {contact.ward}", body, now=now)
-
-
-def queue(
-    contact: Contact, title: str, body: str, *, alert: Alert | None = None, now: datetime
-) -> Delivery:
-    return contact.deliveries.create(
-        ward_id=contact.ward_id,
-        alert=alert,
-        to=contact.name,
-        # A line break in a name would start a new header.
-        title=" ".join(title.split())[:300],
-        body=body,
-        created_at=now,
-        try_at=now,
-    )
+    delivery = Delivery.of(contact, messages.test(contact), None, now=now)
+    delivery.save()
+    return delivery
 
 
 def send_due(*, now: datetime) -> list[Thread]:
-    """Start a thread for each contact that has a message due, so none waits for another."""
-    busy = Delivery.objects.filter(sending=True, try_at__gt=now).values("contact")
-    due = Delivery.objects.filter(try_at__lte=now, contact__isnull=False).exclude(contact__in=busy)
-    threads = []
-    for contact_id in set(due.values_list("contact", flat=True)):
-        if first := _lease(contact_id, now):
-            threads.append(Thread(target=_drain, args=[first], name="delivery", daemon=True))
-            threads[-1].start()
-    return threads
+    addressed = Delivery.objects.filter(contact__isnull=False)
+    return outbox.start_senders(addressed, "contact", _send_next, now=now)
 
 
-@transaction.atomic
-def _lease(contact_id: int | None, now: datetime) -> Delivery | None:
-    due = Delivery.objects.filter(contact=contact_id, try_at__lte=now).order_by("attempts", "pk")
-    if message := due.select_for_update(skip_locked=True).first():
-        message.sending, message.try_at, message.attempts = True, now + LEASE, message.attempts + 1
-        message.save(update_fields=["sending", "try_at", "attempts"])
-    return message
+def _send_next(contact_id: int, now: datetime) -> bool:
+    with outbox.brief_transaction():
+        parcel = _take(contact_id, now)
+    if not parcel:
+        return False
+    reached = set.intersection(*(set(delivery.reached) for delivery in parcel.deliveries))
+    outcome = transports.send(parcel.contact.address, parcel.message, reached, parcel.allowed)
+    with outbox.brief_transaction():
+        _record(parcel, outcome, timezone.now())
+    return True
 
 
-def _drain(message: Delivery | None) -> None:
-    try:
-        while message and (contact := message.contact):
-            # A slow channel must not keep a database connection from anyone else.
-            connection.close()
-            _attempt(message, contact)
-            message = _lease(contact.pk, timezone.now())
-    finally:
-        connection.close()
-
-
-def _attempt(message: Delivery, contact: Contact) -> None:
-    try:
-        _send(contact, message.title, message.body)
-    except Exception as error:
-        # Whatever went wrong in a channel, the message must be tried again.
-        logger.warning("Delivery %s failed: %s", message.pk, type(error).__name__)
-        now = timezone.now()
-        wait = timedelta(seconds=RETRY_AFTER_S[min(message.attempts, len(RETRY_AFTER_S)) - 1])
-        message.error = (str(error) or type(error).__name__)[:300]
-        message.try_at = now + wait if now - message.created_at < GIVE_UP_AFTER else None
+def _take(contact_id: int, now: datetime) -> _Parcel | None:
+    free = Contact.objects.select_for_update(skip_locked=True, no_key=True)
+    contact = free.filter(pk=contact_id).first()
+    if not contact or contact.deliveries.filter(outbox.leased(now)).exists():
+        return None
+    waiting = _still_needed(contact)
+    if not (first := next((one for one in waiting if one.try_at and one.try_at <= now), None)):
+        return None
+    if first.alert:
+        if first.alert.priority != Priority.HIGH and (calm_at := _flooded_until(contact, now)):
+            held = [one for one in waiting if one.alert and one.alert.priority != Priority.HIGH]
+            _rows(held).update(try_at=calm_at)
+            return _take(contact_id, now)
+        deliveries = _going_with(first.alert, waiting)
+        message = _write(deliveries, contact, now)
     else:
-        message.sent_at, message.try_at = timezone.now(), None
-    message.sending = False
-    message.save(update_fields=["sending", "try_at", "error", "sent_at"])
-    refresh_on_commit([message.ward_id])
+        deliveries, message = [first], messages.test(contact)
+    outbox.lease(_rows(deliveries), now=now)
+    contact.note_attempt(now=now)
+    return _Parcel(contact, message, deliveries, outbound.allowed_networks())
 
 
-def _send(contact: Contact, title: str, body: str) -> None:
-    if contact.is_email:
-        send_mail(title, body, None, [contact.address])
+def _rows(deliveries: list[Delivery]) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(pk__in=[delivery.pk for delivery in deliveries])
+
+
+def _still_needed(contact: Contact) -> list[Delivery]:
+    """Return the contact's queue, the most urgent first, less what has been answered meanwhile."""
+    queued = contact.deliveries.exclude(try_at=None).order_by(*most_urgent_first("alert__"), "pk")
+    named = [f"alert__{path}" for path in messages.NAMED]
+    needed: list[Delivery] = []
+    answered: list[Delivery] = []
+    for delivery in queued.select_related(*named)[:MOST_IN_A_SUMMARY]:
+        alert = delivery.alert
+        wanted = not alert or (
+            alert.state == State.OPEN
+            and alert.calls_for_someone
+            and alert.ward_id == contact.ward_id
+        )
+        (needed if wanted else answered).append(delivery)
+    _rows(answered).update(try_at=None, sending=False)
+    return sorted(needed, key=lambda delivery: delivery.alert is None)
+
+
+def _flooded_until(contact: Contact, now: datetime) -> datetime | None:
+    lately = contact.deliveries.filter(sent_at__gt=now - MINUTE, sent_at__lte=now)
+    times = lately.order_by("-sent_at").values_list("sent_at", flat=True).distinct()
+    oldest = times[MOST_A_MINUTE - 1 :].first()
+    return oldest + MINUTE if oldest else None
+
+
+def _going_with(alert: Alert, waiting: list[Delivery]) -> list[Delivery]:
+    """Return the deliveries of ``alert``, or of a whole flood. Falls are never in another's."""
+    is_fall = alert.kind in FALLS
+    alike = [one for one in waiting if one.alert and (one.alert.kind in FALLS) == is_fall]
+    if len({one.alert_id for one in alike}) > MOST_SEPARATE:
+        return alike
+    return [one for one in alike if one.alert_id == alert.pk]
+
+
+def _write(deliveries: list[Delivery], contact: Contact, now: datetime) -> Message:
+    heard = Screen.live(now).filter(ward=contact.ward_id, sound_on=True).exists()
+    alerts = list(dict.fromkeys(one.alert for one in deliveries if one.alert))
+    # The log keeps only an alert's own words with it, so that erasing a resident erases them all.
+    own = messages.about(alerts[0], contact, heard=heard)
+    _rows(deliveries).filter(alert=alerts[0]).update(title=own.title, body=own.body)
+    _rows(deliveries).update(in_summary=len(alerts) > 1)
+    return messages.summary(alerts, contact, heard=heard)
+
+
+def _record(parcel: _Parcel, outcome: Outcome, now: datetime) -> None:
+    parcel.contact.note_result(outcome.error)
+    rows = _rows(parcel.deliveries)
+    if not outcome.error:
+        rows.update(sending=False, try_at=None, sent_at=now)
         return
-    import apprise
-
-    notifier = apprise.Apprise(contact.address)
-    if not notifier.notify(body, title, body_format=apprise.NotifyFormat.TEXT):
-        raise NotTakenError("The service did not take the message.")
+    logger.warning("A message to contact %s failed: %s", parcel.contact.pk, outcome.error)
+    attempts = 1 + min(delivery.attempts for delivery in parcel.deliveries)
+    try_at = None if outcome.permanent else outbox.retry_at(RETRY_AFTER_S, attempts, now=now)
+    rows.update(error=outcome.error[:300], reached=sorted(outcome.reached))
+    outbox.release(rows, try_at, now=now)

@@ -5,20 +5,23 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q
 
-from harweb.alerts import delivery
-from harweb.alerts.models import Alert, Contact, Screen
+from harweb.alerts import messages
+from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
+from harweb.alerts.urgency import most_urgent_first
 from harweb.push import Changed, refresh_on_commit
 
 CLAIM_LASTS = timedelta(minutes=10)
 # Sent is not seen, so once the chain is used up its last link hears of an urgent alert again.
 REPEAT_EVERY = {Priority.HIGH: timedelta(minutes=5), Priority.MEDIUM: timedelta(minutes=30)}
+# A fraction of a second's work. The less urgent rest waits for the next sweep.
+AT_ONCE = 200
 
 
 def start(alert: Alert, *, now: datetime) -> None:
     """Set a new alert's first deadline."""
-    chain = _chain(alert)
+    chain = _chain(alert, list(Contact.objects.filter(ward=alert.ward_id)))
     alert.escalate_at = now + timedelta(seconds=chain[0].after_s) if chain else None
 
 
@@ -30,53 +33,105 @@ def add_contact(contact: Contact, *, now: datetime) -> None:
     for alert in stranded.filter(escalations=0).select_for_update():
         start(alert, now=now)
         alert.save(update_fields=["escalate_at"])
+    refresh_on_commit([contact.ward_id])
 
 
 @transaction.atomic
 def remove_contact(contact: Contact) -> None:
     contact.deliveries.filter(sent_at=None).update(try_at=None)
+    refresh_on_commit([contact.ward_id])
     contact.delete()
 
 
 def escalate_due(*, now: datetime) -> None:
     heard = Screen.live(now).filter(sound_on=True).values("ward")
-    unheard = Q(state=State.OPEN, escalations=0, escalate_at__isnull=False) & ~Q(ward__in=heard)
-    due = Alert.objects.filter(Q(escalate_at__lte=now) | unheard, state__in=UNRESOLVED)
-    for alert_id in due.values_list("pk", flat=True):
-        with transaction.atomic():
-            if alert := due.select_for_update(skip_locked=True).filter(pk=alert_id).first():
-                _escalate(alert, now)
-                alert.save()
-                refresh_on_commit([alert.ward_id], Changed.ALERTS)
+    untold = Q(state=State.OPEN, told_after_s__lt=0, escalate_at__isnull=False)
+    due = Alert.objects.filter(
+        Q(escalate_at__lte=now) | (untold & ~Q(ward__in=heard)), state__in=UNRESOLVED
+    )
+    if not due.exists():
+        return
+    with transaction.atomic():
+        free = due.select_for_update(skip_locked=True, of=["self"])
+        alerts = free.select_related(*messages.NAMED).order_by(*most_urgent_first())[:AT_ONCE]
+        ward_ids = {alert.ward_id for alert in alerts}
+        this_round = _Round(ward_ids, now)
+        for alert in alerts:
+            this_round.escalate(alert)
+        AlertEvent.objects.bulk_create(this_round.events)
+        Delivery.objects.bulk_create(this_round.deliveries)
+        refresh_on_commit(ward_ids, Changed.ALERTS)
 
 
-def _chain(alert: Alert) -> list[Contact]:
+def _chain(alert: Alert, contacts: list[Contact]) -> list[Contact]:
     if not alert.calls_for_someone:
         return []
     rank = Priority(alert.priority).rank
-    contacts = Contact.objects.filter(ward=alert.ward_id)
-    return [contact for contact in contacts if rank <= Priority(contact.lowest_priority).rank]
+    own = [contact for contact in contacts if contact.ward_id == alert.ward_id]
+    return [contact for contact in own if rank <= Priority(contact.lowest_priority).rank]
 
 
-def _escalate(alert: Alert, now: datetime) -> None:
-    early = alert.escalate_at is not None and alert.escalate_at > now
-    why = "No screen in the ward has sound on." if early else "Nobody has claimed it."
-    alert.escalate_at = None
-    if alert.state == State.CLAIMED and alert.calls_for_someone:
-        why = "It was claimed, but not resolved."
+class _Round:
+    """One sweep's escalations. It gathers their events and messages, to be stored together."""
+
+    def __init__(self, ward_ids: set[int], now: datetime) -> None:
+        self.now = now
+        self.contacts = list(Contact.objects.filter(ward__in=ward_ids))
+        self.heard = {screen.ward_id for screen in Screen.live(now).filter(sound_on=True)}
+        self.reminded: set[tuple[int, str]] = set()
+        self.events: list[AlertEvent] = []
+        self.deliveries: list[Delivery] = []
+
+    def escalate(self, alert: Alert) -> None:
+        chain = _chain(alert, self.contacts)
+        waiting = sorted({c.after_s for c in chain if c.after_s > alert.told_after_s})
+        if alert.state == State.CLAIMED and alert.calls_for_someone:
+            self._lapse(alert)
+        elif chain and not waiting:
+            if (alert.ward_id, alert.priority) in self.reminded:
+                return
+            self._remind_together(alert, chain[-1])
+        # That the first contact hears early does not hurry the others.
+        on_time = max(self.now, alert.escalate_at or self.now)
+        if len(waiting) > 1:
+            alert.escalate_at = on_time + timedelta(seconds=waiting[1] - waiting[0])
+        else:
+            alert.escalate_at = self._repeat_at(alert) if chain else None
+        if chain:
+            alert.told_after_s = waiting[0] if waiting else chain[-1].after_s
+            self._tell(alert, [c for c in chain if c.after_s == alert.told_after_s])
+        alert.save(update_fields=["state", "escalate_at", "told_after_s", "escalations"])
+
+    def _lapse(self, alert: Alert) -> None:
         alert.state = next_state(alert.state, Move.LAPSE)
-        alert.events.create(move=Move.LAPSE, by=alert.claimed_by, at=now)
-    if not (chain := _chain(alert)):
-        return
-    waiting = sorted({c.after_s for c in chain if c.after_s > alert.told_after_s})
-    alert.told_after_s = waiting[0] if waiting else chain[-1].after_s
-    told = [contact for contact in chain if contact.after_s == alert.told_after_s]
-    for contact in told:
-        delivery.queue_alert(alert, contact, why, now=now)
-    alert.escalations += 1
-    names = ", ".join(contact.name for contact in told)
-    alert.events.create(move=Move.ESCALATE, at=now, detail=f"To {names}. {why}"[:300])
-    if len(waiting) > 1:
-        alert.escalate_at = now + timedelta(seconds=waiting[1] - waiting[0])
-    elif repeat := REPEAT_EVERY.get(Priority(alert.priority)):
-        alert.escalate_at = now + repeat
+        self.events.append(
+            AlertEvent(alert=alert, move=Move.LAPSE, by_id=alert.claimed_by_id, at=self.now)
+        )
+
+    def _repeat_at(self, alert: Alert) -> datetime | None:
+        every = REPEAT_EVERY.get(Priority(alert.priority))
+        return self.now + every if every else None
+
+    def _remind_together(self, alert: Alert, last: Contact) -> None:
+        """Let this alert's reminder, which lists them, stand for all the ward's of its priority."""
+        self.reminded.add((alert.ward_id, alert.priority))
+        alike = Alert.objects.filter(
+            ward=alert.ward_id,
+            priority=alert.priority,
+            state=State.OPEN,
+            told_after_s__gte=last.after_s,
+            escalate_at__isnull=False,
+        )
+        free = alike.select_for_update(skip_locked=True).values("pk")
+        Alert.objects.filter(pk__in=free).update(escalate_at=self._repeat_at(alert))
+
+    def _tell(self, alert: Alert, contacts: list[Contact]) -> None:
+        alert.escalations += 1
+        heard = alert.ward_id in self.heard
+        names = ", ".join(contact.name for contact in contacts)
+        detail = f"To {names}. {messages.why(alert, heard=heard)}"[:300]
+        self.events.append(AlertEvent(alert=alert, move=Move.ESCALATE, at=self.now, detail=detail))
+        self.deliveries += [
+            Delivery.of(contact, messages.about(alert, contact, heard=heard), alert, now=self.now)
+            for contact in contacts
+        ]

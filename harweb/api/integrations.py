@@ -28,7 +28,7 @@ class WebhookSerializer(serializers.ModelSerializer[Webhook]):
 
     class Meta:
         model = Webhook
-        fields = ["id", "ward", "name", "url", "host", "types"]
+        fields = ["id", "ward", "name", "url", "host", "types", "error"]
         extra_kwargs = {"url": {"write_only": True}}
 
 
@@ -40,7 +40,7 @@ class NewWebhookSerializer(WebhookSerializer):
 class WebhookDeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
     class Meta:
         model = WebhookDelivery
-        exclude = ["sending"]
+        exclude = ["sending", "urgency"]
 
 
 class WebhookViewSet(DestroyModelMixin, ReachViewSet):

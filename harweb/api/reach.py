@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from harweb.access import stations
 from harweb.access.models import Station
 from harweb.access.rights import Right
-from harweb.alerts import delivery, escalation
+from harweb.alerts import delivery, escalation, transports
 from harweb.alerts.models import Contact, Delivery
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import InWardFilter
@@ -30,9 +30,9 @@ class ContactSerializer(serializers.ModelSerializer[Contact]):
 
     class Meta:
         model = Contact
-        fields = "__all__"
+        exclude = ["trying_since", "failures"]
         extra_kwargs = {
-            "address": {"write_only": True, "validators": [delivery.check_address]},
+            "address": {"write_only": True, "validators": [transports.check_address]},
             "after_s": {"max_value": 4 * 3600},
         }
 
@@ -40,7 +40,7 @@ class ContactSerializer(serializers.ModelSerializer[Contact]):
 class MessageSerializer(serializers.ModelSerializer[Delivery]):
     class Meta:
         model = Delivery
-        exclude = ["sending"]
+        exclude = ["sending", "reached"]
 
 
 class ContactViewSet(DestroyModelMixin, ReachViewSet):

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from harweb.dashboard.views import audit, importing, privacy, reports, staff, webhooks
+from harweb.dashboard.views import audit, heartbeat, importing, privacy, reports, staff, webhooks
 
 urlpatterns = [
     path("residents/<int:resident_id>/agreement/", privacy.agreement, name="agreement"),
@@ -15,6 +15,7 @@ urlpatterns = [
     path("wards/<int:ward_id>/webhooks/new/", webhooks.add, name="add_webhook"),
     path("webhooks/<int:webhook_id>/test/", webhooks.test, name="test_webhook"),
     path("webhooks/<int:webhook_id>/remove/", webhooks.remove, name="remove_webhook"),
+    path("heartbeat/", heartbeat.page, name="heartbeat"),
     path("retention/", privacy.retention_page, name="retention"),
     path("audit/", audit.page, name="audit"),
     path("wards/<int:ward_id>/staff/", staff.page, name="staff"),

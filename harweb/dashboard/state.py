@@ -1,6 +1,6 @@
 """All that an open page shows live. It is always read whole, so no lost message can skew it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Q
@@ -8,16 +8,15 @@ from django.db.models import Q
 from devices.models import DEVICE_TYPES, Maintenance
 from harweb.access.rights import Right, own_wards, wards_for
 from harweb.accounts.models import User
-from harweb.alerts.models import Delivery
+from harweb.alerts.models import Contact
 from harweb.dashboard import words
 from harweb.dashboard.cards import cards
 from harweb.dashboard.tiles import Roster
-from harweb.integrations.models import WebhookDelivery
-from harweb.monitoring import health
+from harweb.integrations.models import Webhook
+from harweb.monitoring import health, heartbeat
 from recognition.models import Stay
 
 STOPPED = "Monitoring has stopped. No new alerts can be raised: check on residents in person."
-FAILURE_SHOWN_FOR = timedelta(hours=12)
 
 
 class View(NamedTuple):
@@ -51,6 +50,7 @@ class LiveState:
         self.rest: dict[str, Any] = {
             "trouble": _trouble(ward_ids, now),
             "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
+            "advice": _advice(view.board_of) if view.board_of else "",
         }
         self.read_alerts(now=now)
 
@@ -87,16 +87,14 @@ def _maintenance(ward_ids: list[int], now: datetime) -> list[str]:
 
 
 def _warning(ward_ids: list[int], now: datetime) -> str:
-    failing = Delivery.objects.in_wards(ward_ids).filter(
-        try_at__isnull=False, created_at__gt=now - FAILURE_SHOWN_FOR, contact__isnull=False
-    )
-    unposted = WebhookDelivery.objects.in_wards(ward_ids).filter(
-        try_at__isnull=False, attempts__gt=2
-    )
-    names = sorted(
-        {
-            *failing.exclude(error="").values_list("to", flat=True),
-            *unposted.order_by().values_list("webhook__name", flat=True).distinct(),
-        }
-    )
+    contacts = Contact.objects.in_wards(ward_ids).filter(Contact.failing(now))
+    hooks = Webhook.objects.in_wards(ward_ids).filter(Webhook.failing(now))
+    names = sorted({str(destination) for destination in (*contacts, *hooks)})
     return f"Messages to {', '.join(names)} are not getting through." if names else ""
+
+
+def _advice(ward_id: int) -> str:
+    """What is not set up. It is no alarm."""
+    alone = not Contact.objects.filter(ward=ward_id).exists()
+    no_contact = "This ward has no contact, so alerts go no further than its screens. " * alone
+    return (no_contact + heartbeat.shortfall()).strip()

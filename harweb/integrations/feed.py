@@ -84,6 +84,7 @@ def publish(*, now: datetime) -> None:
                 webhook=hook,
                 resident_id=event.resident_id,
                 payload=event.payload,
+                urgency=event.urgency,
                 created_at=now,
                 try_at=now,
             )

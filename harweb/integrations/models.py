@@ -11,7 +11,10 @@ from django.db.models import Q
 
 from devices.models import Ward
 from devices.scoping import WardQuerySet
+from harweb.alerts import urgency
 from harweb.alerts.states import Move
+from harweb.outbound import HOST_NAME
+from harweb.outbox import Destination
 from recognition.models import Resident
 
 EVENT_TYPES = [
@@ -51,12 +54,21 @@ class Event(models.Model):
         when = self.at.isoformat()
         return {"id": self.position, "type": self.type, "timestamp": when, "data": self.data}
 
+    @property
+    def urgency(self) -> int:
+        if self.type.startswith("alert."):
+            return urgency.urgency(self.data["kind"], self.data["priority"])
+        return urgency.LEAST
+
 
 def new_secret() -> str:
     return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
 
 
-class Webhook(models.Model):
+class Webhook(Destination):
+    # The first retries follow within seconds.
+    TOLERATED_FAILURES = 2
+
     ward = models.ForeignKey(Ward, models.CASCADE, related_name="webhooks")
     name = models.CharField(max_length=100)
     url = models.CharField("URL", max_length=500)
@@ -84,6 +96,7 @@ class WebhookDelivery(models.Model):
     )
     message_id = models.UUIDField(default=uuid4, help_text="The webhook-id, the same on a retry.")
     payload = models.JSONField()
+    urgency = models.PositiveSmallIntegerField(default=0, help_text="The lowest is sent first.")
     created_at = models.DateTimeField()
     try_at = models.DateTimeField(null=True, help_text="Empty once sent or given up.")
     sending = models.BooleanField(default=False)
@@ -103,7 +116,25 @@ class WebhookDelivery(models.Model):
         return f"Webhook delivery {self.pk}"
 
 
+class Heartbeat(models.Model):
+    """The address that is called while monitoring works. There is one at most."""
+
+    url = models.CharField(max_length=500)
+    tried_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)
+    error = models.CharField(max_length=200, blank=True, help_text="Of the latest call.")
+
+    def __str__(self) -> str:
+        return f"Heartbeat to {self.host}"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+
 def validate_network(text: str) -> None:
+    if HOST_NAME.fullmatch(text):
+        return
     try:
         ip_network(text)
     except ValueError as error:
@@ -111,13 +142,13 @@ def validate_network(text: str) -> None:
 
 
 class AllowedNetwork(models.Model):
-    """Private addresses that an administrator lets webhooks reach."""
+    """Private addresses that an administrator lets contacts, webhooks and the heartbeat reach."""
 
     network = models.CharField(
-        max_length=50,
+        max_length=253,
         unique=True,
         validators=[validate_network],
-        help_text="An address such as 192.168.4.20, or a network such as 192.168.4.0/24.",
+        help_text="An address (192.168.4.20), a network (192.168.4.0/24) or a name (ntfy.lan).",
     )
     reason = models.CharField(max_length=100, help_text="Such as: the nurse-call system.")
 

@@ -14,7 +14,7 @@ from harweb.faults import review
 from harweb.faults.findings import OFFLINE_AFTER
 from harweb.guards import DATABASE_DOWN
 from harweb.integrations import feed, webhooks
-from harweb.monitoring import health, silence
+from harweb.monitoring import health, heartbeat, silence
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def sweep_deadlines(*, now: datetime) -> None:
         delivery.send_due,
         feed.publish,
         webhooks.send_due,
+        heartbeat.send_due,
         _forget_screens,
     ]
     failed = False

@@ -15,8 +15,10 @@ from django.utils import timezone
 
 from devices.models import Fault, FaultKind, Ward
 from harweb.accounts.models import Role, User
+from harweb.alerts.models import Contact
 from harweb.guards import DATABASE_DOWN
-from harweb.monitoring import health
+from harweb.integrations.models import Webhook
+from harweb.monitoring import health, heartbeat
 from pipeline.errors import InputError
 from recognition import lineup
 from recognition.models import Deployment, Schedule, TrainingRun
@@ -122,8 +124,19 @@ def _models() -> Iterator[Finding]:
 def _people() -> Iterator[Finding]:
     if not User.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exists():
         yield warning("There is no administrator. Run harweb createsuperuser.")
+
+
+def _messages() -> Iterator[Finding]:
     for ward in Ward.objects.filter(contacts=None):
-        yield warning(f"{ward} has no escalation chain, so alerts stop at its screens.")
+        yield warning(f"{ward} has no contact, so alerts stop at its screens. See Escalation.")
+    now = timezone.now()
+    for table in (Contact, Webhook):
+        for one in table.objects.filter(table.failing(now)):
+            yield warning(f"Messages to {one} in {one.ward} are not getting through. {one.error}")
+    if shortfall := heartbeat.shortfall():
+        yield warning(f"{shortfall} An administrator sets it at /heartbeat/.")
+    else:
+        yield ok("A heartbeat is set.")
 
 
 CHECKS: dict[str, Callable[[], Iterator[Finding]]] = {
@@ -135,4 +148,5 @@ CHECKS: dict[str, Callable[[], Iterator[Finding]]] = {
     "Clocks": _clocks,
     "Models": _models,
     "People": _people,
+    "Messages": _messages,
 }

@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -8,6 +9,8 @@ from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
 from harweb.alerts.models.alerts import Alert
 from harweb.alerts.rules import Priority
+from harweb.alerts.transports import Message, transport_for
+from harweb.outbox import Destination
 
 # Three heartbeats.
 SCREEN_LOST_AFTER = timedelta(seconds=15)
@@ -33,7 +36,7 @@ class Screen(models.Model):
         return cls.objects.filter(seen_at__gte=now - SCREEN_LOST_AFTER)
 
 
-class Contact(models.Model):
+class Contact(Destination):
     """A link in a ward's escalation chain."""
 
     ward = models.ForeignKey(Ward, models.CASCADE, related_name="contacts")
@@ -60,13 +63,8 @@ class Contact(models.Model):
         return self.name
 
     @property
-    def is_email(self) -> bool:
-        return "://" not in self.address
-
-    @property
     def shown_address(self) -> str:
-        """An Apprise URL holds passwords and tokens, so only its service is ever shown."""
-        return self.address if self.is_email else self.address.partition("://")[0] + "://…"
+        return transport_for(self.address).shown(self.address)
 
 
 class Delivery(models.Model):
@@ -83,6 +81,8 @@ class Delivery(models.Model):
     sending = models.BooleanField(default=False)
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.CharField(max_length=300, blank=True)
+    reached = models.JSONField(default=list, help_text="The recipients whom a retry can skip.")
+    in_summary = models.BooleanField(default=False, help_text="It went in one message with others.")
     sent_at = models.DateTimeField(null=True)
 
     objects = WardQuerySet.as_manager()
@@ -90,7 +90,23 @@ class Delivery(models.Model):
     class Meta:
         ordering = ["-pk"]
         verbose_name_plural = "deliveries"
-        indexes = [models.Index(fields=["try_at"], condition=~Q(try_at=None), name="unsent")]
+        indexes = [
+            models.Index(fields=["try_at"], condition=~Q(try_at=None), name="unsent"),
+            models.Index(fields=["contact", "sent_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"Delivery {self.pk}"
+
+    @classmethod
+    def of(cls, contact: Contact, message: Message, alert: Alert | None, *, now: datetime) -> Self:
+        return cls(
+            contact=contact,
+            ward_id=contact.ward_id,
+            alert=alert,
+            to=contact.name,
+            title=message.title,
+            body=message.body,
+            created_at=now,
+            try_at=now,
+        )

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from harweb.access import stations
 from harweb.access.models import Station
 from harweb.access.rights import Right
-from harweb.alerts import delivery, escalation
+from harweb.alerts import delivery, escalation, transports
 from harweb.alerts.models import Contact, Screen
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
@@ -32,7 +32,7 @@ class ContactForm(forms.ModelForm[Contact]):
 
     def clean_address(self) -> str:
         address: str = self.cleaned_data["address"]
-        delivery.check_address(address)
+        transports.check_address(address)
         return address
 
 
@@ -53,7 +53,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     screens = list(Screen.live(timezone.now()).filter(ward=ward).select_related("user"))
     sound_of = {s.user_id: s.sound_on for s in sorted(screens, key=lambda s: s.sound_on)}
     context: dict[str, Any] = {
-        "contacts": ward.contacts.all(),
+        "contacts": ward.contacts.annotate(is_failing=Contact.failing(timezone.now())),
         "stations": [(station, sound_of.get(station.user_id)) for station in ward.stations.all()],
         "screens": sorted({(str(s.user), sound_of[s.user_id]) for s in screens}),
         "deliveries": ward.deliveries.all()[:30],

@@ -15,9 +15,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods
 
 from devices.models import Room, Sensor, Ward
-from harweb.access.rights import Right
+from harweb.access.rights import Right, rights_of
+from harweb.accounts.models import User
 from harweb.dashboard import words
 from harweb.dashboard.scope import Request, find_ward
+from harweb.monitoring import heartbeat
 from pipeline.watching import ACTIVITY
 from recognition.models import Assignment, Correction, Deployment, ModelVersion, Stay, Track
 
@@ -77,12 +79,12 @@ def new_ward(request: Request) -> HttpResponse:
 @require_GET
 def page(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
-    steps = list(_steps(ward, timezone.now()))
+    steps = list(_steps(ward, request.user, timezone.now()))
     current = next((step for step in steps if not step.done), None)
     return render(request, "wards/start.html", {"steps": steps, "current": current})
 
 
-def _steps(ward: Ward, now: datetime) -> Iterator[Step]:
+def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
     def link(name: str, thing: Ward | Room | None = ward) -> str:
         return reverse(name, args=[thing.pk]) if thing else ""
 
@@ -128,16 +130,26 @@ def _steps(ward: Ward, now: datetime) -> Iterator[Step]:
         "Models",
         link("models"),
     )
+    chained = ward.contacts.exists()
     yield Step(
         "Escalation",
-        "Who hears of an alert that nobody claims.",
-        ward.contacts.exists(),
+        "Who hears of an alert that nobody claims." + " This ward has no contact." * (not chained),
+        chained,
         "Add",
         link("add_contact"),
     )
     answered = ward.alerts.filter(drill=True, claimed_at__isnull=False).exists()
     text = "Open the board on a phone, start a drill, get up with the sensor, and claim the alert."
     yield Step("Drill", text, answered, "Start", link("start_drill", room))
+    yield _heartbeat(user)
+
+
+def _heartbeat(user: User) -> Step:
+    shortfall = heartbeat.shortfall()
+    text = shortfall or "Another service tells you if the server goes down."
+    if Right.ADMINISTER in rights_of(user):
+        return Step("Heartbeat", text, not shortfall, "Set", reverse("heartbeat"))
+    return Step("Heartbeat", text + " Ask an administrator." * bool(shortfall), not shortfall)
 
 
 def _first_reading(ward: Ward, now: datetime) -> Step:

@@ -103,6 +103,7 @@ ROUTES = {
     "api:deployment-end": MANAGE,
     # Escalation
     "reach": MANAGE,
+    "heartbeat": "A",
     "add_contact": MANAGE,
     "test_contact": MANAGE,
     "remove_contact": MANAGE,

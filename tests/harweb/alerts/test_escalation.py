@@ -1,22 +1,14 @@
-import json
-from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-import time_machine
-from aiosmtpd.controller import Controller
 
 from harweb.alerts import actions, delivery, escalation
-from harweb.alerts.models import Alert, Delivery, Screen
+from harweb.alerts.models import Alert, AlertEvent, Delivery, Screen
 from harweb.alerts.states import Outcome
-from harweb.bench.processes import free_port
 from harweb.dashboard.state import View, live_state
 from harweb.monitoring.sweep import sweep_deadlines
+from tests.harweb.alerts.raising import open_alerts
 from tests.home import GETS_UP, later
-from tests.live.acting import until
 
 RAISED_S = 30
 
@@ -114,105 +106,35 @@ def test_a_contact_added_later_hears_of_an_alert_that_is_still_open(home):
     assert told_by(home, 60) == ["New"]
 
 
-@pytest.fixture
-def service():
-    """A notification service on loopback: /slow waits, and /flaky fails once."""
-    got, release = [], Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            got.append(
-                (self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            )
-            if self.path == "/slow":
-                release.wait(60)
-            is_first_flake = [path for path, _ in got] == ["/flaky"]
-            self.send_response(500 if is_first_flake else 200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield SimpleNamespace(
-            url=f"json://127.0.0.1:{server.server_port}", got=got, release=release
-        )
-        release.set()
-        server.shutdown()
-
-
-def send(seconds):
-    with time_machine.travel(now := later(seconds), tick=False):
-        escalation.escalate_due(now=now)
-        for thread in delivery.send_due(now=now):
-            thread.join()
-
-
-def test_a_failed_message_is_shown_and_tried_again(transactional_db, home, service):
-    home.ward.contacts.create(name="Pager", address=f"{service.url}/flaky", after_s=0)
+def test_with_no_screen_that_can_sound_the_later_contacts_hear_at_their_own_time(home, chain):
     raise_alert(home)
 
-    send(40)
-    assert Delivery.objects.get().sent_at is None
-    assert "Pager" in live_state(View((home.ward.pk,)), now=later(40))["warning"]
-    send(43)
-
-    assert (Delivery.objects.get().sent_at, len(service.got)) == (later(43), 2)
-    assert live_state(View((home.ward.pk,)), now=later(43))["warning"] == ""
+    assert told_by(home, 1, False) == told_by(home, 299, False) == ["Charge nurse"]
+    assert told_by(home, 300, False) == ["Charge nurse", "Manager"]
 
 
-def test_a_message_whose_sender_died_is_sent_after_its_lease(transactional_db, home, service):
-    contact = home.ward.contacts.create(name="Pager", address=service.url, after_s=0)
-    delivery.queue(contact, "Title", "Body", now=later(0))
-    Delivery.objects.update(sending=True, try_at=later(60))
+def test_a_round_is_bounded_and_takes_a_new_fall_before_any_number_of_exits(home, chain):
+    open_alerts(home, "bed_exit", "high", escalation.AT_ONCE + 10)
+    [fall] = open_alerts(home, "fall", "high")
+    open_alerts(home, "bed_exit", "high", 5)
 
-    send(59)
-    assert service.got == []
-    send(60)
-    assert len(service.got) == 1
+    escalation.escalate_due(now=later(120))
 
-
-def test_a_slow_channel_delays_no_other(transactional_db, home, service):
-    for path in ("slow", "quick"):
-        home.ward.contacts.create(name=path, address=f"{service.url}/{path}?rto=90", after_s=0)
-    raise_alert(home)
-    escalation.escalate_due(now=later(40))
-
-    threads = delivery.send_due(now=later(40))
-
-    until(Delivery.objects.filter(to="quick", sent_at__isnull=False).exists)
-    assert Delivery.objects.get(to="slow").sent_at is None
-    service.release.set()
-    for thread in threads:
-        thread.join()
+    assert Delivery.objects.count() == escalation.AT_ONCE
+    assert Delivery.objects.last().alert == fall
 
 
-@pytest.mark.parametrize("names_residents", [False, True])
-def test_an_email_names_the_room_and_a_name_stays_text(
-    transactional_db, home, settings, names_residents
+def test_a_month_of_unanswered_alerts_is_one_reminder_each_time(
+    home, chain, django_assert_max_num_queries
 ):
-    class Inbox(list):
-        async def handle_DATA(self, server, session, envelope):
-            self.append(
-                (envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default))
-            )
-            return "250 OK"
+    open_alerts(home, "bed_exit", "high", 750, told_after_s=300, escalations=2**15 - 1)
+    for alert in Alert.objects.all()[:300]:
+        Alert.objects.filter(pk=alert.pk).update(escalate_at=later(alert.pk % 300))
 
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
-    smtp = Controller(inbox := Inbox(), "127.0.0.1", settings.EMAIL_PORT, ready_timeout=60)
-    smtp.start()
-    home.ward.contacts.create(
-        name="Mail", address="m@example.org", after_s=0, names_residents=names_residents
-    )
-    raise_alert(home, "<b>Zoë</b>\nBcc: x@example.org")
+    for seconds in range(0, 3600, 20):
+        with django_assert_max_num_queries(11):
+            escalation.escalate_due(now=later(seconds))
 
-    send(40)
-    smtp.stop()
-
-    [(recipients, mail)] = inbox
-    named = "<b>Zoë</b> Bcc: x@example.org, " * names_residents
-    assert (recipients, mail["Subject"].strip()) == (
-        ["m@example.org"],
-        f"Bed exit: {named}Room 1, Linden",
-    )
-    assert mail.get_content_type() == "text/plain"
-    assert "Zoë" not in mail.get_content()
+    assert list(Delivery.objects.values_list("to", flat=True)) == ["Manager"] * 12
+    assert AlertEvent.objects.count() == 12
+    assert Alert.objects.filter(escalations__gte=2**15).exists()

@@ -51,5 +51,6 @@ def test_the_first_administrator_is_led_from_nothing_to_a_claimed_drill(db, clie
     client.post(
         reverse("api:alert-claim", args=[Alert.objects.get(resident=Resident.objects.get()).pk])
     )
+    client.post(step("Heartbeat"), {"url": "https://watcher.invalid/ping"})
 
     assert client.get(reverse("start", args=[ward.pk])).context["current"] is None

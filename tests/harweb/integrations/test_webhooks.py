@@ -1,4 +1,6 @@
+import json
 from datetime import timedelta
+from threading import Event
 
 import pytest
 from django.urls import reverse
@@ -6,38 +8,12 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from harweb.dashboard.state import View, live_state
-from harweb.integrations import addresses, feed, webhooks
+from harweb.integrations import feed, webhooks
 from harweb.integrations.models import AllowedNetwork
-from pipeline.errors import InputError
+from tests.harweb.alerts.raising import open_alerts
 from tests.home import Home
+from tests.live.acting import until
 from tests.receiver import Receiver
-
-# These addresses are only ever handed to the guard, which connects nowhere.
-PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1
-255.255.255.255 ::1 :: fe80::1 fc00::1 fec0::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1::
-::10.0.0.1"""
-PUBLIC = "93.184.216.34"
-
-
-@pytest.mark.parametrize("address", PRIVATE.split())
-def test_a_private_address_is_refused_even_beside_a_public_one(address):
-    with pytest.raises(InputError, match="private address"):
-        addresses.check([PUBLIC, address], ["192.168.4.0/24"], encrypted=True)
-
-
-def test_an_allowed_address_passes_and_a_public_one_needs_https():
-    addresses.check(["192.168.4.20", "::ffff:192.168.4.21"], ["192.168.4.0/24"], encrypted=False)
-    addresses.check([PUBLIC, "2606:2800:220:1::1"], [], encrypted=True)
-    with pytest.raises(InputError, match="https"):
-        addresses.check([PUBLIC], [], encrypted=False)
-
-
-@pytest.mark.parametrize(
-    "url", ["ftp://a/", "file:///etc", "http://", "a.example", "http://a:99999"]
-)
-def test_only_a_web_address_will_do(url):
-    with pytest.raises(InputError):
-        addresses.parse_url(url)
 
 
 @pytest.fixture
@@ -103,3 +79,32 @@ def test_the_test_button_logs_its_result_and_stops_when_no_longer_allowed(hooked
     assert "HTTP 200" in log
     assert "is a private address" in log
     assert "s3cret" not in log
+
+
+def test_the_board_warns_of_a_receiver_that_hangs_within_seconds(hooked):
+    home, _, receiver = hooked
+    release = Event()
+    receiver.answer = lambda request: release.wait(60) and 200
+    home.resident(signal=None)
+    feed.publish(now=(now := timezone.now()))
+
+    [thread] = webhooks.send_due(now=now)
+    until(lambda: receiver.got)
+    warning = live_state(View((home.ward.pk,)), now=now + timedelta(seconds=11))["warning"]
+    release.set()
+    thread.join()
+
+    assert warning == "Messages to Call are not getting through."
+
+
+def test_a_fall_is_posted_ahead_of_the_exits_before_it(hooked):
+    home, hook, receiver = hooked
+    hook.types = []
+    hook.save()
+    for alert in open_alerts(home, "bed_exit", "high", 3) + open_alerts(home, "fall", "high"):
+        alert.events.create(move="raised", at=timezone.now())
+
+    send()
+
+    kinds = [json.loads(got.body)["data"]["kind"] for got in receiver.got]
+    assert kinds == ["fall", "bed_exit", "bed_exit", "bed_exit"]

@@ -1,0 +1,61 @@
+"""Call an address outside harweb while monitoring works, so that its silence raises the alarm."""
+
+from datetime import datetime, timedelta
+from threading import Thread
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from devices.models import Ward
+from harweb import outbound, outbox
+from harweb.integrations.models import Heartbeat
+from harweb.monitoring import health
+
+# Twice in the minute that healthchecks and Uptime Kuma are usually told to expect.
+EVERY = timedelta(seconds=30)
+
+
+@transaction.atomic
+def set_address(url: str) -> None:
+    """Replace the address. An empty one stops the heartbeat."""
+    Heartbeat.objects.all().delete()
+    if url:
+        outbound.check_url(url)
+        Heartbeat.objects.create(url=url)
+
+
+def send_due(*, now: datetime) -> list[Thread]:
+    # A time ahead of now is from before the clock went back.
+    due = Heartbeat.objects.filter(~Q(tried_at__range=(now - EVERY, now)))
+    if not (heartbeat := due.first()) or not _is_monitoring(now):
+        return []
+    if not due.update(tried_at=now):
+        return []
+    allowed = outbound.allowed_networks()
+    thread = Thread(target=_call, args=[heartbeat, allowed], name="heartbeat", daemon=True)
+    thread.start()
+    return [thread]
+
+
+def _is_monitoring(now: datetime) -> bool:
+    if health.stoppage(now=now):
+        return False
+    return health.delay(Ward.objects.all(), now=now) <= health.BEHIND_AFTER
+
+
+def _call(heartbeat: Heartbeat, allowed: list[str]) -> None:
+    taken, result = outbound.request("GET", heartbeat.url, allowed)
+    with outbox.brief_transaction():
+        row = Heartbeat.objects.filter(pk=heartbeat.pk)
+        if taken:
+            row.update(error="", sent_at=timezone.now())
+        else:
+            row.update(error=result[:200])
+
+
+def shortfall() -> str:
+    """Say why nobody would learn that the server is down, or nothing."""
+    if not (heartbeat := Heartbeat.objects.first()):
+        return "No heartbeat is set, so nobody is told if the server goes down."
+    return f"The heartbeat is not getting through. {heartbeat.error}" if heartbeat.error else ""
