@@ -4,7 +4,6 @@ import logging
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
 from django.core.mail import send_mail
 from django.db import transaction
@@ -16,6 +15,7 @@ from django.utils.http import urlsafe_base64_encode
 from devices.models import Ward
 from harweb.access.models import ApiToken, Membership
 from harweb.access.rights import RIGHTS, Right, rights_of, wards_for
+from harweb.accounts import links
 from harweb.accounts.models import Role, User
 from harweb.push import refresh_on_commit
 from harweb.records import audit
@@ -122,9 +122,11 @@ def password_link(membership: Membership, site: str, *, by: User, now: datetime)
     user = _controlled(membership, by)
     if user.oidc_subject or user.role == Role.INTEGRATION:
         raise InputError("This account signs in without a password.")
+    if not user.is_active:
+        raise InputError("This account is closed. Reopen it first.")
     text = f"Made a password link for {user.username}"
     audit.record(audit.Kind.ACCESS, text, membership.ward, by=by, now=now)
-    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    parts = [urlsafe_base64_encode(str(user.pk).encode()), links.tokens.make_token(user)]
     return site + reverse("set_password", args=parts)
 
 
@@ -163,7 +165,7 @@ def issue_token(
     """Return the token, and its key, which cannot be read again."""
     if beyond := set(scopes) - (RIGHTS[user.role] & rights_of(by)):
         raise InputError(f"This token cannot have the scope {min(beyond)}.")
-    token = ApiToken(user=user, name=name, scopes=sorted(scopes), read_only=read_only)
+    token = ApiToken(user=user, name=name, scopes=sorted(set(scopes)), read_only=read_only)
     token.expires_at = now + min(timedelta(days), LONGEST_TOKEN)
     key = token.issue_key()
     audit.record(audit.Kind.ACCESS, f"Issued a token for {user.username}", token, by=by, now=now)

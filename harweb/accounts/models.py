@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.utils.crypto import salted_hmac
 
 
 class Role(models.TextChoices):
@@ -20,6 +21,10 @@ class User(AbstractUser):
         max_length=255,
         blank=True,
         help_text="The identity provider's id for this person, if they sign in through it.",
+    )
+
+    closings = models.PositiveIntegerField(
+        default=0, editable=False, help_text="Closing it ends its links and sessions for good."
     )
 
     scopes: list[str] | None = None
@@ -41,6 +46,15 @@ class User(AbstractUser):
         # The role is the one source of rights; Django admin reads these two.
         self.is_staff = self.is_superuser = self.role == Role.ADMINISTRATOR
         super().save(*args, **kwargs)
+        if not self.is_active:
+            self.closings += 1
+            super().save(update_fields=["closings"])
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        usual: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        return (
+            salted_hmac(usual, str(self.closings), secret).hexdigest() if self.closings else usual
+        )
 
 
 class Attempt(models.Model):

@@ -10,7 +10,7 @@ from django.http import HttpResponse
 from django.urls import reverse_lazy
 from django.utils import timezone
 
-from harweb.accounts import throttling
+from harweb.accounts import links, throttling
 from harweb.accounts.models import Role, User
 from harweb.records import audit
 
@@ -42,6 +42,7 @@ class ResetForm(auth_forms.PasswordResetForm):
 
 class AskForReset(views.PasswordResetView):
     form_class = ResetForm
+    token_generator = links.tokens
     template_name = "registration/reset.html"
     email_template_name = "registration/reset_email.txt"
     subject_template_name = "registration/reset_subject.txt"
@@ -61,6 +62,7 @@ class AskForReset(views.PasswordResetView):
 class SetPassword(views.PasswordResetConfirmView):
     template_name = "registration/set_password.html"
     success_url = reverse_lazy("home")
+    token_generator = links.tokens
     post_reset_login = True
     post_reset_login_backend = "harweb.accounts.throttling.ThrottledBackend"
 

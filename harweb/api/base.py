@@ -15,6 +15,15 @@ from harweb.access.rights import Right, rights_of, wards_for
 from harweb.accounts.models import User
 from recognition.models import Resident
 
+MOST_ITEMS = 1000
+
+
+def _check_lengths(data: Any) -> None:
+    """A serializer would first find fault with each item, and only then count them."""
+    for name, value in data.items() if isinstance(data, dict) else ():
+        if isinstance(value, list | dict) and len(value) > MOST_ITEMS:
+            raise serializers.ValidationError({name[:50]: f"Give at most {MOST_ITEMS:,} items."})
+
 
 class Guarded(GenericViewSet[Any]):
     right = Right.VIEW_RESIDENTS
@@ -63,6 +72,7 @@ class Guarded(GenericViewSet[Any]):
     def given(self, shape: Any, data: Any = None, **options: Any) -> dict[str, Any]:
         """Return the request's body, or ``data``, once the serializer ``shape`` accepts it."""
         data = self.request.data if data is None else data
+        _check_lengths(data)
         checked = shape(data=data, context=self.get_serializer_context(), **options)
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)

@@ -15,6 +15,7 @@ from harweb.guards import DATABASE_DOWN, RETRY_AFTER
 from pipeline.errors import InputError
 
 UNAVAILABLE = {"code": "unavailable", "detail": "The database is unreachable. Send this again."}
+MOST_ERRORS, LONGEST_ERROR = 20, 400
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -29,7 +30,11 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if (response := exception_handler(error, context)) is None:
         return None
     if isinstance(error, ValidationError):
-        errors = [{"field": field, "detail": text} for field, text in _flatten(error.detail)]
+        # Both may quote what was sent.
+        errors = [
+            {"field": field[:LONGEST_ERROR], "detail": text[:LONGEST_ERROR]}
+            for field, text in _flatten(error.detail)[:MOST_ERRORS]
+        ]
         summary = " ".join(f"{e['field']}: {e['detail']}".removeprefix(": ") for e in errors)
         response.data = {"code": "invalid", "detail": summary, "errors": errors}
     else:

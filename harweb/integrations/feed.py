@@ -26,9 +26,10 @@ def announce(verb: str, resident: Resident, ward_id: int, *, now: datetime, **mo
 
 
 def announce_erasure(resident: Resident, *, now: datetime) -> None:
-    """This one outlives the resident, so that other systems can erase their copies."""
-    data = {"resident": resident.pk, "ward": resident.ward_id}
-    Event.objects.create(type="resident.erased", at=now, ward_id=resident.ward_id, data=data)
+    """This one outlives the resident, so that the systems of every ward they had can erase too."""
+    for ward_id in sorted({resident.ward_id, *resident.stays.values_list("room__ward", flat=True)}):
+        data = {"resident": resident.pk, "ward": ward_id}
+        Event.objects.create(type="resident.erased", at=now, ward_id=ward_id, data=data)
 
 
 def _about(resident: Resident | None) -> dict[str, Any]:

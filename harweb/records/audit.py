@@ -16,6 +16,8 @@ from harweb.reports.layers import local_moment
 from recognition.models import Resident
 
 Kind = AuditEntry.Kind
+# Pages refresh themselves and programs poll. Within this time that is still one look.
+ONE_LOOK = timedelta(minutes=10)
 
 
 @dataclass
@@ -46,6 +48,13 @@ def record(
         subject=f"{about._meta.verbose_name} {about.pk or ''}".strip() if about else "",
         address=current.address if current else "",
     )
+
+
+def record_view(text: str, about: Model | None, *, by: User) -> None:
+    now = timezone.now()
+    lately = AuditEntry.objects.filter(resident=resident_id(about), at__gt=now - ONE_LOOK)
+    if not lately.filter(by=by, text=text).exists():
+        record(Kind.VIEW, text, about, by=by, now=now)
 
 
 def undone() -> None:
@@ -84,7 +93,15 @@ def visible_to(user: User) -> QuerySet[AuditEntry]:
     wards = list(wards_for(user, Right.KEEP_RECORDS))
     staff = Membership.objects.filter(ward__in=wards).values("user")
     theirs = Q(resident__in=Resident.objects.in_wards(wards).values("pk"))
-    return AuditEntry.objects.filter(Q(ward__in=wards) | theirs | Q(ward=None, by__in=staff))
+    elsewhere = Q(ward=None, resident=None, by__in=staff)
+    return AuditEntry.objects.filter(Q(ward__in=wards) | theirs | elsewhere)
+
+
+def names_for(user: User) -> dict[int, str]:
+    """Return what to call each resident. One who has left for another ward is only a number."""
+    own = Resident.objects.in_wards(wards_for(user, Right.KEEP_RECORDS))
+    moved = Resident.objects.values_list("pk", flat=True)
+    return {pk: f"Moved resident {pk}" for pk in moved} | dict(own.values_list("pk", "name"))
 
 
 def search(

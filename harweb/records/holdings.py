@@ -20,7 +20,7 @@ from harweb.accounts.models import User
 from harweb.alerts.models import Alert, AlertEvent, Delivery, Spell
 from harweb.integrations import feed
 from harweb.push import refresh_on_commit
-from harweb.records import audit
+from harweb.records import audit, scrubbing
 from harweb.records.retention import delete_in_steps
 from harweb.reports import sheets
 from pipeline.errors import InputError
@@ -175,6 +175,7 @@ def erase(resident: Resident, confirmation: str, *, by: User, now: datetime) -> 
         feed.announce_erasure(resident, now=now)
         refresh_on_commit([resident.ward_id])
         resident.delete()
+        transaction.on_commit(scrubbing.empty_the_log)
 
 
 def _check_discharged(resident: Resident) -> None:

@@ -24,6 +24,10 @@ MAX_COLUMNS = 100
 # Blank rows included.
 MAX_LINES = 20_000
 HEADER_WITHIN = 30
+# A workbook stores a text once, however many cells show it. So these count what is shown.
+MAX_CHARACTERS = 2 * MAX_BYTES
+MAX_CELL = 32_767
+TOO_LARGE = "The workbook is too large. Save only the list."
 # Each column, and its headings in lower case without spaces or punctuation.
 HEADINGS = {
     "id": r"(external|resident|patient|client)?(id|ref|reference)|(resident|patient)(no|number)",
@@ -119,10 +123,10 @@ def _workbook(content: bytes) -> list[tuple[str, list[list[str]]]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError("The workbook is too large. Save only the list.")
+                raise InputError(TOO_LARGE)
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"][:10]
-        return [(sheet.title, list(islice(_cells(sheet), MAX_LINES + 1))) for sheet in sheets]
+        return list(_sheets(sheets))
     except InputError:
         raise
     except Exception as error:
@@ -130,14 +134,29 @@ def _workbook(content: bytes) -> list[tuple[str, list[list[str]]]]:
         raise InputError("The workbook cannot be read. Save it again as xlsx or CSV.") from error
 
 
-def _cells(sheet: Any) -> Iterator[list[str]]:
-    def shown(cell: Any) -> str:
-        # An ID typed as 0042 is stored as 42, with a format that pads it.
-        padded = isinstance(cell.value, int) and re.fullmatch("0+", cell.number_format)
-        return _tidy(cell.value).zfill(len(cell.number_format) if padded else 0)
+def _sheets(sheets: list[Any]) -> Iterator[tuple[str, list[list[str]]]]:
+    left = MAX_CHARACTERS
+    for sheet in sheets:
+        sheet.reset_dimensions()
+        lines = []
+        for row in islice(sheet.iter_rows(), MAX_LINES + 1):
+            cells = row[:MAX_COLUMNS]
+            sizes = [len(cell.value) for cell in cells if isinstance(cell.value, str)]
+            # Like a separator in a CSV file, an empty cell has its cost too.
+            left -= sum(sizes) + 2 * len(cells)
+            if left < 0 or max(sizes, default=0) > MAX_CELL:
+                raise InputError(TOO_LARGE)
+            lines.append([_shown(cell) for cell in cells])
+        # No longer than Excel allows, since every row's place repeats it.
+        yield sheet.title[:31], lines
 
-    sheet.reset_dimensions()
-    return ([shown(cell) for cell in row[:MAX_COLUMNS]] for row in sheet.iter_rows())
+
+def _shown(cell: Any) -> str:
+    if cell.value is None:
+        return ""
+    # An ID typed as 0042 is stored as 42, with a format that pads it.
+    padded = isinstance(cell.value, int) and re.fullmatch("0{1,64}", cell.number_format)
+    return _tidy(cell.value).zfill(len(cell.number_format) if padded else 0)
 
 
 def _columns(cells: list[str]) -> dict[int, str]:

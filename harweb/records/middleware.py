@@ -1,7 +1,6 @@
 """Audit every look at a resident, and every change that did not write an entry of its own."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from django.db import connection, transaction
@@ -14,10 +13,6 @@ from harweb.accounts.models import User
 from harweb.records import audit
 from harweb.records.audit import Kind
 from harweb.records.changes import KINDS, WORDS
-from harweb.records.models import AuditEntry
-
-# Pages refresh themselves and programs poll. Within this time that is still one look.
-ONE_LOOK = timedelta(minutes=10)
 
 
 class _Writes:
@@ -107,6 +102,5 @@ def _record_look(request: HttpRequest) -> None:
     if not (resident_id or hasattr(request, "lists_residents")):
         return
     text = "Viewed a resident" if resident_id else f"Read through the API: {_route_words(request)}"
-    lately = AuditEntry.objects.filter(resident=resident_id, at__gt=timezone.now() - ONE_LOOK)
-    if not lately.filter(by=request.user.pk, text=text).exists():
-        _record(request, Kind.VIEW, text)
+    if isinstance(request.user, User):
+        audit.record_view(text, getattr(request, "subject", None), by=request.user)

@@ -17,7 +17,7 @@ from harweb.alerts.models import Alert, Delivery, Spell
 from harweb.alerts.states import UNRESOLVED
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
-from harweb.records import audit
+from harweb.records import audit, scrubbing
 from harweb.records.models import Retention
 from harweb.reports.days import LOOK_BACK_DAYS
 from harweb.reports.models import Day
@@ -64,6 +64,7 @@ def expire(*, now: datetime) -> None:
         if period.days is not None:
             for rows in _expired(period.kind, now - timedelta(period.days)):
                 delete_in_steps(rows)
+    scrubbing.empty_the_log()
 
 
 def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:

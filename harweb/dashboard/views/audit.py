@@ -10,12 +10,12 @@ from django.views.decorators.http import require_GET
 
 from devices.models import Ward
 from harweb.access.rights import Right, rights_of
+from harweb.accounts.models import User
 from harweb.dashboard.forms import DayField
 from harweb.dashboard.scope import Request
 from harweb.records import audit
 from harweb.records.models import AuditEntry
 from harweb.reports import sheets
-from recognition.models import Resident
 
 PAGE = 100
 HEAD = ["at", "who", "kind", "what", "resident", "ward", "subject", "address"]
@@ -40,16 +40,16 @@ def page(request: Request) -> HttpResponse:
         before = form.cleaned_data.pop("before")
         found = audit.search(request.user, **form.cleaned_data).select_related("by")
         if "csv" in request.GET:
-            return sheets.download("audit-log", HEAD, _rows(found.iterator()))
+            return sheets.download("audit-log", HEAD, _rows(found.iterator(), request.user))
         found = found.filter(pk__lt=before) if before else found
     entries = list(found[:PAGE])
     older = entries[-1].pk if len(entries) == PAGE else None
-    context = {"form": form, "rows": list(_rows(entries)), "older": older}
+    context = {"form": form, "rows": list(_rows(entries, request.user)), "older": older}
     return render(request, "records/audit.html", context)
 
 
-def _rows(entries: Iterable[AuditEntry]) -> Iterator[list[Any]]:
-    names = dict(Resident.objects.values_list("pk", "name"))
+def _rows(entries: Iterable[AuditEntry], viewer: User) -> Iterator[list[Any]]:
+    names = audit.names_for(viewer)
     wards = dict(Ward.objects.values_list("pk", "name"))
     for e in entries:
         resident = e.resident_id and names.get(e.resident_id, f"Erased resident {e.resident_id}")

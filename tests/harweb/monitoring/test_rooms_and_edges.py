@@ -161,7 +161,7 @@ def test_a_clip_is_pictured_and_never_recognised(client, home, post):
     post(batch_of(radar.serial, UWB, acted([("walking", 8)], NIGHT, "uwb")) | {"clip": True}, at=9)
 
     assert (Episode.objects.count(), ReadingBatch.objects.get().pending) == (0, False)
-    client.force_login(home.staff("technician"))
+    client.force_login(home.nurse)
     assert len(client.get(reverse("clips", args=[radar.pk])).context["figures"]) == 2
 
 

@@ -1,0 +1,26 @@
+"""Get what was deleted out of SQLite's files. Its `secure_delete` has zeroed the pages already."""
+
+from time import sleep
+
+from django.db import connection
+
+# Emptying the log holds up every writer while it waits for readers, so it never waits long.
+WAIT_MS = 100
+TRIES = 10
+
+
+def empty_the_log() -> None:
+    """Empty the write-ahead log, which holds the pages as they were. Retention tries hourly too."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    with connection.cursor() as cursor:
+        [usual_ms] = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout={WAIT_MS}")
+        try:
+            for _ in range(TRIES):
+                busy, *_pages = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                if not busy:
+                    return
+                sleep(WAIT_MS / 1000)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual_ms}")
