@@ -77,6 +77,10 @@ class ChangePassword(views.PasswordChangeView):
     success_url = reverse_lazy("home")
     extra_context = {"title": "Change your password", "button": "Change"}
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        audit.record(audit.Kind.ACCESS, "Changed their password", by=form.user, now=timezone.now())
+        return super().form_valid(form)
+
 
 def site_address(request: Any) -> str:
     return str(settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"))

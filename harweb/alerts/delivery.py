@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Thread
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from harweb import outbound, outbox
+from harweb.accounts.models import User
 from harweb.alerts import messages, transports
 from harweb.alerts.models import Alert, Contact, Delivery, Screen
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message, Outcome
 from harweb.alerts.urgency import FALLS, most_urgent_first
+from harweb.records import audit
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +40,9 @@ class _Parcel:
     allowed: list[str]
 
 
-def queue_test(contact: Contact, *, now: datetime) -> Delivery:
+@transaction.atomic
+def queue_test(contact: Contact, *, now: datetime, by: User | None = None) -> Delivery:
+    audit.change(f"Sent a test to the contact {contact}", contact, by=by, now=now)
     delivery = Delivery.of(contact, messages.test(contact), None, now=now)
     delivery.save()
     return delivery

@@ -5,12 +5,14 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q
 
+from harweb.accounts.models import User
 from harweb.alerts import messages
 from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
 from harweb.push import Changed, refresh_on_commit
+from harweb.records import audit
 
 CLAIM_LASTS = timedelta(minutes=10)
 # Sent is not seen, so once the chain is used up its last link hears of an urgent alert again.
@@ -26,9 +28,12 @@ def start(alert: Alert, *, now: datetime) -> None:
 
 
 @transaction.atomic
-def add_contact(contact: Contact, *, now: datetime) -> None:
+def add_contact(contact: Contact, *, by: User, now: datetime) -> None:
     """Add a link to the chain. Alerts that had nowhere to go now have."""
     contact.save()
+    audit.change(
+        f"Added the contact {contact}, at {contact.shown_address}", contact, by=by, now=now
+    )
     stranded = Alert.objects.filter(ward=contact.ward, state=State.OPEN, escalate_at=None)
     for alert in stranded.filter(escalations=0).select_for_update():
         start(alert, now=now)
@@ -37,7 +42,8 @@ def add_contact(contact: Contact, *, now: datetime) -> None:
 
 
 @transaction.atomic
-def remove_contact(contact: Contact) -> None:
+def remove_contact(contact: Contact, *, by: User, now: datetime) -> None:
+    audit.change(f"Removed the contact {contact}", contact, by=by, now=now)
     contact.deliveries.filter(sent_at=None).update(try_at=None)
     refresh_on_commit([contact.ward_id])
     contact.delete()

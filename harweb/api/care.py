@@ -97,7 +97,7 @@ class AssignmentViewSet(WardViewSet):
     @action(["POST"], detail=True, right=Right.GIVE_CARE)
     def end(self, request: Request, pk: str) -> Response:
         """Take the sensor back."""
-        admissions.take_back(assignment := self.get_object(), now=timezone.now())
+        admissions.take_back(assignment := self.get_object(), by=self.user, now=timezone.now())
         return self.show(assignment)
 
 

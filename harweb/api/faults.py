@@ -219,5 +219,5 @@ class DrillViewSet(DevicesViewSet):
     @action(["POST"], detail=True)
     def end(self, request: Request, pk: str) -> Response:
         """End it early."""
-        drills.finish(self.get_object(), now=timezone.now())
+        drills.finish(self.get_object(), by=self.user, now=timezone.now())
         return self.retrieve(request)

@@ -1,5 +1,7 @@
 """What other systems are told: webhooks and the event feed."""
 
+from typing import Any
+
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -50,14 +52,18 @@ class WebhookViewSet(DestroyModelMixin, ReachViewSet):
     @extend_schema(responses={201: NewWebhookSerializer})
     def create(self, request: Request) -> Response:
         """Add a webhook. Its secret is not shown again."""
-        webhooks.add(webhook := Webhook(**self.given(WebhookSerializer)))
+        webhook = Webhook(**self.given(WebhookSerializer))
+        webhooks.add(webhook, by=self.user, now=timezone.now())
         return self.show(webhook, 201, secret=webhook.secret)
+
+    def perform_destroy(self, instance: Any) -> None:
+        webhooks.remove(instance, by=self.user, now=timezone.now())
 
     @extend_schema(request=None, responses={202: WebhookDeliverySerializer})
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send it an event of the type `test`, once."""
-        queued = webhooks.queue_test(self.get_object(), now=timezone.now())
+        queued = webhooks.queue_test(self.get_object(), by=self.user, now=timezone.now())
         return Response(WebhookDeliverySerializer(queued).data, 202)
 
 

@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from devices.models import Room, Sensor, Ward
+from harweb.access import wards
 from harweb.access.rights import Right
 from harweb.api import reports
 from harweb.api.base import OwnRow, WardViewSet
@@ -18,9 +19,9 @@ from harweb.api.filters import InWardFilter, MomentField
 from harweb.dashboard.state import View, live_state
 from harweb.records import importing, lists
 from harweb.reports import handover
+from harweb.training import actions as training
+from harweb.training import labelling
 from pipeline.activities import FALL, TEACHABLE
-from pipeline.errors import InputError
-from recognition import labels, scheduling
 from recognition.models import Schedule
 
 MANAGE = Right.MANAGE_WARD
@@ -52,24 +53,15 @@ class RoomViewSet(WardViewSet):
 
     def create(self, request: Request) -> Response:
         """Add a room."""
-        return self.show(Room.objects.create(**self.given(RoomSerializer)), 201)
+        room = wards.add_room(**self.given(RoomSerializer), by=self.user, now=timezone.now())
+        return self.show(room, 201)
 
     @extend_schema(request=LessonSerializer, responses={204: None})
     @action(["POST"], detail=True, write_right=Right.GIVE_CARE)
     def teach(self, request: Request, pk: str) -> Response:
         """Say which activity is being acted from now on, for three minutes at most."""
-        room, given, now = self.get_object(), self.given(LessonSerializer), timezone.now()
-        sensor, activity = given["sensor"], given["activity"]
-        if sensor not in labels.lesson_sensors(room):
-            raise InputError(f"{sensor} is not of this room, nor a spare.")
-        if activity and activity not in labels.teachable(sensor):
-            raise InputError(f"{sensor} cannot be taught that.")
-        if given["undo"]:
-            labels.take_back_lesson(sensor, room, by=self.user)
-        else:
-            labels.teach(sensor, room, activity, by=self.user, now=now)
-        if given["train"]:
-            scheduling.ask_for_room(room, sensor.signal, by=self.user, now=now)
+        room, given = self.get_object(), self.given(LessonSerializer)
+        labelling.teach(room, **given, by=self.user, now=timezone.now())
         return Response(status=204)
 
 
@@ -156,7 +148,8 @@ class WardsViewSet(WardViewSet):
 
     def create(self, request: Request) -> Response:
         """Add a ward."""
-        return self.show(Ward.objects.create(**self.given(WardSerializer)), 201)
+        ward = wards.add_ward(**self.given(WardSerializer), by=self.user, now=timezone.now())
+        return self.show(ward, 201)
 
     @extend_schema(responses=BoardSerializer)
     @action(["GET"], detail=True, right=Right.VIEW_BOARD)
@@ -194,14 +187,14 @@ class WardsViewSet(WardViewSet):
             for name, value in self.given(ScheduleSerializer, partial=True).items():
                 setattr(schedule, name, value)
             schedule.clean_fields()
-            scheduling.save_schedule(schedule, now=timezone.now())
+            training.save_schedule(schedule, by=self.user, now=timezone.now())
         return Response(ScheduleSerializer(schedule).data)
 
     @extend_schema(request=None, responses={202: None})
     @action(["POST"], detail=True)
     def train(self, request: Request, pk: str) -> Response:
         """Train now, wherever the ward has labels."""
-        scheduling.ask_for_all(self.get_object(), by=self.user, now=timezone.now())
+        training.train_all(self.get_object(), by=self.user, now=timezone.now())
         return Response(status=202)
 
     @extend_schema(request=ListSerializer, responses=ImportedSerializer)

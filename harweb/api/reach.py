@@ -51,17 +51,17 @@ class ContactViewSet(DestroyModelMixin, ReachViewSet):
 
     def create(self, request: Request) -> Response:
         contact = Contact(**self.given(ContactSerializer))
-        escalation.add_contact(contact, now=timezone.now())
+        escalation.add_contact(contact, by=self.user, now=timezone.now())
         return self.show(contact, 201)
 
     def perform_destroy(self, instance: Any) -> None:
-        escalation.remove_contact(instance)
+        escalation.remove_contact(instance, by=self.user, now=timezone.now())
 
     @extend_schema(request=None, responses={202: MessageSerializer})
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send them a test."""
-        message = delivery.queue_test(self.get_object(), now=timezone.now())
+        message = delivery.queue_test(self.get_object(), by=self.user, now=timezone.now())
         return Response(MessageSerializer(message).data, 202)
 
 

@@ -18,11 +18,11 @@ from devices.models import Room, Ward, signal_choices
 from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import IdFilter, InWardFilter
-from harweb.push import refresh_on_commit
+from harweb.training import actions
 from pipeline.errors import InputError
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
-from recognition import comparing, discovery, registry, scheduling, uploads
+from recognition import comparing, discovery
 from recognition.models import Deployment, ImportedRecording, ModelVersion, TrainingRun
 
 
@@ -107,21 +107,21 @@ class ModelViewSet(RegistryViewSet):
     def upload(self, request: Request) -> Response:
         """Store a bundle's models. Nothing changes on the ward until one is promoted."""
         given = self.given(BundleSerializer)
-        file, ward = given["bundle"], self.about(given["ward"])
-        added = uploads.add_bundle(file.read(), file.name, ward, given["room"], now=timezone.now())
+        file, ward, room = given["bundle"], given["ward"], given["room"]
+        added = actions.add_bundle(file, ward, room, by=self.user, now=timezone.now())
         return Response(VersionsSerializer({"results": added}).data, 201)
 
     @extend_schema(request=RoomsSerializer)
     @action(["POST"], detail=True)
     def promote(self, request: Request, pk: str) -> Response:
         """Put it in force in these rooms."""
-        return self._deploy(registry.promote)
+        return self._deploy(actions.promote)
 
     @extend_schema(request=RoomsSerializer)
     @action(["POST"], detail=True)
     def shadow(self, request: Request, pk: str) -> Response:
         """Run it beside the model in force, where it raises no alert."""
-        return self._deploy(registry.shadow)
+        return self._deploy(actions.shadow)
 
     @extend_schema(request=RivalSerializer, responses=ComparisonSerializer)
     @action(["POST"], detail=True)
@@ -140,12 +140,12 @@ class ModelViewSet(RegistryViewSet):
         version, names = self.get_object(), self.given(NamesSerializer)["names"]
         if not names or names.keys() != version.trained_on.get("examples", {}).keys():
             raise InputError("Name each state that is in trained_on.examples, and no other.")
-        return self.show(discovery.name_states(version, names, now=timezone.now()), 201)
+        named = actions.name_states(version, names, by=self.user, now=timezone.now())
+        return self.show(named, 201)
 
     def _deploy(self, how: Any) -> Response:
         version = self.get_object()
         how(version, **self.given(RoomsSerializer), by=self.user, now=timezone.now())
-        refresh_on_commit([version.ward_id])
         return self.show(version)
 
     @extend_schema(responses={(200, "application/zip"): bytes})
@@ -173,8 +173,7 @@ class DeploymentViewSet(RegistryViewSet):
     @action(["POST"], detail=True)
     def end(self, request: Request, pk: str) -> Response:
         """Roll back to what it replaced."""
-        registry.roll_back(deployment := self.get_object(), by=self.user, now=timezone.now())
-        refresh_on_commit([deployment.room.ward_id])
+        actions.roll_back(deployment := self.get_object(), by=self.user, now=timezone.now())
         return self.show(deployment)
 
 
@@ -208,7 +207,7 @@ class RunViewSet(RegistryViewSet):
     @extend_schema(request=AskSerializer)
     def create(self, request: Request) -> Response:
         """Ask for a run of one method."""
-        run = scheduling.ask(**self.given(AskSerializer), by=self.user, now=timezone.now())
+        run = actions.train(**self.given(AskSerializer), by=self.user, now=timezone.now())
         return self.show(run, 201)
 
 
@@ -243,8 +242,12 @@ class RecordingViewSet(DestroyModelMixin, RegistryViewSet):
     def create(self, request: Request) -> Response:
         """Import files, or zips of them: all or none."""
         given = self.given(RecordingsSerializer)
-        options, ward = dict(o.split("=", 1) for o in given["options"]), self.about(given["ward"])
-        added = uploads.add_recordings(
-            given["files"], given["format"], options, ward, given["room"], now=timezone.now()
+        options = dict(option.split("=", 1) for option in given["options"])
+        place = given["ward"], given["room"]
+        added = actions.add_recordings(
+            given["files"], given["format"], options, *place, by=self.user, now=timezone.now()
         )
         return Response({"added": added}, 201)
+
+    def perform_destroy(self, instance: Any) -> None:
+        actions.remove_recording(instance, by=self.user, now=timezone.now())

@@ -29,7 +29,8 @@ from harweb.records.agreements import record_agreement
 from harweb.reports.layers import day_bounds
 from harweb.reports.sheets import LargeDownload
 from harweb.reports.timeline import timelines
-from recognition import discovery, labels
+from harweb.training import actions as training
+from harweb.training import labelling
 from recognition.models import Agreement, Resident, Stay
 
 CARE, MANAGE, RECORDS = Right.GIVE_CARE, Right.MANAGE_WARD, Right.KEEP_RECORDS
@@ -106,14 +107,16 @@ class ResidentViewSet(WardViewSet):
     def create(self, request: Request) -> Response:
         """Admit a resident."""
         given = {"at": timezone.now()} | self.given(AdmissionSerializer)
-        return self.show(admissions.admit(**given), 201)
+        return self.show(admissions.admit(**given, by=self.user), 201)
 
     @extend_schema(request=NameSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change their name or external id."""
         resident = self.get_object()
         known = {"name": resident.name, "external_id": resident.external_id}
-        admissions.rename(resident, **known | self.given(NameSerializer, partial=True))
+        admissions.rename(
+            resident, **known | self.given(NameSerializer, partial=True), by=self.user
+        )
         return self.show(resident)
 
     @extend_schema(request=MoveSerializer)
@@ -121,14 +124,14 @@ class ResidentViewSet(WardViewSet):
     def move(self, request: Request, pk: str) -> Response:
         """Move them, or admit them again."""
         resident = self.get_object()
-        admissions.move(resident, **self.given(MoveSerializer), now=timezone.now())
+        admissions.move(resident, **self.given(MoveSerializer), by=self.user, now=timezone.now())
         return self.show(resident)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def discharge(self, request: Request, pk: str) -> Response:
         """End their stay, and free their sensors."""
-        admissions.discharge(resident := self.get_object(), now=timezone.now())
+        admissions.discharge(resident := self.get_object(), by=self.user, now=timezone.now())
         return self.show(resident)
 
     @extend_schema(request=HandOutSerializer, responses={201: care.AssignmentSerializer})
@@ -136,7 +139,7 @@ class ResidentViewSet(WardViewSet):
     def assign(self, request: Request, pk: str) -> Response:
         """Give them a sensor."""
         resident, given = self.get_object(), {"at": timezone.now()} | self.given(HandOutSerializer)
-        assignment = admissions.assign_sensor(resident, **given)
+        assignment = admissions.assign_sensor(resident, **given, by=self.user)
         return Response(care.AssignmentSerializer(assignment).data, 201)
 
     @extend_schema(request=care.PlanSerializer, responses=care.PlanSerializer)
@@ -190,7 +193,7 @@ class ResidentViewSet(WardViewSet):
     def correct(self, request: Request, pk: str) -> Response:
         """Say what they were really doing."""
         resident, given = self.get_object(), self.given(care.CorrectSerializer)
-        labels.correct(resident, **given, by=self.user, now=timezone.now())
+        labelling.correct(resident, **given, by=self.user, now=timezone.now())
         return Response(status=204)
 
     @extend_schema(request=care.AgreementSerializer, responses={201: care.AgreementSerializer})
@@ -205,7 +208,7 @@ class ResidentViewSet(WardViewSet):
     @action(["POST"], detail=True, url_path="find-states")
     def find_states(self, request: Request, pk: str) -> Response:
         """Ask for a run that finds states in their unlabelled days."""
-        run = discovery.ask(self.get_object(), by=self.user, now=timezone.now())
+        run = training.find_states(self.get_object(), by=self.user, now=timezone.now())
         return Response(RunSerializer(run).data, 201)
 
     @extend_schema(parameters=[WhichDaySerializer], responses=TimelineSerializer)

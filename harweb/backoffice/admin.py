@@ -7,16 +7,46 @@ from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.utils import timezone
 
 from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import User
-from harweb.faults.actions import SETTINGS
+from harweb.faults import actions as upkeep
 from harweb.integrations.models import AllowedNetwork
+from harweb.records import audit
 
 admin.site.site_header = admin.site.site_title = "harweb setup"
 admin.site.index_title = "Wards, devices and accounts"
 admin.site.unregister(Group)
+
+
+class Audited(admin.ModelAdmin[Any]):
+    """Setup is Django's own, so its entries are written where Django writes its history."""
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        _audit(request, f"Added the {self.opts.verbose_name} {_name(obj)}", obj)
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        entry = super().log_change(request, obj, message)
+        what = f"Changed the {self.opts.verbose_name} {_name(obj)}"
+        _audit(request, f"{what}. {entry.get_change_message()}", obj)
+        return entry
+
+    def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
+        for obj in queryset:
+            _audit(request, f"Deleted the {self.opts.verbose_name} {_name(obj)}", obj)
+        return super().log_deletions(request, queryset)
+
+
+def _name(thing: Any) -> str:
+    return thing.username if isinstance(thing, User) else str(thing)
+
+
+def _audit(request: Any, text: str, about: Any) -> None:
+    kind = audit.Kind.ACCESS if isinstance(about, User) else audit.Kind.CHANGE
+    audit.record(kind, f"Setup: {text}", about, by=request.user, now=timezone.now())
 
 
 class RoomInline(admin.TabularInline[Room, Ward]):
@@ -24,16 +54,16 @@ class RoomInline(admin.TabularInline[Room, Ward]):
 
 
 @admin.register(Ward)
-class WardAdmin(admin.ModelAdmin[Ward]):
+class WardAdmin(Audited):
     inlines = [RoomInline]
 
 
 @admin.register(Listener, Circuit, Sensor)
-class DeviceAdmin(admin.ModelAdmin[Any]):
+class DeviceAdmin(Audited):
     """Only for deleting a mistake. Devices' own pages check each change, and keep its history."""
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return [name for name in SETTINGS[str(self.opts.model_name)] if name != "password"]
+        return [name for name in upkeep.SETTINGS[str(self.opts.model_name)] if name != "password"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -48,9 +78,9 @@ class GatewayAdmin(DeviceAdmin):
     actions = ["revoke_key"]
 
     @admin.action(description="Revoke the key")
-    def revoke_key(self, request: HttpRequest, gateways: QuerySet[Gateway]) -> None:
+    def revoke_key(self, request: Any, gateways: QuerySet[Gateway]) -> None:
         for gateway in gateways:
-            gateway.revoke_key()
+            upkeep.revoke_key(gateway, by=request.user, now=timezone.now())
 
 
 class MembershipInline(admin.TabularInline[Membership, User]):
@@ -59,7 +89,7 @@ class MembershipInline(admin.TabularInline[Membership, User]):
 
 
 @admin.register(User)
-class StaffAdmin(UserAdmin[User]):
+class StaffAdmin(Audited, UserAdmin[User]):
     list_display = ["username", "first_name", "last_name", "role", "is_active"]
     list_filter = ["role", "is_active"]
     inlines = [MembershipInline]
@@ -73,5 +103,5 @@ class StaffAdmin(UserAdmin[User]):
 
 
 @admin.register(AllowedNetwork)
-class AllowedNetworkAdmin(admin.ModelAdmin[AllowedNetwork]):
+class AllowedNetworkAdmin(Audited):
     list_display = ["network", "reason"]

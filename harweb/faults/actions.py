@@ -24,6 +24,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.states import WrongMoveError
 from harweb.monitoring import admissions
 from harweb.push import refresh_on_commit
+from harweb.records import audit
 from pipeline.errors import InputError
 
 MOST_MAINTENANCE_MINUTES = 240
@@ -56,8 +57,13 @@ SETTINGS = {
 }
 
 
-def _log(device: Device, text: str, by: User, now: datetime, fault: Fault | None = None) -> None:
-    LogEntry.objects.create(**about(device), fault=fault, text=text, by=by, at=now)
+def log(
+    device: Device, text: str, by: User, now: datetime, fault: Fault | None = None, note: str = ""
+) -> None:
+    """Write the device's history, and the audit log without the note, which may name anyone."""
+    line = f"{text}. {note}" if note else text
+    LogEntry.objects.create(**about(device), fault=fault, text=line, by=by, at=now)
+    audit.change(f"{device}: {text}", fault or device, by=by, now=now)
 
 
 @transaction.atomic
@@ -69,9 +75,9 @@ def save_device(
         _change(device, password_given, by, now)
         return None
     device.save()
-    _log(device, "Enrolled", by, now)
+    log(device, "Enrolled", by, now)
     if isinstance(device, Sensor):
-        _fix_in_room(device, now)
+        _fix_in_room(device, by, now)
     return device.issue_key() if isinstance(device, Gateway) else None
 
 
@@ -81,9 +87,9 @@ def _change(device: Device, password_given: bool, by: User, now: datetime) -> No
     if not (changed := [name for name in names if getattr(old, name) != getattr(device, name)]):
         return
     device.save(update_fields=changed)
-    _log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
+    log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
     if isinstance(device, Sensor):
-        _sensor_changed(device, set(changed), now)
+        _sensor_changed(device, set(changed), by, now)
     elif isinstance(device, Listener):
         _listener_changed(device, set(changed), password_given, now)
     elif isinstance(device, Circuit) and {"meter", "listener", "address", "channels"} & {*changed}:
@@ -91,13 +97,13 @@ def _change(device: Device, password_given: bool, by: User, now: datetime) -> No
         Circuit.objects.filter(pk=device.pk).update(seen_at=None, **unheard)
 
 
-def _sensor_changed(sensor: Sensor, changed: set[str], now: datetime) -> None:
+def _sensor_changed(sensor: Sensor, changed: set[str], by: User, now: datetime) -> None:
     if "signal" in changed:
         raise InputError("A sensor's signal cannot change, since its stored readings have it.")
     if "room" in changed:
         if sensor.assignments.filter(ended_at=None).exists():
             raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
-        _fix_in_room(sensor, now)
+        _fix_in_room(sensor, by, now)
 
 
 def _listener_changed(
@@ -111,25 +117,31 @@ def _listener_changed(
     Listener.objects.filter(pk=listener.pk).update(ok_at=now)
 
 
-def _fix_in_room(sensor: Sensor, now: datetime) -> None:
+def _fix_in_room(sensor: Sensor, by: User, now: datetime) -> None:
     """From now on a radar speaks for whoever has its room to themselves."""
     if sensor.room and not sensor.retired_at:
         sensor.fixed_at = now
         sensor.save(update_fields=["fixed_at"])
         if len(stays := sensor.room.stays.filter(ended_at=None)) == 1:
-            admissions.assign_sensor(stays[0].resident, sensor, at=now)
+            admissions.assign_sensor(stays[0].resident, sensor, at=now, by=by)
 
 
 @transaction.atomic
 def rotate_key(gateway: Gateway, *, by: User, now: datetime) -> str:
-    _log(gateway, "Key replaced", by, now)
+    log(gateway, "Key replaced", by, now)
     return gateway.issue_key()
+
+
+@transaction.atomic
+def revoke_key(gateway: Gateway, *, by: User, now: datetime) -> None:
+    log(gateway, "Key revoked", by, now)
+    gateway.revoke_key()
 
 
 @transaction.atomic
 def swap_gateway(gateway: Gateway, label: str, *, by: User, now: datetime) -> str:
     """New hardware takes the gateway's place and sensors. The old one's key stops working."""
-    _log(gateway, f"Swapped for {label}, with a new key", by, now)
+    log(gateway, f"Swapped for {label}, with a new key", by, now)
     return gateway.issue_key()
 
 
@@ -151,10 +163,10 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
         raise InputError(f"{old} has already been taken out of use.")
     new.save()
     for given in old.assignments.filter(ended_at=None):
-        admissions.take_back(given, now=now)
-        admissions.assign_sensor(given.resident, new, at=now)
-    _log(old, f"Swapped for {new.serial}", by, now)
-    _log(new, f"Took the place of {old.serial}", by, now)
+        admissions.take_back(given, now=now, by=by)
+        admissions.assign_sensor(given.resident, new, at=now, by=by)
+    log(old, f"Swapped for {new.serial}", by, now)
+    log(new, f"Took the place of {old.serial}", by, now)
     return new
 
 
@@ -163,7 +175,7 @@ def retire_sensor(sensor: Sensor, *, by: User, now: datetime) -> None:
     if sensor.assignments.filter(ended_at=None).exists():
         raise InputError("It is assigned to a resident. Swap it, or ask a nurse to take it back.")
     if Sensor.objects.filter(pk=sensor.pk, retired_at=None).update(retired_at=now):
-        _log(sensor, "Taken out of use", by, now)
+        log(sensor, "Taken out of use", by, now)
 
 
 @transaction.atomic
@@ -174,7 +186,7 @@ def start_maintenance(
         raise InputError(f"Maintenance can last from 1 to {MOST_MAINTENANCE_MINUTES} minutes.")
     where = about(device)
     Maintenance.objects.filter(**where, ends_at__gt=now).update(ends_at=now)
-    _log(device, f"Maintenance for {minutes} min. {note}".strip(), by, now)
+    log(device, f"Maintenance for {minutes} min", by, now, note=note)
     refresh_on_commit([where["ward_id"]])
     return Maintenance.objects.create(
         **where, note=note, by=by, started_at=now, ends_at=now + timedelta(minutes=minutes)
@@ -184,7 +196,7 @@ def start_maintenance(
 @transaction.atomic
 def end_maintenance(maintenance: Maintenance, *, by: User, now: datetime) -> None:
     if Maintenance.objects.filter(pk=maintenance.pk, ends_at__gt=now).update(ends_at=now):
-        _log(maintenance.device, "Maintenance ended", by, now)
+        log(maintenance.device, "Maintenance ended", by, now)
         refresh_on_commit([maintenance.ward_id])
 
 
@@ -203,11 +215,13 @@ def assignable(fault: Fault, by: User) -> QuerySet[User]:
 def assign_fault(fault: Fault, to: User | None, *, by: User, now: datetime) -> None:
     lock_wards([fault.ward_id])
     Fault.objects.filter(pk=fault.pk).update(assigned_to=to)
-    _log(fault.device, f"Assigned to {to or 'nobody'}", by, now, fault)
+    log(fault.device, f"Assigned to {to or 'nobody'}", by, now, fault)
 
 
+@transaction.atomic
 def note_fault(fault: Fault, text: str, *, by: User, now: datetime) -> None:
-    _log(fault.device, text, by, now, fault)
+    LogEntry.objects.create(**about(fault.device), fault=fault, text=text, by=by, at=now)
+    audit.change(f"{fault.device}: Noted", fault, by=by, now=now)
 
 
 @transaction.atomic
@@ -220,4 +234,4 @@ def close_fault(fault: Fault, note: str, *, by: User, now: datetime) -> None:
         raise WrongMoveError("This fault is still going on. It can be closed once it is over.")
     fault.closed_at = now
     fault.save(update_fields=["closed_at"])
-    _log(fault.device, f"Closed. {note}".strip(), by, now, fault)
+    log(fault.device, "Closed", by, now, fault, note)

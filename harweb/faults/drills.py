@@ -7,10 +7,11 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 
-from devices.models import Commissioning, LogEntry, Room, Sensor, about
+from devices.models import Commissioning, Room, Sensor
 from devices.readings import samples_between, usable_batches
 from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
+from harweb.faults.actions import log
 from pipeline.activities import NO_ACTIVITY, UNKNOWN
 from pipeline.errors import InputError
 from pipeline.recording import US_PER_S
@@ -40,7 +41,7 @@ def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioni
     if sensor not in sensors_for(room):
         raise InputError(f"{sensor} does not cover {room}.")
     sensor.drills.filter(ends_at__gt=now).update(ends_at=now)
-    LogEntry.objects.create(**about(sensor), text=f"Drill started in {room}", by=by, at=now)
+    log(sensor, f"Drill started in {room}", by, now)
     return sensor.drills.create(room=room, by=by, started_at=now, ends_at=now + LASTS)
 
 
@@ -60,12 +61,14 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
     drill.save()
     verdict = "passed" if result["passed"] else "failed"
     text = f"Drill in {drill.room}: {spot} {verdict}. {result['detail']}"
-    LogEntry.objects.create(**about(drill.sensor), text=text, by=by, at=now)
+    log(drill.sensor, text, by, now)
     return drill
 
 
-def finish(drill: Commissioning, *, now: datetime) -> None:
-    Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now)
+@transaction.atomic
+def finish(drill: Commissioning, *, by: User, now: datetime) -> None:
+    if Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now):
+        log(drill.sensor, f"Drill in {drill.room} ended", by, now)
 
 
 def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:

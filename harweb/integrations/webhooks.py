@@ -6,22 +6,35 @@ from threading import Thread
 
 import msgspec
 import standardwebhooks
+from django.db import transaction
 from django.utils import timezone
 
 from harweb import outbound, outbox
+from harweb.accounts.models import User
 from harweb.integrations.models import Webhook, WebhookDelivery
+from harweb.records import audit
 
 logger = logging.getLogger(__name__)
 
 RETRY_AFTER_S = (1, 2, 5, 10, 30, 60)
 
 
-def add(webhook: Webhook) -> None:
+@transaction.atomic
+def add(webhook: Webhook, *, by: User, now: datetime) -> None:
     outbound.check_url(webhook.url)
     webhook.save()
+    audit.change(f"Added the webhook {webhook}, to {webhook.host}", webhook, by=by, now=now)
 
 
-def queue_test(webhook: Webhook, *, now: datetime) -> WebhookDelivery:
+@transaction.atomic
+def remove(webhook: Webhook, *, by: User, now: datetime) -> None:
+    audit.change(f"Removed the webhook {webhook}", webhook, by=by, now=now)
+    webhook.delete()
+
+
+@transaction.atomic
+def queue_test(webhook: Webhook, *, now: datetime, by: User | None = None) -> WebhookDelivery:
+    audit.change(f"Sent a test to the webhook {webhook}", webhook, by=by, now=now)
     data = {"ward": webhook.ward_id}
     payload = {"id": None, "type": "test", "timestamp": now.isoformat(), "data": data}
     return webhook.deliveries.create(payload=payload, created_at=now, try_at=now)

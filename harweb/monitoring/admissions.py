@@ -7,12 +7,14 @@ from django.db.models import Q
 from django.utils import timezone
 
 from devices.models import Room, Sensor
+from harweb.accounts.models import User
 from harweb.alerts import escalation, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.integrations import feed
 from harweb.push import refresh_on_commit
+from harweb.records import audit
 from pipeline.errors import InputError
 from recognition import actions
 from recognition.models import Assignment, Resident
@@ -20,19 +22,39 @@ from recognition.models import Assignment, Resident
 
 @transaction.atomic
 def admit(
-    name: str, room: Room, *, at: datetime, external_id: str = "", simulated: bool = False
+    name: str,
+    room: Room,
+    *,
+    at: datetime,
+    external_id: str = "",
+    simulated: bool = False,
+    by: User | None = None,
 ) -> Resident:
     resident = Resident(ward=room.ward, simulated=simulated)
-    rename(resident, name, external_id)
+    _set_name(resident, name, external_id)
     actions.start_stay(resident, room, at=at)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
     _end_spells_of_shared(room, timezone.now())
+    audit.change(
+        f"Admitted a resident to {room}, {_since(at)}", resident, by=by, now=timezone.now()
+    )
     refresh_on_commit([room.ward_id])
     return resident
 
 
+def _since(at: datetime) -> str:
+    return f"from {timezone.localtime(at):%Y-%m-%d %H:%M}"
+
+
 @transaction.atomic
-def rename(resident: Resident, name: str, external_id: str) -> None:
+def rename(resident: Resident, name: str, external_id: str, *, by: User | None = None) -> None:
+    differs = {"name": name != resident.name, "ID": external_id != resident.external_id}
+    if changed := " and ".join(part for part in differs if differs[part]):
+        _set_name(resident, name, external_id)
+        audit.change(f"Changed a resident's {changed}", resident, by=by, now=timezone.now())
+
+
+def _set_name(resident: Resident, name: str, external_id: str) -> None:
     resident.name, resident.external_id = name, external_id
     try:
         resident.save(update_fields=["name", "external_id"] if resident.pk else None)
@@ -42,10 +64,15 @@ def rename(resident: Resident, name: str, external_id: str) -> None:
 
 
 @transaction.atomic
-def move(resident: Resident, room: Room, *, now: datetime) -> None:
+def move(resident: Resident, room: Room, *, now: datetime, by: User | None = None) -> None:
     """Move a resident, or admit again one who was discharged."""
     wards = {resident.ward_id, room.ward_id}
+    if (left := resident.stay) and resident.ward_id != room.ward_id:
+        # This one stays in the old ward's log.
+        audit.change(f"Moved a resident out of {left.room}", resident, by=by, now=now)
     actions.start_stay(resident, room, at=now)
+    verb = "Moved a resident" if left else "Admitted a resident again"
+    audit.change(f"{verb} to {room}", resident, by=by, now=now)
     lock_wards(wards)
     # Being unmonitored goes with them; what the old room's models saw does not.
     _end_spells(resident, ~Q(sensor=None), now)
@@ -66,21 +93,28 @@ def move(resident: Resident, room: Room, *, now: datetime) -> None:
 
 
 @transaction.atomic
-def discharge(resident: Resident, *, now: datetime) -> None:
+def discharge(resident: Resident, *, now: datetime, by: User | None = None) -> None:
     actions.end_stay(resident, at=now)
+    audit.change("Discharged a resident", resident, by=by, now=now)
     feed.announce("discharged", resident, resident.ward_id, now=now)
     _end_spells(resident, Q(), now)
 
 
 @transaction.atomic
-def assign_sensor(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
+def assign_sensor(
+    resident: Resident, sensor: Sensor, *, at: datetime, by: User | None = None
+) -> Assignment:
     refresh_on_commit([resident.ward_id])
-    return actions.assign(resident, sensor, at=at)
+    assignment = actions.assign(resident, sensor, at=at)
+    audit.change(f"Assigned {sensor}, {_since(at)}", assignment, by=by, now=timezone.now())
+    return assignment
 
 
 @transaction.atomic
-def take_back(assignment: Assignment, *, now: datetime) -> None:
+def take_back(assignment: Assignment, *, now: datetime, by: User | None = None) -> None:
     actions.lock(assignment.resident)
+    if Assignment.objects.filter(pk=assignment.pk, ended_at=None).exists():
+        audit.change(f"Took back {assignment.sensor}", assignment, by=by, now=now)
     actions.end_assignments(Assignment.objects.filter(pk=assignment.pk), at=now)
     _end_spells(assignment.resident, Q(sensor=assignment.sensor_id), now)
 

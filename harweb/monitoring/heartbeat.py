@@ -9,20 +9,25 @@ from django.utils import timezone
 
 from devices.models import Ward
 from harweb import outbound, outbox
+from harweb.accounts.models import User
 from harweb.integrations.models import Heartbeat
 from harweb.monitoring import health
+from harweb.records import audit
 
 # Twice in the minute that healthchecks and Uptime Kuma are usually told to expect.
 EVERY = timedelta(seconds=30)
 
 
 @transaction.atomic
-def set_address(url: str) -> None:
+def set_address(url: str, *, by: User | None, now: datetime) -> None:
     """Replace the address. An empty one stops the heartbeat."""
-    Heartbeat.objects.all().delete()
+    had_one, _ = Heartbeat.objects.all().delete()
     if url:
         outbound.check_url(url)
-        Heartbeat.objects.create(url=url)
+        host = Heartbeat.objects.create(url=url).host
+        audit.change(f"Set the heartbeat to call {host}", by=by, now=now)
+    elif had_one:
+        audit.change("Stopped the heartbeat", by=by, now=now)
 
 
 def send_due(*, now: datetime) -> list[Thread]:

@@ -50,6 +50,11 @@ def record(
     )
 
 
+def change(text: str, about: Model | None = None, *, by: User | None, now: datetime) -> None:
+    """Add the entry for a change, in the transaction of the verb that makes it."""
+    record(Kind.CHANGE, text, about, by=by, now=now)
+
+
 def record_view(text: str, about: Model | None, *, by: User) -> None:
     now = timezone.now()
     lately = AuditEntry.objects.filter(resident=resident_id(about), at__gt=now - ONE_LOOK)
@@ -70,6 +75,10 @@ def resident_id(about: Model | None) -> int | None:
 def _ward_id(about: Model) -> int | None:
     if about._meta.model_name == "ward":
         return int(about.pk)
+    # Their labels and timeline may be from rooms of a ward that they have left. An alert is not
+    # only theirs: it is also the ward's that had to answer it.
+    if about._meta.model_name != "alert" and (resident := resident_id(about)):
+        return Resident.objects.filter(pk=resident).values_list("ward", flat=True).first()
     *steps, last = getattr(about, "ward_path", "ward").split("__")
     owner: Any = about
     for step in steps:

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Model
 
 from devices.models import Room, Sensor, Ward
+from harweb.access.wards import add_room
 from harweb.accounts.models import User
 from harweb.faults.actions import save_device
 from harweb.monitoring import admissions
@@ -48,8 +49,9 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
     elif wrong := next((line for line in lines if line.problem), None):
         raise InputError(f"Nothing was imported. {wrong.where}: {wrong.problem}")
     else:
-        text = f"Imported a list: {sum(bool(line.changes) for line in lines)} rows changed"
-        audit.record(audit.Kind.CHANGE, text, ward, by=by, now=now)
+        changed = sum(bool(line.changes) for line in lines)
+        text = f"Imported a list: {changed} of {len(lines)} rows made the changes just before this"
+        audit.change(text, ward, by=by, now=now)
     return lines
 
 
@@ -79,8 +81,8 @@ class _Importer:
         name, resident = _room_name(row.room), None
         room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
         if name and not room:
-            _check(room := Room(ward=self.ward, name=name))
-            room.save()
+            _check(Room(ward=self.ward, name=name))
+            room = add_room(self.ward, name, by=self.by, now=self.now)
             self.rooms[name.casefold()] = room.pk
             yield f"Add {room}"
         if row.name or row.id or row.admitted:
@@ -131,10 +133,10 @@ class _Importer:
         changes = [f"Give them the ID {row.id}"] * (not resident.external_id)
         changes += [f"Rename from {resident.name}"] * (resident.name != name)
         if changes:
-            admissions.rename(resident, name, resident.external_id or row.id)
+            admissions.rename(resident, name, resident.external_id or row.id, by=self.by)
         # An old list must not bring back someone who has left.
         if room and (stay := resident.stay) and stay.room != room:
-            admissions.move(resident, room, now=self.now)
+            admissions.move(resident, room, by=self.by, now=self.now)
             changes.append(f"Move from {stay.room} to {room}")
         return resident, changes
 
@@ -143,7 +145,7 @@ class _Importer:
             raise InputError("The room is missing.")
         if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
             raise InputError(f"The date {row.admitted} is in the future.")
-        resident = admissions.admit(row.name, room, at=at, external_id=row.id)
+        resident = admissions.admit(row.name, room, at=at, external_id=row.id, by=self.by)
         return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]
 
     def _sensor(self, row: Row, room: Room | None, stay: Stay | None) -> Iterator[str]:
@@ -163,7 +165,7 @@ class _Importer:
             and sensor.is_worn
             and not sensor.assignments.filter(resident=stay.resident_id, ended_at=None)
         ):
-            admissions.assign_sensor(stay.resident, sensor, at=self.now)
+            admissions.assign_sensor(stay.resident, sensor, at=self.now, by=self.by)
             yield f"Give them {sensor}"
 
     def _enrol(self, row: Row, signal: str | None, room: Room | None) -> Sensor:

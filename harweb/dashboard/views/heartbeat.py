@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from harweb.access.rights import Right, rights_of
@@ -27,12 +28,12 @@ def page(request: Request) -> HttpResponse:
     if Right.ADMINISTER not in rights_of(request.user):
         raise PermissionDenied
     if "stop" in request.POST:
-        heartbeat.set_address("")
+        heartbeat.set_address("", by=request.user, now=timezone.now())
         return redirect("heartbeat")
     form = HeartbeatForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            heartbeat.set_address(form.cleaned_data["url"])
+            heartbeat.set_address(form.cleaned_data["url"], by=request.user, now=timezone.now())
             messages.success(request, "Saved. Check that the other service hears it.")
             return redirect("heartbeat")
     context = {"form": form, "heartbeat": Heartbeat.objects.first()}

@@ -85,7 +85,7 @@ def rename(request: Request, resident_id: int) -> HttpResponse:
     form = RenameForm(request.POST or None, initial=known)
     if form.is_valid():
         with refusals_on(form):
-            admissions.rename(resident, **form.cleaned_data)
+            admissions.rename(resident, **form.cleaned_data, by=request.user)
             return redirect("agreement", resident.pk)
     return render(
         request, "form_page.html", {"title": "Name and ID", "form": form, "button": "Save"}

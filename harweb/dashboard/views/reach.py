@@ -67,7 +67,7 @@ def add_contact(request: Request, ward_id: int) -> HttpResponse:
     form = ContactForm(request.POST or None, instance=Contact(ward=ward))
     if form.is_valid():
         form.instance.after_s = round(form.cleaned_data["minutes"] * 60)
-        escalation.add_contact(form.instance, now=timezone.now())
+        escalation.add_contact(form.instance, by=request.user, now=timezone.now())
         return redirect("reach", ward.pk)
     context = {"title": "Add to the escalation chain", "form": form, "button": "Add"}
     return render(request, "form_page.html", context)
@@ -76,7 +76,7 @@ def add_contact(request: Request, ward_id: int) -> HttpResponse:
 @require_POST
 def test_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
-    delivery.queue_test(contact, now=timezone.now())
+    delivery.queue_test(contact, by=request.user, now=timezone.now())
     messages.success(request, "A test is on its way. The list of messages shows how it went.")
     return redirect("reach", contact.ward_id)
 
@@ -84,7 +84,7 @@ def test_contact(request: Request, contact_id: int) -> HttpResponse:
 @require_POST
 def remove_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
-    escalation.remove_contact(contact)
+    escalation.remove_contact(contact, by=request.user, now=timezone.now())
     return redirect("reach", request.ward.pk)
 
 

@@ -16,11 +16,11 @@ from harweb.access.rights import Right
 from harweb.dashboard import scorecards, words
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
-from harweb.push import refresh_on_commit
+from harweb.training import actions
 from pipeline.methods import UNTRAINED
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, SHADOW
-from recognition import comparing, lineup, registry, shadows
+from recognition import comparing, lineup, shadows
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
 
 VERSIONS = ModelVersion.objects.select_related("room").defer("bundle")
@@ -88,9 +88,8 @@ def version(request: Request, version_id: int) -> HttpResponse:
     if form.is_valid():
         in_shadow = SHADOW in request.POST
         with refusals_on(form):
-            deploy = registry.shadow if in_shadow else registry.promote
+            deploy = actions.shadow if in_shadow else actions.promote
             deploy(model, form.cleaned_data["rooms"], by=request.user, now=now)
-            refresh_on_commit([model.ward_id])
             messages.success(
                 request, f"{model} now runs{' in shadow' * in_shadow} from the next reading."
             )
@@ -152,7 +151,6 @@ def download(request: Request, version_id: int) -> HttpResponse:
 def roll_back(request: Request, deployment_id: int) -> HttpResponse:
     deployment = find(request, Deployment.objects.all(), deployment_id, Right.MANAGE_WARD)
     with refusals_as_messages(request):
-        registry.roll_back(deployment, by=request.user, now=timezone.now())
-        refresh_on_commit([request.ward.pk])
+        actions.roll_back(deployment, by=request.user, now=timezone.now())
         messages.success(request, f"{deployment.model} no longer runs in {deployment.room}.")
     return redirect("models", request.ward.pk)

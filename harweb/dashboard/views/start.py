@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from django import forms
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -15,6 +14,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods
 
 from devices.models import Room, Sensor, Ward
+from harweb.access import wards
 from harweb.access.rights import Right, rights_of
 from harweb.accounts.models import User
 from harweb.dashboard import words
@@ -65,11 +65,7 @@ def new_ward(request: Request) -> HttpResponse:
         raise PermissionDenied
     form = WardForm(request.POST or None)
     if form.is_valid():
-        with transaction.atomic():
-            ward = form.save()
-            Room.objects.bulk_create(
-                Room(ward=ward, name=name) for name in form.cleaned_data["rooms"]
-            )
+        ward = wards.add_ward(**form.cleaned_data, by=request.user, now=timezone.now())
         return redirect("start", ward.pk)
     lead = "The next page leads you from here to the first alert."
     context = {"title": "Add a ward", "lead": lead, "form": form, "button": "Add the ward"}

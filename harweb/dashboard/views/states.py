@@ -15,6 +15,7 @@ from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
 from harweb.dashboard import charts
 from harweb.dashboard.scope import Request, find, find_resident
+from harweb.training import actions
 from pipeline.activities import in_words
 from recognition import discovery
 from recognition.models import ModelVersion
@@ -26,7 +27,7 @@ SHOWN = timedelta(seconds=8)
 @require_POST
 def find_states(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.MANAGE_WARD)
-    discovery.ask(resident, by=request.user, now=timezone.now())
+    actions.find_states(resident, by=request.user, now=timezone.now())
     return redirect("models", resident.ward_id)
 
 
@@ -39,7 +40,7 @@ def name(request: Request, version_id: int) -> HttpResponse:
     for state in sorted(examples):
         form.fields[state] = forms.ChoiceField(label=f"{in_words(state)} is", choices=NAMES)
     if form.is_valid():
-        named = discovery.name_states(version, form.cleaned_data, now=timezone.now())
+        named = actions.name_states(version, form.cleaned_data, by=request.user, now=timezone.now())
         messages.success(request, "The states are named. Promote this version to run it.")
         return redirect("model", named.pk)
     states = [(form[state], [_example(*row) for row in examples[state]]) for state in form.fields]

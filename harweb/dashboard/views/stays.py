@@ -79,7 +79,7 @@ def admit(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     form = AdmitForm(request.POST or None, [ward])
     if form.is_valid():
-        request.subject = resident = admissions.admit(**form.cleaned_data)
+        resident = admissions.admit(**form.cleaned_data, by=request.user)
         messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
         return redirect("stay", resident.pk)
     lead = "They start on the standard care plan."
@@ -97,7 +97,7 @@ def stay(request: Request, resident_id: int) -> HttpResponse:
     form = AssignForm(request.POST or None, current) if current else None
     if form and form.is_valid():
         with refusals_on(form):
-            admissions.assign_sensor(resident, **form.cleaned_data)
+            admissions.assign_sensor(resident, **form.cleaned_data, by=request.user)
             return redirect("stay", resident.pk)
     context = {
         "resident": resident,
@@ -111,7 +111,7 @@ def stay(request: Request, resident_id: int) -> HttpResponse:
 @require_POST
 def take_back(request: Request, assignment_id: int) -> HttpResponse:
     assignment = find(request, Assignment.objects.all(), assignment_id, Right.GIVE_CARE)
-    admissions.take_back(assignment, now=timezone.now())
+    admissions.take_back(assignment, by=request.user, now=timezone.now())
     return redirect("stay", assignment.resident_id)
 
 
@@ -121,7 +121,9 @@ def move(request: Request, resident_id: int) -> HttpResponse:
     form = MoveForm(request.POST or None, wards_for(request.user, Right.MANAGE_WARD))
     if form.is_valid():
         with refusals_on(form):
-            admissions.move(resident, form.cleaned_data["room"], now=timezone.now())
+            admissions.move(
+                resident, form.cleaned_data["room"], by=request.user, now=timezone.now()
+            )
             return redirect("stay", resident.pk)
     verb = "Move" if resident.stay else "Admit again"
     context = {
@@ -139,7 +141,7 @@ def discharge(request: Request, resident_id: int) -> HttpResponse:
     form = forms.Form(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with refusals_on(form):
-            admissions.discharge(resident, now=timezone.now())
+            admissions.discharge(resident, by=request.user, now=timezone.now())
             messages.success(request, f"{resident} is discharged.")
             return redirect("residents", resident.ward_id)
     context = {

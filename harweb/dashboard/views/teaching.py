@@ -14,7 +14,8 @@ from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
 from harweb.dashboard import words
 from harweb.dashboard.scope import Request, find
-from recognition import labels, scheduling
+from harweb.training import labelling
+from recognition import labels
 from recognition.models import Agreement, Correction
 
 ROUNDS_WANTED = 4
@@ -38,12 +39,9 @@ def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
         return render(request, "models/teach.html", _lesson(room, sensor, activities, now))
     if (activity := request.POST.get("activity")) not in (None, *activities):
         raise Http404
-    if "undo" in request.POST:
-        labels.take_back_lesson(sensor, room, by=request.user)
-    else:
-        labels.teach(sensor, room, activity, by=request.user, now=now)
-    if "train" in request.POST:
-        scheduling.ask_for_room(room, sensor.signal, by=request.user, now=now)
+    undo, train = "undo" in request.POST, "train" in request.POST
+    labelling.teach(room, sensor, activity, undo, train, by=request.user, now=now)
+    if train:
         messages.success(
             request, "Training has started. A manager promotes the result under Models."
         )

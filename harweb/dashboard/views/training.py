@@ -14,9 +14,9 @@ from devices.models import Ward, signal_choices
 from harweb.access.rights import Right
 from harweb.dashboard.forms import RoomField, clock_input, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.training import actions
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
-from recognition import scheduling, uploads
 from recognition.models import ImportedRecording, Schedule
 
 
@@ -78,7 +78,7 @@ class ScheduleForm(forms.ModelForm[Schedule]):
 @require_POST
 def train_now(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
-    scheduling.ask_for_all(ward, by=request.user, now=timezone.now())
+    actions.train_all(ward, by=request.user, now=timezone.now())
     return redirect("models", ward.pk)
 
 
@@ -88,7 +88,7 @@ def train_method(request: Request, ward_id: int) -> HttpResponse:
     form = RunForm(request, ward)
     if form.is_valid():
         with refusals_on(form):
-            scheduling.ask(ward, **form.cleaned_data, by=request.user, now=timezone.now())
+            actions.train(ward, **form.cleaned_data, by=request.user, now=timezone.now())
             return redirect("models", ward.pk)
     context = {"title": "Train another method", "form": form, "button": "Train"}
     return render(request, "form_page.html", context)
@@ -100,7 +100,7 @@ def schedule(request: Request, ward_id: int) -> HttpResponse:
     current = Schedule.of(ward)
     form = ScheduleForm(request.POST or None, instance=current)
     if form.is_valid():
-        scheduling.save_schedule(current, now=timezone.now())
+        actions.save_schedule(current, by=request.user, now=timezone.now())
         return redirect("models", ward.pk)
     context = {"title": "Retraining schedule", "form": form, "button": "Save"}
     return render(request, "form_page.html", context)
@@ -113,8 +113,8 @@ def upload(request: Request, ward_id: int) -> HttpResponse:
     if form.is_valid():
         file, room = form.cleaned_data["bundle"], form.cleaned_data["room"]
         with refusals_on(form):
-            first, *others = uploads.add_bundle(
-                file.read(), file.name, ward, room, now=timezone.now()
+            first, *others = actions.add_bundle(
+                file, ward, room, by=request.user, now=timezone.now()
             )
             if not others:
                 return redirect("model", first.pk)
@@ -132,12 +132,13 @@ def recordings(request: Request, ward_id: int) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         with refusals_on(form):
-            count = uploads.add_recordings(
+            count = actions.add_recordings(
                 given["recordings"],
                 given["format"],
                 given["options"],
                 ward,
                 given["room"],
+                by=request.user,
                 now=timezone.now(),
             )
             messages.success(
@@ -150,7 +151,7 @@ def recordings(request: Request, ward_id: int) -> HttpResponse:
 
 @require_POST
 def remove_recording(request: Request, recording_id: int) -> HttpResponse:
-    find(
-        request, ImportedRecording.objects.defer("arrays"), recording_id, Right.MANAGE_WARD
-    ).delete()
+    recordings = ImportedRecording.objects.defer("arrays")
+    recording = find(request, recordings, recording_id, Right.MANAGE_WARD)
+    actions.remove_recording(recording, by=request.user, now=timezone.now())
     return redirect("recordings", request.ward.pk)

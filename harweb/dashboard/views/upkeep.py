@@ -208,7 +208,7 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
                 if (spot := request.POST.get("spot")) in own.SPOTS:
                     drills.check(own.pk, spot, by=request.user, now=now)
                 elif "finish" in request.POST:
-                    drills.finish(own, now=now)
+                    drills.finish(own, by=request.user, now=now)
         except WrongMoveError as error:
             messages.error(request, str(error))
         return redirect("drill", own.pk)

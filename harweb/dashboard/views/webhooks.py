@@ -44,7 +44,8 @@ def add(request: Request, ward_id: int) -> HttpResponse:
     ward, form = find_ward(request, ward_id, Right.MANAGE_WARD), WebhookForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            webhooks.add(webhook := Webhook(ward=ward, **form.cleaned_data))
+            webhook = Webhook(ward=ward, **form.cleaned_data)
+            webhooks.add(webhook, by=request.user, now=timezone.now())
             shown = {
                 "title": f"Signing secret: {webhook}",
                 "secret": webhook.secret,
@@ -60,12 +61,13 @@ def add(request: Request, ward_id: int) -> HttpResponse:
 @require_POST
 def test(request: Request, webhook_id: int) -> HttpResponse:
     webhook = find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD)
-    webhooks.queue_test(webhook, now=timezone.now())
+    webhooks.queue_test(webhook, by=request.user, now=timezone.now())
     messages.success(request, "A test is on its way. The log shows how it went.")
     return redirect("webhooks", webhook.ward_id)
 
 
 @require_POST
 def remove(request: Request, webhook_id: int) -> HttpResponse:
-    find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD).delete()
+    webhook = find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD)
+    webhooks.remove(webhook, by=request.user, now=timezone.now())
     return redirect("webhooks", request.ward.pk)

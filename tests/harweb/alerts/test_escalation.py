@@ -101,7 +101,7 @@ def test_a_contact_added_later_hears_of_an_alert_that_is_still_open(home):
         ward=home.ward, name="New", address="n@example.org", after_s=0
     )
 
-    escalation.add_contact(contact, now=later(60))
+    escalation.add_contact(contact, by=home.nurse, now=later(60))
 
     assert told_by(home, 60) == ["New"]
 

@@ -16,7 +16,7 @@ from tests.receiver import Receiver
 def watcher(transactional_db):
     AllowedNetwork.objects.create(network="127.0.0.1", reason="Test")
     with Receiver() as receiver:
-        heartbeat.set_address(f"{receiver.url}/api/push/s3cret?status=up")
+        heartbeat.set_address(f"{receiver.url}/api/push/s3cret?status=up", by=None, now=NIGHT)
         yield receiver
 
 

@@ -54,7 +54,7 @@ def test_a_refused_change_is_not_logged_as_made(home, client):
     client.post(reverse("move", args=[resident.pk]), {"room": resident.stay.room_id})
     client.post(reverse("resume", args=[resident.pk]))
 
-    assert not AuditEntry.objects.filter(kind__in=["change", "pause"]).exists()
+    assert not AuditEntry.objects.filter(kind__in=["change", "pause"], by__isnull=False).exists()
 
 
 def test_reading_a_resident_through_the_api_is_a_view(home, client):

@@ -206,4 +206,10 @@ def test_the_preview_changes_nothing_until_it_is_confirmed(home, client):
 
     client.post(url, {"rows": re.search(r'name="rows" value="([^"]+)"', preview)[1]})
     assert Resident.objects.count() == 2
-    assert AuditEntry.objects.get(kind="change").text == "Imported a list: 3 rows changed"
+    entries = AuditEntry.objects.filter(kind="change").order_by("pk")
+    assert entries.filter(resident__external_id="R1").first().text == (
+        "Admitted a resident to Room 1, from 2025-03-14 00:00"
+    )
+    touched = "room sensor resident assignment ward"
+    assert {entry.subject.split()[0] for entry in entries} == set(touched.split())
+    assert (len(entries), entries.filter(by=None).count()) == (11, 0)

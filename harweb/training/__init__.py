@@ -1,0 +1,1 @@
+"""What staff do to labels and models. `recognition` does the work, below the audit log."""

@@ -1,0 +1,129 @@
+"""Train models, bring them in, and put them to work."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from devices.models import Room, Ward
+from harweb.accounts.models import User
+from harweb.push import refresh_on_commit
+from harweb.records import audit
+from harweb.records.audit import Kind
+from recognition import discovery, registry, scheduling, uploads
+from recognition.models import (
+    Deployment,
+    ImportedRecording,
+    ModelVersion,
+    Resident,
+    Schedule,
+    TrainingRun,
+)
+
+
+@transaction.atomic
+def promote(version: ModelVersion, rooms: Sequence[Room], *, by: User, now: datetime) -> None:
+    registry.promote(version, rooms, by=by, now=now)
+    audit.record(Kind.PROMOTION, f"Promoted {version} in {_named(rooms)}", version, by=by, now=now)
+    refresh_on_commit([version.ward_id])
+
+
+@transaction.atomic
+def shadow(version: ModelVersion, rooms: Sequence[Room], *, by: User, now: datetime) -> None:
+    registry.shadow(version, rooms, by=by, now=now)
+    audit.change(f"Ran {version} in shadow in {_named(rooms)}", version, by=by, now=now)
+    refresh_on_commit([version.ward_id])
+
+
+def _named(rooms: Sequence[Room]) -> str:
+    return ", ".join(map(str, rooms))
+
+
+@transaction.atomic
+def roll_back(deployment: Deployment, *, by: User, now: datetime) -> None:
+    registry.roll_back(deployment, by=by, now=now)
+    text = f"Rolled back {deployment.model} in {deployment.room}"
+    audit.record(Kind.PROMOTION, text, deployment, by=by, now=now)
+    refresh_on_commit([deployment.room.ward_id])
+
+
+@transaction.atomic
+def save_schedule(schedule: Schedule, *, by: User, now: datetime) -> None:
+    scheduling.save_schedule(schedule, now=now)
+    often = f"every {schedule.every_days} days" if schedule.every_days else "never"
+    text = f"Set retraining to {often}" + ", with automatic promotion" * schedule.promotes
+    audit.change(text, schedule, by=by, now=now)
+
+
+@transaction.atomic
+def train_all(ward: Ward, *, by: User, now: datetime) -> None:
+    scheduling.ask_for_all(ward, by=by, now=now)
+    audit.change(f"Asked for training in {ward}", ward, by=by, now=now)
+
+
+@transaction.atomic
+def train(
+    ward: Ward,
+    room: Room | None,
+    signal: str,
+    method: str,
+    options: Mapping[str, str],
+    *,
+    by: User,
+    now: datetime,
+) -> TrainingRun:
+    run = scheduling.ask(ward, room, signal, method, dict(options), by=by, now=now)
+    audit.change(f"Asked for training of {method} in {room or ward}", run, by=by, now=now)
+    return run
+
+
+@transaction.atomic
+def find_states(resident: Resident, *, by: User, now: datetime) -> TrainingRun:
+    run = discovery.ask(resident, by=by, now=now)
+    audit.change("Asked for a resident's states to be found", run, by=by, now=now)
+    return run
+
+
+@transaction.atomic
+def name_states(
+    version: ModelVersion, names: Mapping[str, str], *, by: User, now: datetime
+) -> ModelVersion:
+    named = discovery.name_states(version, names, now=now)
+    audit.change(f"Named the states of {version}, which made {named}", named, by=by, now=now)
+    return named
+
+
+def add_bundle(
+    file: Any, ward: Ward, room: Room | None, *, by: User, now: datetime
+) -> list[ModelVersion]:
+    # In no transaction: checking a bundle is slow, and on SQLite would hold up ingest.
+    versions = uploads.add_bundle(file.read(), file.name, ward, room, now=now)
+    for version in versions:
+        audit.change(f"Uploaded {version}", version, by=by, now=now)
+    return versions
+
+
+@transaction.atomic
+def add_recordings(
+    files: Sequence[Any],
+    format_name: str,
+    options: Mapping[str, str],
+    ward: Ward,
+    room: Room | None,
+    *,
+    by: User,
+    now: datetime,
+) -> int:
+    count = uploads.add_recordings(files, format_name, dict(options), ward, room, now=now)
+    if count:
+        text = f"Imported {count} recordings ({format_name}) for {room or ward}"
+        audit.change(text, room or ward, by=by, now=now)
+    return count
+
+
+@transaction.atomic
+def remove_recording(recording: ImportedRecording, *, by: User, now: datetime) -> None:
+    # By number, since a file may be named after a person.
+    audit.change(f"Removed recording {recording.pk}", recording, by=by, now=now)
+    recording.delete()

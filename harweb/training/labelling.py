@@ -1,0 +1,51 @@
+"""Teach a room, and correct a timeline."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from devices.models import Room, Sensor
+from harweb.accounts.models import User
+from harweb.records import audit
+from pipeline.activities import in_words
+from pipeline.errors import InputError
+from recognition import labels, scheduling
+from recognition.models import Resident
+
+
+@transaction.atomic
+def teach(
+    room: Room,
+    sensor: Sensor,
+    activity: str | None,
+    undo: bool = False,
+    train: bool = False,
+    *,
+    by: User,
+    now: datetime,
+) -> None:
+    """Start acting an activity, stop if it is None, or undo the last. Then perhaps train."""
+    if sensor not in labels.lesson_sensors(room):
+        raise InputError(f"{sensor} is not of this room, nor a spare.")
+    if activity and activity not in labels.teachable(sensor):
+        raise InputError(f"{sensor} cannot be taught that.")
+    if undo:
+        labels.take_back_lesson(sensor, room, by=by)
+        step = "undid a label"
+    else:
+        labels.teach(sensor, room, activity, by=by, now=now)
+        step = in_words(activity).lower() if activity else "stopped"
+    audit.change(f"Taught {room} with {sensor}: {step}", room, by=by, now=now)
+    if train:
+        scheduling.ask_for_room(room, sensor.signal, by=by, now=now)
+        audit.change(f"Asked for training in {room}", room, by=by, now=now)
+
+
+@transaction.atomic
+def correct(
+    resident: Resident, activity: str, start: datetime, end: datetime, *, by: User, now: datetime
+) -> None:
+    labels.correct(resident, activity, start, end, by=by, now=now)
+    span = f"{timezone.localtime(start):%Y-%m-%d %H:%M} to {timezone.localtime(end):%H:%M}"
+    audit.change(f"Corrected a timeline, from {span}", resident, by=by, now=now)
