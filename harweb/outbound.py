@@ -40,6 +40,7 @@ CAUSES: dict[type[BaseException], str] = {
     TimeoutError: "It did not answer in time.",
     ssl.SSLError: "An encrypted connection could not be made.",
     ConnectionError: "It broke off the connection.",
+    httpx.RemoteProtocolError: "It broke off the connection.",
 }
 
 
