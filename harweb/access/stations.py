@@ -4,10 +4,12 @@ import re
 import secrets
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from devices import keys
 from devices.models import Ward
@@ -57,10 +59,11 @@ def remove_station(station: Station) -> None:
     station.delete()
 
 
-def station_user(cookies: Mapping[str, str]) -> User | None:
+def station_of(cookies: Mapping[str, str]) -> Station | None:
     if not (key := cookies.get(COOKIE)):
         return None
-    return User.objects.filter(station__key_digest=keys.digest(key), is_active=True).first()
+    paired = Station.objects.filter(key_digest=keys.digest(key), user__is_active=True)
+    return paired.select_related("user", "ward").first()
 
 
 def remember(response: HttpResponse, key: str) -> None:
@@ -69,17 +72,27 @@ def remember(response: HttpResponse, key: str) -> None:
 
 
 class StationMiddleware:
-    """While nobody is signed in on a paired display, it is its station."""
+    """While nobody is signed in on a paired display, it is its station.
+
+    It sets ``request.station``, whoever is signed in, and ``request.is_unpaired``.
+    """
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
 
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        if COOKIE not in request.COOKIES or request.user.is_authenticated:
-            return self.get_response(request)
-        if user := station_user(request.COOKIES):
-            request.user = user
+    def __call__(self, request: Any) -> HttpResponse:
+        request.station = station = station_of(request.COOKIES)
+        is_alone = COOKIE in request.COOKIES and not request.user.is_authenticated
+        request.is_unpaired = is_alone and not station
+        if station and is_alone:
+            request.user = station.user
         response = self.get_response(request)
-        if user and COOKIE not in response.cookies:
+        if station and COOKIE not in response.cookies:
             remember(response, request.COOKIES[COOKIE])
         return response
+
+    def process_view(self, request: Any, view: Any, *arguments: Any) -> HttpResponse | None:
+        # A wall display that sat quietly at the login page would look like a quiet ward.
+        if request.is_unpaired and getattr(view, "login_required", True):
+            return render(request, "wards/unpaired.html", status=403)
+        return None

@@ -11,6 +11,8 @@ from django.utils import timezone
 
 from harweb.alerts.models import Alert
 from harweb.dashboard import words
+from harweb.dashboard.moments import as_typed
+from harweb.dashboard.time_axis import TimeAxis
 from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import Cause
 from pipeline.activities import (
@@ -42,14 +44,11 @@ def timeline(
     end: datetime,
 ) -> Figure:
     """Draw one lane for each activity, and one for the gaps."""
-    # The axis runs evenly from the wall time at its start, even through a change of the clocks.
-    offset = timezone.localtime(start).utcoffset() or timedelta(0)
-
-    def x(moment: datetime) -> float:
-        return (moment + offset).timestamp() * 1000
+    axis = TimeAxis(start, end)
 
     def bars(own: list[Span], lane: str) -> dict[str, Any]:
-        return _bars(own, [x(span.start) for span in own], 1000, [lane] * len(own))
+        starts, lengths_ms = [axis.place(s.start) for s in own], [s.seconds * 1000 for s in own]
+        return _bars(own, starts, lengths_ms, [lane] * len(own))
 
     by_activity = _by_activity(spans)
     lanes = [_name(activity) for activity in by_activity]
@@ -59,7 +58,7 @@ def timeline(
         {
             "type": "scatter",
             "mode": "markers",
-            "x": [x(alert.occurred_at) for alert in alerts],
+            "x": [axis.place(alert.occurred_at) for alert in alerts],
             "y": [ALERTS] * len(alerts),
             "hovertext": [f"{alert}, {_clock(alert.occurred_at)}" for alert in alerts],
             "hoverinfo": "text",
@@ -72,13 +71,9 @@ def timeline(
         }
     )
     lanes = [ALERTS, *lanes, *[STAFF] * bool(corrections)]
-    xaxis: dict[str, Any] = {"type": "date", "range": [x(start), x(end)], "tickformat": "%H:%M"}
-    if timezone.localtime(end).utcoffset() != offset:
-        hours = [start + timedelta(hours=n) for n in range(26)]
-        xaxis |= {"tickvals": list(map(x, hours)), "ticktext": [_clock(hour)[:5] for hour in hours]}
     return {
         "data": data,
-        "layout": _layout(lanes, 38) | {"xaxis": xaxis, "showlegend": False},
+        "layout": _layout(lanes, 38) | {"xaxis": axis.layout(), "showlegend": False},
     }
 
 
@@ -90,7 +85,8 @@ def days(spans: Sequence[Span], dates: Sequence[date]) -> Figure:
     for own in _by_activity(pieces).values():
         starts = [timezone.localtime(span.start) for span in own]
         hours = [start.hour + start.minute / 60 + start.second / 3600 for start in starts]
-        data.append(_bars(own, hours, 1 / 3600, [rows[start.date()] for start in starts]))
+        lengths = [_hours_on_the_wall(span) for span in own]
+        data.append(_bars(own, hours, lengths, [rows[start.date()] for start in starts]))
     ticks = list(range(0, 25, 3))
     xaxis = {"range": [0, 24], "tickvals": ticks, "ticktext": [f"{hour:02}:00" for hour in ticks]}
     layout = _layout(list(reversed(rows.values())), 20)
@@ -154,7 +150,9 @@ def _by_activity(spans: Sequence[Span]) -> dict[str, list[Span]]:
     return {activity: grouped[activity] for activity in order if activity in grouped}
 
 
-def _bars(spans: list[Span], starts: list[float], per_s: float, lanes: list[str]) -> dict[str, Any]:
+def _bars(
+    spans: list[Span], starts: list[Any], lengths: list[float], lanes: list[str]
+) -> dict[str, Any]:
     activity = spans[0].activity
     # The outline keeps a walk of a few seconds visible across a whole day.
     solid = {"color": colour_of(activity), "line": {"color": colour_of(activity), "width": 0.6}}
@@ -163,12 +161,12 @@ def _bars(spans: list[Span], starts: list[float], per_s: float, lanes: list[str]
         "orientation": "h",
         "name": _name(activity),
         "base": starts,
-        "x": [span.seconds * per_s for span in spans],
+        "x": lengths,
         "y": lanes,
         "marker": GAP if activity == UNKNOWN else solid,
         "hovertext": [_describe(span) for span in spans],
         "hoverinfo": "text",
-        "customdata": [[_typed(span.start), _typed(span.end)] for span in spans],
+        "customdata": [[*as_typed(span.start), *as_typed(span.end)] for span in spans],
     }
 
 
@@ -201,6 +199,7 @@ def _clock(moment: datetime) -> str:
     return f"{timezone.localtime(moment):%H:%M:%S}"
 
 
-def _typed(moment: datetime) -> str:
-    """Return the moment as a form's date and time field holds it."""
-    return f"{timezone.localtime(moment):%Y-%m-%dT%H:%M:%S}"
+def _hours_on_the_wall(span: Span) -> float:
+    """Return how far the clock moved. A short span may end before it began, as it goes back."""
+    moved = timezone.make_naive(span.end) - timezone.make_naive(span.start)
+    return moved / timedelta(hours=1) if moved > timedelta(0) else span.seconds / 3600

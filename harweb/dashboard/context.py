@@ -20,9 +20,13 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     ward = getattr(request, "ward", None) or next((w for w in wards if w.pk == last), None)
     if ward and ward.pk != last and getattr(request.user, "role", "") != Role.STATION:
         request.session[LAST_WARD] = ward.pk
+    ward = ward or next(iter(wards), None)
+    # A wall display goes on sounding, even for someone who is not shown a board.
+    station = getattr(request, "station", None)
     return {
         "demo": settings.DEMO,
         "wards": wards,
-        "ward": ward or next(iter(wards), None),
+        "ward": ward,
+        "heard_ward": ward if ward and Right.VIEW_BOARD in rights else station and station.ward,
         "may": dict.fromkeys(rights, True),
     }

@@ -1,7 +1,7 @@
 """A device's evidence as Plotly figures."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import isfinite
 from typing import Any
 
@@ -9,44 +9,49 @@ from django.utils import timezone
 
 from devices.models import Fault
 from harweb.dashboard.charts import Figure
+from harweb.dashboard.time_axis import TimeAxis
 from harweb.faults.evidence import Evidence
 
+Series = Sequence[float | None]
 SHADED = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
 
 
 def figures(evidence: Evidence, faults: Sequence[Fault]) -> list[tuple[str, Figure]]:
     """Return each chart with its title. The times of ``faults`` are shaded."""
-    offset = timezone.localtime(evidence.start).utcoffset() or timedelta(0)
-
-    def x(moment: datetime) -> float:
-        return (moment + offset).timestamp() * 1000
-
+    axis = TimeAxis(evidence.start, evidence.end)
     shades = [
         SHADED
-        | {"x0": x(fault.started_at), "x1": x(fault.ended_at or evidence.end)}
+        | {"x0": axis.place(fault.started_at), "x1": axis.place(fault.ended_at or evidence.end)}
         | {"fillcolor": "var(--accent-wash)", "line": {"width": 0}}
         for fault in faults
     ]
-    span = {"type": "date", "range": [x(evidence.start), x(evidence.end)], "tickformat": "%H:%M"}
-    over_time = {"xaxis": span | {"hoverformat": "%H:%M:%S"}, "shapes": shades}
+
+    def over_time(moments: Sequence[datetime], series: list[Series], unit: str) -> Figure:
+        places, layout = list(map(axis.place, moments)), {"xaxis": axis.layout(), "shapes": shades}
+        figure = _lines(places, series, unit, layout)
+        clocks = [f"{timezone.localtime(moment):%H:%M:%S}" for moment in moments]
+        for line in figure["data"]:
+            line |= {"hovertext": clocks, "hoverinfo": "y+text"}
+        return figure
+
     charts = []
     if evidence.power and evidence.circuit:
-        times: list[float] = []
-        rows: list[Sequence[float | None]] = []
+        times: list[datetime] = []
+        rows: list[Series] = []
         for at, *row in evidence.power:
             # A line across a silence would show readings that nobody took.
-            if times and x(at) - times[-1] > 3000 * evidence.circuit.patience.seconds:
+            if times and at - times[-1] > 3 * evidence.circuit.patience:
                 times.append(times[-1])
                 rows.append([None] * 4)
-            times.append(x(at))
+            times.append(at)
             rows.append(row)
         least, most, amps, hz = zip(*rows, strict=True)
-        charts.append(("Voltage, lowest and highest", _lines(times, [least, most], "V", over_time)))
-        charts.append(("Current, highest", _lines(times, [amps], "A", over_time)))
-        charts.append(("Frequency", _lines(times, [hz], "Hz", over_time)))
+        charts.append(("Voltage, lowest and highest", over_time(times, [least, most], "V")))
+        charts.append(("Current, highest", over_time(times, [amps], "A")))
+        charts.append(("Frequency", over_time(times, [hz], "Hz")))
     if evidence.read_rate:
         moments, rates = zip(*evidence.read_rate, strict=True)
-        charts.append(("Read rate", _lines(list(map(x, moments)), [rates], "/s", over_time)))
+        charts.append(("Read rate", over_time(moments, [rates], "/s")))
     if detail := evidence.detail:
         time_s, least, _, amps, _ = detail.rows.T.tolist()
         after_s = [round(t - detail.at.timestamp(), 3) for t in time_s]
@@ -58,7 +63,7 @@ def figures(evidence: Evidence, faults: Sequence[Fault]) -> list[tuple[str, Figu
 
 
 def _lines(
-    xs: Sequence[float], series: list[Sequence[float | None]], unit: str, layout: dict[str, Any]
+    xs: Sequence[float | str], series: list[Series], unit: str, layout: dict[str, Any]
 ) -> Figure:
     data = [
         {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from django import forms
@@ -12,7 +12,7 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
 from devices.models import Room
-from harweb.dashboard import words
+from harweb.dashboard import moments, words
 from harweb.records import audit
 from pipeline.errors import InputError
 
@@ -28,7 +28,19 @@ class MomentField(forms.DateTimeField):
     def __init__(self, *, seconds: bool = False, **kwargs: Any) -> None:
         attrs = {"type": "datetime-local", "step": 1 if seconds else 60}
         layout = "%Y-%m-%dT%H:%M:%S" if seconds else "%Y-%m-%dT%H:%M"
-        super().__init__(widget=forms.DateTimeInput(attrs, layout), **kwargs)
+        super().__init__(widget=moments.MomentInput(attrs, layout), **kwargs)
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            return super().to_python(value)
+        except forms.ValidationError as error:
+            if error.code != "ambiguous_timezone":
+                raise
+            raise forms.ValidationError(
+                "The clocks go back that night, so this time comes twice. Choose which one."
+                if moments.repeated(value)
+                else "The clocks go forward that night, so there is no such time."
+            ) from None
 
 
 class DayField(forms.DateField):

@@ -20,7 +20,7 @@ from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
 from django.utils import timezone
 
-from harweb.access.stations import station_user
+from harweb.access.stations import station_of
 from harweb.accounts.models import User
 from harweb.alerts.models import Screen
 from harweb.dashboard.feeds import following, in_thread, within_a_heartbeat
@@ -86,19 +86,24 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
         return self.view
 
     def _permitted(self) -> View | None:
-        self.viewer, ward_id = self._authenticate(), self.route["ward_id"]
-        if not self.viewer or not (ward_ids := alerting_wards(self.viewer, ward_id)):
+        station, ward_id = station_of(self.scope["cookies"]), self.route["ward_id"]
+        self.viewer = self._signed_in() or (station.user if station else None)
+        ward_ids = alerting_wards(self.viewer, ward_id) if self.viewer else ()
+        # A wall display hears its own ward, whoever signs in on it.
+        if station and station.ward_id not in ward_ids:
+            ward_ids += (station.ward_id,)
+        if ward_id not in ward_ids:
             return None
         return View(
             ward_ids, ward_id if self.route.get("board") else None, self.route.get("resident_id")
         )
 
-    def _authenticate(self) -> User | None:
+    def _signed_in(self) -> User | None:
         cookies: dict[str, str] = self.scope["cookies"]
         request = HttpRequest()
         request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
         user = get_user(request)
-        return user if isinstance(user, User) else station_user(cookies)
+        return user if isinstance(user, User) else None
 
     async def receive_json(self, content: Any, **kwargs: Any) -> None:
         """A page answers each push, which a frozen tab cannot, and says if it can make a sound."""

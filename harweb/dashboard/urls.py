@@ -21,6 +21,7 @@ urlpatterns = [
     path("start/", start.new_ward, name="new_ward"),
     path("wards/<int:ward_id>/start/", start.page, name="start"),
     path("pair/", reach.pair, name="pair"),
+    path("pair/forget/", board.forget_display, name="forget_display"),
     path("wards/<int:ward_id>/", board.board, name="board"),
     path("wards/<int:ward_id>/residents/", stays.residents, name="residents"),
     path("wards/<int:ward_id>/admit/", stays.admit, name="admit"),

@@ -22,24 +22,29 @@ function fill(root, item) {
   root.item = item;
 }
 
-// With `hold`, nothing that is on the page changes place: new items go last, and a removed
-// one leaves its space.
-export function showList(list, template, items, { hold = false } = {}) {
-  const old = new Map([...list.children].map((element) => [element.item.id, element]));
-  const elements = items.map((item) => {
-    const element = old.get(item.id) ?? template.content.firstElementChild.cloneNode(true);
-    old.delete(item.id);
+// An incident keeps its card while one alert after another leads it.
+export const keyOf = (item) => item.incident ?? item.id;
+
+// Up to and including `heldThrough`, no element changes place, and a removed one leaves its space.
+export function showList(list, template, items, { heldThrough = null } = {}) {
+  const children = [...list.children];
+  const held = children.slice(0, children.indexOf(heldThrough) + 1);
+  const old = new Map(children.map((element) => [keyOf(element.item), element]));
+  const wanted = items.map((item) => {
+    const element = old.get(keyOf(item)) ?? template.content.firstElementChild.cloneNode(true);
+    old.delete(keyOf(item));
     element.classList.remove("gone");
     fill(element, item);
     return element;
   });
-  for (const element of old.values()) hold ? element.classList.add("gone") : element.remove();
-  if (hold) return list.append(...elements.filter((element) => !element.isConnected));
+  for (const element of old.values()) held.includes(element) ? element.classList.add("gone") : element.remove();
+  const elements = [...new Set([...held, ...wanted])];
 
-  // Moving an element blurs it, so the others are placed around the one with the focus.
-  const focused = elements.findIndex((element) => element.contains(document.activeElement));
+  // Moving an element blurs it and drops a tap on it, so the others are placed around it.
+  const fixed = elements.findIndex((element) => element.contains(document.activeElement));
+  const from = Math.max(fixed, held.length - 1);
   if (elements.every((element, index) => list.children[index] === element)) return;
-  if (focused < 0) return list.append(...elements);
-  elements[focused].before(...elements.slice(0, focused));
-  elements[focused].after(...elements.slice(focused + 1));
+  if (from < 0) return list.append(...elements);
+  elements[from].before(...elements.slice(held.length, from));
+  elements[from].after(...elements.slice(from + 1));
 }

@@ -1,53 +1,98 @@
-// The alert cards, and the taps that claim and resolve them.
+// The alert cards. The most urgent is always on the screen, and none moves under a finger.
+//
+// The board lists them all. On every page, the dock floats the most urgent unclaimed one for as
+// long as it cannot be seen in a list.
 
-import { showList } from "./bind.js";
+import { keyOf, showList } from "./bind.js";
 import { post, tell } from "./requests.js";
 
 const HOLD_MS = 2000;
 // A tap this soon after a card has moved was meant for whatever was there before.
 const SETTLE_MS = 400;
 
-const list = document.getElementById("alerts");
-const template = document.getElementById("card");
-const more = document.getElementById("more-alerts");
-let shown = [];
-let touchedAt = -Infinity;
+const byId = (id) => document.getElementById(id);
+const [listed, docked, dock] = [byId("alerts"), byId("docked"), byId("dock")];
+let alerts = [];
+let touch = { at: -Infinity };
 let release;
 
-export function showCards(alerts) {
-  shown = "onlyOpen" in list.dataset ? alerts.filter((alert) => alert.sounds) : alerts;
-  draw();
-  if (more) {
-    more.hidden = shown.length < 2;
-    more.textContent = `${shown.length - 1} more on the board`;
+export function showCards(cards, more = "") {
+  alerts = cards;
+  for (const link of document.querySelectorAll("[data-more]")) {
+    link.textContent = more;
+    link.hidden = !more;
   }
+  draw();
 }
 
 function draw() {
+  if (listed) place(listed, alerts);
+  drawDock();
+}
+
+function drawDock() {
+  const sounding = alerts.filter((alert) => alert.sounds);
+  const aim = aimedAt(docked);
+  const kept = aim && sounding.find((alert) => keyOf(alert) === keyOf(aim.item));
+  const urgent = sounding[0] && !isInSight(sounding[0]) && sounding[0];
+  const shown = [...new Set([kept, urgent])].filter(Boolean);
+  place(docked, shown);
+  dock.hidden = !docked.children.length;
+  dock.classList.toggle("idle", !shown.length);
+  const others = sounding.length - shown.length;
+  byId("to-board").textContent = others ? `${others} more on the board` : "All alerts are on the board";
+  document.documentElement.style.setProperty("--dock", `${dock.offsetHeight}px`);
+}
+
+function isInSight(alert) {
+  const card = listed && [...listed.children].find(({ item }) => keyOf(item) === keyOf(alert));
+  if (!card) return false;
+  const { top, left } = card.getBoundingClientRect();
+  const { bottom, right } = card.querySelector(".card-body").getBoundingClientRect();
+  const onTop = (x, y) => document.elementsFromPoint(x, y).find((element) => !dock.contains(element));
+  return card.contains(onTop(left + 16, top + 12)) && card.contains(onTop(right - 16, bottom - 12));
+}
+
+// Return the card that someone is about to tap, or has just tapped.
+function aimedAt(list) {
+  const hovered = matchMedia("(hover: hover)").matches && list.querySelector("button:hover");
+  if (hovered) return hovered.closest(".card");
+  return performance.now() - touch.at < HOLD_MS && list.contains(touch.card) ? touch.card : null;
+}
+
+function place(list, items) {
   const top = (card) => card.getBoundingClientRect().top;
   const before = new Map([...list.children].map((card) => [card, top(card)]));
-  const aimedAt = matchMedia("(hover: hover)").matches && list.querySelector("button:hover");
-  const hold = Boolean(aimedAt) || performance.now() - touchedAt < HOLD_MS;
-  showList(list, template, shown, { hold });
-  for (const [card, was] of before) {
-    if (Math.abs(top(card) - was) > 8) card.movedAt = performance.now();
-  }
+  const aim = aimedAt(list);
+  holdHeights(list, aim);
+  showList(list, byId("card"), items, { heldThrough: aim });
   for (const card of list.children) {
+    // The dock also appears over whatever a finger was reaching for.
+    const hasMoved = before.has(card) ? Math.abs(top(card) - before.get(card)) > 8 : list === docked;
+    if (hasMoved) card.movedAt = performance.now();
     // Focus follows a claim to its outcomes, rather than falling back to the top of the page.
     if (card.claiming && card.item.claimed) {
       card.claiming = false;
       card.querySelector("[data-do=resolve]").focus({ preventScroll: true });
     }
   }
-  clearTimeout(release);
-  if (hold) release = setTimeout(draw, HOLD_MS);
+  if (aim) release ??= setTimeout(() => ((release = null), draw()), 250);
 }
 
-for (const type of ["pointermove", "pointerdown"]) {
-  list.addEventListener(type, () => (touchedAt = performance.now()));
+// A card that gained a line would push down the one that is aimed at.
+function holdHeights(list, aim) {
+  let isAhead = Boolean(aim);
+  for (const card of list.children) {
+    isAhead &&= card !== aim;
+    card.style.height = isAhead ? `${card.getBoundingClientRect().height}px` : "";
+  }
 }
 
-list.addEventListener("click", async (event) => {
+function noteTouch({ target }) {
+  touch = { card: target.closest(".card") ?? touch.card, at: performance.now() };
+}
+
+async function answer(event) {
   const button = event.target.closest("[data-do]");
   const card = button?.closest(".card");
   if (!card || card.busy) return;
@@ -59,6 +104,12 @@ list.addEventListener("click", async (event) => {
   card.busy = true;
   card.claiming = claims;
   if (!(await post(`${card.item.api}${button.dataset.do}/`, body))) card.claiming = false;
-  else if (!claims) list.closest("[tabindex]")?.focus({ preventScroll: true });
+  else if (!claims) card.closest("[tabindex]")?.focus({ preventScroll: true });
   card.busy = false;
-});
+}
+
+for (const list of [listed, docked].filter(Boolean)) {
+  for (const type of ["pointermove", "pointerdown"]) list.addEventListener(type, noteTouch);
+  list.addEventListener("click", answer);
+}
+for (const type of ["scroll", "resize", "menu"]) addEventListener(type, drawDock, { capture: true });

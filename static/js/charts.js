@@ -18,7 +18,7 @@ function themed(figure) {
   };
   const font = { family: style.fontFamily, size: 13, color: "var(--muted)" };
   // A constant uirevision keeps the viewer's zoom through every redraw.
-  const layout = { ...figure.layout, template, font, uirevision: "kept" };
+  const layout = { ...figure.layout, template, font, uirevision: figure.layout.uirevision ?? "kept" };
   // On a phone a drag scrolls the page, and a pinch enlarges it.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   return JSON.parse(JSON.stringify({ data: figure.data, layout }), (key, value) => {

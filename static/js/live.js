@@ -1,6 +1,7 @@
 // Keeps a page true to the ward: it shows each state that the server pushes, and sounds it.
 
-import { showList } from "./bind.js";
+import "./awake.js";
+import { keyOf, showList } from "./bind.js";
 import { showCards } from "./cards.js";
 import { connect, LOST_AFTER_S } from "./connection.js";
 import { notify } from "./notifications.js";
@@ -17,15 +18,28 @@ let trouble = "";
 let heard = new Set();
 
 function show(state) {
-  if (state.alerts) {
-    alerts = state.alerts;
-    showCards(alerts);
-    showTiles(state.residents);
-    if (byId("calm")) byId("calm").hidden = alerts.length > 0;
-    if (byId("warning")) byId("warning").textContent = state.warning;
-  }
+  // First, since the warning can cover a card.
   showTrouble(state.denied ? DENIED : state.trouble);
+  // Someone who has been shut out is no longer shown who lives here.
+  if (state.denied) showWard({ alerts: [], residents: [], warning: "" });
+  else if (state.alerts) showWard(state);
+  raiseAlarm();
   document.dispatchEvent(new CustomEvent("live", { detail: state }));
+}
+
+function showWard(state) {
+  alerts = state.alerts;
+  // On a phone the cards are above the tiles, and must not push those that are being read.
+  const top = (element) => element.getBoundingClientRect().top;
+  const tiles = [...document.querySelectorAll(".tiles > *")];
+  const isReading = scrollY > 0 && tiles.length && top(tiles[0]) < innerHeight / 3;
+  const tile = isReading && tiles.find((each) => top(each) > innerHeight / 3);
+  const was = tile && top(tile);
+  if (byId("calm")) byId("calm").hidden = alerts.length > 0;
+  if (byId("warning")) byId("warning").textContent = state.warning;
+  showTiles(state.residents);
+  showCards(alerts, state.more);
+  if (tile?.isConnected && top(tile) !== was) scrollBy(0, top(tile) - was);
 }
 
 function showTiles(residents) {
@@ -39,8 +53,8 @@ function showTiles(residents) {
   if (byId("resume")) byId("resume").hidden = !residents[0]?.pause;
   if (byId("census")) {
     const seen = residents.filter(({ status }) => status === "live").length;
-    byId("census").textContent = residents.length ? `${seen} of ${residents.length} seen now` : "";
-    byId("nobody").hidden = residents.length > 0;
+    byId("census").textContent = residents.length && !trouble ? `${seen} of ${residents.length} seen now` : "";
+    byId("nobody").hidden = residents.length > 0 || Boolean(trouble);
   }
 }
 
@@ -50,17 +64,18 @@ function showTrouble(text) {
   if (byId("trouble").textContent !== text) byId("trouble").textContent = text;
   document.body.classList.toggle("stale", Boolean(text));
   if (text && byId("census")) byId("census").textContent = "";
-  raiseAlarm();
 }
 
 function raiseAlarm() {
   const sounding = alerts.filter((alert) => alert.sounds);
-  for (const alert of sounding.filter(({ id }) => !heard.has(id))) {
+  // A card is news again when another alert leads it, or its priority changes.
+  const cause = ({ id, priority }) => `${id} ${priority}`;
+  for (const alert of sounding.filter((alert) => !heard.has(cause(alert))).reverse()) {
     byId("announcer").textContent = `${alert.title}: ${alert.who}, ${alert.where}`;
-    notify(alert.title, alert.where, `alert-${alert.id}`);
+    notify(alert.title, alert.where, `alert-${keyOf(alert)}`);
   }
-  heard = new Set(sounding.map(({ id }) => id));
-  const causes = new Map(sounding.map(({ id, priority }) => [id, priority]));
+  heard = new Set(sounding.map(cause));
+  const causes = new Map(sounding.map((alert) => [cause(alert), alert.priority]));
   if (trouble) causes.set("trouble", "medium");
   audio.sound(causes);
   document.title = trouble ? `NOT LIVE · ${title}` : heard.size ? `(${heard.size}) ${title}` : title;
@@ -70,8 +85,9 @@ function raiseAlarm() {
 
 function showSound() {
   const on = audio.isOn();
-  byId("sound").dataset.on = on;
-  byId("sound").querySelector("span").textContent = on ? "Sound on" : "Sound off";
+  const words = !on ? "Sound off" : audio.mayBeMuted ? "On, if not muted" : "Sound on";
+  byId("sound").dataset.on = on && audio.mayBeMuted ? "unsure" : on;
+  byId("sound").querySelector("span").textContent = words;
   byId("sound").querySelector("use").setAttribute("href", on ? "#i-sound" : "#i-mute");
   const left = Math.ceil(audio.silenceLeft());
   const clock = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
@@ -82,17 +98,20 @@ const reply = connect(byId("live").dataset.socket, {
   onMessage(state) {
     show(state);
     audio.expectAgainWithin(LOST_AFTER_S + 1);
-    reply({ sound: audio.isOn() });
+    reportSound();
   },
   onLost() {
     audio.expectAgainWithin(null);
     showTrouble(LOST);
+    raiseAlarm();
   },
 });
 
+const reportSound = () => reply({ sound: audio.isOn() && !audio.mayBeMuted });
+
 audio.onChange(() => {
   raiseAlarm();
-  reply({ sound: audio.isOn() });
+  reportSound();
 });
 setInterval(showSound, 1000);
 byId("sound").addEventListener("click", audio.test);

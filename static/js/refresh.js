@@ -1,12 +1,12 @@
 // Keeps the parts of a page that are marked data-refresh up to date, without a reload.
 
-import { tell } from "./requests.js";
+import { fetchWithin, tell } from "./requests.js";
 
 const EVERY_MS = 1000;
 const LOST = "No connection: this page is out of date.";
 
 async function update(selector, request) {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000), ...request });
+  const response = await fetchWithin(10, location.href, request);
   if (!response.ok || response.url.includes("/login/")) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const part of document.querySelectorAll(selector)) {
@@ -28,7 +28,8 @@ document.querySelector("[data-in-place]")?.addEventListener("submit", async (eve
   const { name, value, dataset } = event.submitter;
   if ("leaves" in dataset) return;
   event.preventDefault();
-  const body = new FormData(event.target, event.submitter);
+  const body = new FormData(event.target);
+  body.set(name, value);
   try {
     await update("[data-refresh], [data-after-tap]", { method: "POST", body });
     document.querySelector(`[name="${name}"][value="${value}"]`).focus({ preventScroll: true });

@@ -7,15 +7,21 @@ export function tell(text) {
   fading = setTimeout(() => (notice.textContent = ""), 6000);
 }
 
+// Like fetch, but it gives up. Safari 15 has no AbortSignal.timeout.
+export function fetchWithin(seconds, url, options = {}) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), seconds * 1000);
+  return fetch(url, { ...options, signal: controller.signal });
+}
+
 // Return the answer, or tell the person why there is none and return null.
 export async function post(url, body = {}) {
   const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
   try {
-    const response = await fetch(url, {
+    const response = await fetchWithin(8, url, {
       method: "POST",
       headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(8000),
     });
     const answer = await response.json();
     if (response.ok) return answer;

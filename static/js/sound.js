@@ -10,6 +10,11 @@ const SIGNALS = {
   low: { hertz: 440, pulsesAt: [0, 0.36], length: 0.2, every: null },
 };
 
+// An iPhone's mute switch silences a page unless it asks to play as music does. Before iOS 16.4
+// it cannot ask, and cannot tell.
+if (navigator.audioSession) navigator.audioSession.type = "playback";
+export const mayBeMuted = "standalone" in navigator && !navigator.audioSession;
+
 const context = new AudioContext();
 const volume = new GainNode(context);
 volume.connect(context.destination);
@@ -17,6 +22,7 @@ const buffers = {};
 let playing = null;
 let deadMan = null;
 let silentUntil = 0;
+let wasTapped = false;
 
 function render({ hertz, pulsesAt, length, every }) {
   const buffer = new AudioBuffer({ length: (every ?? 1) * RATE, sampleRate: RATE });
@@ -42,11 +48,19 @@ function start(priority, { after = 0, loop = SIGNALS[priority].every !== null, t
 }
 
 export const isOn = () => context.state === "running";
+export const neededATap = () => wasTapped;
 export const silenceLeft = () => Math.max(0, silentUntil - context.currentTime);
 export const onChange = (listener) => context.addEventListener("statechange", listener);
 
 // Browsers allow sound only after a tap or a key, so any of either turns it on.
-for (const type of ["click", "keydown"]) addEventListener(type, () => context.resume());
+for (const type of ["click", "touchend", "keydown"]) {
+  addEventListener(type, () => {
+    wasTapped ||= !isOn();
+    context.resume();
+  });
+}
+// A phone call or a locked screen interrupts it.
+document.addEventListener("visibilitychange", () => document.hidden || context.resume());
 
 // `causes` maps each thing that should be heard to its priority. A new one ends a silence.
 export function sound(causes) {

@@ -1,6 +1,7 @@
 // A resident's timeline, redrawn as the ward changes.
 
 import { draw } from "./charts.js";
+import { fetchWithin } from "./requests.js";
 
 const AT_MOST_EVERY_MS = 700;
 const day = document.getElementById("day");
@@ -17,7 +18,7 @@ async function load() {
   try {
     while (wanted) {
       wanted = false;
-      const response = await fetch(day.dataset.source);
+      const response = await fetchWithin(30, day.dataset.source);
       if (response.ok && !dragging) await show(await response.json());
       await new Promise((resume) => setTimeout(resume, AT_MOST_EVERY_MS));
     }
@@ -28,7 +29,9 @@ async function load() {
   }
 }
 
-async function show({ figures, summary: html }) {
+async function show({ figures, summary: html, date, date_before }) {
+  if (date !== day.dataset.date) turnTo(date, date_before);
+  figures.day.layout.uirevision = date;
   for (const [id, figure] of Object.entries(figures)) {
     const element = document.getElementById(id);
     if (!element) continue;
@@ -39,6 +42,14 @@ async function show({ figures, summary: html }) {
     if (isNew) listen(element);
   }
   if (!summary.matches(":focus-within, :has(a:hover)")) summary.innerHTML = html;
+}
+
+// At midnight, a page that shows today goes on to the new day.
+function turnTo(date, dateBefore) {
+  const form = document.getElementById("choose-day");
+  day.dataset.date = form.elements.day.max = form.elements.day.value = date;
+  form.querySelector("a").search = `?day=${dateBefore}`;
+  day.zoom = null;
 }
 
 function listen(element) {
@@ -52,8 +63,9 @@ function listen(element) {
   });
   element.on("plotly_click", ({ points: [point] }) => {
     if (!correction || !point.customdata) return;
-    const { start, end } = correction.querySelector("form").elements;
-    [start.value, end.value] = point.customdata;
+    const { start, start_fold, end, end_fold } = correction.querySelector("form").elements;
+    [start.value, start_fold.value, end.value, end_fold.value] = point.customdata;
+    for (const choice of [start_fold, end_fold]) choice.hidden = !choice.value;
     correction.open = true;
   });
 }

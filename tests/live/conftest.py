@@ -6,6 +6,7 @@ import pytest
 from django.conf import settings
 from django.db import connection
 from django.test import Client
+from django.test.testcases import LiveServerThread
 from django.utils import timezone
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,6 +17,7 @@ from tests.home import Home
 
 # Generous, because these tests check what happens and benchmarks check how soon.
 expect.set_options(timeout=45_000)
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 CHROMIUM_FLAGS = [
     "--autoplay-policy=document-user-activation-required",
     "--disable-background-networking",
@@ -72,10 +74,14 @@ def chromium():
 
 @pytest.fixture
 def browser_of(chromium):
-    """Return a function that gives a fresh browser's page, signed in without any click."""
+    """Return a function that gives a fresh browser's page, signed in without any click.
+
+    It is in the home's zone, which is not UTC, unless it is given a ``timezone_id``.
+    """
     contexts, problems = [], []
 
     def page_for(user, url, **options):
+        options.setdefault("timezone_id", settings.TIME_ZONE)
         contexts.append(context := chromium.new_context(base_url=url, **options))
         context.set_default_timeout(45_000)
         if user:
@@ -104,3 +110,13 @@ def ward(home, held_out):
         residents.append(resident := home.resident(f"Trial {room}", bundle=bundle))
         resident.bundle, resident.trial = bundle, trial
     return residents
+
+
+@pytest.fixture
+def page_server(transactional_db):
+    """The address of pages that this process serves, with no sockets and no monitoring."""
+    thread = LiveServerThread("127.0.0.1", lambda pages: pages)
+    thread.start()
+    thread.is_ready.wait()
+    yield f"http://127.0.0.1:{thread.port}"
+    thread.terminate()

@@ -16,8 +16,8 @@ from harweb.reports import days
 from recognition import labels
 from tests.home import FALLS, GETS_UP, IN_BED
 from tests.live.acting import has_just, raise_alert, until
+from tests.live.conftest import PHONE
 
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 MARKUP = '<img src=x onerror="document.title=1"><b>=1+1'
 
 

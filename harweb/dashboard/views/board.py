@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
-from django.views.decorators.http import require_GET
+from django.views.decorators.http import require_GET, require_POST
 
 from harweb.access import stations
 from harweb.access.rights import Right
@@ -19,14 +19,18 @@ def home(request: Request) -> HttpResponse:
     return redirect("board" if Right.VIEW_BOARD in around["may"] else "devices", around["ward"].pk)
 
 
-@login_not_required
 @require_GET
 def board(request: Request, ward_id: int) -> HttpResponse:
-    if not request.user.is_authenticated:
-        # A wall display that sat quietly at the login page would look like a quiet ward.
-        if stations.COOKIE in request.COOKIES:
-            return render(request, "wards/unpaired.html", status=403)
-        return redirect(f"/login/?next={request.path}")
     ward = find_ward(request, ward_id, Right.VIEW_BOARD)
     state = live_state(View(alerting_wards(request.user, ward.pk), ward.pk), now=timezone.now())
     return render(request, "wards/board.html", {"state": state})
+
+
+@login_not_required
+@require_POST
+def forget_display(request: Request) -> HttpResponse:
+    """Make a removed display an ordinary browser again."""
+    response = redirect("home")
+    if not stations.station_of(request.COOKIES):
+        response.delete_cookie(stations.COOKIE)
+    return response

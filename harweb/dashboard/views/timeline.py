@@ -85,7 +85,9 @@ def data(request: Request, resident_id: int) -> HttpResponse:
         "alerts": resident.alerts.filter(occurred_at__range=(start, end)).order_by("-occurred_at"),
     }
     html = render_to_string("residents/day_summary.html", summary)
-    return JsonResponse({"figures": figures, "summary": html})
+    return JsonResponse(
+        {"figures": figures, "summary": html, "date": day, "date_before": day - timedelta(1)}
+    )
 
 
 def _figure(

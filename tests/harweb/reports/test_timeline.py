@@ -81,7 +81,8 @@ def test_a_day_on_which_the_clocks_change_has_its_true_length(db, day, hours, ti
 
     assert (summary.monitored_hours, summary.in_bed_hours) == (hours, 6)
     assert figure["data"][0]["x"] == [6 * 3600 * 1000]
-    assert figure["layout"]["xaxis"]["ticktext"][1:4] == ticks
+    said = figure["layout"]["xaxis"]["labelalias"]
+    assert [said[f"{day.day} 0{hour}:00"] for hour in (1, 2, 3)] == ticks
 
 
 def live_days(risings_by_day):

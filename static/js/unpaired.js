@@ -1,3 +1,0 @@
-import { sound } from "./sound.js";
-
-sound(new Map([["unpaired", "medium"]]));
