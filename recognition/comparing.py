@@ -5,6 +5,8 @@ from datetime import datetime
 
 import numpy as np
 
+from pipeline.activities import in_words
+from pipeline.evaluation import events
 from pipeline.evaluation.results import Scores
 from pipeline.evaluation.scores import score_trials
 from pipeline.evaluation.trials import Trial
@@ -34,12 +36,21 @@ def score_together(versions: list[ModelVersion], *, now: datetime) -> list[Score
     return [score(lineup.loaded(version.pk), held_out) for version in versions if held_out]
 
 
+def untested(scores: Scores, says: list[str]) -> str:
+    """Name the events that a model will raise alarms for, and its scores had no example of."""
+    tested = {kind for kind, event in scores.events.items() if event.events}
+    kinds = [kind for kind in events.kinds_for(says) if kind not in tested]
+    return " or ".join(f"a {in_words(kind).lower()}" for kind in kinds)
+
+
 def objection(new: Scores, says: list[str], old: Scores | None, old_says: list[str]) -> str:
     """Return why a candidate may not take over by itself, or nothing."""
     if set(old_says) - set(says):
         return "it knows fewer activities than the current model"
     if set(says) - set(new.activities):
         return "the held-out recordings do not test all of its activities"
+    if kinds := untested(new, says):
+        return f"it was never tested on {kinds}"
     if old is None:
         return "there is no current model to measure it against"
     for kind, before in old.events.items():

@@ -1,7 +1,7 @@
 """Labels that people gave: by teaching a room, correcting a timeline or closing an alert."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -34,6 +34,7 @@ Person = Any
 Source = Correction.Source
 # A phone that is put away mid-lesson must not label the rest of the day.
 LESSON_LASTS = timedelta(minutes=3)
+UNDO_WITHIN = timedelta(minutes=15)
 LONGEST_CORRECTION = timedelta(hours=12)
 AROUND_EVENT = timedelta(seconds=5)
 # Staff know the time of a fall that they did not see only roughly.
@@ -46,7 +47,7 @@ def lesson_sensors(room: Room) -> QuerySet[Sensor]:
     own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
     taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)
     spare = Q(room=None) & ~Q(pk__in=taken)
-    return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare)
+    return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare, retired_at=None)
 
 
 def teachable(sensor: Sensor) -> list[str]:
@@ -72,11 +73,34 @@ def teach(sensor: Sensor, room: Room, activity: str | None, *, by: Person, now: 
         )
 
 
-def take_back_lesson(sensor: Sensor, room: Room, *, by: Person) -> None:
-    """Forget the last activity that ``by`` tapped."""
-    taught = sensor.corrections.filter(room=room, source=Source.TEACHING, by=by)
-    if last := taught.last():
-        last.delete()
+class Tap(NamedTuple):
+    label: Correction
+    is_stop: bool
+    """It ended the label. Otherwise it began it."""
+
+
+def last_tap(sensor: Sensor, room: Room, *, by: Person, now: datetime) -> Tap | None:
+    """Return the tap that ``by`` can undo."""
+    label = sensor.corrections.filter(source=Source.TEACHING).last()
+    if not label or (label.room_id, label.by_id) != (room.pk, by.pk):
+        return None
+    is_stop = label.ended_at < label.started_at + LESSON_LASTS
+    within = LESSON_LASTS if is_stop else UNDO_WITHIN
+    return Tap(label, is_stop) if now - label.started_at < within else None
+
+
+def undo_tap(sensor: Sensor, room: Room, *, by: Person, now: datetime) -> None:
+    """Go on as if the last tap had not been made: the label that it ended runs again."""
+    if not (tap := last_tap(sensor, room, by=by, now=now)):
+        raise InputError("There is no recent tap of yours to undo.")
+    tapped_at = tap.label.ended_at if tap.is_stop else tap.label.started_at
+    if not tap.is_stop:
+        tap.label.delete()
+    before = sensor.corrections.filter(source=Source.TEACHING, ended_at=tapped_at).last()
+    # Once its time has run out, nobody is watching whether it is still being acted.
+    if before and before.started_at + LESSON_LASTS > now:
+        before.ended_at = before.started_at + LESSON_LASTS
+        before.save(update_fields=["ended_at"])
 
 
 def correct(

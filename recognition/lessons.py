@@ -8,12 +8,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from devices.clock import as_us
 from devices.models import Room, Ward
 from devices.readings import samples_between, usable_batches
-from pipeline.activities import FALL, NO_FALL
+from pipeline.activities import FALL, IN_BED, IN_CHAIR, NO_FALL
+from pipeline.errors import TooFewLabels
 from pipeline.recording import Recording
 from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS
@@ -24,6 +25,7 @@ from recognition.registry import slot_of
 LEAD_IN = timedelta(seconds=20)
 APART = timedelta(seconds=60)
 HELD_OUT_EVERY = 4
+WITHHELD = " Labels left out because their resident has not agreed to training: {}."
 
 
 class Lessons(NamedTuple):
@@ -34,12 +36,43 @@ class Lessons(NamedTuple):
     """How many labels were left out for want of a resident's agreement."""
 
 
+class _Sources(NamedTuple):
+    imported: QuerySet[ImportedRecording]
+    sittings: list[list[Correction]]
+    simulated: bool
+    withheld: int
+
+
+def check_enough(ward: Ward, room: Room | None, signal: str, *, now: datetime) -> None:
+    """Refuse if the labels can't give both sides of a split. Their readings may be yet to come."""
+    imported, sittings, _, withheld = _sources(ward, room, signal, now)
+    if max(len(sittings), imported.count()) < 2:
+        lack = "One round is too little" if sittings else "Nothing has been taught"
+        raise TooFewLabels(
+            f"{lack}, so training has not started. Go round at least twice."
+            + WITHHELD.format(withheld) * bool(withheld)
+        )
+
+
 def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: datetime) -> Lessons:
     """Return the lessons of one room, or of the whole ward.
 
     Every fourth is held out, counting from the oldest, so a lesson keeps its side as new ones
     come, and an earlier model has never learnt from what a later one is tested on.
     """
+    imported, sittings, simulated, withheld = _sources(ward, room, signal, now)
+    sources = [[row.recording for row in imported], [_recording(s, now) for s in sittings]]
+    lessons = Lessons([], [], simulated, withheld)
+    for recordings in sources:
+        groups = list(dict.fromkeys(recording.group for recording in recordings))
+        held_out = set(groups[1::HELD_OUT_EVERY])
+        for recording in recordings:
+            if usable := _for_method(recording, method):
+                (lessons.held_out if recording.group in held_out else lessons.learn).append(usable)
+    return lessons
+
+
+def _sources(ward: Ward, room: Room | None, signal: str, now: datetime) -> _Sources:
     where = Q(room=room) if room else Q(room__ward=ward)
     labels = Correction.objects.filter(where, sensor__signal=signal, started_at__lt=now)
     # An alert's outcome in a shared room names nobody, but is still some resident's data.
@@ -54,15 +87,7 @@ def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: date
         _sittings(list((labels if simulated else real).select_related("sensor"))),
         key=lambda sitting: min(label.pk for label in sitting),
     )
-    sources = [[row.recording for row in imported], [_recording(s, now) for s in sittings]]
-    lessons = Lessons([], [], simulated, withheld)
-    for recordings in sources:
-        groups = list(dict.fromkeys(recording.group for recording in recordings))
-        held_out = set(groups[1::HELD_OUT_EVERY])
-        for recording in recordings:
-            if usable := _for_method(recording, method):
-                (lessons.held_out if recording.group in held_out else lessons.learn).append(usable)
-    return lessons
+    return _Sources(imported, sittings, simulated, withheld)
 
 
 def _sittings(labels: Sequence[Correction]) -> Iterator[list[Correction]]:
@@ -82,9 +107,12 @@ def _sittings(labels: Sequence[Correction]) -> Iterator[list[Correction]]:
 
 
 def _starts_round(label: Correction, sitting: list[Correction]) -> bool:
-    is_taught = label.source == sitting[0].source == Correction.Source.TEACHING
-    went_round = len({earlier.activity for earlier in sitting}) > 2
-    return is_taught and went_round and label.activity == sitting[0].activity
+    """A round runs from a rest to that rest again, so that no exit lies between two sittings."""
+    if not label.source == sitting[0].source == Correction.Source.TEACHING:
+        return False
+    acted = [earlier.activity for earlier in sitting]
+    rest = next((activity for activity in acted if activity in IN_BED | IN_CHAIR), acted[0])
+    return label.activity == rest and len(set(acted[acted.index(rest) :])) > 2
 
 
 def _recording(sitting: list[Correction], now: datetime) -> Recording:

@@ -1,6 +1,6 @@
 """Which models watch which sensor."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -70,16 +70,22 @@ class Lineups:
         if own := sensor.reports:
             activities = set(own["activities"])
             return visible_spells(activities, marks_abnormal=own["abnormal"], feels_movement=False)
-        says = {
-            slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
-            for slot, name in UNTRAINED.get(sensor.signal, {}).items()
-        }
-        says |= {s: self._says[v] for s, v in self.of(sensor, room_id).versions if s != SHADOW}
-        return visible_spells(
-            {activity for activities, _ in says.values() for activity in activities},
-            marks_abnormal=any(marks for _, marks in says.values()),
-            feels_movement=SIGNALS[sensor.signal].has_accelerometer,
-        )
+        versions = self.of(sensor, room_id).versions
+        return visible_with(sensor.signal, {slot: self._says[pk] for slot, pk in versions})
+
+
+def visible_with(signal: str, says: Mapping[str, tuple[list[str], bool]]) -> set[Kind]:
+    """``says`` has, for the trained slots, the activities and whether it marks the abnormal."""
+    defaults = {
+        slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
+        for slot, name in UNTRAINED.get(signal, {}).items()
+    }
+    in_force = [own for slot, own in {**defaults, **says}.items() if slot != SHADOW]
+    return visible_spells(
+        {activity for activities, _ in in_force for activity in activities},
+        marks_abnormal=any(marks for _, marks in in_force),
+        feels_movement=SIGNALS[signal].has_accelerometer,
+    )
 
 
 @cache

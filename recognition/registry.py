@@ -1,6 +1,6 @@
 """Store model versions, and put them to work in rooms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -12,6 +12,7 @@ from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
 from pipeline.watching import ACTIVITY, FALLS, SHADOW
+from recognition import lineup
 from recognition.labels import Person
 from recognition.models import Deployment, ModelVersion
 
@@ -23,6 +24,7 @@ def register(
     origin: str,
     *,
     now: datetime,
+    rooms_unknown: bool = False,
     **more: Any,
 ) -> list[ModelVersion]:
     """Store one version for each model in ``bundle``. None of them runs until it is promoted."""
@@ -34,6 +36,7 @@ def register(
             ModelVersion(
                 ward=ward,
                 room=room,
+                room_name=(name[:200] or "Unnamed") if rooms_unknown else "",
                 method=bundle.method,
                 signal=bundle.signal.name,
                 bundle=bundles.pack(alone),
@@ -64,8 +67,38 @@ def slot_of(method: str, signal: str) -> str:
     return FALLS if UNTRAINED.get(signal, {}).get(FALLS) == method else ACTIVITY
 
 
+def lost_by_promoting(version: ModelVersion, rooms: Iterable[Room]) -> dict[Room, set[str]]:
+    """Return, by room, the kinds of spell that sensors of its signal would no longer report."""
+    deployments = Deployment.objects.filter(signal=version.signal, ended_at=None)
+    running = list(
+        deployments.in_wards([version.ward_id])
+        .select_related("model")
+        .defer("model__bundle", "model__scores")
+    )
+    slot = slot_of(version.method, version.signal)
+    return {room: _lost(running, room.pk, version.signal, slot, version) for room in rooms}
+
+
+def lost_by_rolling_back(deployment: Deployment, running: Iterable[Deployment]) -> set[str]:
+    before = deployment.replaced.model if deployment.replaced else None
+    return _lost(running, deployment.room_id, deployment.signal, deployment.slot, before)
+
+
+def _lost(
+    running: Iterable[Deployment], room_id: int, signal: str, slot: str, new: ModelVersion | None
+) -> set[str]:
+    def visible(models: Mapping[str, ModelVersion | None]) -> set[str]:
+        says = {slot: (m.activities, m.marks_abnormal) for slot, m in models.items() if m}
+        return set(lineup.visible_with(signal, says))
+
+    there = {d.slot: d.model for d in running if (d.room_id, d.signal) == (room_id, signal)}
+    return visible(there) - visible({**there, slot: new})
+
+
 @transaction.atomic
 def promote(version: ModelVersion, rooms: Iterable[Room], *, by: Person, now: datetime) -> None:
+    if version.has_unnamed_states:
+        raise InputError("Name its states first. Until then it can raise no alert from them.")
     for room in rooms:
         _deploy(version, room, slot_of(version.method, version.signal), by, now)
         version.deployments.filter(room=room, slot=SHADOW, ended_at=None).update(ended_at=now)
@@ -90,6 +123,8 @@ def roll_back(deployment: Deployment, *, by: Person, now: datetime) -> None:
 
 
 def _deploy(version: ModelVersion, room: Room, slot: str, by: Person, now: datetime) -> None:
+    if version.awaits_room:
+        raise InputError(f"Say first which room the bundle calls “{version.room_name}”.")
     if room.ward_id != version.ward_id or version.room_id not in (None, room.pk):
         raise InputError(f"This model was not made for {room}.")
     _lock(room)

@@ -32,7 +32,6 @@ TOO_FEW = (
     "There must be labelled recordings both to learn from and to test on, and there are {} and "
     "{}. Teach the room at least two rounds, or import recordings."
 )
-WITHHELD = " Labels left out because their resident has not agreed to training: {}."
 
 
 def take_next(*, now: datetime) -> TrainingRun | None:
@@ -93,7 +92,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
     run.rival = registry.in_force(run.ward, run.room, run.signal, slot)
     seen = set(run.rival.learned_from) if run.rival else set()
     held_out = [recording for recording in found.held_out if recording.name not in seen]
-    withheld = WITHHELD.format(found.withheld) * bool(found.withheld)
+    withheld = lessons.WITHHELD.format(found.withheld) * bool(found.withheld)
     if not found.learn or not held_out:
         raise TooFewLabels(TOO_FEW.format(len(found.learn), len(held_out)) + withheld)
     run.labels_digest = lessons.digest([*found.learn, *held_out])
@@ -141,5 +140,7 @@ def _decide(
     beaten = [
         room for room in rooms if registry.in_force(run.ward, room, run.signal, slot) == run.rival
     ]
+    if any(registry.lost_by_promoting(candidate, beaten).values()):
+        return "Not promoted: it cannot raise every alert that the current model can."
     registry.promote(candidate, beaten, by=None, now=timezone.now())
     return "Promoted automatically: it did better on the held-out recordings, and nowhere worse."

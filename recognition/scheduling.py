@@ -13,7 +13,7 @@ from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
 from pipeline.options import Options
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, FALLS
-from recognition import discovery, registry
+from recognition import discovery, lessons, registry
 from recognition.labels import Person
 from recognition.models import (
     Correction,
@@ -76,26 +76,26 @@ def ask_for_all(ward: Ward, *, by: Person, now: datetime) -> None:
 
 
 def ask_for_room(room: Room, signal: str, *, by: Person, now: datetime) -> None:
+    method, _ = _recipe(room.ward, room, signal)
+    lessons.check_enough(
+        room.ward, room if method_named(method).per_room else None, signal, now=now
+    )
     _ask_as_before(room.ward, room, signal, by, now)
 
 
-def _ask_as_before(ward: Ward, room: Room | None, signal: str, by: Person, now: datetime) -> None:
-    """Ask for the method that runs there now, with its options, or else for the default."""
-    method, options = DEFAULT_METHODS[signal], dict[str, str]()
+def _recipe(ward: Ward, room: Room | None, signal: str) -> tuple[str, Options]:
+    """Return the method that runs there now, with its options, or else the default."""
     current = registry.in_force(ward, room, signal, ACTIVITY)
     # States that were found in one resident's days are no recipe for the whole ward.
     if current and current.method != discovery.METHOD:
-        method = current.method
-        options = current.runs.values_list("options", flat=True).first() or {}
-    ask(
-        ward,
-        room if method_named(method).per_room else None,
-        signal,
-        method,
-        options,
-        by=by,
-        now=now,
-    )
+        return current.method, current.runs.values_list("options", flat=True).first() or {}
+    return DEFAULT_METHODS[signal], {}
+
+
+def _ask_as_before(ward: Ward, room: Room | None, signal: str, by: Person, now: datetime) -> None:
+    method, options = _recipe(ward, room, signal)
+    own_room = room if method_named(method).per_room else None
+    ask(ward, own_room, signal, method, options, by=by, now=now)
 
 
 def ask(

@@ -3,13 +3,14 @@
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from devices.models import Room, Ward
 from pipeline import bundles
@@ -29,9 +30,34 @@ def add_bundle(
     packed: bytes, name: str, ward: Ward, room: Room | None, *, now: datetime
 ) -> list[ModelVersion]:
     bundle = bundles.unpack(packed)
+    origin = f"Uploaded as {name}"
+    if len(bundle.models) > 1:
+        return registry.register(bundle, ward, None, origin, now=now, rooms_unknown=True)
     if method_named(bundle.method).per_room and not room:
         raise InputError(f"A model of the method {bundle.method} knows one room; say which.")
-    return registry.register(bundle, ward, room, f"Uploaded as {name}", now=now)
+    return registry.register(bundle, ward, room, origin, now=now)
+
+
+def placeable(ward: Ward) -> QuerySet[ModelVersion]:
+    """Return the versions whose room can be chosen: from a bundle of several, and never run."""
+    uploaded = ModelVersion.objects.filter(ward=ward).exclude(room_name="")
+    return uploaded.filter(deployments=None).defer("bundle").order_by("pk")
+
+
+@transaction.atomic
+def choose_rooms(ward: Ward, rooms: Mapping[ModelVersion, Room | None]) -> None:
+    for version, room in rooms.items():
+        if room and room.ward_id != ward.pk:
+            raise InputError(f"{room} is in another ward.")
+        if not placeable(ward).filter(pk=version.pk).update(room=room):
+            raise InputError(f"{version} has run or was made for its room, so that cannot change.")
+    for version, room in rooms.items():
+        # The models of one bundle were stored at the same instant.
+        together = ModelVersion.objects.filter(created_at=version.created_at)
+        if room and together.filter(room=room).count() > 1:
+            raise InputError(
+                f"Each model of a bundle knows a room of its own, and two have {room}."
+            )
 
 
 @transaction.atomic

@@ -41,8 +41,10 @@ class LessonSerializer(serializers.Serializer[None]):
     activity = serializers.ChoiceField(
         [*TEACHABLE, FALL], allow_null=True, default=None, help_text="Null stops the lesson."
     )
-    undo = serializers.BooleanField(default=False, help_text="Forget your last label instead.")
-    train = serializers.BooleanField(default=False, help_text="Then train the room's model.")
+    undo = serializers.BooleanField(default=False, help_text="Take back your last tap instead.")
+    train = serializers.BooleanField(
+        default=False, help_text="Then train the room's model. If that is refused, the tap stands."
+    )
 
 
 class RoomViewSet(WardViewSet):
@@ -61,7 +63,10 @@ class RoomViewSet(WardViewSet):
     def teach(self, request: Request, pk: str) -> Response:
         """Say which activity is being acted from now on, for three minutes at most."""
         room, given = self.get_object(), self.given(LessonSerializer)
-        labelling.teach(room, **given, by=self.user, now=timezone.now())
+        train, now = given.pop("train"), timezone.now()
+        labelling.teach(room, **given, by=self.user, now=now)
+        if train:
+            labelling.train(room, given["sensor"], by=self.user, now=now)
         return Response(status=204)
 
 

@@ -67,6 +67,16 @@ class RoomsSerializer(serializers.Serializer[None]):
     rooms = OwnRow(queryset=Room.objects.all(), many=True, allow_empty=False)
 
 
+class PromotionSerializer(RoomsSerializer):
+    accept_lost_cover = serializers.BooleanField(
+        default=False, help_text="Promote it even if a room then raises fewer kinds of alert."
+    )
+
+
+class ModelRoomSerializer(serializers.Serializer[None]):
+    room = OwnRow(queryset=Room.objects.all(), allow_null=True)
+
+
 class NamesSerializer(serializers.Serializer[None]):
     names = serializers.DictField(
         child=serializers.ChoiceField(discovery.NAMES), help_text="An activity for each state."
@@ -111,17 +121,25 @@ class ModelViewSet(RegistryViewSet):
         added = actions.add_bundle(file, ward, room, by=self.user, now=timezone.now())
         return Response(VersionsSerializer({"results": added}).data, 201)
 
-    @extend_schema(request=RoomsSerializer)
+    @extend_schema(request=ModelRoomSerializer)
+    @action(["POST"], detail=True)
+    def room(self, request: Request, pk: str) -> Response:
+        """Say which room a model from a bundle of several rooms is for, before it first runs."""
+        version, room = self.get_object(), self.given(ModelRoomSerializer)["room"]
+        actions.choose_rooms(version.ward, {version: room}, by=self.user, now=timezone.now())
+        return self.show(version)
+
+    @extend_schema(request=PromotionSerializer)
     @action(["POST"], detail=True)
     def promote(self, request: Request, pk: str) -> Response:
         """Put it in force in these rooms."""
-        return self._deploy(actions.promote)
+        return self._deploy(actions.promote, PromotionSerializer)
 
     @extend_schema(request=RoomsSerializer)
     @action(["POST"], detail=True)
     def shadow(self, request: Request, pk: str) -> Response:
         """Run it beside the model in force, where it raises no alert."""
-        return self._deploy(actions.shadow)
+        return self._deploy(actions.shadow, RoomsSerializer)
 
     @extend_schema(request=RivalSerializer, responses=ComparisonSerializer)
     @action(["POST"], detail=True)
@@ -143,9 +161,9 @@ class ModelViewSet(RegistryViewSet):
         named = actions.name_states(version, names, by=self.user, now=timezone.now())
         return self.show(named, 201)
 
-    def _deploy(self, how: Any) -> Response:
+    def _deploy(self, how: Any, shape: Any) -> Response:
         version = self.get_object()
-        how(version, **self.given(RoomsSerializer), by=self.user, now=timezone.now())
+        how(version, **self.given(shape), by=self.user, now=timezone.now())
         return self.show(version)
 
     @extend_schema(responses={(200, "application/zip"): bytes})

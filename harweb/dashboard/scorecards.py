@@ -26,7 +26,9 @@ def _cells(scores: Scores) -> dict[str, str]:
     recordings = f"{scores.recordings} recording{pluralize(scores.recordings)}"
     cells = {"Tested on": f"{scores.readings:,} labelled readings, in {recordings}"}
     for kind, event in scores.events.items():
-        cells[f"{in_words(kind)}: caught"] = f"{event.caught} of {event.events}"
+        cells[f"{in_words(kind)}: caught"] = (
+            f"{event.caught} of {event.events}" if event.events else "Not tested"
+        )
         cells[f"{in_words(kind)}: false alarms"] = str(event.false_alarms)
     return cells | {
         "Readings right": _share(scores.accuracy, scores.intervals.get("accuracy")),

@@ -50,6 +50,7 @@ urlpatterns = [
     path("models/wards/<int:ward_id>/method/", training.train_method, name="train_method"),
     path("models/wards/<int:ward_id>/schedule/", training.schedule, name="schedule"),
     path("models/wards/<int:ward_id>/upload/", training.upload, name="upload_model"),
+    path("models/wards/<int:ward_id>/rooms/", training.choose_rooms, name="model_rooms"),
     path("models/wards/<int:ward_id>/recordings/", training.recordings, name="recordings"),
     path("models/<int:version_id>/", registry.version, name="model"),
     path("models/<int:version_id>/compare/", registry.compare, name="compare_models"),

@@ -11,6 +11,8 @@ from harweb.accounts.models import User
 from harweb.push import refresh_on_commit
 from harweb.records import audit
 from harweb.records.audit import Kind
+from harweb.training import cover
+from pipeline.errors import InputError
 from recognition import discovery, registry, scheduling, uploads
 from recognition.models import (
     Deployment,
@@ -23,9 +25,21 @@ from recognition.models import (
 
 
 @transaction.atomic
-def promote(version: ModelVersion, rooms: Sequence[Room], *, by: User, now: datetime) -> None:
+def promote(
+    version: ModelVersion,
+    rooms: Sequence[Room],
+    accept_lost_cover: bool = False,
+    *,
+    by: User,
+    now: datetime,
+) -> None:
+    lost = "; ".join(cover.lost_by_promoting(version, rooms))
+    # First, because what cannot be promoted at all should say so.
     registry.promote(version, rooms, by=by, now=now)
-    audit.record(Kind.PROMOTION, f"Promoted {version} in {_named(rooms)}", version, by=by, now=now)
+    if lost and not accept_lost_cover:
+        raise InputError(f"Not promoted. Accept first that these alerts would stop. {lost}.")
+    text = f"Promoted {version} in {_named(rooms)}" + f". Alerts that stop in {lost}" * bool(lost)
+    audit.record(Kind.PROMOTION, text, version, by=by, now=now)
     refresh_on_commit([version.ward_id])
 
 
@@ -102,6 +116,17 @@ def add_bundle(
     for version in versions:
         audit.change(f"Uploaded {version}", version, by=by, now=now)
     return versions
+
+
+@transaction.atomic
+def choose_rooms(
+    ward: Ward, rooms: Mapping[ModelVersion, Room | None], *, by: User, now: datetime
+) -> None:
+    """Say which of the ward's rooms each model of an uploaded bundle knows."""
+    uploads.choose_rooms(ward, rooms)
+    for version, room in rooms.items():
+        if version.room != room:
+            audit.change(f"Gave {version} to {room or 'no room'}", version, by=by, now=now)
 
 
 @transaction.atomic

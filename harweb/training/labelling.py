@@ -20,26 +20,29 @@ def teach(
     sensor: Sensor,
     activity: str | None,
     undo: bool = False,
-    train: bool = False,
     *,
     by: User,
     now: datetime,
 ) -> None:
-    """Start acting an activity, stop if it is None, or undo the last. Then perhaps train."""
+    """Start acting an activity, stop if it is None, or undo the last tap."""
     if sensor not in labels.lesson_sensors(room):
-        raise InputError(f"{sensor} is not of this room, nor a spare.")
+        raise InputError(f"{sensor} is out of use, or is neither of this room nor a spare.")
     if activity and activity not in labels.teachable(sensor):
         raise InputError(f"{sensor} cannot be taught that.")
     if undo:
-        labels.take_back_lesson(sensor, room, by=by)
-        step = "undid a label"
+        labels.undo_tap(sensor, room, by=by, now=now)
+        step = "undid a tap"
     else:
         labels.teach(sensor, room, activity, by=by, now=now)
         step = in_words(activity).lower() if activity else "stopped"
     audit.change(f"Taught {room} with {sensor}: {step}", room, by=by, now=now)
-    if train:
-        scheduling.ask_for_room(room, sensor.signal, by=by, now=now)
-        audit.change(f"Asked for training in {room}", room, by=by, now=now)
+
+
+@transaction.atomic
+def train(room: Room, sensor: Sensor, *, by: User, now: datetime) -> None:
+    """Ask for a model from what the room has been taught."""
+    scheduling.ask_for_room(room, sensor.signal, by=by, now=now)
+    audit.change(f"Asked for training in {room}", room, by=by, now=now)
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import re
 from datetime import time
 from typing import Any, Self
 
@@ -23,6 +24,11 @@ class ModelVersion(models.Model):
     room = models.ForeignKey(
         Room, models.PROTECT, null=True, related_name="+", help_text="If it knows only one room."
     )
+    room_name = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="What an uploaded bundle of several rooms called the room that this one knows.",
+    )
     method = models.CharField(max_length=30)
     signal = models.CharField(max_length=20, choices=signal_choices)
     bundle = models.BinaryField()
@@ -42,6 +48,14 @@ class ModelVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.method} version {self.pk}"
+
+    @property
+    def awaits_room(self) -> bool:
+        return bool(self.room_name) and not self.room_id
+
+    @property
+    def has_unnamed_states(self) -> bool:
+        return any(re.fullmatch(r"state_\d+", activity) for activity in self.activities)
 
 
 class Deployment(models.Model):

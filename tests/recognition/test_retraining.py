@@ -5,51 +5,16 @@ from datetime import UTC, datetime, time, timedelta
 
 import msgspec
 import pytest
-import time_machine
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from pipeline import bundles
 from pipeline.evaluation.results import Scores
 from pipeline.rfid.default import Rfid
-from recognition import comparing, labels, lessons, registry, retraining, scheduling
+from recognition import comparing, lessons, registry, retraining, scheduling
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
-from recognition.tasks import retrain
-from tests.home import GETS_UP, NIGHT, acted, later, simulated_rfid_bundle
-
-ROUND = [
-    ("lying", 30),
-    ("sitting_on_bed", 20),
-    ("walking", 20),
-    ("sitting_on_chair", 30),
-    ("walking", 20),
-    ("sitting_on_bed", 20),
-]
-
-
-@pytest.fixture
-def manager(client, home):
-    with time_machine.travel(later(hours=1)):
-        client.force_login(home.staff("manager"))
-        yield client
-
-
-def teach(home, resident, rounds=4, start=NIGHT, swap=None):
-    home.send(resident.sensor, acted(ROUND * rounds, start))
-    for activity, seconds in [*ROUND * rounds, (None, 0)]:
-        said = (swap or {}).get(activity, activity)
-        labels.teach(resident.sensor, resident.stay.room, said, by=home.nurse, now=start)
-        start += timedelta(seconds=seconds)
-
-
-def train_now(manager, home):
-    manager.post(reverse("train_now", args=[home.ward.pk]))
-    retrain()
-    return TrainingRun.objects.first()
-
-
-def running(room):
-    return [d.model for d in room.deployments.filter(ended_at=None)]
+from tests.home import GETS_UP, NIGHT, later, simulated_rfid_bundle
+from tests.recognition.teaching import running, teach, train_now
 
 
 def test_a_room_is_taught_trained_promoted_and_then_sees_a_bed_exit(manager, home):
@@ -67,26 +32,6 @@ def test_a_room_is_taught_trained_promoted_and_then_sees_a_bed_exit(manager, hom
     manager.post(reverse("model", args=[run.candidate_id]), {"rooms": [room.pk], "promote": ""})
     home.act(resident, GETS_UP, later(hours=2))
     assert home.kinds()[-1] == "bed_exit"
-
-
-def test_the_teaching_page_labels_from_tap_to_tap_and_can_undo(client, home):
-    resident = home.resident(taught=False)
-    url = reverse("teach", args=[resident.stay.room_id, resident.sensor.pk])
-
-    for second, tap in [
-        (0, {"activity": "lying"}),
-        (30, {"activity": "walking"}),
-        (32, {"undo": 1}),
-        (40, {"activity": "standing"}),
-    ]:
-        with time_machine.travel(later(second), tick=False):
-            client.force_login(home.nurse)
-            client.post(url, tap)
-
-    assert list(resident.corrections.values_list("activity", "started_at", "ended_at")) == [
-        ("lying", later(0), later(30)),
-        ("standing", later(40), later(40) + labels.LESSON_LASTS),
-    ]
 
 
 def test_only_what_people_labelled_is_learnt_and_a_lesson_never_changes_sides(home):
@@ -128,7 +73,7 @@ def test_a_run_that_crashes_shows_as_failed_with_its_cause(manager, home, monkey
 
 
 def test_a_run_whose_process_was_killed_shows_as_failed(home):
-    scheduling.ask_for_room(home.room(), "rfid", by=None, now=NIGHT)
+    scheduling.ask(home.ward, home.room(), "rfid", "rfid", {}, by=None, now=NIGHT)
     retraining.take_next(now=NIGHT)
 
     assert retraining.take_next(now=later(minutes=2)) is None

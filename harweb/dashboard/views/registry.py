@@ -16,7 +16,8 @@ from harweb.access.rights import Right
 from harweb.dashboard import scorecards, words
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
-from harweb.training import actions
+from harweb.training import actions, cover
+from pipeline.evaluation.results import Scores
 from pipeline.methods import UNTRAINED
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, SHADOW
@@ -24,13 +25,14 @@ from recognition import comparing, lineup, shadows
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
 
 VERSIONS = ModelVersion.objects.select_related("room").defer("bundle")
-DEPLOYMENTS = Deployment.objects.select_related("room", "model", "by").defer(
-    "model__bundle", "model__scores"
+DEPLOYMENTS = Deployment.objects.select_related("room", "model", "by", "replaced__model").defer(
+    "model__bundle", "model__scores", "replaced__model__bundle", "replaced__model__scores"
 )
 
 
 class DeployForm(forms.Form):
     rooms = forms.ModelMultipleChoiceField[Room](None, widget=forms.CheckboxSelectMultiple)
+    accept_lost_cover = forms.BooleanField(label="I accept that these alerts stop", required=False)
 
     def __init__(self, data: Any, version: ModelVersion) -> None:
         super().__init__(data, initial={"rooms": [version.room_id]})
@@ -41,9 +43,11 @@ class DeployForm(forms.Form):
         )
         field = cast(forms.ModelMultipleChoiceField[Room], self.fields["rooms"])
         field.queryset = rooms
-        field.widget.choices = [
-            (room.pk, room) for room in sorted(rooms, key=lambda r: words.naturally(r.name))
-        ]
+        in_order = sorted(rooms, key=lambda room: words.naturally(room.name))
+        field.widget.choices = [(room.pk, room) for room in in_order]
+        self.lost_cover = cover.lost_by_promoting(version, in_order)
+        if not self.lost_cover:
+            del self.fields["accept_lost_cover"]
 
 
 @require_GET
@@ -61,9 +65,13 @@ def page(request: Request, ward_id: int) -> HttpResponse:
             "sensor": signal.title,
             "untrained": UNTRAINED.get(signal.name, {}).get(ACTIVITY),
             "deployments": (
-                own := [d for d in running if (d.room, d.signal) == (room, signal.name)]
+                own := [
+                    (d, cover.lost_by_rolling_back(d, running))
+                    for d in running
+                    if (d.room, d.signal) == (room, signal.name)
+                ]
             ),
-            "trained": any(deployment.slot == ACTIVITY for deployment in own),
+            "trained": any(deployment.slot == ACTIVITY for deployment, _ in own),
         }
         for room in sorted(ward.rooms.all(), key=lambda room: words.naturally(room.name))
         for signal in SIGNALS.values()
@@ -88,8 +96,10 @@ def version(request: Request, version_id: int) -> HttpResponse:
     if form.is_valid():
         in_shadow = SHADOW in request.POST
         with refusals_on(form):
-            deploy = actions.shadow if in_shadow else actions.promote
-            deploy(model, form.cleaned_data["rooms"], by=request.user, now=now)
+            if in_shadow:
+                actions.shadow(model, form.cleaned_data["rooms"], by=request.user, now=now)
+            else:
+                actions.promote(model, **form.cleaned_data, by=request.user, now=now)
             messages.success(
                 request, f"{model} now runs{' in shadow' * in_shadow} from the next reading."
             )
@@ -110,6 +120,9 @@ def version(request: Request, version_id: int) -> HttpResponse:
             if d.slot == SHADOW and not d.ended_at
         ],
         "card": model.scores and scorecards.side_by_side(columns),
+        "untested": model.scores
+        and comparing.untested(msgspec.convert(model.scores, Scores), model.activities),
+        "can_change_room": model.room_name and not deployments,
         "figures": scorecards.figures(model.scores, recogniser),
         "others": VERSIONS.in_wards([model.ward_id])
         .filter(signal=model.signal)
@@ -150,7 +163,10 @@ def download(request: Request, version_id: int) -> HttpResponse:
 @require_POST
 def roll_back(request: Request, deployment_id: int) -> HttpResponse:
     deployment = find(request, Deployment.objects.all(), deployment_id, Right.MANAGE_WARD)
+    running = DEPLOYMENTS.filter(room=deployment.room_id, ended_at=None)
+    lost = cover.lost_by_rolling_back(deployment, running)
     with refusals_as_messages(request):
         actions.roll_back(deployment, by=request.user, now=timezone.now())
-        messages.success(request, f"{deployment.model} no longer runs in {deployment.room}.")
+        done = f"{deployment.model} no longer runs in {deployment.room}."
+        messages.success(request, done + f" These alerts have stopped there: {lost}." * bool(lost))
     return redirect("models", request.ward.pk)

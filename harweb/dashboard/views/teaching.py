@@ -13,6 +13,7 @@ from devices.models import Room, Sensor
 from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
 from harweb.dashboard import words
+from harweb.dashboard.forms import refusals_as_messages
 from harweb.dashboard.scope import Request, find
 from harweb.training import labelling
 from recognition import labels
@@ -36,15 +37,18 @@ def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
     sensor = get_object_or_404(labels.lesson_sensors(room), pk=sensor_id)
     activities = labels.teachable(sensor)
     if request.method == "GET":
-        return render(request, "models/teach.html", _lesson(room, sensor, activities, now))
+        undo = labels.last_tap(sensor, room, by=request.user, now=now)
+        context = _lesson(room, sensor, activities, now) | {"undo": undo}
+        return render(request, "models/teach.html", context)
     if (activity := request.POST.get("activity")) not in (None, *activities):
         raise Http404
-    undo, train = "undo" in request.POST, "train" in request.POST
-    labelling.teach(room, sensor, activity, undo, train, by=request.user, now=now)
-    if train:
-        messages.success(
-            request, "Training has started. A manager promotes the result under Models."
-        )
+    with refusals_as_messages(request):
+        labelling.teach(room, sensor, activity, "undo" in request.POST, by=request.user, now=now)
+        if "train" in request.POST:
+            labelling.train(room, sensor, by=request.user, now=now)
+            messages.success(
+                request, "Training has started. A manager promotes the result under Models."
+            )
     return redirect("teach", room.pk, sensor.pk)
 
 
@@ -62,7 +66,6 @@ def _lesson(room: Room, sensor: Sensor, activities: list[str], now: datetime) ->
         "heard": heard_at and words.since(heard_at, now),
         "is_heard": heard_at and now - heard_at < timedelta(seconds=10),
         "times": [(a, sum(label.activity == a for label in taught)) for a in activities],
-        "taught": bool(taught),
         "not_agreed": sensor.assignments.filter(ended_at=None)
         .exclude(resident__in=Agreement.allowing_training().values("resident"))
         .first(),

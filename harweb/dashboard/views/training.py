@@ -17,6 +17,7 @@ from harweb.dashboard.scope import Request, find, find_ward
 from harweb.training import actions
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
+from recognition import uploads
 from recognition.models import ImportedRecording, Schedule
 
 
@@ -58,6 +59,11 @@ class RunForm(RoomForm):
 
 class BundleForm(RoomForm):
     bundle = forms.FileField(help_text="A file that harweb train wrote, of 64 MB at most.")
+    room = RoomField(
+        None,
+        required=False,
+        help_text="For an RFID or radar model. If the bundle holds several rooms, you choose next.",
+    )
     field_order = ["bundle"]
 
 
@@ -118,10 +124,35 @@ def upload(request: Request, ward_id: int) -> HttpResponse:
             )
             if not others:
                 return redirect("model", first.pk)
-            messages.success(request, "The bundle held several rooms. Each is now a version.")
-            return redirect("models", ward.pk)
+            return redirect("model_rooms", ward.pk)
     lead = "It is checked and stored. Nothing changes on the ward until you promote it."
     context = {"title": "Upload a model", "lead": lead, "form": form, "button": "Upload"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def choose_rooms(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    if not (versions := {f"model_{version.pk}": version for version in uploads.placeable(ward)}):
+        return redirect("models", ward.pk)
+    form = forms.Form(request.POST if request.method == "POST" else None)
+    for name, version in versions.items():
+        form.fields[name] = field = RoomField(
+            None,
+            label=f"“{version.room_name}” is",
+            help_text=f"{version}. {version.origin}.",
+            required=False,
+            initial=version.room_id,
+        )
+        field.offer([ward])
+    if form.is_valid():
+        rooms = {versions[name]: form.cleaned_data[name] for name in form.changed_data}
+        with refusals_on(form):
+            actions.choose_rooms(ward, rooms, by=request.user, now=timezone.now())
+            messages.success(request, "The rooms are saved. Open a version to promote it.")
+            return redirect("models", ward.pk)
+    lead = "The bundle holds a model for each of several rooms. Leave out any that is not here."
+    context = {"title": "Which room is which?", "lead": lead, "form": form, "button": "Save"}
     return render(request, "form_page.html", context)
 
 

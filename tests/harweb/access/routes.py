@@ -99,7 +99,7 @@ ROUTES = {
     **api(["deployment", "trainingrun", "recording"], "list detail", MANAGE),
     **api(["membership"], "invite link account", MANAGE),
     **api(["contact", "webhook"], "test", MANAGE),
-    **api(["modelversion"], "upload promote shadow bundle compare states", MANAGE),
+    **api(["modelversion"], "upload room promote shadow bundle compare states", MANAGE),
     "api:deployment-end": MANAGE,
     # Escalation
     "reach": MANAGE,
@@ -115,6 +115,7 @@ ROUTES = {
     "train_method": MANAGE,
     "schedule": MANAGE,
     "upload_model": MANAGE,
+    "model_rooms": MANAGE,
     "recordings": MANAGE,
     "remove_recording": MANAGE,
     "model": MANAGE,

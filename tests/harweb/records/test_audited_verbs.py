@@ -31,7 +31,7 @@ def bodies(home):
         "resident api:resident-correct": earlier | {"activity": "walking"},
         "missed_fall api:resident-missed-fall": fall,
         "api:alert-resolve": {"outcome": "real", "note": NOTE},
-        "teach api:room-teach": {"sensor": ids["sensor"], "activity": "lying", "train": True},
+        "teach api:room-teach": {"sensor": ids["sensor"], "activity": "lying"},
         "schedule api:ward-schedule": {"every_days": 1, "at": "03:00"},
         "train_method api:trainingrun-list": in_ward
         | {"room": room, "signal": "rfid", "method": "rfid"},
