@@ -16,10 +16,10 @@ let alerts = [];
 let touch = { at: -Infinity };
 let release;
 
-export function showCards(cards, more = "") {
+export function showCards(cards, more = 0) {
   alerts = cards;
   for (const link of document.querySelectorAll("[data-more]")) {
-    link.textContent = more;
+    link.textContent = `and ${more} more alert${more === 1 ? "" : "s"}`;
     link.hidden = !more;
   }
   draw();

@@ -20,14 +20,22 @@ let heard = new Set();
 function show(state) {
   // First, since the warning can cover a card.
   showTrouble(state.denied ? DENIED : state.trouble);
-  // Someone who has been shut out is no longer shown who lives here.
-  if (state.denied) showWard({ alerts: [], residents: [], warning: "" });
+  if (state.denied) shutOut();
   else if (state.alerts) showWard(state);
   raiseAlarm();
   document.dispatchEvent(new CustomEvent("live", { detail: state }));
 }
 
+// Someone who has been shut out is no longer shown who lives here. The page is only hidden, so
+// that what they were typing is still there if they sign in again in another tab.
+function shutOut() {
+  showWard({ alerts: [], residents: [], warning: "", advice: "" });
+  byId("main").classList.add("shut-out");
+  byId("announcer").textContent = "";
+}
+
 function showWard(state) {
+  byId("main").classList.remove("shut-out");
   alerts = state.alerts;
   // On a phone the cards are above the tiles, and must not push those that are being read.
   const top = (element) => element.getBoundingClientRect().top;
@@ -36,7 +44,7 @@ function showWard(state) {
   const tile = isReading && tiles.find((each) => top(each) > innerHeight / 3);
   const was = tile && top(tile);
   if (byId("calm")) byId("calm").hidden = alerts.length > 0;
-  if (byId("warning")) byId("warning").textContent = state.warning;
+  for (const id of ["warning", "advice"].filter(byId)) byId(id).textContent = state[id];
   showTiles(state.residents);
   showCards(alerts, state.more);
   if (tile?.isConnected && top(tile) !== was) scrollBy(0, top(tile) - was);
@@ -78,7 +86,7 @@ function raiseAlarm() {
   const causes = new Map(sounding.map((alert) => [cause(alert), alert.priority]));
   if (trouble) causes.set("trouble", "medium");
   audio.sound(causes);
-  document.title = trouble ? `NOT LIVE · ${title}` : heard.size ? `(${heard.size}) ${title}` : title;
+  document.title = trouble ? "NOT LIVE · harweb" : heard.size ? `(${heard.size}) ${title}` : title;
   byId("silence").hidden = !causes.size || !audio.isOn();
   showSound();
 }
@@ -127,4 +135,5 @@ for (const button of document.querySelectorAll("[data-cue]")) {
   });
 }
 if (byId("first-state")) show(JSON.parse(byId("first-state").textContent));
+byId("first-state")?.remove();
 showSound();

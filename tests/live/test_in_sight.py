@@ -47,10 +47,11 @@ def test_a_mouse_resting_on_claim_hides_no_fall_and_keeps_its_button(
 
     raise_alert(residents[8], "fall", "high")
     home.ward.alerts.filter(pk=exits[1].pk).update(escalations=1)
-    pushes.send(warning="Messages are not getting through.", more="and 12 more alerts")
+    pushes.send(warning="Messages are not getting through.", more=12)
 
     assert fall_is_seen(page)
     assert button.bounding_box() == place
+    expect(page.get_by_text("This ward has no contact")).to_have_count(int(name == "board"))
     more = page.get_by_role("link", name="and 12 more alerts").first
     expect(more).to_have_attribute("href", reverse("alerts", args=[home.ward.pk]))
     page.mouse.move(600, 10)
@@ -112,6 +113,24 @@ def test_an_incident_keeps_its_card_and_is_news_when_another_alert_leads_it(
     assert element.evaluate("card => card.isConnected && card.item.id") == 0
 
 
+@pytest.mark.parametrize("name", ["board", "residents"])
+def test_someone_who_is_shut_out_is_no_longer_shown_a_name(
+    home, residents, page_server, browser_of, name
+):
+    raise_alert(residents[0])
+    page = browser_of(home.nurse, page_server)
+    (pushes := Pushes(page, home.ward)).goto(reverse(name, args=[home.ward.pk]))
+    pushes.send()
+    assert "Resident 0" in page.inner_text("body")
+
+    pushes.send(denied=True)
+
+    expect(page.get_by_role("alert")).to_contain_text("signed out")
+    assert "Resident 0" not in page.inner_text("body")
+    pushes.send()
+    assert "Resident 1" in page.inner_text("body")
+
+
 def test_a_wall_display_is_never_silent_whatever_page_it_is_left_on(
     home, residents, server, browser_of, client
 ):
@@ -140,7 +159,10 @@ def test_a_wall_display_is_never_silent_whatever_page_it_is_left_on(
     until(lambda: fall_is_seen(page))
 
     page.context.clear_cookies(name="sessionid")
+    page.goto("/")
     stations.remove_station(home.ward.stations.get())
+    expect(page.get_by_role("alert")).to_contain_text("shows no new alerts")
+    assert "Resident 0" not in page.content()
     for url in ("/login/", "/"):
         page.goto(url)
         expect(page.get_by_role("alert")).to_contain_text("shows no alerts")

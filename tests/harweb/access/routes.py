@@ -22,6 +22,7 @@ PUBLIC = {
     "login",
     "logout",
     "pair",
+    "forget_display",
     "reset_password",
     "set_password",
     "oidc_authentication_init",
