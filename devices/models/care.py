@@ -69,6 +69,8 @@ class FaultKind(models.TextChoices):
     SILENT = "silent", "Sensor silent"
     FROZEN = "frozen", "Sensor frozen"
     OUT_OF_RANGE = "out_of_range", "Readings out of range"
+    UNREADABLE = "unreadable", "Data not understood"
+    UNCHANGING = "unchanging", "May be stuck"
     FLAPPING = "flapping"
     DROPOUTS = "dropouts", "Dropping out"
     WRONG_CLOCK = "wrong_clock", "Wrong clock"
@@ -87,6 +89,10 @@ class Fault(DeviceRecord):
     started_at = models.DateTimeField()
     since = models.DateTimeField(help_text="When it last came back, or changed its kind.")
     times = models.PositiveIntegerField(default=1, help_text="How often it has come.")
+    rooms = models.JSONField(default=list, help_text="The rooms that the device served then.")
+    mended_at = models.DateTimeField(
+        null=True, help_text="When its cause went, if devices had yet to be heard then."
+    )
     ended_at = models.DateTimeField(null=True)
     told = models.CharField(max_length=10, blank=True, help_text="The priority of its alert.")
     assigned_to = models.ForeignKey(
@@ -107,6 +113,16 @@ class Fault(DeviceRecord):
     def __str__(self) -> str:
         return self.get_kind_display()
 
+    @property
+    def awaits(self) -> str:
+        """Say why it is still going on, if its cause has gone."""
+        if self.ended_at or not self.mended_at:
+            return ""
+        if self.sensor_id:
+            return "It has been swapped, but the new sensor has not been heard yet"
+        what = "The power" if self.circuit_id else "The listener"
+        return f"{what} is back, and its devices are starting"
+
 
 class LogEntry(DeviceRecord):
     """A line of a device's dated history."""
@@ -124,7 +140,7 @@ class LogEntry(DeviceRecord):
 
 
 class Maintenance(DeviceRecord):
-    """While it lasts, faults of the device and of those behind it raise no alert."""
+    """While it lasts, faults of the device and of those behind it raise no alert of their own."""
 
     note = models.CharField(max_length=100, blank=True)
     by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

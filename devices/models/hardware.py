@@ -112,6 +112,9 @@ class Sensor(models.Model):
     )
     simulated = models.BooleanField(default=False, editable=False)
     retired_at = models.DateTimeField(null=True, editable=False)
+    replaced_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, editable=False, related_name="+"
+    )
     reports = models.JSONField(
         null=True, editable=False, help_text="What it can tell, if it does its own recognition."
     )

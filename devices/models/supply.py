@@ -16,6 +16,9 @@ from pipeline.power.judge import Limits
 from pipeline.recording import FloatArray
 from pipeline.rfid.epc import WISP_5, Layout
 
+# Tasmota reports every five minutes by default.
+SLOWEST_METER = timedelta(minutes=11)
+
 
 class DeviceState(models.TextChoices):
     WORKING = "working"
@@ -163,8 +166,8 @@ class Circuit(models.Model):
 
     @property
     def patience(self) -> timedelta:
-        """How long its meter may be silent. Tasmota reports every five minutes by default."""
-        return timedelta(seconds=10) if self.meter == self.Meter.PMU else timedelta(minutes=11)
+        """How long its meter may be silent."""
+        return timedelta(seconds=10) if self.meter == self.Meter.PMU else SLOWEST_METER
 
 
 class PowerSummary(models.Model):

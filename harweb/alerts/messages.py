@@ -31,6 +31,8 @@ def about(alert: Alert, contact: Contact, *, heard: bool) -> Message:
     body = f"{alert.get_priority_display()} priority, at {_when(alert)}. {why(alert, heard=heard)}"
     if alert.cause_ended_at and (over := RULES[alert.kind].over):
         body += f" {over}."
+    if alert.fault and alert.fault.rooms and not alert.room:
+        body += f"\nIt serves {_one_line(', '.join(alert.fault.rooms))}."
     if settings.PUBLIC_URL:
         body += f"\n{settings.PUBLIC_URL}{reverse('board', args=[alert.ward_id])}"
     return Message(_headline(alert, contact), body, Priority(alert.priority))

@@ -126,7 +126,7 @@ class DeviceViewSet(DevicesViewSet):
     @extend_schema(request=LengthSerializer, responses={201: MaintenanceSerializer})
     @action(["POST"], detail=True)
     def maintenance(self, request: Request, pk: str) -> Response:
-        """Hold back the alerts of its faults, and of those behind it, for a time."""
+        """Hold back the alerts of its faults, and of those behind it, but not `not_monitored`."""
         device, given = self.get_object(), self.given(LengthSerializer)
         started = actions.start_maintenance(device, **given, by=self.user, now=timezone.now())
         return Response(MaintenanceSerializer(started).data, 201)

@@ -81,7 +81,7 @@ def _maintenance(ward_ids: list[int], now: datetime) -> list[str]:
     return [
         f"{work.device} is under maintenance until {words.clock(work.ends_at, now)}"
         + f" ({work.note})" * bool(work.note)
-        + ", and its faults raise no alert."
+        + ". Its faults raise no alert, but a resident who is not monitored still does."
         for work in going_on.select_related(*DEVICE_TYPES)
     ]
 

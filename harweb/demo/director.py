@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 COLLEAGUE = "simulated-colleague"
 EVERY_S = 0.5
 FAILS_FOR_S = 150
+# When the power is back, the gateway starts first, and then its sensors one by one.
+GATEWAY_STARTS_S, SENSORS_APART_S = 6, 2
 # So that a demo left running is not buried in alerts.
 COLLEAGUE_COMES_AFTER = timedelta(minutes=8)
 
@@ -50,6 +52,7 @@ class Director:
         gateways = sorted({sensor.gateway for sensor in self.sensors}, key=lambda g: g.pk)
         self.uplinks = {gateway: Uplink(url, gateway.issue_key()) for gateway in gateways}
         self.failing, self.fails_until = gateways[-1], 0.0
+        self.sensors_apart_s = 0
         # Raw radar is too heavy for a ward's network, so each has an edge of its own.
         self.edges = {
             sensor: Edge(
@@ -81,6 +84,7 @@ class Director:
             if gateway == self.failing and time.monotonic() < self.fails_until:
                 continue
             own = [(s, samples) for s, samples in acted if s.gateway == gateway and len(samples)]
+            own = [(sensor, samples) for sensor, samples in own if self._is_heard(sensor)]
             worn = [(sensor, samples) for sensor, samples in own if sensor not in self.edges]
             uplink.send([batch_of(s.serial, SIGNALS[s.signal], samples) for s, samples in worn])
             for sensor, samples in own:
@@ -88,20 +92,29 @@ class Director:
                     edge.feed(samples)
                     edge.sync()
 
+    def _is_heard(self, sensor: Sensor) -> bool:
+        behind = [each for each in self.sensors if each.gateway == self.failing]
+        if sensor not in behind:
+            return True
+        wait_s = (behind.index(sensor) + 1) * self.sensors_apart_s
+        return time.monotonic() >= self.fails_until + wait_s
+
     def cue(self, name: str) -> str:
         """Start something, and say what to watch for."""
         if name in supply.CUES:
-            cut = name in supply.CUTS_POWER
-            self.fails_until = time.monotonic() + supply.CUES[name][0] if cut else 0
+            if name in supply.CUTS_POWER:
+                self.fails_until = time.monotonic() + supply.CUES[name][0] + GATEWAY_STARTS_S
+                self.sensors_apart_s = SENSORS_APART_S
+            else:
+                self.fails_until = 0
             return self.supply.cue(name)
         if name == "gateway":
-            self.fails_until = time.monotonic() + FAILS_FOR_S
+            self.fails_until, self.sensors_apart_s = time.monotonic() + FAILS_FOR_S, 0
             return f"{self.failing} has gone silent. Its alert follows in about a minute."
         with self.lock:
             for sensor in self.sensors:
                 given = sensor.assignments.filter(ended_at=None).first()
-                is_heard = sensor.gateway != self.failing or time.monotonic() > self.fails_until
-                if given and is_heard and self.cast[sensor.serial].cue(name):
+                if given and self._is_heard(sensor) and self.cast[sensor.serial].cue(name):
                     return f"Watch {given.resident}."
         raise InputError("Nobody on this ward can act that out just now.")
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from devices.models import (
     Circuit,
@@ -153,7 +153,7 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
     if new and (new.assignments.filter(ended_at=None) or (new.room_id and not new.retired_at)):
         raise InputError(f"{new} is in use.")
     new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
-    new.gateway, new.room, new.retired_at = old.gateway, old.room, None
+    new.gateway, new.room, new.retired_at, new.replaced_by = old.gateway, old.room, None, None
     new.fixed_at = now if old.room else None
     try:
         new.full_clean()
@@ -162,6 +162,7 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
     if not Sensor.objects.filter(pk=old.pk, retired_at=None).update(retired_at=now):
         raise InputError(f"{old} has already been taken out of use.")
     new.save()
+    Sensor.objects.filter(Q(pk=old.pk) | Q(replaced_by=old)).update(replaced_by=new)
     for given in old.assignments.filter(ended_at=None):
         admissions.take_back(given, now=now, by=by)
         admissions.assign_sensor(given.resident, new, at=now, by=by)

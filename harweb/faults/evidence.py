@@ -4,11 +4,12 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Q, Sum
+from django.db.models import Sum
 from django.db.models.functions import Length, TruncSecond
 
 from devices.clock import EPOCH
 from devices.models import Circuit, Device, Fault, Gateway, PowerDetail, ReadingBatch, Sensor
+from harweb.faults.watched import behind
 
 BEFORE, SPAN = timedelta(minutes=10), timedelta(minutes=30)
 STEP = timedelta(seconds=10)
@@ -44,12 +45,7 @@ def around(device: Device, fault: Fault | None, *, now: datetime) -> Evidence:
 
 
 def _read_rate(device: Device, start: datetime, end: datetime) -> list[tuple[datetime, float]]:
-    path = {Sensor: "pk", Gateway: "gateway"}.get(
-        type(device), f"gateway__{device._meta.model_name}"
-    )
-    if not (
-        sensors := list(Sensor.objects.filter(Q((path, device.pk))).values_list("pk", flat=True))
-    ):
+    if not (sensors := list(Sensor.objects.filter(behind(device)).values_list("pk", flat=True))):
         return []
     batches = ReadingBatch.objects.filter(sensor__in=sensors, last_at__range=(start, end))
     seconds = batches.values(at=TruncSecond("last_at", tzinfo=EPOCH.tzinfo))

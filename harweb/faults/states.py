@@ -55,12 +55,15 @@ class States:
         serviced = next((self.serviced[key] for key in keys if key in self.serviced), None)
         state, reason = DeviceState.UNKNOWN, ""
         above = None if isinstance(device, Circuit) else self.outages.above(device, seen_at)
-        if fault := above or self.faults.get(key_of(device)):
+        fault = above or self.faults.get(key_of(device))
+        if above and above.awaits:
+            reason = above.awaits
+        elif above:
+            powerless = RANK[State(above.state)] <= RANK[State.NO_POWER]
+            state = DeviceState.NO_POWER if powerless else DeviceState.UNKNOWN
+            reason = f"{above} on {above.device}"
+        elif fault and not fault.awaits:
             state, reason = DeviceState(fault.state), fault.reason
-            if above:
-                powerless = RANK[State(fault.state)] <= RANK[State.NO_POWER]
-                state = DeviceState.NO_POWER if powerless else DeviceState.UNKNOWN
-                reason = f"{fault} on {fault.device}"
         elif getattr(device, "retired_at", None) or not getattr(device, "enabled", True):
             reason = "Out of use"
         elif not seen_at:

@@ -12,10 +12,11 @@ from harweb.access.rights import Right
 from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED
 from harweb.dashboard import words
+from harweb.dashboard.cards import FAULTY
 from harweb.dashboard.scope import Request, find_ward
 from harweb.reports import handover as handovers
 
-ALERTS = Alert.objects.select_related("resident", "room", "claimed_by", "resolved_by")
+ALERTS = Alert.objects.select_related("resident", "room", "claimed_by", "resolved_by", *FAULTY)
 
 
 @require_GET

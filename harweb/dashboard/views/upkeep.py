@@ -161,7 +161,8 @@ def maintain(request: Request, **ids: int) -> HttpResponse:
         return redirect(url_of(device))
     lead = (
         "Its faults, and those of the devices behind it, raise no alert until the time is up. "
-        "The board says so. Falls and bed exits still raise theirs."
+        "The board says so. Falls and bed exits still raise theirs, and a resident who is left "
+        "without a working sensor still raises “Not monitored” when their care plan says."
     )
     return _form_page(request, form, f"Maintenance of {device}", lead, "Start")
 

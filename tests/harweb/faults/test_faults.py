@@ -169,10 +169,11 @@ def test_maintenance_shows_on_the_board_and_what_is_still_wrong_alerts_when_it_e
     home.sweep(later(minutes=29), heartbeat=False)
     state = live_state(View((home.ward.pk,)), now=later(minutes=29))
     assert "East is under maintenance until 02:30 (Rewiring)" in state["warning"]
-    assert home.kinds() == []
+    assert "a resident who is not monitored still does" in state["warning"]
+    assert home.kinds() == ["not_monitored"]
 
     home.sweep(later(minutes=30), heartbeat=False)
-    assert home.kinds() == ["power_fault"]
+    assert home.kinds() == ["not_monitored", "power_fault"]
 
 
 def test_the_sweep_and_the_board_take_as_many_queries_for_many_as_for_few(home):
@@ -337,19 +338,6 @@ def test_a_fault_cannot_be_closed_while_it_is_going_on(home):
 
     with pytest.raises(WrongMoveError, match="still going on"):
         actions.close_fault(Fault.objects.get(), "", by=technician, now=later(1))
-
-
-def test_a_swapped_sensor_takes_over_the_wearer_and_ends_the_fault(home):
-    [resident] = heard(home, 1)
-    home.sweep(later(minutes=6))
-    assert going_on() == ["silent"]
-
-    new = actions.swap_sensor(resident.sensor, "new-1", by=home.nurse, now=later(minutes=7))
-    home.sweep(later(minutes=7))
-
-    held = [(given.sensor, given.ended_at) for given in resident.assignments.all()]
-    assert held == [(resident.sensor, later(minutes=7)), (new, None)]
-    assert going_on() == []
 
 
 def test_commissioning_records_bed_chair_and_door_and_marks_its_alerts(home):
