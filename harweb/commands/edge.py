@@ -13,7 +13,7 @@ from platformdirs import user_data_path
 from harweb.commands.shared import FILE, takes_reader, takes_uplink
 from harweb.gateway import sources
 from harweb.gateway.client import UnreachableError, Uplink
-from harweb.gateway.edge import CHECK_IN_EVERY_S, Edge
+from harweb.gateway.edge import CHECK_IN_EVERY_S, Edge, UnreadableSource
 from harweb.gateway.outbox import Outbox
 from pipeline import bundles
 from pipeline.errors import InputError
@@ -54,6 +54,8 @@ def command(
     folder = data_dir or user_data_path("harweb-edge")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     outbox = Outbox(folder / f"{serial.encode().hex()}.sqlite3")
+    if not source.is_file():
+        reader.on_fault = UnreadableSource(serial, uplink).report
     signal, pieces = _open(reader, source, outbox)
     own = None
     if model:

@@ -242,7 +242,7 @@ class Survey:
         given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
         suspects = (
             expected(self.now)
-            .in_wards(self.wards)
+            .filter(gateway__ward__in=self.wards)
             .filter(
                 Q(watch__troubled=True)
                 | Q(track__seen_at__lt=long_ago)
@@ -306,7 +306,7 @@ class Survey:
         swapped = Sensor.objects.filter(pk__in=gone, replaced_by__in=expected(self.now))
         unheard = swapped.exclude(replaced_by__track__seen_at__gt=F("retired_at"))
         for pk, new, at in unheard.values_list("pk", "replaced_by", "retired_at") if gone else ():
-            if ("sensor", new) not in self.found and self.now - at <= 2 * SILENT_AFTER:
+            if at and ("sensor", new) not in self.found and self.now - at <= 2 * SILENT_AFTER:
                 self._keep(gone[pk], at)
 
     def works(self, device: Device) -> bool:

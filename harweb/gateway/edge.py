@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import deque
+from contextlib import suppress
 from threading import Event, Lock
 
 import msgspec
@@ -40,6 +41,22 @@ class Orders(msgspec.Struct):
     """The version for each slot."""
     clips: list[tuple[int, int]]
     """From and to, in microseconds since 1970."""
+
+
+class UnreadableSource:
+    """Tells the server, every few seconds, that a sensor sends what cannot be read."""
+
+    def __init__(self, serial: str, uplink: Uplink) -> None:
+        self.serial, self.uplink, self._told = serial, uplink, float("-inf")
+
+    def report(self, reason: str) -> None:
+        if time.monotonic() - self._told < CHECK_IN_EVERY_S:
+            return
+        logger.error("%s.", reason)
+        # It is not buffered: it is about now, and will be said again for as long as it holds.
+        with suppress(InputError):
+            self.uplink.send([fault_batch(self.serial, np.array([now_us()]), "unreadable", reason)])
+        self._told = time.monotonic()
 
 
 class Edge:

@@ -62,7 +62,7 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Fault(msgspec.Struct, forbid_unknown_fields=True):
-    kind: Literal["frozen", "out_of_range"]
+    kind: Literal["frozen", "out_of_range", "unreadable"]
     reason: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,200}\Z")]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import ClassVar
@@ -34,6 +34,8 @@ FORMATS = {
 class Reader(ABC):
     looks_for: ClassVar[str]
     """The files that `owns` accepts, in words."""
+    on_fault: Callable[[str], None] | None = None
+    """Told again and again while a device sends what cannot be read. Without it, reading fails."""
 
     @abstractmethod
     def __init__(self, options: Options) -> None: ...

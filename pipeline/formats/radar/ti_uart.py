@@ -22,11 +22,15 @@ from pipeline.signals import POINTS
 logger = logging.getLogger(__name__)
 
 MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
-HEADER = struct.Struct("<8s4xI4xI8xI4x")
-"""The magic word, the frame's length, its number and its count of TLVs."""
+HEADER = struct.Struct("<8s4xI4xI4xII4x")
+"""The magic word, the frame's length, its number, and its counts of objects and of TLVs."""
 TLV = struct.Struct("<II")
-CARTESIAN, SIDE_INFO, COMPRESSED = 1, 7, 1020
+CARTESIAN, SIDE_INFO, SCALED, SPHERICAL, COMPRESSED = 1, 7, 301, 1000, 1020
+SCALED_POINT = np.dtype("<i2, <i2, <i2, <i2, u1, u1")
 COMPRESSED_POINT = np.dtype("i1, i1, <i2, <u2, <u2")
+UNITS_BYTES = 20
+# Frames have no checksum, so one or two that count objects and hold none may just be garbled.
+UNREADABLE_AFTER = 3
 PADDED_TO = 32
 MOST_FRAME_BYTES = 2**20
 MOST_MISSED_FRAMES = 100_000
@@ -45,7 +49,9 @@ class Deframer:
 
     def __init__(self) -> None:
         self.held = b""
-        self.whole = self.damaged = 0
+        self.whole = self.damaged = self._unread = 0
+        self.fault = ""
+        """Why the radar's points cannot be read. It holds until some are."""
 
     def feed(self, block: bytes) -> list[tuple[int, FloatArray]]:
         """Return each new frame's number and its points, shape (n_points, 5)."""
@@ -54,16 +60,19 @@ class Deframer:
             at = start
             if len(held) - start < HEADER.size:
                 break
-            _, length, number, tlvs = HEADER.unpack_from(held, start)
+            _, length, number, objects, tlvs = HEADER.unpack_from(held, start)
             # A frame that lost bytes runs into the next one's magic word.
             cut = held.find(MAGIC, start + 1, start + length + len(MAGIC) - 1) >= 0
             plausible = HEADER.size <= length <= MOST_FRAME_BYTES and not cut
             if plausible and len(held) - start < length:
                 break
-            points = (
-                _points(held[start + HEADER.size : start + length], tlvs) if plausible else None
+            payloads = (
+                _split(held[start + HEADER.size : start + length], tlvs) if plausible else None
             )
-            if points is None:
+            points = None if payloads is None else _points(payloads)
+            if payloads is not None:
+                self._check(objects, payloads, points)
+            if points is None or (not len(points) and (objects or self.fault)):
                 self.damaged += 1
             else:
                 self.whole += 1
@@ -75,8 +84,20 @@ class Deframer:
         self.held = held[at:]
         return frames
 
+    def _check(self, objects: int, payloads: dict[int, bytes], points: FloatArray | None) -> None:
+        """A radar that sees something that we cannot read must not pass for an empty room."""
+        if points is not None and len(points):
+            self._unread, self.fault = 0, ""
+        elif objects:
+            self._unread += 1
+            if self._unread >= UNREADABLE_AFTER:
+                sent = ", ".join(map(str, sorted(payloads)[:8])) or "none"
+                self.fault = (
+                    f"The radar counts objects, but sends no readable points (TLV types: {sent})"
+                )
 
-def _points(body: bytes, tlvs: int) -> FloatArray | None:
+
+def _split(body: bytes, tlvs: int) -> dict[int, bytes] | None:
     payloads, at = {}, 0
     for _ in range(tlvs):
         if at + TLV.size > len(body):
@@ -84,20 +105,27 @@ def _points(body: bytes, tlvs: int) -> FloatArray | None:
         kind, length = TLV.unpack_from(body, at)
         at += TLV.size + length
         payloads[kind] = body[at - length : at]
-    if not 0 <= len(body) - at < PADDED_TO:
-        return None
+    return payloads if 0 <= len(body) - at < PADDED_TO else None
+
+
+def _points(payloads: dict[int, bytes]) -> FloatArray | None:
     try:
         with np.errstate(all="ignore"):
             if COMPRESSED in payloads:
                 points = _compressed(payloads[COMPRESSED])
+            elif SCALED in payloads:
+                points = _scaled(payloads[SCALED])
+            elif SPHERICAL in payloads:
+                points = _floats(payloads[SPHERICAL], payloads.get(SIDE_INFO))
+                points[:, :3] = _placed(*points[:, :3].T)
             else:
-                points = _cartesian(payloads.get(CARTESIAN, b""), payloads.get(SIDE_INFO))
+                points = _floats(payloads.get(CARTESIAN, b""), payloads.get(SIDE_INFO))
     except ValueError:
         return None
     return points if (np.abs(points) <= LARGEST_POINT_VALUE).all() else None
 
 
-def _cartesian(payload: bytes, side_info: bytes | None) -> FloatArray:
+def _floats(payload: bytes, side_info: bytes | None) -> FloatArray:
     placed = np.frombuffer(payload, "<f4").reshape(-1, 4)
     points = np.column_stack([placed, np.zeros(len(placed))])
     if side_info:
@@ -105,13 +133,29 @@ def _cartesian(payload: bytes, side_info: bytes | None) -> FloatArray:
     return points
 
 
+def _counts(payload: bytes, point: np.dtype[np.void]) -> FloatArray:
+    rows = np.frombuffer(payload, point, offset=UNITS_BYTES).tolist()
+    return np.array(rows, float).reshape(-1, len(point))
+
+
+def _scaled(payload: bytes) -> FloatArray:
+    place_m, speed_m_s, snr_db = np.frombuffer(payload, "<f4", 3).astype(float)
+    units = np.array([place_m, place_m, place_m, speed_m_s, snr_db])
+    return np.multiply(_counts(payload, SCALED_POINT)[:, :5], units)
+
+
 def _compressed(payload: bytes) -> FloatArray:
     units = np.frombuffer(payload, "<f4", 5).astype(float)
-    counts = np.array(np.frombuffer(payload, COMPRESSED_POINT, offset=20).tolist()).reshape(-1, 5)
-    elevation, azimuth, speed, distance, snr = (counts * units).T
+    elevation, azimuth, speed, distance, snr = (_counts(payload, COMPRESSED_POINT) * units).T
+    place = _placed(distance, azimuth, elevation)
+    return np.column_stack([place, speed, 10 * np.log10(np.maximum(snr, 1))])
+
+
+def _placed(distance: FloatArray, azimuth: FloatArray, elevation: FloatArray) -> FloatArray:
     level = distance * np.cos(elevation)
-    place = level * np.sin(azimuth), level * np.cos(azimuth), distance * np.sin(elevation)
-    return np.column_stack([*place, speed, 10 * np.log10(np.maximum(snr, 1))])
+    return np.column_stack(
+        [level * np.sin(azimuth), level * np.cos(azimuth), distance * np.sin(elevation)]
+    )
 
 
 class TiUart(RadarReader):
@@ -139,6 +183,10 @@ class TiUart(RadarReader):
                 frames.append(point_frame(points))
             if frames:
                 yield Samples(to_us(np.array(times)), np.stack(frames))
+            if deframer.fault:
+                if not self.on_fault:
+                    raise InputError(f"{path}: {deframer.fault}.")
+                self.on_fault(deframer.fault)
         deframer.damaged += deframer.held.startswith(MAGIC)
         if deframer.damaged:
             counts = (deframer.damaged, deframer.whole)
