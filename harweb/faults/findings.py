@@ -257,7 +257,7 @@ class Survey:
             if (at := self._outage_ended_at(key)) and self.now - at <= WAKES_WITHIN
         ]
         outages = Outages([*waking, *self.found.values()])
-        troubles = {
+        troubles: dict[Sensor, dict[str, dict[str, Any]]] = {
             sensor: dict(self._troubles(sensor, notices[sensor.pk], outages))
             for sensor in suspects.select_related("gateway", "track", "watch").defer("track__state")
         }

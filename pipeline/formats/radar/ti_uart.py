@@ -135,13 +135,13 @@ def _floats(payload: bytes, side_info: bytes | None) -> FloatArray:
 
 def _counts(payload: bytes, point: np.dtype[np.void]) -> FloatArray:
     rows = np.frombuffer(payload, point, offset=UNITS_BYTES).tolist()
-    return np.array(rows, float).reshape(-1, len(point))
+    return np.array(rows, float).reshape(-1, len(point.descr))
 
 
 def _scaled(payload: bytes) -> FloatArray:
     place_m, speed_m_s, snr_db = np.frombuffer(payload, "<f4", 3).astype(float)
-    units = np.array([place_m, place_m, place_m, speed_m_s, snr_db])
-    return np.multiply(_counts(payload, SCALED_POINT)[:, :5], units)
+    counts = _counts(payload, SCALED_POINT)
+    return np.column_stack([counts[:, :3] * place_m, counts[:, 3:5] * [speed_m_s, snr_db]])
 
 
 def _compressed(payload: bytes) -> FloatArray:
