@@ -2,6 +2,9 @@
 
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
 const AXIS = { gridcolor: "var(--line)", zerolinecolor: "var(--line)", automargin: true };
+// What fits between the margins of A4, and so of US Letter.
+const PAPER_PX = 680;
+const printing = matchMedia("print");
 const drawn = new Map();
 
 function themed(figure) {
@@ -19,6 +22,7 @@ function themed(figure) {
   const font = { family: style.fontFamily, size: 13, color: "var(--muted)" };
   // A constant uirevision keeps the viewer's zoom through every redraw.
   const layout = { ...figure.layout, template, font, uirevision: figure.layout.uirevision ?? "kept" };
+  if (printing.matches) layout.width = PAPER_PX;
   // On a phone a drag scrolls the page, and a pinch enlarges it.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   return JSON.parse(JSON.stringify({ data: figure.data, layout }), (key, value) => {
@@ -35,6 +39,12 @@ export function draw(element, figure) {
 for (const source of document.querySelectorAll(".chart > script")) {
   draw(source.parentElement, JSON.parse(source.textContent));
 }
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  for (const [element, figure] of drawn) draw(element, figure);
-});
+for (const media of [matchMedia("(prefers-color-scheme: dark)"), printing]) {
+  media.addEventListener("change", () => {
+    for (const [element, figure] of drawn) {
+      draw(element, figure);
+      // Plotly keeps the paper's width until it is told to measure the screen again.
+      if (!printing.matches) Plotly.Plots.resize(element);
+    }
+  });
+}
