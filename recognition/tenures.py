@@ -52,7 +52,8 @@ def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[
     for sensor in sensors:
         if sensor.room_id:
             spans = assignments.filter(sensor=sensor).values_list("started_at", "ended_at")
-            tenures[sensor.pk] += _unassigned(sensor.room_id, list(spans))
+            out_of_use = [(sensor.retired_at, None)] if sensor.retired_at else []
+            tenures[sensor.pk] += _unassigned(sensor.room_id, [*spans, *out_of_use])
             tenures[sensor.pk].sort(key=lambda tenure: tenure.started_at)
     return tenures
 

@@ -136,3 +136,14 @@ class Sensor(models.Model):
         # A room's sensor speaks for its resident, and one left on a shelf would say "lying".
         if self.room_id and self.is_worn:
             raise ValidationError({"room": "Leave this empty: a worn sensor goes with its wearer."})
+        if self.signal in SIGNALS and not (self.room_id or self.is_worn or self.retired_at):
+            raise ValidationError({"room": "A radar needs its room, or its falls reach nobody."})
+        twin = Sensor.named(self.serial)
+        if twin and twin != self and twin.serial != self.serial:
+            raise ValidationError({"serial": "Another sensor's differs only in letter case."})
+
+    @classmethod
+    def named(cls, serial: str) -> "Sensor | None":
+        """Find a sensor by a serial that a person typed, in any letter case."""
+        found = cls.objects.filter(serial__iexact=serial)
+        return min(found, key=lambda sensor: sensor.serial != serial, default=None)

@@ -157,7 +157,7 @@ class GatewayViewSet(DeviceViewSet):
     @extend_schema(request=None, responses=KeyedGatewaySerializer)
     @action(["POST"], detail=True)
     def key(self, request: Request, pk: str) -> Response:
-        """Replace its key. The old one stops working at once."""
+        """Replace its key. The old one stops working at once. MQTT and LLRP use no key."""
         gateway = self.get_object()
         return self.show(gateway, key=actions.rotate_key(gateway, by=self.user, now=timezone.now()))
 
@@ -193,4 +193,11 @@ class SensorViewSet(DeviceViewSet):
     def retire(self, request: Request, pk: str) -> Response:
         """Take it out of use."""
         actions.retire_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
+        return self.show(sensor)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def restore(self, request: Request, pk: str) -> Response:
+        """Put it back in use: a worn one as a spare, and a radar in its room."""
+        actions.restore_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
         return self.show(sensor)

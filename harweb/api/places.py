@@ -133,6 +133,7 @@ class ImportedRowSerializer(serializers.Serializer[Any]):
     where = serializers.CharField()
     about = serializers.CharField()
     changes = serializers.ListField(child=serializers.CharField())
+    warnings = serializers.ListField(child=serializers.CharField())
     problem = serializers.CharField()
 
 

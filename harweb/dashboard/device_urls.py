@@ -22,6 +22,7 @@ urlpatterns = [
     path("gateways/<int:gateway_id>/swap/", upkeep.swap, name="swap_gateway"),
     path("sensors/<int:sensor_id>/swap/", upkeep.swap, name="swap_sensor"),
     path("sensors/<int:sensor_id>/retire/", upkeep.retire, name="retire_sensor"),
+    path("sensors/<int:sensor_id>/restore/", upkeep.restore, name="restore_sensor"),
     path("maintenance/<int:maintenance_id>/end/", upkeep.end_maintenance, name="end_maintenance"),
     path("rooms/<int:room_id>/drill/", upkeep.start_drill, name="start_drill"),
     path("drills/<int:commissioning_id>/", upkeep.drill, name="drill"),

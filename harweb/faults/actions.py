@@ -26,6 +26,7 @@ from harweb.monitoring import admissions
 from harweb.push import refresh_on_commit
 from harweb.records import audit
 from pipeline.errors import InputError
+from recognition.models import Assignment, Stay
 
 MOST_MAINTENANCE_MINUTES = 240
 # What people set on each type of device. The rest is what harweb has found out.
@@ -101,7 +102,9 @@ def _sensor_changed(sensor: Sensor, changed: set[str], by: User, now: datetime) 
     if "signal" in changed:
         raise InputError("A sensor's signal cannot change, since its stored readings have it.")
     if "room" in changed:
-        if sensor.assignments.filter(ended_at=None).exists():
+        given = sensor.assignments.filter(ended_at=None).first()
+        stays = Stay.objects.filter(room=sensor.room_id, ended_at=None)
+        if given and [stay.resident_id for stay in stays] != [given.resident_id]:
             raise InputError("It is assigned to a resident; ask a nurse to take it back first.")
         _fix_in_room(sensor, by, now)
 
@@ -122,7 +125,8 @@ def _fix_in_room(sensor: Sensor, by: User, now: datetime) -> None:
     if sensor.room and not sensor.retired_at:
         sensor.fixed_at = now
         sensor.save(update_fields=["fixed_at"])
-        if len(stays := sensor.room.stays.filter(ended_at=None)) == 1:
+        stays = sensor.room.stays.filter(ended_at=None)
+        if len(stays) == 1 and not sensor.assignments.filter(ended_at=None).exists():
             admissions.assign_sensor(stays[0].resident, sensor, at=now, by=by)
 
 
@@ -145,12 +149,22 @@ def swap_gateway(gateway: Gateway, label: str, *, by: User, now: datetime) -> st
     return gateway.issue_key()
 
 
+def spares_for(sensor: Sensor) -> QuerySet[Sensor]:
+    given = Assignment.objects.filter(ended_at=None).values("sensor")
+    alike = Sensor.objects.in_wards([sensor.gateway.ward_id]).filter(signal=sensor.signal)
+    return alike.filter(room=None, retired_at=None).exclude(Q(pk=sensor.pk) | Q(pk__in=given))
+
+
 @transaction.atomic
 def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
     """A new or spare sensor takes the old one's place and wearer. Its readings stay its own."""
-    spares = Sensor.objects.in_wards([old.gateway.ward_id]).filter(signal=old.signal)
-    new = spares.exclude(pk=old.pk).filter(serial=serial).first()
-    if new and (new.assignments.filter(ended_at=None) or (new.room_id and not new.retired_at)):
+    if (new := Sensor.named(serial)) == old:
+        raise InputError("That is the one that you are swapping. Correct a serial under Settings.")
+    if new and new.gateway.ward_id != old.gateway.ward_id:
+        raise InputError(f"The serial {serial} is in use outside this ward.")
+    if new and new.signal != old.signal:
+        raise InputError(f"{new} is another kind of sensor.")
+    if new and not new.retired_at and new not in spares_for(old):
         raise InputError(f"{new} is in use.")
     new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
     new.gateway, new.room, new.retired_at, new.replaced_by = old.gateway, old.room, None, None
@@ -177,6 +191,16 @@ def retire_sensor(sensor: Sensor, *, by: User, now: datetime) -> None:
         raise InputError("It is assigned to a resident. Swap it, or ask a nurse to take it back.")
     if Sensor.objects.filter(pk=sensor.pk, retired_at=None).update(retired_at=now):
         log(sensor, "Taken out of use", by, now)
+
+
+@transaction.atomic
+def restore_sensor(sensor: Sensor, *, by: User, now: datetime) -> None:
+    """Put a sensor back in use: a worn one as a spare, and a radar in its room."""
+    retired = Sensor.objects.filter(pk=sensor.pk).exclude(retired_at=None)
+    if retired.update(retired_at=None, replaced_by=None):
+        sensor.refresh_from_db()
+        log(sensor, "Put back in use", by, now)
+        _fix_in_room(sensor, by, now)
 
 
 @transaction.atomic

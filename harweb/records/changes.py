@@ -43,6 +43,7 @@ _ROUTES = {
     "Replaced a gateway's key": ["rotate_key", "api:gateway-key"],
     "Swapped a device": ["swap_gateway", "swap_sensor", "api:gateway-swap", "api:sensor-swap"],
     "Took a sensor out of use": ["retire_sensor", "api:sensor-retire"],
+    "Put a sensor back in use": ["restore_sensor", "api:sensor-restore"],
     "Worked on a fault": ["fault", "api:fault-assign", "api:fault-note", "api:fault-close"],
     "Started a drill": ["start_drill", "api:commissioning-list"],
     "Worked on a drill": ["drill", "api:commissioning-check", "api:commissioning-end"],

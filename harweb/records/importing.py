@@ -3,46 +3,36 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Model
 
-from devices.models import Room, Sensor, Ward
+from devices.models import Room, Ward
 from harweb.access.wards import add_room
 from harweb.accounts.models import User
-from harweb.faults.actions import save_device
 from harweb.monitoring import admissions
 from harweb.records import audit
+from harweb.records.importing_sensors import Line, Sensors, check
 from harweb.records.lists import Row, plain
 from harweb.reports.layers import local_moment
 from pipeline.errors import InputError
-from pipeline.signals import SIGNALS
 from recognition.models import Resident, Stay
-
-SIGNAL_WORDS = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
-
-
-class Line(NamedTuple):
-    where: str
-    about: str
-    changes: list[str]
-    problem: str = ""
 
 
 @transaction.atomic
 def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: datetime) -> list[Line]:
     """Return what each row does. A preview is the import itself, undone, so the two agree."""
-    importer, lines = _Importer(ward, by, now), []
-    for row in rows:
-        about, rooms = row.name or row.sensor or row.room, dict(importer.rooms)
-        try:
-            with transaction.atomic():
-                lines.append(Line(row.where, about, list(importer.changes(row))))
-        except InputError as error:
-            importer.rooms = rooms
-            lines.append(Line(row.where, about, [], str(error)))
+    importer, sensors = _Importer(ward, by, now), Sensors(ward, by, now)
+    lines = [Line(row) for row in rows]
+    for step in (importer.place, sensors.find, sensors.take_back, sensors.give):
+        for line in (line for line in lines if not line.problem):
+            rooms = dict(importer.rooms)
+            try:
+                with transaction.atomic():
+                    line.changes += list(step(line))
+            except InputError as error:
+                importer.rooms, line.changes, line.problem = rooms, [], str(error)
+    for line in lines:
+        line.warnings = [] if line.problem else list(sensors.warnings(line))
     if preview:
         transaction.set_rollback(True)
         audit.undone()
@@ -55,14 +45,6 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
     return lines
 
 
-def _check(row: Model, *unchecked: str) -> None:
-    try:
-        row.clean_fields(unchecked)
-    except ValidationError as error:
-        [(field, [why, *_]), *_] = error.message_dict.items()
-        raise InputError(f"The {row._meta.verbose_name}'s {field} will not do. {why}") from error
-
-
 def _room_name(text: str) -> str:
     return re.sub(r"(?i)^room\s*(?=\d)", "", text)
 
@@ -71,25 +53,29 @@ class _Importer:
     def __init__(self, ward: Ward, by: User, now: datetime) -> None:
         self.ward, self.by, self.now = ward, by, now
         self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
-        self.gateways = {plain(gateway.name): gateway for gateway in ward.gateways.all()}
+        self.moved_in: set[Resident] = set()
         self.seen: dict[tuple[str, str], Row] = {}
 
-    def changes(self, row: Row) -> Iterator[str]:
+    def place(self, line: Line) -> Iterator[str]:
+        """Find or add the row's room and resident."""
+        row = line.row
         if row.ward and plain(row.ward) != plain(self.ward.name):
             raise InputError(f"It is for the ward {row.ward}. Import each ward's list there.")
         self._check_repeats(row)
-        name, resident = _room_name(row.room), None
+        name = _room_name(row.room)
         room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
         if name and not room:
-            _check(Room(ward=self.ward, name=name))
+            check(Room(ward=self.ward, name=name))
             room = add_room(self.ward, name, by=self.by, now=self.now)
             self.rooms[name.casefold()] = room.pk
             yield f"Add {room}"
+        line.room = room
         if row.name or row.id or row.admitted:
             resident, changes = self._resident(row, room)
+            if stay := resident.stay:
+                line.resident, line.room = resident, stay.room
+                line.moves_in = resident in self.moved_in
             yield from changes
-        if row.sensor:
-            yield from self._sensor(row, room, resident.stay if resident else None)
 
     def _check_repeats(self, row: Row) -> None:
         """A resident may have a row for each of their sensors, but the rows must agree."""
@@ -127,7 +113,7 @@ class _Importer:
         known = self._known(row)
         if not (name := row.name or (known.name if known else "")):
             raise InputError("The resident's name is missing.")
-        _check(Resident(name=name, external_id=row.id), "ward")
+        check(Resident(name=name, external_id=row.id), "ward")
         if not (resident := known or self._namesake(row, room)):
             return self._admit(row, room)
         changes = [f"Give them the ID {row.id}"] * (not resident.external_id)
@@ -137,6 +123,7 @@ class _Importer:
         # An old list must not bring back someone who has left.
         if room and (stay := resident.stay) and stay.room != room:
             admissions.move(resident, room, by=self.by, now=self.now)
+            self.moved_in.add(resident)
             changes.append(f"Move from {stay.room} to {room}")
         return resident, changes
 
@@ -146,36 +133,5 @@ class _Importer:
         if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
             raise InputError(f"The date {row.admitted} is in the future.")
         resident = admissions.admit(row.name, room, at=at, external_id=row.id, by=self.by)
+        self.moved_in.add(resident)
         return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]
-
-    def _sensor(self, row: Row, room: Room | None, stay: Stay | None) -> Iterator[str]:
-        signal = SIGNAL_WORDS.get(plain(row.signal))
-        if not (sensor := Sensor.objects.filter(serial__iexact=row.sensor).first()):
-            sensor = self._enrol(row, signal, stay.room if stay else room)
-            yield f"Add {sensor}"
-        elif sensor.gateway.ward_id != self.ward.pk:
-            raise InputError(f"The serial {row.sensor} is in use outside this ward.")
-        elif row.signal and signal != sensor.signal:
-            raise InputError(f"It is enrolled already, as {sensor}.")
-        elif room and not sensor.is_worn and sensor.room != room:
-            raise InputError(f"{sensor} is not fixed in {room}. Change that under Devices.")
-        # A radar is given to whoever has its room to themselves, and to nobody else.
-        if (
-            stay
-            and sensor.is_worn
-            and not sensor.assignments.filter(resident=stay.resident_id, ended_at=None)
-        ):
-            admissions.assign_sensor(stay.resident, sensor, at=self.now, by=self.by)
-            yield f"Give them {sensor}"
-
-    def _enrol(self, row: Row, signal: str | None, room: Room | None) -> Sensor:
-        if not signal:
-            raise InputError(f"A new sensor needs a sensor type: {', '.join(SIGNALS)}.")
-        only = next(iter(self.gateways.values())) if len(self.gateways) == 1 else None
-        if not (gateway := self.gateways.get(plain(row.gateway)) if row.gateway else only):
-            raise InputError("A new sensor needs the name of a gateway of this ward.")
-        sensor = Sensor(serial=row.sensor, signal=signal, gateway=gateway)
-        sensor.room = None if sensor.is_worn else room
-        _check(sensor)
-        save_device(sensor, by=self.by, now=self.now)
-        return sensor

@@ -54,6 +54,8 @@ class Row(msgspec.Struct, omit_defaults=True):
     sensor: str = ""
     signal: str = ""
     gateway: str = ""
+    has_sensor_cell: bool = False
+    """Its sheet has that column, so that an empty cell means no sensor."""
 
 
 def plain(text: str) -> str:
@@ -82,7 +84,8 @@ def read(content: bytes) -> tuple[list[Row], list[str]]:
             if own and cells != header:
                 if any(cells[len(header) :]):
                     raise InputError(f"{where} has more cells than the header has columns.")
-                found.append((where, own))
+                blank = {"sensor": ""} if "sensor" in columns.values() else {}
+                found.append((where, blank | own))
     if not found:
         raise InputError("No list was found. It needs a header row, such as: ID, Name, Room.")
     if len(found) > MAX_ROWS:
@@ -216,4 +219,5 @@ def _row(where: str, cells: dict[str, str], day_first: bool | None) -> Row:
         )
     admitted = cells.pop("admitted", "")
     day = _date(admitted[:60], where, day_first) if admitted else None
-    return Row(where, name=" ".join(filter(None, parts)), admitted=day, **cells)
+    name = " ".join(filter(None, parts))
+    return Row(where, name=name, admitted=day, has_sensor_cell="sensor" in cells, **cells)

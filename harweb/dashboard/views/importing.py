@@ -40,7 +40,10 @@ def page(request: Request, ward_id: int) -> HttpResponse:
             rows, ignored = lists.read(form.cleaned_data["file"].read())
             lines = importing.apply(ward, rows, preview=True, by=request.user, now=now)
             context = {
-                "lines": sorted(lines, key=lambda line: (not line.problem, not line.changes)),
+                "lines": sorted(
+                    lines, key=lambda line: (not line.problem, not line.warnings, not line.changes)
+                ),
+                "warned": sum(bool(line.warnings) for line in lines),
                 "problems": sum(bool(line.problem) for line in lines),
                 "changed": sum(bool(line.changes) for line in lines),
                 "ignored": ignored,

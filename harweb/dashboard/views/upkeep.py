@@ -15,6 +15,7 @@ from devices.models import (
     Commissioning,
     Device,
     Gateway,
+    Listener,
     Maintenance,
     Room,
     Sensor,
@@ -23,10 +24,12 @@ from devices.models import (
 )
 from harweb.access.rights import Right
 from harweb.alerts.states import WrongMoveError
+from harweb.dashboard import words
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.devices import find_device, url_of
 from harweb.faults import actions, drills
+from harweb.faults.states import heard
 
 form_view = require_http_methods(["GET", "POST"])
 MANAGE = Right.MANAGE_DEVICES
@@ -35,6 +38,12 @@ LEADS = {
     "circuit": "What one breaker or smart plug feeds. Then name it on each of its gateways.",
     "gateway": "A reader or hub that sends its sensors' readings.",
     "sensor": "A nurse gives a worn sensor to a resident. A radar watches whoever is in its room.",
+}
+KEYLESS = {
+    Listener.Protocol.MQTT: "This gateway sends over MQTT, where no key is checked, so its "
+    "readings go on arriving. To shut it out, change its password at the broker.",
+    Listener.Protocol.LLRP: "harweb connects to this reader itself, with no key, so its readings "
+    "go on arriving. To stop them, turn off its listener.",
 }
 
 
@@ -68,13 +77,17 @@ def _form_page(request: Request, form: Any, title: str, lead: str, button: str) 
     return render(request, "form_page.html", context)
 
 
+def _keyless(gateway: Any) -> str:
+    return KEYLESS.get(gateway.listener.protocol, "") if gateway.listener else ""
+
+
 def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
     address = request.build_absolute_uri(reverse("api:ingest"))
     context = {
         "title": f"The key of {gateway}",
         "lead": "Copy it now: it is not shown again.",
         "secret": key,
-        "note": f"The gateway sends it as a bearer token to {address}",
+        "note": f"{_keyless(gateway)} Over HTTP, send the key as a bearer token to {address}",
         "back": url_of(gateway),
     }
     return render(request, "staff/secret.html", context)
@@ -112,18 +125,44 @@ def rotate_key(request: Request, gateway_id: int) -> HttpResponse:
     if (form := forms.Form(_posted(request))).is_valid():
         key = actions.rotate_key(gateway, by=request.user, now=timezone.now())
         return _show_key(request, gateway, key)
-    lead = "The old key stops working at once, so nothing gets through until it has the new one."
+    effect = _keyless(gateway) or "So nothing gets through until the gateway has the new one."
+    lead = f"The old key stops working at once. {effect}"
     return _form_page(request, form, f"Replace the key of {gateway}?", lead, "Replace the key")
+
+
+class SpareField(forms.ModelChoiceField[Sensor]):
+    def label_from_instance(self, spare: Sensor) -> str:
+        if not (seen_at := heard(spare)[0]):
+            return f"{spare.serial}, never heard"
+        return f"{spare.serial}, heard {words.since(seen_at, timezone.now())} ago"
 
 
 class SwapForm(forms.Form):
     serial = forms.CharField(label="Serial of the new one", max_length=64)
 
+    def __init__(self, data: Any, device: Device) -> None:
+        super().__init__(data)
+        if not isinstance(device, Sensor):
+            return
+        serial = self.fields["serial"]
+        serial.help_text = "It is added as a new sensor. Type it exactly as the gateway sends it."
+        spares = actions.spares_for(device).select_related("track").defer("track__state")
+        if spares or (data and data.get("spare")):
+            serial.label, serial.required = "Or the serial of a new one", False
+            spare = SpareField(spares, label="A spare", required=False, empty_label="Choose one")
+            self.fields = {"spare": spare, "serial": serial}
+
+    def clean(self) -> dict[str, Any]:
+        spare, serial = self.cleaned_data.get("spare"), self.cleaned_data.get("serial")
+        if not self.errors and bool(spare) == bool(serial):
+            raise forms.ValidationError("Choose a spare or type a serial, but not both.")
+        return {"serial": spare.serial if spare else serial}
+
 
 @form_view
 def swap(request: Request, **ids: int) -> HttpResponse:
-    device, form = find_device(request, ids, MANAGE), SwapForm(_posted(request))
-    if form.is_valid():
+    device = find_device(request, ids, MANAGE)
+    if (form := SwapForm(_posted(request), device)).is_valid():
         serial, now = form.cleaned_data["serial"], timezone.now()
         if isinstance(device, Gateway):
             key = actions.swap_gateway(device, serial, by=request.user, now=now)
@@ -142,8 +181,22 @@ def retire(request: Request, sensor_id: int) -> HttpResponse:
         with refusals_on(form):
             actions.retire_sensor(sensor, by=request.user, now=timezone.now())
             return redirect(url_of(sensor))
-    lead = "It is no longer watched for faults, or offered to nurses. Its history is kept."
+    lead = (
+        "It no longer raises alerts or faults, and is not offered to nurses. Its history is kept, "
+        "and you can put it back."
+    )
     return _form_page(request, form, f"Take {sensor} out of use?", lead, "Take out of use")
+
+
+@form_view
+def restore(request: Request, sensor_id: int) -> HttpResponse:
+    sensor = find(request, Sensor.objects.all(), sensor_id, MANAGE)
+    if (form := forms.Form(_posted(request))).is_valid():
+        with refusals_on(form):
+            actions.restore_sensor(sensor, by=request.user, now=timezone.now())
+            return redirect(url_of(sensor))
+    lead = f"It watches {sensor.room} again." if sensor.room else "It becomes a spare."
+    return _form_page(request, form, f"Put {sensor} back in use?", lead, "Put back in use")
 
 
 class MaintenanceForm(forms.Form):

@@ -153,6 +153,7 @@ ROUTES = {
     "api:gateway-swap": FIX,
     "api:sensor-swap": FIX,
     "api:sensor-retire": FIX,
+    **dict.fromkeys(["restore_sensor", "api:sensor-restore"], FIX),
     "api:maintenance-end": FIX,
     "api:commissioning-list": FIX_OR_READ,
     "api:commissioning-detail": STAFF,
