@@ -11,6 +11,8 @@ from pipeline.recording import NO_SAMPLES, Samples
 
 # Ingest refuses a longer batch, which lets a search by time use the index on last_at alone.
 MAX_BATCH_SPAN = timedelta(hours=1)
+# Nor does it take a date that is further ahead than this for true.
+MAX_AHEAD = timedelta(seconds=30)
 
 
 def usable_batches(sensor_id: int, *, ready_made: bool = False) -> QuerySet[ReadingBatch]:

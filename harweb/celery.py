@@ -1,6 +1,8 @@
 import os
+from datetime import datetime
 
 from celery import Celery
+from celery.schedules import schedstate, schedule
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
 
@@ -14,6 +16,16 @@ SCHEDULE = (
     ("harweb.records.tasks.expire", 3600, TRAINING),
     ("harweb.faults.tasks.prune_power", 3600, TRAINING),
 )
+
+
+class Every(schedule):
+    """An interval that goes on when the clock is set back. Celery's waits for it to come round."""
+
+    def is_due(self, last_run_at: datetime) -> schedstate:
+        if self.maybe_make_aware(last_run_at) > self.now():
+            return schedstate(is_due=True, next=self.seconds)
+        return super().is_due(last_run_at)
+
 
 app = Celery("harweb", include=sorted({task.rpartition(".")[0] for task, _, _ in SCHEDULE}))
 app.conf.update(
@@ -31,7 +43,7 @@ app.conf.update(
     beat_schedule={
         task: {
             "task": task,
-            "schedule": every_s,
+            "schedule": Every(every_s),
             "options": {"queue": queue, "expires": 2 * every_s},
         }
         for task, every_s, queue in SCHEDULE

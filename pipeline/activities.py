@@ -1,6 +1,7 @@
 """The one list of activities. A model may also be trained on labels that are not here."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,9 +25,12 @@ LIE_TO_STAND = "lie_to_stand"
 BENDING = "bending"
 SQUATTING = "squatting"
 FALL = "fall"
+DOWN = "down_after_fall"
+"""No sensor says this: it comes from the resident's account."""
 NO_FALL = "daily_activity"
 """Anything but a fall, in a name that no search for "fall" finds."""
 NO_ACTIVITY = "no_activity"
+NOT_WORN = "not_worn"
 UNKNOWN = "unknown"
 
 WORDS = {
@@ -48,7 +52,9 @@ WORDS = {
     BENDING: "Bending",
     SQUATTING: "Squatting",
     FALL: "Fall",
+    DOWN: "Down after a fall",
     NO_ACTIVITY: "No movement",
+    NOT_WORN: "Not worn, or very still",
     UNKNOWN: "Not known",
 }
 
@@ -72,6 +78,18 @@ TEACHABLE = (LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING, STANDING)
 IN_BED = frozenset({LYING, SITTING_ON_BED})
 IN_CHAIR = frozenset({SITTING_ON_CHAIR})
 ON_FEET = frozenset({STANDING, WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS})
+SEATED_UP = frozenset({SITTING_ON_BED, SITTING, UPRIGHT})
+SEATED = IN_CHAIR | {SITTING, UPRIGHT}
+"""A wearable that was never trained says "upright" of someone in a chair."""
+PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP
+"""These say where someone is."""
+RECOVERED = ON_FEET | IN_CHAIR | {SITTING_ON_BED}
+"""Nobody does these on the floor."""
+# The last few are what data sets and makers of radars call an empty room.
+NOBODY = frozenset(
+    {UNKNOWN, NO_ACTIVITY, NOT_WORN, NO_FALL}
+    | {"empty", "empty_room", "absent", "vacant", "nobody", "no_person", "none", "background"}
+)
 TRANSITIONS = frozenset(
     {STAND_TO_SIT, SIT_TO_STAND, SIT_TO_LIE, LIE_TO_SIT, STAND_TO_LIE, LIE_TO_STAND}
 )
@@ -82,6 +100,7 @@ def pair(one: str, other: str) -> str:
     return "+".join(sorted((one, other)))
 
 
+@lru_cache(maxsize=1024)
 def is_fall(activity: str) -> bool:
     """Say whether it is a fall, alone or as one of a pair such as ``fall+walking``."""
     words = re.split(r"[\W_]+", activity.lower())
@@ -89,6 +108,16 @@ def is_fall(activity: str) -> bool:
         word in (FALL, "falls", "falling") and before not in ("no", "non", "not", "near")
         for before, word in zip(["", *words], words, strict=False)
     )
+
+
+@lru_cache(maxsize=1024)
+def shows_someone(activity: str, *, taught: bool) -> bool:
+    """Say whether a word is evidence of a person.
+
+    One that harweb doesn't know counts only from a model that was ``taught`` it by people.
+    """
+    words = set(activity.lower().split("+")) - NOBODY
+    return any(taught or word in WORDS or is_fall(word) for word in words)
 
 
 def fallen(labels: StrArray) -> BoolArray:

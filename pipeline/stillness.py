@@ -5,8 +5,8 @@ from math import cos, dist, hypot, radians
 import msgspec
 import numpy as np
 
-from pipeline.recording import US_PER_S, BoolArray, Samples
-from pipeline.spells import Change, Kind
+from pipeline.conditions import Change, Kind
+from pipeline.recording import US_PER_S, BoolArray, IntArray, Samples
 
 LOOK_EVERY_US = US_PER_S // 4
 MOVED_G = 0.15
@@ -17,6 +17,13 @@ TURN_HELD_US = 30 * US_PER_S
 SHORTEST_US = 5 * 60 * US_PER_S
 
 Vector = tuple[float, float, float]
+
+
+def looks(samples: Samples, looked_us: int | None) -> IntArray:
+    """Return the rows of the first sample in each quarter of a second after ``looked_us``."""
+    ticks = samples.time_us // LOOK_EVERY_US
+    before = ticks[0] - 1 if looked_us is None else looked_us // LOOK_EVERY_US
+    return np.flatnonzero(ticks > np.concatenate([[before], ticks[:-1]]))
 
 
 class Stillness(msgspec.Struct):
@@ -30,9 +37,7 @@ class Stillness(msgspec.Struct):
 
     def follow(self, samples: Samples, lying: BoolArray) -> list[Change]:
         """``lying`` says for each sample whether the wearer was last known to be lying."""
-        ticks = samples.time_us // LOOK_EVERY_US
-        before = ticks[0] - 1 if self.looked_us is None else self.looked_us // LOOK_EVERY_US
-        rows = np.flatnonzero(ticks > np.concatenate([[before], ticks[:-1]]))
+        rows = looks(samples, self.looked_us)
         changes: list[Change] = []
         for time_us, (x, y, z), is_lying in zip(
             samples.time_us[rows].tolist(),

@@ -11,6 +11,8 @@ from pipeline.recogniser import Decider, Decisions, Feed, Recogniser, Result, St
 from pipeline.recording import US_PER_S, IntArray, Recording, Samples
 from pipeline.signals import Signal
 
+SILENCE = "No readings"
+"""The note on an ``unknown`` that marks a silence, and not a model's doubt."""
 NO_DECISIONS = Decisions.of([], [], [])
 # Long recordings are fed in pieces, so that memory does not grow with their length.
 PIECE_SAMPLES = 20_000
@@ -36,7 +38,9 @@ def advance_each(models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed
         time_us = fresh[index].time_us
         lapses_us = _lapses(time_us, feeds[index].state.get("last_us"), signal)
         if count := len(lapses_us):
-            lapses = Decisions.of(lapses_us, [UNKNOWN] * count, np.zeros(count))
+            lapses = Decisions.of(
+                lapses_us, [UNKNOWN] * count, np.zeros(count), None, [SILENCE] * count
+            )
             decisions = Decisions.join([decisions, lapses])
         results[index] = Result(decisions, {"last_us": int(time_us[-1]), "method": state})
     return results

@@ -24,6 +24,7 @@ LEAST_SAMPLES = 20
 LEAST_G, MOST_G, OUT_OF_RANGE_S = 0.3, 3.0, 10
 WEAK_DBM, STRONG_DBM, WEAK_S = -75, -72, 300
 AHEAD_S, BEHIND_S, SKEWED_S = 5, 30, 120
+STEADY_S, SET_BACK_S = 3, 10
 RSSI, PHASE = RFID.names.index("rssi_dbm"), RFID.names.index("phase_rad")
 # So many events of one kind within so many seconds. It ends after as long without one.
 FLAPS = {FLAPPING: (4, 60), DROPOUTS: (4, 300)}
@@ -71,6 +72,14 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if self.events:
             self._forget(end_us)
         return FROZEN if FROZEN in self.problems else ""
+
+    def check_late(self, end_us: int, received_us: int) -> None:
+        """Look at a batch that is older than the newest. A stream of them is a clock set back."""
+        skew_s, stretch = (end_us - received_us) / US_PER_S, self.stretches.get(WRONG_CLOCK)
+        if not stretch or abs(skew_s - stretch.mark) > STEADY_S:
+            self.stretches[WRONG_CLOCK] = Stretch(received_us, skew_s)
+        elif received_us - stretch.since_us >= SET_BACK_S * US_PER_S:
+            self._set(WRONG_CLOCK, f"Its clock has gone back by {-skew_s:.0f} s")
 
     def count(self, kind: str, what: str, at_us: int) -> None:
         """Note an event of which a few in a row are more than a person or a link would cause."""

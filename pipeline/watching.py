@@ -1,31 +1,46 @@
-"""Everything that is worked out live from one sensor's samples: decisions and spells."""
+"""Everything that is worked out live from one sensor's samples: decisions and evidence."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from pipeline.activities import FALL, IN_BED, IN_CHAIR, LYING, ON_FEET, SITTING, UNKNOWN, is_fall
+from pipeline.activities import (
+    FALL,
+    IN_BED,
+    IN_CHAIR,
+    LYING,
+    NOT_WORN,
+    ON_FEET,
+    SEATED_UP,
+    SITTING,
+    UNKNOWN,
+    is_fall,
+)
+from pipeline.conditions import Change, Kind
 from pipeline.recogniser import Decider, Decisions, Feed, Result, State
-from pipeline.recording import US_PER_S, Samples
-from pipeline.signals import IMU, Signal
-from pipeline.spells import SEATED_UP, Change, Kind, Spells
+from pipeline.recording import Samples
+from pipeline.sightings import Sighting, Sightings
+from pipeline.signals import Signal
 from pipeline.stillness import Stillness
-from pipeline.streams import NO_DECISIONS, advance_each
+from pipeline.streams import NO_DECISIONS, SILENCE, advance_each
+from pipeline.unusual import Unusual
+from pipeline.wear import Wear
 
 logger = logging.getLogger(__name__)
 
 ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
-# To a wearable, bending to the floor looks like lying for a moment.
-STOOP_US = 4 * US_PER_S
+SEEN = "spells"
+"""The key, in a stored state, of what the sensor last saw."""
 
 
 class Watched(NamedTuple):
     decisions: Decisions
+    sightings: list[Sighting]
     changes: list[Change]
     shadow: Decisions
     state: State
@@ -59,32 +74,50 @@ class Watcher:
             return state
         [warm] = self.watch([Feed({}, recent)])
         state |= {slot: warm.state[slot] for slot in slots}
-        if ACTIVITY in slots and "spells" in state and warm.state["spells"]["activity"]:
-            found = {k: warm.state["spells"][k] for k in ("place", "activity", "placed_us")}
-            if found["place"] != state["spells"]["place"]:
-                # The next decision is then a move, which ends an exit that they are back from.
-                found["activity"] = ""
-            state["spells"] = state["spells"] | found
+        if ACTIVITY in slots and SEEN in state and warm.state[SEEN]["activity"] not in ("", FALL):
+            found = {key: warm.state[SEEN][key] for key in ("activity", "placed_us")}
+            state[SEEN] = state[SEEN] | found | {"taken_over": True}
         return state
 
     def _follow(self, feed: Feed, activity: Result, falls: Result, shadow: Result) -> Watched:
-        spells = msgspec.convert(feed.state.get("spells", {}), Spells)
-        was_lying = spells.activity == LYING
-        seen = activity.decisions
+        last_seen, decisions = feed.state.get(SEEN, {}), activity.decisions
+        sightings = msgspec.convert(last_seen, Sightings)
+        unusual = msgspec.convert(last_seen, Unusual)
+        state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
+        changes = unusual.follow(decisions)
+        if self.signal.has_accelerometer and self.has_raw_samples:
+            changes += _stillness(feed, decisions, sightings.activity == LYING, state)
+            decisions = _unless_not_worn(feed, decisions, state)
+        with_falls = decisions
         if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
             found = falls.decisions[fell]
-            seen = Decisions.join([seen[~np.isin(seen.time_us, found.time_us)], found])
-        changes = spells.follow(seen, lying_settles_us=STOOP_US * (self.signal is IMU))
-        state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
-        state["spells"] = msgspec.to_builtins(spells)
-        if self.signal.has_accelerometer and self.has_raw_samples:
-            stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
-            known = activity.decisions.activity != UNKNOWN
-            lying = np.concatenate([[was_lying], activity.decisions.activity[known] == LYING])
-            rows = np.searchsorted(activity.decisions.time_us[known], feed.samples.time_us, "right")
-            changes += stillness.follow(feed.samples, lying[rows])
-            state["stillness"] = msgspec.to_builtins(stillness)
-        return Watched(activity.decisions, changes, shadow.decisions, state, seen)
+            with_falls = Decisions.join(
+                [decisions[~np.isin(decisions.time_us, found.time_us)], found]
+            )
+        seen = sightings.follow(with_falls, self.signal)
+        state[SEEN] = msgspec.to_builtins(sightings) | msgspec.to_builtins(unusual)
+        return Watched(decisions, seen, changes, shadow.decisions, state, with_falls)
+
+
+def _stillness(feed: Feed, decisions: Decisions, was_lying: bool, state: State) -> list[Change]:
+    stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
+    known = decisions.activity != UNKNOWN
+    lying = np.concatenate([[was_lying], decisions.activity[known] == LYING])
+    rows = np.searchsorted(decisions.time_us[known], feed.samples.time_us, "right")
+    changes = stillness.follow(feed.samples, lying[rows])
+    state["stillness"] = msgspec.to_builtins(stillness)
+    return changes
+
+
+def _unless_not_worn(feed: Feed, decisions: Decisions, state: State) -> Decisions:
+    wear = msgspec.convert(feed.state.get("wear", {}), Wear)
+    not_worn = wear.follow(feed.samples)
+    state["wear"] = msgspec.to_builtins(wear)
+    if not not_worn.any():
+        return decisions
+    rows = np.searchsorted(feed.samples.time_us, decisions.time_us).clip(max=len(not_worn) - 1)
+    overruled = not_worn[rows] & (decisions.note != SILENCE)
+    return replace(decisions, activity=np.where(overruled, NOT_WORN, decisions.activity))
 
 
 def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watched]:

@@ -1,4 +1,4 @@
-"""Late samples: recognise their stretch of the past again, and leave the present alone."""
+"""Late samples: recognise their stretch of the past again, and leave the track alone."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from devices.readings import samples_between, usable_batches
 from pipeline.decoding import runs
 from pipeline.recogniser import Feed, State
 from pipeline.recording import IntArray, Samples
-from pipeline.spells import Change
+from pipeline.sightings import Sighting
 from pipeline.watching import ACTIVITY
 from recognition.episodes import owned_by, splice
 from recognition.lineup import Lineup
@@ -24,7 +24,7 @@ MARGIN = timedelta(minutes=2)
 
 class Filled(NamedTuple):
     until: datetime
-    changes: list[Change]
+    sightings: list[Sighting]
     state: State
 
 
@@ -61,5 +61,5 @@ def _rerun(
     if found:
         owner = owned_by(sensor, tenure, lineup.version(ACTIVITY))
         splice(found, since=tenure.started_at, **owner)
-    changes = [change for change in watched.changes if change.at_us >= start_us]
-    return Filled(as_datetime(end_us), changes, watched.state)
+    sightings = [seen for seen in watched.sightings if seen.at_us >= start_us]
+    return Filled(as_datetime(end_us), sightings, watched.state)

@@ -10,6 +10,7 @@ from devices.bulk import upsert
 from devices.clock import as_datetime
 from devices.models import Sensor
 from pipeline.decoding import Run
+from pipeline.streams import SILENCE
 from recognition.models import Episode, ShadowEpisode
 from recognition.tenures import Tenure
 
@@ -53,7 +54,8 @@ class Writer(Generic[E]):
         for run in runs:
             start = as_datetime(run.start_us)
             last = last and self._stretch(last, start)
-            if last and (last.activity, last.model_id) == (run.activity, owner["model_id"]):
+            said = (run.activity, owner["model_id"], run.note == SILENCE)
+            if last and (last.activity, last.model_id, last.note == SILENCE) == said:
                 total = last.confidence * last.decisions + run.confidence * run.decisions
                 last.decisions += run.decisions
                 last.confidence = total / last.decisions
@@ -101,7 +103,7 @@ def splice(runs: list[Run], *, since: datetime, **owner: Any) -> None:
     if old and old[-1].ended_at > end:
         tail = old[-1]
         ending_us = runs[-1].end_us + (tail.ended_at - end) // timedelta(microseconds=1)
-        after = [Run(tail.activity, runs[-1].end_us, ending_us, tail.confidence, 1)]
+        after = [Run(tail.activity, runs[-1].end_us, ending_us, tail.confidence, 1, tail.note)]
     own.filter(pk__in=[episode.pk for episode in old if episode is not before]).delete()
     writer = Writer(Episode)
     runs = [run for run in runs if not after or run.start_us < run.end_us] + after
@@ -110,5 +112,5 @@ def splice(runs: list[Run], *, since: datetime, **owner: Any) -> None:
 
 
 def _copy(episode: E, *, started_at: datetime) -> E:
-    kept = ("sensor_id", "resident_id", "room_id", "model_id", "activity", "confidence")
+    kept = ("sensor_id", "resident_id", "room_id", "model_id", "activity", "confidence", "note")
     return type(episode)(started_at=started_at, **{name: getattr(episode, name) for name in kept})

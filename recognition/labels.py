@@ -20,10 +20,10 @@ from pipeline.activities import (
     TEACHABLE,
     UNKNOWN,
 )
+from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.methods import UNTRAINED
 from pipeline.signals import SIGNALS
-from pipeline.spells import Kind
 from pipeline.watching import FALLS
 from recognition.episodes import overlapping
 from recognition.models import Correction, Episode, Resident

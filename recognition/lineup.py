@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from devices.models import Sensor
 from pipeline import bundles
+from pipeline.conditions import Kind
 from pipeline.methods import UNTRAINED, method_named
 from pipeline.ready_made import Relay
 from pipeline.recogniser import Recogniser
 from pipeline.signals import SIGNALS
-from pipeline.spells import Kind
 from pipeline.watching import ACTIVITY, SHADOW, Watcher, visible_spells
 from recognition.models import Deployment, ModelVersion
 

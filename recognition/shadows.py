@@ -8,9 +8,11 @@ import numpy as np
 
 from devices.clock import as_us
 from pipeline.activities import UNKNOWN
+from pipeline.conditions import EXITS, conditions_in
+from pipeline.decoding import decisions_of
 from pipeline.recogniser import Decisions
 from pipeline.recording import US_PER_S
-from pipeline.spells import EXITS, Spells
+from pipeline.signals import SIGNALS, Signal
 from recognition.episodes import overlapping
 from recognition.models import Deployment, Episode, ShadowEpisode
 
@@ -30,7 +32,7 @@ def compare(deployment: Deployment, *, now: datetime) -> Comparison:
     start = max(deployment.started_at, end - LOOK_BACK)
     own = ShadowEpisode.objects.filter(model=deployment.model_id, room=deployment.room_id)
     shadows = list(overlapping(own, start, end))
-    agreed_s = total_s = 0.0
+    agreed_s, total_s, signal = 0.0, 0.0, SIGNALS[deployment.signal]
     exits = exits_in_force = 0
     for sensor_id in {episode.sensor_id for episode in shadows}:
         theirs = [episode for episode in shadows if episode.sensor_id == sensor_id]
@@ -42,7 +44,10 @@ def compare(deployment: Deployment, *, now: datetime) -> Comparison:
         lengths_s = np.diff(edges, append=as_us(last)) / US_PER_S
         total_s += lengths_s[(says != UNKNOWN) | (said != UNKNOWN)].sum()
         agreed_s += lengths_s[(says != UNKNOWN) & (says == said)].sum()
-        exits, exits_in_force = exits + _count_exits(new), exits_in_force + _count_exits(old)
+        exits, exits_in_force = (
+            exits + _count_exits(theirs, signal),
+            exits_in_force + _count_exits(real, signal),
+        )
     return Comparison(
         total_s / 3600, agreed_s / total_s if total_s else None, exits, exits_in_force
     )
@@ -59,5 +64,6 @@ def _at(decisions: Decisions, time_us: np.ndarray) -> np.ndarray:
     ]
 
 
-def _count_exits(decisions: Decisions) -> int:
-    return sum(change.began and change.kind in EXITS for change in Spells().follow(decisions))
+def _count_exits(episodes: Iterable[Episode | ShadowEpisode], signal: Signal) -> int:
+    runs = [(e.activity, as_us(e.started_at), as_us(e.ended_at)) for e in episodes]
+    return sum(found.kind in EXITS for found in conditions_in(decisions_of(runs), signal))

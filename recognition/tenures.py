@@ -23,6 +23,9 @@ class Tenure(NamedTuple):
     started_at: datetime
     ended_at: datetime | None
 
+    def holds(self, moment: datetime) -> bool:
+        return self.started_at <= moment and (self.ended_at is None or moment < self.ended_at)
+
     def clip(self, samples: Samples) -> Samples:
         time_us = samples.time_us
         start = int(np.searchsorted(time_us, as_us(self.started_at)))

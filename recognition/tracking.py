@@ -1,115 +1,79 @@
 """Bring sensors' tracks and episodes up to date with their new batches."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
+from itertools import zip_longest
 
-from devices.bulk import upsert
 from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
-from pipeline.activities import UNKNOWN
+from pipeline.conditions import FELT, Change
 from pipeline.decoding import Run, runs
-from pipeline.recogniser import Feed, State
+from pipeline.recogniser import Feed
 from pipeline.recording import Samples
-from pipeline.spells import Change
 from pipeline.streams import pack_state, unpack_state
-from pipeline.watching import ACTIVITY, FALLS, SHADOW, SLOTS, Watched, watch_each
-from recognition import backfill
+from pipeline.watching import ACTIVITY, FALLS, SEEN, SHADOW, SLOTS, Watched, watch_each
+from recognition import backfill, following
 from recognition.episodes import Writer, newest_episode_id, owned_by
-from recognition.lineup import Lineup, Lineups
+from recognition.following import Follower, Report
+from recognition.lineup import Lineup
+from recognition.lookout import LOOKOUT, Lookout, search_misdated
 from recognition.models import Episode, ShadowEpisode, Track
-from recognition.tenures import Tenure, tenures_since
+from recognition.present import SEEN_AGAIN_AFTER, note_present
+from recognition.tenures import Tenure
 
 WARM_UP = timedelta(minutes=2)
-TRACK_FIELDS = [f.name for f in Track._meta.concrete_fields if not f.primary_key]
+
+Piece = tuple[Follower, Tenure, Samples]
 
 
-@dataclass
-class Report:
-    """What one sensor's samples showed during one tenure."""
-
-    sensor: Sensor
-    tenure: Tenure
-    lineup: Lineup
-    until: datetime
-    changes: list[Change]
-    backfilled: bool = False
-
-
-@dataclass
-class _Follower:
-    sensor: Sensor
-    track: Track
-    received_at: datetime
-    state: State
-    ready_made: bool
-    pieces: list[tuple[Tenure, Samples]] = field(default_factory=list)
-    late: list[tuple[Tenure, Samples]] = field(default_factory=list)
-
-
-def follow(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Report]:
-    """Recognise ``batches``. Each sensor's must all be of one kind.
+def follow(
+    sensors: Sequence[Sensor], batches: Sequence[ReadingBatch], wrong_clocks: Collection[int]
+) -> list[Report]:
+    """Recognise ``batches``. Those with an error are misdated, and only searched for falls.
 
     The caller holds the sensors' locks and owns the transaction.
     """
-    followers = list(_followers(sensors, batches))
-    lineups = Lineups(t.room_id for f in followers for t, _ in [*f.pieces, *f.late])
-    reports = []
-    # Nearly always there is one round; a batch that spans a change of wearer needs two.
-    while busy := [(f, *f.pieces.pop(0)) for f in followers if f.pieces]:
-        reports += _advance(busy, lineups)
+    followers, reports = following.load(sensors, batches), list[Report]()
     for follower in followers:
-        for tenure, samples in follower.late:
-            reports += _fill_in(follower, tenure, samples, lineups)
-        follower.track.state = pack_state(follower.state)
-    upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
+        reports += search_misdated(follower, clock_is_wrong=follower.sensor.pk in wrong_clocks)
+    cut = [_cut(follower) for follower in followers]
+    # Nearly always there is one round; a batch that spans a change of wearer needs two.
+    for pieces in zip_longest(*(new for _, new in cut)):
+        reports += _advance([piece for piece in pieces if piece])
+    for piece in (piece for late, _ in cut for piece in late):
+        reports += _fill_in(*piece)
+    following.save(followers)
     return reports
 
 
 def reset_models(sensor_id: int) -> None:
-    """Drop what the models remember of a sensor, in case that is what they fail on.
-
-    Where the resident was is kept, so that an exit across the failure is still seen.
-    """
+    """Drop what the models remember of a sensor, in case that is what they fail on."""
     for track in Track.objects.filter(sensor=sensor_id):
         state = unpack_state(bytes(track.state))
-        track.state = pack_state({key: state[key] for key in state if key not in SLOTS})
+        track.state = pack_state({k: state[k] for k in state if k not in (*SLOTS, LOOKOUT)})
         track.save(update_fields=["state"])
 
 
-def _followers(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> Iterator[_Follower]:
-    by_sensor = defaultdict(list)
-    for batch in batches:
-        by_sensor[batch.sensor_id].append(batch)
-    tracks = Track.objects.in_bulk(list(by_sensor))
-    tenures = tenures_since(sensors, min(batch.first_at for batch in batches))
-    for sensor in sensors:
-        if not (own := by_sensor[sensor.pk]):
-            continue
-        track = tracks.get(sensor.pk) or Track(sensor_id=sensor.pk)
-        received_at = max(batch.received_at for batch in own)
-        ready_made = own[0].kind == ReadingBatch.Kind.DECISIONS
-        follower = _Follower(
-            sensor, track, received_at, unpack_state(bytes(track.state)), ready_made
-        )
-        samples = Samples.join([batch.samples for batch in own])
-        cut = int(samples.time_us.searchsorted(as_us(track.last_at or EPOCH), "right"))
-        for tenure in tenures[sensor.pk]:
-            if cut and len(late := tenure.clip(samples[:cut])):
-                follower.late.append((tenure, late))
-            if len(new := tenure.clip(samples[cut:])):
-                follower.pieces.append((tenure, new))
-        heard_at = min(as_datetime(samples.time_us[-1]), received_at)
-        track.seen_at = max(track.seen_at or EPOCH, heard_at)
-        yield follower
+def _cut(follower: Follower) -> tuple[list[Piece], list[Piece]]:
+    """Return the late samples and the new ones, each by whose they are."""
+    if not (dated := [batch.samples for batch in follower.batches if not batch.error]):
+        return [], []
+    track, samples = follower.track, Samples.join(dated)
+    heard_at = min(as_datetime(samples.time_us[-1]), follower.received_at)
+    track.seen_at = max(track.seen_at or EPOCH, heard_at)
+    row = int(samples.time_us.searchsorted(as_us(track.last_at or EPOCH), "right"))
+
+    def shared_out(part: Samples) -> list[Piece]:
+        tenures = follower.tenures if len(part) else []
+        return [(follower, tenure, own) for tenure in tenures if len(own := tenure.clip(part))]
+
+    return shared_out(samples[:row]), shared_out(samples[row:])
 
 
-def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) -> list[Report]:
-    used = [lineups.of(f.sensor, t.room_id, ready_made=f.ready_made) for f, t, _ in busy]
-    for (follower, tenure, _), lineup in zip(busy, used, strict=True):
-        _prepare(follower, tenure, lineup)
+def _advance(busy: list[Piece]) -> list[Report]:
+    used = [follower.lineup(tenure) for follower, tenure, _ in busy]
+    ended = [_prepare(*piece, lineup) for piece, lineup in zip(busy, used, strict=True)]
     watchers = {lineup: lineup.watcher() for lineup in set(used)}
     feeds = [Feed(follower.state, samples) for follower, _, samples in busy]
     results = watch_each([watchers[lineup] for lineup in used], feeds)
@@ -119,7 +83,9 @@ def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) ->
         SHADOW: Writer(ShadowEpisode, (ids[SHADOW] for ids in newest if ids.get(SHADOW))),
     }
     reports, written = [], []
-    for (follower, tenure, samples), lineup, watched in zip(busy, used, results, strict=True):
+    for (follower, tenure, samples), lineup, watched, over in zip(
+        busy, used, results, ended, strict=True
+    ):
         end_us = int(samples.time_us[-1])
         for slot, found in _runs_by_slot(watched, lineup, end_us):
             writer = writers[slot]
@@ -127,11 +93,12 @@ def _advance(busy: list[tuple[_Follower, Tenure, Samples]], lineups: Lineups) ->
             owner = owned_by(follower.sensor, tenure, lineup.version(slot))
             written.append((follower, slot, writer.extend(last, found, end_us, **owner)))  # type: ignore[arg-type]
             if slot == ACTIVITY:
-                _note_present(follower, found, end_us)
+                taught = lineup.version(slot) is not None
+                note_present(follower.track, found, end_us, follower.received_at, taught=taught)
         follower.state |= watched.state
-        reports.append(
-            Report(follower.sensor, tenure, lineup, as_datetime(end_us), watched.changes)
-        )
+        seen = [one for one in watched.sightings if not Lookout.of(follower).told_of(one)]
+        until = as_datetime(end_us)
+        reports.append(Report(follower.sensor, tenure, lineup, until, seen, over + watched.changes))
     for writer in writers.values():
         writer.save()
     for follower, slot, episode in written:
@@ -145,13 +112,20 @@ def _runs_by_slot(watched: Watched, lineup: Lineup, end_us: int) -> Iterator[tup
         yield SHADOW, runs(watched.shadow, end_us)
 
 
-def _prepare(follower: _Follower, tenure: Tenure, lineup: Lineup) -> None:
-    """Start afresh for another wearer or room, and hand over to newly deployed models."""
-    track, versions = follower.track, dict(lineup.versions)
-    if not follower.state or not _holds(track, tenure):
-        track.resident_id, track.room_id, track.held_since = tenure[:3]
+def _prepare(follower: Follower, tenure: Tenure, samples: Samples, lineup: Lineup) -> list[Change]:
+    """Start afresh for another wearer, and hand over to newly deployed models.
+
+    Return the ends of what the sensor could otherwise never end, having forgotten it.
+    """
+    track, versions, over = follower.track, dict(lineup.versions), []
+    if "versions" not in follower.state or not _goes_on(track, tenure):
         track.activity, track.since, track.known_at, track.unsure = "", None, None, True
-        follower.state = {"newest": {}, "versions": versions}
+        lookout = {key: follower.state[key] for key in follower.state.keys() & {LOOKOUT}}
+        follower.state = lookout | {"newest": {}, "versions": versions}
+        over = [Change(kind, False, *[int(samples.time_us[0])] * 2) for kind in FELT]
+    elif not _holds(track, tenure):
+        follower.state["newest"] = {}
+    track.resident_id, track.room_id, track.held_since = tenure[:3]
     before = follower.state["versions"]
     if track.last_at and (slots := [s for s in SLOTS if before.get(s) != versions.get(s)]):
         start = max(tenure.started_at, track.last_at - WARM_UP)
@@ -161,38 +135,32 @@ def _prepare(follower: _Follower, tenure: Tenure, lineup: Lineup) -> None:
         follower.state["versions"] = versions
         if SHADOW in slots:
             follower.state["newest"].pop(SHADOW, None)
+    return over
 
 
 def _holds(track: Track, tenure: Tenure) -> bool:
     return (track.resident_id, track.room_id, track.held_since) == tenure[:3]
 
 
-def _note_present(follower: _Follower, found: list[Run], end_us: int) -> None:
-    track = follower.track
-    for run in found:
-        track.unsure = run.activity == UNKNOWN
-        if not track.unsure:
-            track.known_at = as_datetime(run.start_us)
-            if run.activity != track.activity:
-                track.activity, track.since = run.activity, track.known_at
-    track.last_at = as_datetime(end_us)
-    if not track.unsure:
-        track.known_at = track.last_at
-    # A clock that runs fast must not keep a silent sensor looking fresh.
-    track.known_at = track.known_at and min(track.known_at, follower.received_at)
+def _goes_on(track: Track, tenure: Tenure) -> bool:
+    """Say whether it is the same tenure, or the same wearer in another room."""
+    if _holds(track, tenure):
+        return True
+    lately = tenure.started_at - (track.last_at or EPOCH) <= SEEN_AGAIN_AFTER
+    return lately and tenure.resident_id is not None and track.resident_id == tenure.resident_id
 
 
-def _fill_in(
-    follower: _Follower, tenure: Tenure, samples: Samples, lineups: Lineups
-) -> Iterator[Report]:
-    track = follower.track
-    lineup = lineups.of(follower.sensor, tenure.room_id, ready_made=follower.ready_made)
+def _fill_in(follower: Follower, tenure: Tenure, samples: Samples) -> Iterator[Report]:
+    track, state, lineup = follower.track, follower.state, follower.lineup(tenure)
     assert track.last_at
     for filled in backfill.fill_in(follower.sensor, tenure, lineup, samples, track.last_at):
-        if _holds(track, tenure) and follower.state:
-            follower.state["newest"][ACTIVITY] = newest_episode_id(follower.sensor)
-            same_models = follower.state["versions"] == dict(lineup.versions)
-            if filled.until == track.last_at and same_models:
+        if _holds(track, tenure) and "versions" in state:
+            state["newest"][ACTIVITY] = newest_episode_id(follower.sensor)
+            if filled.until == track.last_at and state["versions"] == dict(lineup.versions):
                 # The rerun has seen samples that the live models missed, such as a fall's impact.
-                follower.state |= {slot: filled.state[slot] for slot in (ACTIVITY, FALLS)}
-        yield Report(follower.sensor, tenure, lineup, filled.until, filled.changes, backfilled=True)
+                slot = FALLS if filled.state[FALLS] else ACTIVITY
+                state[slot] = filled.state[slot]
+                if filled.state[SEEN]["fell_us"]:
+                    state[SEEN] = filled.state[SEEN]
+        seen = [one for one in filled.sightings if not Lookout.of(follower).told_of(one)]
+        yield Report(follower.sensor, tenure, lineup, filled.until, seen, backfilled=True)

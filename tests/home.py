@@ -14,6 +14,9 @@ from harweb.accounts.models import User
 from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.rules import Setting
+from harweb.alerts.states import Outcome
+from harweb.dashboard.cards import cards
+from harweb.dashboard.tiles import Roster
 from harweb.gateway.client import batch_of
 from harweb.monitoring import admissions, payloads
 from harweb.monitoring.ingest import ingest
@@ -68,6 +71,18 @@ def cut(samples, seconds):
 
 def end_of(samples):
     return datetime.fromtimestamp(samples.time_us[-1] / 1e6, UTC) + timedelta(milliseconds=1)
+
+
+def decided(sensor, script, start, every_s=2):
+    """Return the batch of a device that decides for itself, and sees ``script`` from ``start``."""
+    words = [word for word, seconds in script for _ in range(max(round(seconds / every_s), 1))]
+    can_say = sorted({"lying", "sitting", "sitting_on_bed", "walking", "fall", *words})
+    return {
+        "sensor": sensor.serial,
+        "start": start,
+        "time_s": [float(every_s * n) for n in range(len(words))],
+        "decisions": {"can_say": can_say, "activity": words, "confidence": [0.9] * len(words)},
+    }
 
 
 class Home:
@@ -148,6 +163,31 @@ class Home:
         for samples in cut(acted(script, start, resident.sensor.signal), 5):
             self.send(resident.sensor, samples, now)
         return end_of(samples)
+
+    def deliver(self, *batches, now, gateway=None):
+        """Send batches as they are on the wire, and recognise them."""
+        body = msgspec.json.encode({"batches": batches})
+        receipt = ingest(gateway or self.gateway, payloads.split(body), now=now)
+        while recognise_pending(now=now):
+            pass
+        return receipt
+
+    def say(self, sensor, script, start=NIGHT, now=None, every_s=2):
+        """Have a device send its own decisions. Return when the next one would be due."""
+        batch = decided(sensor, script, start, every_s)
+        end = start + timedelta(seconds=every_s * len(batch["time_s"]))
+        assert self.deliver(batch, now=now or end).errors == []
+        return end
+
+    def tile(self, resident, now):
+        [tile] = Roster(resident.stays.all(), now=now).tiles(now=now)
+        return tile
+
+    def cards(self, now):
+        return cards([self.ward.pk], now=now).shown
+
+    def resolve(self, alert, now, outcome="real"):
+        actions.resolve_alert(alert.pk, Outcome(outcome), by=self.nurse, now=now)
 
     def sweep(self, now, heartbeat=True):
         """Sweep as a server would that has been running all along."""

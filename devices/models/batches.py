@@ -11,6 +11,7 @@ from django.db.models import Q
 from devices.clock import as_datetime
 from devices.models.hardware import Sensor
 from pipeline.recording import Samples
+from pipeline.vitals import WRONG_CLOCK
 
 
 class ReadingBatch(models.Model):
@@ -49,8 +50,15 @@ class ReadingBatch(models.Model):
 
     @classmethod
     def of(
-        cls, sensor_id: int, samples: Samples, *, kind: Kind = Kind.SAMPLES, now: datetime
+        cls,
+        sensor_id: int,
+        samples: Samples,
+        *,
+        kind: Kind = Kind.SAMPLES,
+        misdated: bool = False,
+        now: datetime,
     ) -> Self:
+        """Samples that are ``misdated`` are filed under their arrival, and set aside."""
         times, array, layout = samples.time_us.astype("<i8").tobytes(), samples.values, ""
         if kind == cls.Kind.DECISIONS:
             values = msgspec.msgpack.encode(array.tolist())
@@ -62,8 +70,9 @@ class ReadingBatch(models.Model):
         return cls(
             sensor_id=sensor_id,
             key=int.from_bytes(key, signed=True),
-            first_at=as_datetime(samples.time_us[0]),
-            last_at=as_datetime(samples.time_us[-1]),
+            first_at=now if misdated else as_datetime(samples.time_us[0]),
+            last_at=now if misdated else as_datetime(samples.time_us[-1]),
+            error=WRONG_CLOCK * misdated,
             received_at=now,
             kind=kind,
             layout=layout,

@@ -4,11 +4,10 @@ from datetime import datetime, timedelta
 
 import msgspec
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from harweb.accounts.models import User
-from harweb.alerts import escalation, rules, spells
+from harweb.alerts import away, escalation, incidents, rules, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import Settings
@@ -16,27 +15,35 @@ from harweb.alerts.rules import Priority, Reason
 from harweb.alerts.states import Move, Outcome, State, WrongMoveError, next_state
 from harweb.push import refresh_on_commit
 from harweb.records import audit
+from pipeline.conditions import ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
-from pipeline.spells import Kind
 from recognition import labels
 from recognition.dating import holding_at
 from recognition.models import Resident
 
-LONGEST_PAUSE = {Reason.WITH_THEM: timedelta(hours=2), Reason.AWAY: timedelta(days=14)}
+LONGEST_PAUSE = {
+    Reason.WITH_THEM: timedelta(hours=2),
+    Reason.AWAY: timedelta(days=14),
+    Reason.IN_PERSON: timedelta(days=14),
+}
+REACHES_THE_PRESENT = timedelta(minutes=2)
+ONSETS = (rules.BED_EXIT.name, rules.CHAIR_EXIT.name, rules.FALL.name)
 
 
 @transaction.atomic
 def claim_alert(alert_id: int, *, by: User, now: datetime) -> Alert:
-    alert = Alert.objects.select_for_update().get(pk=alert_id)
+    """Claim an alert, and with it the lesser ones of its incident."""
+    alert, lesser, leads = _take(alert_id)
     if alert.state == State.CLAIMED:
         if alert.claimed_by == by:
             return alert
         raise WrongMoveError(f"{alert.claimed_by} has already claimed this.")
-    alert.state = next_state(alert.state, Move.CLAIM)
-    alert.claimed_by, alert.claimed_at = by, now
-    alert.escalate_at = now + escalation.CLAIM_LASTS
-    alert.save()
-    alert.events.create(move=Move.CLAIM, by=by, at=now)
+    alert.escalate_at = now + escalation.CLAIM_LASTS if leads else None
+    for each in [alert, *(other for other in lesser if other.state == State.OPEN)]:
+        each.state = next_state(each.state, Move.CLAIM)
+        each.claimed_by, each.claimed_at = by, now
+        each.save()
+        each.events.create(move=Move.CLAIM, by=by, at=now)
     refresh_on_commit([alert.ward_id])
     return alert
 
@@ -45,38 +52,72 @@ def claim_alert(alert_id: int, *, by: User, now: datetime) -> Alert:
 def resolve_alert(
     alert_id: int, outcome: Outcome, note: str = "", *, by: User, now: datetime
 ) -> Alert:
-    lock_wards(Alert.objects.filter(pk=alert_id).values_list("ward", flat=True))
-    alert = Alert.objects.select_for_update().get(pk=alert_id)
+    """Resolve an alert, and with it the lesser ones of its incident."""
+    alert, lesser, _ = _take(alert_id)
     if alert.resolved_by:
         raise WrongMoveError(f"{alert.resolved_by} has already resolved this.")
-    alert.state = next_state(alert.state, Move.RESOLVE)
-    alert.resolved_by, alert.resolved_at, alert.escalate_at = by, now, None
-    alert.outcome, alert.note = outcome, note
-    alert.save()
-    alert.events.create(move=Move.RESOLVE, by=by, at=now, detail=outcome.label)
-    # What is still waiting to go out would only send someone to a closed alert.
-    alert.deliveries.filter(sent_at=None, sending=False).update(try_at=None)
-    if spell := alert.spell:
-        _take_word(spell, alert, by, now)
+    alert.note = note
+    for each in (alert, *lesser):
+        each.state = next_state(each.state, Move.RESOLVE)
+        each.resolved_by, each.resolved_at, each.escalate_at = by, now, None
+        each.outcome = outcome
+        each.save()
+        each.events.create(move=Move.RESOLVE, by=by, at=now, detail=outcome.label)
+        # What is still waiting to go out would only send someone to a closed alert.
+        each.deliveries.filter(sent_at=None, sending=False).update(try_at=None)
+    for each in (alert, *lesser):
+        _take_word(each, by, now)
     refresh_on_commit([alert.ward_id])
     return alert
 
 
-def _take_word(spell: Spell, alert: Alert, by: User, now: datetime) -> None:
-    """Use what the person found: it ends a fall, and it labels the moment for training."""
-    if spell.kind == Kind.DOWN:
-        # Another sensor's view of this fall has no alert of its own.
-        views = Q(alerts=None, resident=spell.resident_id, room=spell.room_id)
-        down = Spell.objects.filter(Q(pk=spell.pk) | views, kind=Kind.DOWN, ended_at=None)
-        spells.end(down.distinct(), now=now, cut_short=True)
-    if (
-        spell.sensor
-        and spell.room
-        and not alert.drill
-        and alert.kind in ("bed_exit", "chair_exit", "fall")
-    ):
-        really = alert.outcome != Outcome.FALSE
+def _take(alert_id: int) -> tuple[Alert, list[Alert], bool]:
+    """Lock an alert. Return it, the lesser ones of its incident, and whether it leads.
+
+    A graver one is never answered with it: it may have come since the page was drawn.
+    """
+    lock_wards(Alert.objects.filter(pk=alert_id).values_list("ward", flat=True))
+    alert = Alert.objects.select_for_update().get(pk=alert_id)
+    if alert not in (unresolved := incidents.unresolved_with(alert)):
+        return alert, [], False
+    return alert, unresolved[unresolved.index(alert) + 1 :], unresolved[0] == alert
+
+
+def _take_word(alert: Alert, by: User, now: datetime) -> None:
+    """Use what the person found: it may end a condition, and it labels the moment for training."""
+    really = alert.outcome != Outcome.FALSE
+    if alert.kind == rules.SEEN_WHILE_AWAY.name and not really:
+        _resume_away(alert, by, now)
+    if not (spell := Spell.objects.filter(pk=alert.spell_id or 0).first()):
+        return
+    if spell.kind == Kind.DOWN and not spell.ended_at:
+        spells.attend_fall(spell, now=now)
+    elif alert.kind in ONSETS and not really and not spell.ended_at:
+        spells.end([spell], now=now, cut_short=True)
+    if spell.sensor and spell.room and not alert.drill and alert.kind in ONSETS:
         labels.label_event(spell.sensor, spell.started_at, Kind(spell.kind), really, by=by, now=now)
+
+
+def _resume_away(question: Alert, by: User, now: datetime) -> None:
+    pause = away.ended_by(question)
+    if pause and pause.planned_until and pause.planned_until > now:
+        length = pause.planned_until - now
+        pause_alerts(pause.resident, Reason.AWAY, length, pause.note, by=by, now=now)
+
+
+@transaction.atomic
+def correct_timeline(
+    resident: Resident, activity: str, start: datetime, end: datetime, *, by: User, now: datetime
+) -> None:
+    """Say what they were really doing. That stops the timers of an exit that it denies."""
+    labels.correct(resident, activity, start, end, by=by, now=now)
+    lock_wards([resident.ward_id])
+    denied = [kind for kind in EXITS if activity in ENDED_BY[kind]]
+    # Only a correction that reaches the present can say that they are not out now.
+    if now - end <= REACHES_THE_PRESENT:
+        going_on = resident.spells.filter(kind__in=denied, ended_at=None, started_at__lte=end)
+        spells.end(going_on, now=end, cut_short=True)
+    refresh_on_commit([resident.ward_id])
 
 
 @transaction.atomic
@@ -119,10 +160,13 @@ def pause_alerts(
 ) -> Pause:
     if length <= timedelta(0):
         raise InputError("A pause must end in the future.")
+    if reason == Reason.IN_PERSON and not note.strip():
+        raise InputError("Say why no sensor can see them.")
     if length > LONGEST_PAUSE[reason]:
         hours = LONGEST_PAUSE[reason] // timedelta(hours=1)
         raise InputError(f"This kind of pause can last {hours} hours at most.")
-    resume_alerts(resident, now=now)
+    _judge_again(resident, now)
+    resident.pauses.filter(reason=reason, ends_at__gt=now).update(ends_at=now)
     text = f"Paused alerts until {timezone.localtime(now + length):%Y-%m-%d %H:%M}: {reason.label}"
     audit.record(audit.Kind.PAUSE, text, resident, by=by, now=now)
     return resident.pauses.create(

@@ -32,17 +32,9 @@ def rehearse(resident: Resident, plan: Settings, *, now: datetime) -> Counter[st
         "reason", "started_at", "ends_at"
     )
     raised: Counter[str] = Counter()
-    latest: dict[str, tuple[int | None, datetime]] = {}
-    for spell in resident.spells.filter(started_at__gte=since, backfilled=False).order_by(
-        "started_at"
-    ):
+    for spell in resident.spells.filter(started_at__gte=since):
         for rule, setting in settings_for(spell, plan):
             due = rules.due_at(rule, setting, spell.started_at, list(pauses))
-            if not due or due > (spell.ended_at or now) or setting.priority == Priority.LOG:
-                continue
-            sensor_id, ended_at = latest.get(rule.name, (spell.sensor_id, since))
-            # Another sensor's view of an event that was just counted is not another alert.
-            if sensor_id == spell.sensor_id or spell.started_at > ended_at:
+            if due and due <= (spell.ended_at or now) and setting.priority != Priority.LOG:
                 raised[rule.name] += 1
-                latest[rule.name] = (spell.sensor_id, spell.ended_at or now)
     return raised

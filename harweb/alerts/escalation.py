@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from harweb.accounts.models import User
-from harweb.alerts import messages
+from harweb.alerts import incidents, messages
 from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
@@ -36,8 +36,9 @@ def add_contact(contact: Contact, *, by: User, now: datetime) -> None:
     )
     stranded = Alert.objects.filter(ward=contact.ward, state=State.OPEN, escalate_at=None)
     for alert in stranded.filter(escalations=0).select_for_update():
-        start(alert, now=now)
-        alert.save(update_fields=["escalate_at"])
+        if incidents.leads(alert):
+            start(alert, now=now)
+            alert.save(update_fields=["escalate_at"])
     refresh_on_commit([contact.ward_id])
 
 

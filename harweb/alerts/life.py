@@ -2,16 +2,25 @@
 
 from datetime import datetime
 
-from harweb.alerts import escalation
+from harweb.alerts import escalation, incidents
 from harweb.alerts.models import Alert
-from harweb.alerts.states import Move, next_state
+from harweb.alerts.states import Move, State, next_state
 from harweb.push import Changed, refresh_on_commit
 
 
 def open_alert(alert: Alert, *, now: datetime) -> None:
+    incidents.join(alert)
     escalation.start(alert, now=now)
     alert.save()
     _note(alert, Move.RAISE, now)
+    if not alert.incident_id:
+        return
+    lead, *led = incidents.unresolved_with(alert)
+    Alert.objects.filter(pk__in=[other.pk for other in led]).update(escalate_at=None)
+    if lead != alert and lead.state == State.CLAIMED:
+        # Whoever is seeing to something graver has this too.
+        alert.state, alert.claimed_by_id, alert.claimed_at = lead.state, lead.claimed_by_id, now
+        alert.save(update_fields=["state", "claimed_by", "claimed_at"])
 
 
 def supersede(alert: Alert, *, now: datetime) -> None:
@@ -20,6 +29,10 @@ def supersede(alert: Alert, *, now: datetime) -> None:
     alert.resolved_at, alert.escalate_at = now, None
     alert.save(update_fields=["state", "resolved_at", "escalate_at"])
     _note(alert, Move.SUPERSEDE, now)
+    for lead in incidents.unresolved_with(alert)[:1]:
+        if not lead.escalate_at:
+            escalation.start(lead, now=now)
+            lead.save(update_fields=["escalate_at"])
 
 
 def end_cause(alert: Alert, *, at: datetime) -> None:

@@ -1,49 +1,49 @@
-"""One event is one alert, however many sensors see it and however often."""
+"""Reports that need no alert of their own, though the resident's account has them as news."""
 
-from datetime import timedelta
-
-from django.db.models import Q
-
+from devices.clock import MICROSECOND
 from devices.models import FaultKind, SensorWatch
 from harweb.alerts.models import Alert, Spell
-from harweb.alerts.rules import Rule
-from harweb.alerts.states import UNRESOLVED, State
-from pipeline.spells import Kind
+from harweb.alerts.rules import FALL, Rule
+from harweb.alerts.states import UNRESOLVED
+from pipeline.conditions import SAME_EVENT_US, Kind
 
-SAME_EVENT_WITHIN = timedelta(seconds=10)
+SAME_EVENT = SAME_EVENT_US * MICROSECOND
 
 
 def known_already(spell: Spell, rule: Rule) -> bool:
-    """Say whether another sensor, or an earlier pass over the same time, reported this event."""
-    if not spell.sensor_id:
+    if rule is FALL:
+        return _seen_twice_in_a_shared_room(spell)
+    return spell.kind != Kind.DOWN and _repeats_a_flap(spell, rule)
+
+
+def _seen_twice_in_a_shared_room(spell: Spell) -> bool:
+    """A radar that names nobody and a wearable saw a fall at one moment. The name is kept."""
+    at_once = Alert.objects.select_for_update(of=["self"]).filter(
+        ward=spell.ward_id,
+        room=spell.room_id,
+        kind=FALL.name,
+        state__in=UNRESOLVED,
+        resident__isnull=spell.resident_id is not None,
+        spell__started_at__range=(spell.started_at - SAME_EVENT, spell.started_at + SAME_EVENT),
+    )
+    if not (alert := at_once.first()):
         return False
-    if _repeats_a_flap(spell, rule):
-        return True
-    same_time = Q(
-        spell__earliest_at__lte=spell.started_at + SAME_EVENT_WITHIN,
-        spell__started_at__gte=spell.earliest_at - SAME_EVENT_WITHIN,
-    )
-    another_sensor, seen = ~Q(spell__sensor=spell.sensor_id), same_time
-    if not spell.backfilled:
-        # A long silence may span an earlier event, which was over before this one was seen.
-        over = Q(cause_ended_at__lt=spell.started_at - SAME_EVENT_WITHIN)
-        seen &= (another_sensor | Q(spell__backfilled=True)) & ~over
-    seen |= another_sensor & Q(state=State.OPEN, drill=False, spell__ended_at=None)
-    whose = Q(resident=spell.resident_id) if spell.resident_id else Q(room=spell.room_id)
-    # A room's sensor names nobody, so its alert may be this resident's, or the other way round.
-    whose |= Q(room=spell.room_id, resident=None)
-    recent = Alert.objects.filter(
-        whose, ward=spell.ward_id, kind=rule.name, occurred_at__gte=spell.earliest_at - timedelta(1)
-    )
-    return recent.filter(seen).exists()
+    unnamed = spell
+    if spell.resident_id and alert.spell:
+        unnamed, alert.spell, alert.resident_id = alert.spell, spell, spell.resident_id
+        alert.cause_ended_at = None
+        alert.save(update_fields=["spell", "resident", "cause_ended_at"])
+    unnamed.ended_at, unnamed.cut_short = unnamed.started_at, True
+    unnamed.save(update_fields=["ended_at", "cut_short"])
+    return True
 
 
 def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:
-    """While a sensor flaps, its unanswered alert stands for the next ones. Never so for a fall."""
+    """While a sensor flaps, its unanswered alert stands for the next ones."""
     flaps = SensorWatch.objects.filter(
         sensor=spell.sensor_id, vitals__problems__has_key=FaultKind.FLAPPING.value
     )
-    if spell.kind == Kind.DOWN or not flaps.exists():
+    if not spell.sensor_id or not flaps.exists():
         return False
     same = Alert.objects.filter(
         spell__sensor=spell.sensor_id, resident=spell.resident_id, kind=rule.name, drill=False

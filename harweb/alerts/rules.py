@@ -9,7 +9,7 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
-from pipeline.spells import Kind
+from pipeline.conditions import Kind
 
 # The spell that the sweep finds, beside those that recognition finds.
 UNMONITORED = "unmonitored"
@@ -31,6 +31,7 @@ class Priority(models.TextChoices):
 class Reason(models.TextChoices):
     WITH_THEM = "with_them", "Staff are with them"
     AWAY = "away", "Away"
+    IN_PERSON = "in_person", "Checked in person"
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -92,18 +93,36 @@ class Rule:
     unit_s: int = 60
     """The unit in which people think of its delay."""
     least_delay_s: int = 0
+    gravity: int = 0
+    """Among the steps of one incident, the gravest leads. With 0 it is never part of one."""
+    reminds: bool = False
+    """It is raised again if it is resolved while its cause lasts."""
+
+    def calls(self, *, over: bool) -> bool:
+        """Say whether its alert sounds and escalates, given whether the cause is ``over``."""
+        return self is not ROUTINE_CHANGE and (self.latched or not over)
 
     @property
     def most_delay_s(self) -> int:
         return 600 if self.unit_s == 1 else 24 * 3600
 
 
-_AWAY = (Reason.AWAY,)
 SITTING_UP = Rule(
-    "sitting_up", "Sitting up", Kind.SAT_UP, "No longer sitting up", True, latched=False, unit_s=1
+    "sitting_up",
+    "Sitting up",
+    Kind.SAT_UP,
+    "No longer sitting up",
+    True,
+    latched=False,
+    unit_s=1,
+    gravity=1,
 )
-BED_EXIT = Rule("bed_exit", "Bed exit", Kind.OUT_OF_BED, "Seems back in bed", True, unit_s=1)
-CHAIR_EXIT = Rule("chair_exit", "Chair exit", Kind.OUT_OF_CHAIR, "Seems settled", True, unit_s=1)
+BED_EXIT = Rule(
+    "bed_exit", "Bed exit", Kind.OUT_OF_BED, "Seems back in bed", True, unit_s=1, gravity=2
+)
+CHAIR_EXIT = Rule(
+    "chair_exit", "Chair exit", Kind.OUT_OF_CHAIR, "Seems settled", True, unit_s=1, gravity=2
+)
 NOT_BACK = Rule(
     "not_back_in_bed",
     "Not back in bed",
@@ -111,8 +130,9 @@ NOT_BACK = Rule(
     "Seems back in bed",
     True,
     least_delay_s=60,
+    gravity=3,
 )
-FALL = Rule("fall", "Fall", Kind.DOWN, "Seems up again", True, paused_by=(), unit_s=1)
+FALL = Rule("fall", "Fall", Kind.DOWN, "Seems up again", True, paused_by=(), unit_s=1, gravity=4)
 STILL_DOWN = Rule(
     "still_down",
     "Still down after a fall",
@@ -121,9 +141,16 @@ STILL_DOWN = Rule(
     True,
     paused_by=(),
     least_delay_s=60,
+    gravity=5,
 )
 NO_MOVEMENT = Rule(
-    "no_movement", "No movement", Kind.STILL, "Moving again", latched=False, least_delay_s=300
+    "no_movement",
+    "No movement",
+    Kind.STILL,
+    "Moving again",
+    latched=False,
+    least_delay_s=300,
+    reminds=True,
 )
 NOT_REPOSITIONED = Rule(
     "not_repositioned",
@@ -133,6 +160,7 @@ NOT_REPOSITIONED = Rule(
     latched=False,
     unit_s=3600,
     least_delay_s=1800,
+    reminds=True,
 )
 UNUSUAL = Rule("unusual_activity", "Unusual activity", Kind.UNUSUAL, "Usual again", latched=False)
 NOT_MONITORED = Rule(
@@ -141,7 +169,8 @@ NOT_MONITORED = Rule(
     UNMONITORED,
     "Monitored again",
     latched=False,
-    paused_by=_AWAY,
+    paused_by=(Reason.AWAY, Reason.IN_PERSON),
+    reminds=True,
     least_delay_s=60,
 )
 PLAN_RULES = (
@@ -161,9 +190,17 @@ GATEWAY_OFFLINE = Rule("gateway_offline", "Gateway offline", "", "Back online", 
 POWER_FAULT = Rule("power_fault", "Power fault", "", "Power is normal again", latched=False)
 DEVICE_FAULT = Rule("device_fault", "Device fault", "", "Working again", latched=False)
 ROUTINE_CHANGE = Rule("routine_change", "Change of routine", "", "")
+SEEN_WHILE_AWAY = Rule("seen_while_away", "Seen while marked as away", "", "")
 RULES = {
     rule.name: rule
-    for rule in (*PLAN_RULES, GATEWAY_OFFLINE, POWER_FAULT, DEVICE_FAULT, ROUTINE_CHANGE)
+    for rule in (
+        *PLAN_RULES,
+        GATEWAY_OFFLINE,
+        POWER_FAULT,
+        DEVICE_FAULT,
+        ROUTINE_CHANGE,
+        SEEN_WHILE_AWAY,
+    )
 }
 
 

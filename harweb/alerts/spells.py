@@ -1,41 +1,29 @@
-"""Open and close spells. The caller owns the transaction."""
+"""Keep each resident's account, as spells. The caller owns the transaction."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from devices.clock import as_datetime
+from django.db.models import Exists, OuterRef, Q
+
+from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import Room
-from harweb.alerts.judging import judge
+from harweb.alerts.judging import judge, last_seen_doing
+from harweb.alerts.ledger import Ledger, Whose, ledger_of, open_ledgers
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules import NOT_MONITORED, UNMONITORED
 from harweb.push import refresh_on_commit
-from pipeline.spells import EXITS, Kind
-from pipeline.watching import ACTIVITY, FALLS
-from recognition.lineup import Lineups
-from recognition.models import Resident
+from pipeline.activities import FALL, ON_FEET, SEATED
+from pipeline.conditions import ENDED_BY, FELT, Condition, Kind, Witness
+from pipeline.sightings import FALL_SETTLES_US, Sighting
+from recognition.episodes import LONGEST
+from recognition.following import Report
+from recognition.models import Agreement, Assignment, Episode, Resident, Stay
 from recognition.tenures import Tenure
-from recognition.tracking import Report
-
-# How long someone lay still cannot be told from a short stretch of late data.
-BACKFILLED_KINDS = (Kind.SAT_UP, *EXITS, Kind.DOWN)
 
 
-def record(reports: Sequence[Report], *, now: datetime) -> set[int]:
-    """Store what recognition found, raise what is due, and return the wards concerned."""
-    wards = _wards_of([report.tenure for report in reports])
-    eventful = [(r, ward) for r, ward in zip(reports, wards, strict=True) if r.changes]
-    if eventful:
-        lock_wards(ward for _, ward in eventful)
-        lineups = Lineups(report.tenure.room_id for report, _ in eventful)
-        for report, ward_id in eventful:
-            _record(report, ward_id, lineups, now)
-            if any(change.kind == Kind.DOWN for change in report.changes):
-                refresh_on_commit([ward_id])
-    return set(wards)
-
-
-def _wards_of(tenures: list[Tenure]) -> list[int]:
+def wards_of(tenures: Sequence[Tenure]) -> list[int]:
     """Alerts go to the ward that a resident is in now, which need not be where they were seen."""
     residents = Resident.objects.filter(pk__in={t.resident_id for t in tenures if t.resident_id})
     rooms = Room.objects.filter(pk__in={t.room_id for t in tenures if not t.resident_id})
@@ -44,42 +32,92 @@ def _wards_of(tenures: list[Tenure]) -> list[int]:
     return [of_resident[t.resident_id] if t.resident_id else of_room[t.room_id] for t in tenures]
 
 
-def _record(report: Report, ward_id: int, lineups: Lineups, now: datetime) -> None:
-    sensor, tenure = report.sensor, report.tenure
-    # Samples from the past say nothing of what is going on now.
-    past = report.until if report.backfilled else tenure.ended_at
-    stored = Spell.objects.filter(sensor=sensor, ended_at=None)
-    going_on = {} if past else {spell.kind: spell for spell in stored}
-    touched = []
+def record(reports: Sequence[Report], ward_ids: Sequence[int], *, now: datetime) -> list[Ledger]:
+    """Enter what recognition found, and return the ledgers, whose spells are still to be judged."""
+    eventful: dict[Whose, list[tuple[Report, int]]] = defaultdict(list)
+    for report, ward_id in zip(reports, ward_ids, strict=True):
+        if report.sightings or report.changes:
+            eventful[Whose.of(report.tenure)].append((report, ward_id))
+    if not eventful:
+        return []
+    lock_wards(ward_id for own in eventful.values() for _, ward_id in own)
+    ledgers = open_ledgers({whose: _earliest(own) for whose, own in eventful.items()}, now=now)
+    for whose, own in eventful.items():
+        for report, ward_id in own:
+            _enter(report, ward_id, ledgers[whose])
+    return list(ledgers.values())
+
+
+def _earliest(reports: Sequence[tuple[Report, int]]) -> datetime:
+    seen = [one.at_us for report, _ in reports for one in report.sightings]
+    return as_datetime(min(seen + [one.at_us for report, _ in reports for one in report.changes]))
+
+
+def _enter(report: Report, ward_id: int, ledger: Ledger) -> None:
+    account, tenure = ledger.account, report.tenure
+    witness = Witness(report.sensor.pk, report.sensor.is_worn)
+    for seen in report.sightings:
+        if seen.activity == FALL:
+            refresh_on_commit([ward_id])
+            if _has_refused(tenure):
+                continue
+        account.see(seen, witness)
     for change in report.changes:
-        if report.backfilled and change.kind not in BACKFILLED_KINDS:
-            continue
-        if spell := going_on.pop(change.kind, None):
-            spell.ended_at = max(as_datetime(change.at_us), spell.started_at)
-            # Lying on the floor looks like lying in bed.
-            spell.cut_short = change.began or (change.kind in EXITS and Kind.DOWN in going_on)
-            touched.append(spell)
-        if change.began:
-            fall_model = report.lineup.version(FALLS) if change.kind == Kind.DOWN else None
-            going_on[change.kind] = spell = Spell(
-                kind=change.kind,
-                ward_id=ward_id,
-                room_id=tenure.room_id,
-                resident_id=tenure.resident_id,
-                sensor=sensor,
-                model_id=fall_model or report.lineup.version(ACTIVITY),
-                earliest_at=as_datetime(change.earliest_us),
-                started_at=as_datetime(change.at_us),
-                stands_in=change.kind == Kind.SAT_UP
-                and Kind.OUT_OF_BED not in lineups.visible(sensor, tenure.room_id),
-                backfilled=past is not None,
-            )
-            touched.append(spell)
-    if past:
-        for spell in going_on.values():
-            spell.ended_at, spell.cut_short = past, True
-    # Timers run by the samples' clock here: more of them may be waiting. The sweep does the rest.
-    judge({id(spell): spell for spell in touched}.values(), until=report.until, now=now)
+        account.feel(change, witness)
+    if report.backfilled or tenure.ended_at:
+        _bring_up_to_date(ledger, report)
+    ledger.copy_changes(report, ward_id)
+
+
+def _has_refused(tenure: Tenure) -> bool:
+    """Misdated samples may slip past the check at ingest, which goes by their dates."""
+    theirs = Q(resident=tenure.resident_id)
+    there = Stay.objects.filter(room=tenure.room_id, ended_at=None).values("resident")
+    return (
+        Agreement.withdrawn()
+        .filter(theirs if tenure.resident_id else Q(resident__in=there))
+        .exists()
+    )
+
+
+def _bring_up_to_date(ledger: Ledger, report: Report) -> None:
+    """Hold what evidence from the past has left open against what was seen since."""
+    account, tenure, done = ledger.account, report.tenure, set[Condition]()
+    while left := [c for c in account.changed if c.ended_us is None and c not in done]:
+        done.add(condition := left[0])
+        if condition.kind in FELT:
+            if tenure.ended_at and not _still_has(tenure, report.sensor.pk):
+                account.end(condition, as_us(tenure.ended_at), cut_short=True)
+        elif later := _seen_over(condition, ledger.whose, report.until):
+            account.see(*later)
+    if tenure.ended_at and not _is_staying(tenure):
+        for condition in [c for c in account.changed if c.ended_us is None]:
+            account.end(condition, as_us(tenure.ended_at), cut_short=True)
+
+
+def _seen_over(open_: Condition, whose: Whose, since: datetime) -> tuple[Sighting, Witness] | None:
+    since = max(since, as_datetime(open_.started_us + FALL_SETTLES_US) + MICROSECOND)
+    ending = Q(activity__in=ENDED_BY[open_.kind])
+    if open_.kind == Kind.DOWN:
+        ending &= Q(sensor=open_.witness.id) | Q(activity__in=ON_FEET, sensor__room=None)
+    later = Episode.objects.filter(
+        whose.filter, ending, started_at__gte=since - LONGEST, ended_at__gte=since
+    )
+    if not (episode := later.select_related("sensor").order_by("started_at").first()):
+        return None
+    at_us = as_us(max(episode.started_at, since))
+    return Sighting(episode.activity, at_us), Witness(episode.sensor_id, episode.sensor.is_worn)
+
+
+def _still_has(tenure: Tenure, sensor_id: int) -> bool:
+    held = Assignment.objects.filter(resident=tenure.resident_id, ended_at=None)
+    return held.filter(sensor=sensor_id).exists()
+
+
+def _is_staying(tenure: Tenure) -> bool:
+    """A room is always there."""
+    staying = Stay.objects.filter(resident=tenure.resident_id, ended_at=None)
+    return not tenure.resident_id or staying.exists()
 
 
 def end(spells: Iterable[Spell], *, now: datetime, cut_short: bool = False) -> None:
@@ -91,3 +129,21 @@ def end(spells: Iterable[Spell], *, now: datetime, cut_short: bool = False) -> N
             # If its alert was held back until now, it would call someone for nothing.
             spell.settled = [NOT_MONITORED.name]
     judge(ending, until=now, now=now)
+
+
+def end_unfelt(resident_ids: Iterable[int], *, now: datetime) -> None:
+    """End the spells that only a sensor which they no longer have could end."""
+    held = Assignment.objects.filter(
+        resident=OuterRef("resident"), sensor=OuterRef("sensor"), ended_at=None
+    )
+    felt = Spell.objects.filter(resident__in=resident_ids, kind__in=FELT, ended_at=None)
+    end(felt.exclude(Exists(held)), now=now, cut_short=True)
+
+
+def attend_fall(down: Spell, *, now: datetime) -> None:
+    """Take the word of staff that it is over. Someone who is then lying has been put to bed."""
+    ledger, doing = ledger_of(down, now=now), last_seen_doing(down.resident_id)
+    place = Kind.IN_CHAIR if doing in SEATED else None if doing in ON_FEET else Kind.IN_BED
+    ledger.account.attend(place, max(as_us(now), as_us(down.started_at)))
+    ledger.copy(down.ward_id, down.room_id)
+    judge(ledger.changed.values(), until=now, now=now)

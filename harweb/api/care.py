@@ -107,7 +107,7 @@ class PauseSerializer(serializers.ModelSerializer[Pause]):
 
     class Meta:
         model = Pause
-        fields = "__all__"
+        fields = ["id", "by", "minutes", "reason", "note", "started_at", "ends_at", "resident"]
         read_only_fields = ["resident", "started_at", "ends_at"]
 
 

@@ -17,6 +17,10 @@ from harweb.monitoring import health, heartbeat
 from recognition.models import Stay
 
 STOPPED = "Monitoring has stopped. No new alerts can be raised: check on residents in person."
+SET_BACK = (
+    "The server's clock has gone back, so readings may be refused. "
+    "Check on residents in person, and have the clock put right."
+)
 
 
 class View(NamedTuple):
@@ -55,7 +59,7 @@ class LiveState:
         self.read_alerts(now=now)
 
     def read_alerts(self, *, now: datetime) -> None:
-        self.rest["alerts"] = cards(self.ward_ids, now=now)
+        self.rest["alerts"], self.rest["more"] = cards(self.ward_ids, now=now)
 
     def read(self, *, now: datetime) -> dict[str, Any]:
         return self.rest | {"residents": self.roster.tiles(now=now) if self.roster else []}
@@ -66,8 +70,8 @@ def live_state(view: View, *, now: datetime) -> dict[str, Any]:
 
 
 def _trouble(ward_ids: list[int], now: datetime) -> str:
-    if health.stoppage(now=now):
-        return STOPPED
+    if why := health.stoppage(now=now):
+        return SET_BACK if why == health.CLOCK_SET_BACK else STOPPED
     if (delay := health.delay(ward_ids, now=now)) > health.BEHIND_AFTER:
         behind = words.duration(delay.total_seconds())
         return (

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from devices.clock import as_us
 from devices.models import FaultKind, Sensor
+from devices.readings import MAX_AHEAD
 from harweb.alerts import cover
 from harweb.alerts.models import CarePlan, Pause, Spell
 from harweb.alerts.rules import NOT_MONITORED, Reason
@@ -17,15 +18,16 @@ from harweb.dashboard.templatetags.ward import percent
 from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.models import MonitoredShare
-from harweb.reports.timeline import trust
-from pipeline.activities import COLOURS, UNKNOWN, colour_of, in_words
+from harweb.reports.timeline import Cause, cause_of, trust
+from pipeline.activities import COLOURS, DOWN, FALL, UNKNOWN, colour_of, in_words
+from pipeline.conditions import Kind
 from pipeline.signals import SIGNALS
-from pipeline.spells import Kind
 from recognition.lineup import Lineups
 from recognition.models import Agreement, Assignment, Stay, Track
 
 SHARE_LASTS = timedelta(minutes=30)
 UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
+DOWN_TILE = {"headline": in_words(DOWN), "icon": FALL, "colour": colour_of(FALL)}
 
 
 class _Track(NamedTuple):
@@ -35,6 +37,7 @@ class _Track(NamedTuple):
     activity: str
     since: datetime | None
     unsure: bool
+    says: str
 
 
 @dataclass
@@ -45,7 +48,7 @@ class _Facts:
     """The most trusted sensor first."""
     tracks: list[_Track] = field(default_factory=list)
     """Only those that describe this resident in this room."""
-    pause: Pause | None = None
+    pauses: list[Pause] = field(default_factory=list)
     down_since: datetime | None = None
     withdrawn: bool = False
     share: float | None = None
@@ -91,7 +94,7 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     ):
         facts[assignment.resident_id].assignments.append(assignment)
     for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
-        facts[pause.resident_id].pause = pause
+        facts[pause.resident_id].pauses.append(pause)
     down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
     for resident_id, started_at in down.values_list("resident", "started_at"):
         facts[resident_id].down_since = started_at
@@ -116,7 +119,7 @@ def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> d
         "room": str(stay.room),
         "monitored": own.share is not None and f"{percent(own.share)} of 24 h",
         "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
-        "pause": own.pause and _pause_words(own.pause, now),
+        "pause": ". ".join(_pause_words(pause, now) for pause in own.pauses) or None,
     }
 
 
@@ -125,30 +128,44 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
     tile = labels | {"seen_ms": seen_ms}
     if own.withdrawn:
         return tile | _unmonitored("Agreement withdrawn") | {"blind": False}
-    live = (
-        t for t in own.tracks if not t.unsure and t.known_at and now - t.known_at <= QUIET_AFTER
-    )
+    tile |= _sensed(own, outages, now)
+    if own.down_since:
+        # Whatever the sensors say or fail to, until they are seen up or staff say so.
+        detail = f"for {words.since(own.down_since, now)}"
+        if tile["status"] != "live":
+            detail += f". {tile['headline']}"
+        tile |= DOWN_TILE | {"detail": detail}
+    return tile
+
+
+def _sensed(own: _Facts, outages: Outages, now: datetime) -> dict[str, Any]:
+    live = (t for t in own.tracks if not t.unsure and _is_fresh(t.known_at, now))
     if track := next((t for t in live if not outages.blinding(t.sensor, t.seen_at)), None):
-        return tile | _seen(own, track, now)
+        return _seen(own, track, now)
     unseen = _unseen(own, now)
     heard = {track.sensor: track.seen_at for track in own.tracks}
     faults = [outages.blinding(given.sensor, heard.get(given.sensor)) for given in own.assignments]
     # Of a silent sensor, the care plan says when it counts as not monitoring.
     if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
         unseen = _unmonitored(str(faults[0]))
-    if own.pause and own.pause.reason == Reason.AWAY:
+    if any(pause.reason == Reason.AWAY for pause in own.pauses):
         unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}
-    return tile | unseen
+    return unseen
+
+
+def _is_fresh(moment: datetime | None, now: datetime) -> bool:
+    """A moment that lies ahead was noted before the clock went back."""
+    return moment is not None and -MAX_AHEAD <= now - moment <= QUIET_AFTER
 
 
 def _pause_words(pause: Pause, now: datetime) -> str:
-    who = "Away" if pause.reason == Reason.AWAY else f"{pause.by} is with them"
+    who = f"{pause.by} is with them" if pause.reason == Reason.WITH_THEM else str(pause)
     return f"{who} until {words.clock(pause.ends_at, now)}" + f": {pause.note}" * bool(pause.note)
 
 
 def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
     source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
-    seen = {
+    return {
         "status": "live",
         "activity": track.activity,
         "headline": in_words(track.activity),
@@ -157,10 +174,6 @@ def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
         "detail": f"for {words.since(track.since or now, now)}",
         "age": f"{source}{words.since(track.known_at or now, now)} ago",
     }
-    if own.down_since:
-        detail = f"for {words.since(own.down_since, now)}"
-        seen |= {"headline": "Down after a fall", "icon": "fall", "detail": detail}
-    return seen
 
 
 def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
@@ -170,11 +183,17 @@ def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
         return _unmonitored("No data yet")
     known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
     known_at, activity = max(known, default=(own.stay.started_at, ""))
+    if seen_at > now + MAX_AHEAD:
+        return _unmonitored("The clock has gone back")
     ago = f"{words.since(seen_at, now)} ago"
-    headline, age = ("Not sure", ago) if now - seen_at <= QUIET_AFTER else (f"Last seen {ago}", "")
-    if (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s:
+    headline, age, cause = f"Last seen {ago}", "", None
+    if heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
+        cause = cause_of(heard[0].says)
+        headline, age = "Not sure" if cause == Cause.UNSURE else cause.label, ago
+    too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s
+    if too_long or cause == Cause.NOT_WORN:
         return _unmonitored(headline) | {"age": age}
-    before = "down after a fall" if own.down_since else in_words(activity).lower()
+    before = in_words(activity).lower()
     detail = f"Before that: {before}" if before else ""
     return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
 

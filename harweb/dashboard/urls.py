@@ -41,6 +41,7 @@ urlpatterns = [
     path("residents/<int:resident_id>/plan/", care.plan, name="care_plan"),
     path("residents/<int:resident_id>/with-them/", care.with_them, name="with_them"),
     path("residents/<int:resident_id>/away/", care.away, name="away"),
+    path("residents/<int:resident_id>/in-person/", care.in_person, name="in_person"),
     path("residents/<int:resident_id>/resume/", care.resume, name="resume"),
     path("residents/<int:resident_id>/stay/", stays.stay, name="stay"),
     path("residents/<int:resident_id>/move/", stays.move, name="move"),

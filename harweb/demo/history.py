@@ -19,10 +19,11 @@ from harweb.alerts.states import Move, Outcome, State
 from harweb.demo.director import COLLEAGUE
 from harweb.reports.layers import day_bounds
 from pipeline.activities import UNKNOWN
-from pipeline.decoding import runs
+from pipeline.conditions import conditions_in
+from pipeline.decoding import decisions_of, runs
 from pipeline.recogniser import Decisions
+from pipeline.signals import SIGNALS
 from pipeline.simulation.routines import Habits
-from pipeline.spells import Spells
 from pipeline.watching import ACTIVITY
 from recognition.episodes import Writer
 from recognition.lineup import Lineups
@@ -69,23 +70,20 @@ def make_up(
     writer.extend(None, runs(decisions, as_us(now)), as_us(now), model_id=None, **owner)
     writer.save()
 
-    spells, going_on = [], {}
     model_id = Lineups([stay.room_id]).of(sensor, stay.room_id).version(ACTIVITY)
-    for event in Spells().follow(decisions):
-        at = as_datetime(event.at_us)
-        if event.began:
-            going_on[event.kind] = Spell(
-                kind=event.kind,
-                ward=stay.room.ward,
-                model_id=model_id,
-                earliest_at=at,
-                started_at=at,
-                ended_at=now,
-                **owner,
-            )
-            spells.append(going_on[event.kind])
-        else:
-            going_on[event.kind].ended_at = at
+    said = ((run.activity, run.start_us, run.end_us) for run in runs(decisions, as_us(now)))
+    spells = [
+        Spell(
+            kind=found.kind,
+            ward=stay.room.ward,
+            model_id=model_id,
+            earliest_at=as_datetime(found.started_us),
+            started_at=as_datetime(found.started_us),
+            ended_at=as_datetime(found.ended_us or as_us(now)),
+            **owner,
+        )
+        for found in conditions_in(decisions_of(said), SIGNALS[sensor.signal])
+    ]
     _answer_alerts(Spell.objects.bulk_create(spells), stay, rng, now)
 
 

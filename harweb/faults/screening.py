@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
+from django.db.models import Q
 
 from devices.clock import as_datetime, as_us
 from devices.models import FaultKind, ReadingBatch, Sensor, SensorNotice, SensorWatch
+from devices.readings import MAX_BATCH_SPAN
+from harweb.alerts.models import Spell
 from pipeline.activities import NO_ACTIVITY
-from pipeline.signals import SIGNALS
-from pipeline.spells import Kind
-from pipeline.vitals import FLAPPING, Vitals
-from recognition.tracking import Report
+from pipeline.clashes import clashes
+from pipeline.conditions import Kind
+from pipeline.signals import RFID, SIGNALS
+from pipeline.vitals import FLAPPING, WRONG_CLOCK, Vitals
+from recognition.following import Report
 
+SET_BACK = "Its clock has gone back, so that new readings are dated like old ones"
 ONSETS = {
     Kind.SAT_UP: "reported sitting up",
     Kind.OUT_OF_BED: "reported a bed exit",
@@ -27,30 +32,37 @@ class Screening:
         self.sensors = {sensor.pk: sensor for sensor in sensors}
         self.stored, self.vitals, self.last_us = {}, {}, {}
         known = Sensor.objects.filter(pk__in=self.sensors).order_by()
-        for pk, stored, last_at, activity, since in known.values_list(
-            "pk", "watch__vitals", "track__last_at", "track__activity", "track__since"
+        self.newest_at: dict[int, datetime | None] = {}
+        for pk, stored, last_at, says, known_at in known.values_list(
+            "pk", "watch__vitals", "track__last_at", "track__says", "track__known_at"
         ):
             self.stored[pk] = stored or {}
             self.vitals[pk] = vitals = msgspec.convert(self.stored[pk], Vitals)
-            self.last_us[pk] = as_us(last_at) if last_at else None
-            if (
-                activity == NO_ACTIVITY
-                and since
-                and last_at
-                and (last_at - since).total_seconds() < 30
-            ):
-                vitals.count(FLAPPING, "lost sight of the person", as_us(since))
+            self.last_us[pk], self.newest_at[pk] = as_us(last_at) if last_at else None, last_at
+            lost = says == NO_ACTIVITY
+            if lost and known_at and last_at and (last_at - known_at).total_seconds() < 30:
+                vitals.count(FLAPPING, "lost sight of the person", as_us(known_at))
+
+    def wrong_clocks(self) -> set[int]:
+        return {pk for pk, vitals in self.vitals.items() if WRONG_CLOCK in vitals.problems}
 
     def usable(self, batches: Sequence[ReadingBatch]) -> list[ReadingBatch]:
-        """Set frozen and out-of-range data aside, back to where it began, and return the rest."""
+        """Set frozen and out-of-range data aside, back to where it began, and return the rest.
+
+        Misdated batches are marked as set aside, and returned too.
+        """
+        self._mark_set_back(batches)
         bad: dict[tuple[int, str, datetime], datetime] = {}
         for batch in batches:
             pk, end_us = batch.sensor_id, as_us(batch.last_at)
-            # Late data says nothing of how the sensor is now.
-            if batch.error or end_us <= (self.last_us[pk] or 0):
-                continue
             vitals, signal = self.vitals[pk], SIGNALS[self.sensors[pk].signal]
             known, received_us = set(vitals.problems), as_us(batch.received_at)
+            if batch.error:
+                continue
+            # Late data says nothing of how the sensor is now, unless it is all that comes.
+            if end_us <= (self.last_us[pk] or 0):
+                vitals.check_late(end_us, received_us)
+                continue
             if batch.kind == batch.Kind.DECISIONS:
                 kind = vitals.check_decisions(batch.samples, received_us)
             else:
@@ -66,14 +78,45 @@ class Screening:
         for kind in {batch.error for batch in batches} - {""}:
             marked = [batch.pk for batch in batches if batch.error == kind]
             ReadingBatch.objects.filter(pk__in=marked).update(error=kind)
-        return [batch for batch in batches if not batch.error]
+        return [batch for batch in batches if batch.error in ("", WRONG_CLOCK)]
 
-    def finish(self, reports: Sequence[Report]) -> None:
+    def _mark_set_back(self, batches: Sequence[ReadingBatch]) -> None:
+        notices = None
+        for batch in sorted(batches, key=lambda b: (b.received_at, b.first_at)):
+            pk, newest_at = batch.sensor_id, self.newest_at[batch.sensor_id]
+            if batch.error:
+                continue
+            if newest_at and batch.first_at <= newest_at and self._clashes(batch):
+                batch.error = WRONG_CLOCK
+                self.vitals[pk].problems[WRONG_CLOCK] = SET_BACK
+                notices = notices or Notices(batch.received_at)
+                notices.refused(pk, WRONG_CLOCK, SET_BACK)
+            else:
+                self.newest_at[pk] = max(batch.last_at, newest_at or batch.last_at)
+        if notices:
+            notices.save()
+
+    def _clashes(self, batch: ReadingBatch) -> bool:
+        # Several readers may each read a tag in the same seconds, and a tag sees no fall.
+        if self.sensors[batch.sensor_id].signal == RFID.name and batch.kind == batch.Kind.SAMPLES:
+            return False
+        overlapping = ReadingBatch.objects.filter(
+            Q(pending=False) | Q(received_at__lt=batch.received_at) | Q(pk__lt=batch.pk),
+            sensor=batch.sensor_id,
+            kind=batch.kind,
+            error="",
+            last_at__range=(batch.first_at, batch.last_at + MAX_BATCH_SPAN),
+            first_at__lte=batch.last_at,
+        )
+        return any(clashes(batch.samples, known.samples) for known in overlapping)
+
+    def finish(self, reports: Sequence[Report], changed_spells: Sequence[Spell]) -> None:
         """Count what recognition found, and store what has changed."""
-        for report in reports:
-            for change in () if report.backfilled else report.changes:
-                if change.began and change.kind in ONSETS:
-                    self.vitals[report.sensor.pk].count(FLAPPING, ONSETS[change.kind], change.at_us)
+        live = {report.sensor.pk for report in reports if not report.backfilled}
+        for spell in changed_spells:
+            if not spell.pk and spell.sensor_id in live and spell.kind in ONSETS:
+                what, at_us = ONSETS[Kind(spell.kind)], as_us(spell.started_at)
+                self.vitals[spell.sensor_id].count(FLAPPING, what, at_us)
         changed = [
             SensorWatch(pk, plain, bool(vitals.problems))
             for pk, vitals in self.vitals.items()

@@ -11,7 +11,7 @@ import numpy as np
 
 from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch, fault_batch
 from harweb.gateway.outbox import Outbox
-from harweb.gateway.sources import now_us
+from harweb.gateway.sources import SET_BACK_US, now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
@@ -29,8 +29,6 @@ CHECK_IN_EVERY_S = 2
 # Raw samples are held in memory only, long enough to give the moments before an alert.
 RECENT_US = 90 * US_PER_S
 RECENT_BYTES = 256 * 2**20
-# Decisions dated further ahead than this were made by a clock that has since been set back.
-SET_BACK_US = 30 * US_PER_S
 
 
 class Orders(msgspec.Struct):

@@ -18,6 +18,9 @@ logger = logging.getLogger(__name__)
 PIECE_US = US_PER_S // 2
 MOST_DRIFT_US = 2 * US_PER_S
 MOST_TIME_S = 1e11
+# After the clock goes back by up to this much, time runs a little slow until the two agree.
+# After more, the edge starts afresh.
+SET_BACK_US, CATCHING_UP = 30 * US_PER_S, 0.98
 
 
 def now_us() -> int:
@@ -26,12 +29,19 @@ def now_us() -> int:
 
 def from_device(pieces: Iterable[Samples]) -> Iterator[Samples]:
     """Date each piece by its arrival, keeping the device's own spacing until its clock drifts."""
-    offset_us = None
+    offset_us, last_us, own_last_us = None, 0, 0
     for piece in pieces:
-        measured_us = now_us() - int(piece.time_us[-1])
+        own_us = piece.time_us
+        measured_us = now_us() - int(own_us[-1])
         if offset_us is None or abs(measured_us - offset_us) > MOST_DRIFT_US:
             offset_us = measured_us
-        yield Samples(piece.time_us + offset_us, piece.values)
+        time_us = own_us + offset_us
+        if time_us[0] <= last_us <= now_us() + SET_BACK_US:
+            # Dated like those before, these would pass for repeats, and they may hold a fall.
+            gap_us = np.clip(own_us[0] - own_last_us, 1000, MOST_DRIFT_US)
+            time_us = last_us + ((own_us - own_us[0] + gap_us) * CATCHING_UP).astype(np.int64)
+        last_us, own_last_us = int(time_us[-1]), int(own_us[-1])
+        yield Samples(time_us, piece.values)
 
 
 def from_file(pieces: Iterable[Samples], start_us: int) -> Iterator[Samples]:

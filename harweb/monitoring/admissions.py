@@ -3,14 +3,13 @@
 from datetime import datetime
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from devices.models import Room, Sensor
 from harweb.accounts.models import User
-from harweb.alerts import escalation, spells
+from harweb.alerts import escalation, incidents, spells
 from harweb.alerts.locks import lock_wards
-from harweb.alerts.models import Alert, Spell
+from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.integrations import feed
 from harweb.push import refresh_on_commit
@@ -34,7 +33,7 @@ def admit(
     _set_name(resident, name, external_id)
     actions.start_stay(resident, room, at=at)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
-    _end_spells_of_shared(room, timezone.now())
+    _end_unfelt(room, timezone.now())
     audit.change(
         f"Admitted a resident to {room}, {_since(at)}", resident, by=by, now=timezone.now()
     )
@@ -74,14 +73,12 @@ def move(resident: Resident, room: Room, *, now: datetime, by: User | None = Non
     verb = "Moved a resident" if left else "Admitted a resident again"
     audit.change(f"{verb} to {room}", resident, by=by, now=now)
     lock_wards(wards)
-    # Being unmonitored goes with them; what the old room's models saw does not.
-    _end_spells(resident, ~Q(sensor=None), now)
-    _end_spells_of_shared(room, now)
+    _end_unfelt(room, now)
     resident.spells.filter(ended_at=None).update(ward=room.ward, room=room)
     for alert in Alert.objects.select_for_update().filter(resident=resident, state__in=UNRESOLVED):
         if alert.ward_id != room.ward_id:
             alert.ward, alert.told_after_s = room.ward, -1
-            if alert.state == State.OPEN:
+            if alert.state == State.OPEN and incidents.leads(alert):
                 escalation.start(alert, now=now)
             alert.save()
     for ward_id in wards:
@@ -97,7 +94,9 @@ def discharge(resident: Resident, *, now: datetime, by: User | None = None) -> N
     actions.end_stay(resident, at=now)
     audit.change("Discharged a resident", resident, by=by, now=now)
     feed.announce("discharged", resident, resident.ward_id, now=now)
-    _end_spells(resident, Q(), now)
+    lock_wards([resident.ward_id])
+    spells.end(resident.spells.filter(ended_at=None), now=now, cut_short=True)
+    refresh_on_commit([resident.ward_id])
 
 
 @transaction.atomic
@@ -116,18 +115,12 @@ def take_back(assignment: Assignment, *, now: datetime, by: User | None = None) 
     if Assignment.objects.filter(pk=assignment.pk, ended_at=None).exists():
         audit.change(f"Took back {assignment.sensor}", assignment, by=by, now=now)
     actions.end_assignments(Assignment.objects.filter(pk=assignment.pk), at=now)
-    _end_spells(assignment.resident, Q(sensor=assignment.sensor_id), now)
+    lock_wards([assignment.resident.ward_id])
+    spells.end_unfelt([assignment.resident_id], now=now)
+    refresh_on_commit([assignment.resident.ward_id])
 
 
-def _end_spells(resident: Resident, which: Q, now: datetime) -> None:
-    lock_wards([resident.ward_id])
-    spells.end(resident.spells.filter(which, ended_at=None), now=now, cut_short=True)
-    refresh_on_commit([resident.ward_id])
-
-
-def _end_spells_of_shared(room: Room, now: datetime) -> None:
-    """A room's radar stops speaking for its first resident when a second moves in."""
-    first = Spell.objects.filter(sensor__room=room, resident__isnull=False, ended_at=None)
-    if first.exists() and room.stays.filter(ended_at=None).count() > 1:
-        lock_wards([room.ward_id])
-        spells.end(first, now=now, cut_short=True)
+def _end_unfelt(room: Room, now: datetime) -> None:
+    """A newcomer may have left sensors behind, and the room's radar now names nobody."""
+    lock_wards([room.ward_id])
+    spells.end_unfelt(room.stays.filter(ended_at=None).values_list("resident", flat=True), now=now)

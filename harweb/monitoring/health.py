@@ -5,11 +5,14 @@ from datetime import datetime, timedelta
 
 from django.db.models import Min
 
-from devices.models import ReadingBatch, Ward
+from devices.models import FaultKind, SensorNotice, Ward
+from harweb.monitoring import rounds
 from harweb.monitoring.models import Uptime
 
 STALE_AFTER = timedelta(seconds=15)
 BEHIND_AFTER = timedelta(seconds=10)
+REFUSED_LATELY = timedelta(seconds=60)
+CLOCK_SET_BACK = "the server's clock has gone back"
 
 # In this process's memory, since the database is what failed.
 _refused_at: datetime | None = None
@@ -25,7 +28,15 @@ def stoppage(*, now: datetime) -> str:
     # On a full disk the sweep may still beat.
     if _refused_at and timedelta(0) <= now - _refused_at < BEHIND_AFTER:
         return "readings cannot be stored"
-    return "" if up_since(now=now) else "the sweep has stopped"
+    if not (run := _running(now)):
+        return "the sweep has stopped"
+    return CLOCK_SET_BACK if run.set_back and _clock_is_in_doubt(run, now) else ""
+
+
+def _clock_is_in_doubt(run: Uptime, now: datetime) -> bool:
+    """It is until gateways have had time to call, and for as long as their dates are refused."""
+    refused = SensorNotice.objects.filter(kind=FaultKind.WRONG_CLOCK, at__gt=now - REFUSED_LATELY)
+    return now - run.started_at < REFUSED_LATELY or refused.exists()
 
 
 def beat(*, now: datetime) -> Uptime:
@@ -39,12 +50,17 @@ def beat(*, now: datetime) -> Uptime:
 
 def up_since(*, now: datetime) -> datetime | None:
     """Return when the sweeps began, or None if they have stopped."""
+    run = _running(now)
+    return run.started_at if run else None
+
+
+def _running(now: datetime) -> Uptime | None:
     run = Uptime.objects.last()
-    return run.started_at if run and abs(now - run.seen_at) <= STALE_AFTER else None
+    return run if run and abs(now - run.seen_at) <= STALE_AFTER else None
 
 
 def delay(wards: Iterable[Ward | int], *, now: datetime) -> timedelta:
-    """Return how long the oldest unrecognised batch of these wards has waited."""
-    waiting = ReadingBatch.objects.filter(pending=True, sensor__gateway__ward__in=wards)
+    """Return how long the present has waited to be recognised. Late batches don't hold it up."""
+    waiting = rounds.new().filter(sensor__gateway__ward__in=wards)
     oldest: datetime | None = waiting.aggregate(oldest=Min("received_at"))["oldest"]
     return now - oldest if oldest else timedelta(0)

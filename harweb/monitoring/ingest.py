@@ -1,6 +1,6 @@
 """Store what a gateway sent. Once this returns, the good batches are stored for good."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from operator import itemgetter
@@ -11,16 +11,18 @@ from django.db import transaction
 from django.db.models import Count
 
 from devices.bulk import upsert
-from devices.models import Gateway, ReadingBatch, Sensor
+from devices.models import FaultKind, Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
-from harweb.monitoring import payloads
+from harweb.monitoring import payloads, rounds
 from harweb.monitoring.wakeup import wake_recogniser
 from harweb.records.agreements import permitted
 from pipeline.errors import InputError
-from pipeline.signals import SIGNALS
+from pipeline.recording import Samples
+from pipeline.signals import RFID, SIGNALS, Signal
 
 # Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
 MOST_WAITING, MOST_WAITING_EACH = 300, 30
+PRESENT_S = rounds.PRESENT.total_seconds()
 
 
 class BusyError(Exception):
@@ -50,7 +52,7 @@ def ingest(
     may_defer: bool = False,
 ) -> Receipt:
     """Store the good batches and refuse the bad ones. No batches at all is a heartbeat."""
-    receipt, decoded, rows = Receipt(), {}, []
+    receipt, decoded, rows = Receipt(), {}, list[ReadingBatch]()
     for index, raw in enumerate(batches):
         try:
             decoded[index] = payloads.decode(raw, binary=binary)
@@ -63,7 +65,11 @@ def ingest(
             "serial", "pk", "signal", "reports"
         )
     }
-    if may_defer and _is_swamped([pk for pk, *_ in sensors.values()]):
+    if (
+        may_defer
+        and _all_old(decoded.values(), now)
+        and _is_swamped([pk for pk, *_ in sensors.values()])
+    ):
         Gateway.objects.filter(pk=gateway.pk).update(seen_at=now)
         raise BusyError
     now_report = {}
@@ -77,8 +83,12 @@ def ingest(
             if batch.fault:
                 notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
                 continue
-            samples = payloads.samples_of(batch, signal, now=now)
-            rows.append(ReadingBatch.of(sensor_id, samples, kind=batch.kind, now=now))
+            samples = payloads.samples_of(batch, signal)
+            wrong = payloads.misdating(batch.start, samples.time_us, now=now)
+            if not wrong or _may_show_a_fall(batch, signal):
+                rows += _rows(sensor_id, samples, batch, misdated=bool(wrong), now=now)
+            if wrong:
+                raise payloads.SymptomError(FaultKind.WRONG_CLOCK, wrong)
             if not batch.clip and batch.reports != reports:
                 now_report[sensor_id] = batch.reports
         except InputError as error:
@@ -104,6 +114,24 @@ def ingest(
     if rows:
         wake_recogniser()
     return receipt
+
+
+def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:
+    return not batch.clip and (signal is not RFID or batch.decisions is not None)
+
+
+def _rows(
+    sensor_id: int, samples: Samples, batch: payloads.Batch, *, misdated: bool, now: datetime
+) -> Iterator[ReadingBatch]:
+    most = rounds.most_samples(batch.kind, frames=batch.frames is not None)
+    for start in range(0, len(samples), most):
+        part = samples[start : start + most] if len(samples) > most else samples
+        yield ReadingBatch.of(sensor_id, part, kind=batch.kind, misdated=misdated, now=now)
+
+
+def _all_old(batches: Iterable[payloads.Batch], now: datetime) -> bool:
+    """The present is never asked to wait: it may hold a fall."""
+    return all((now - b.start).total_seconds() - b.time_s[-1] > PRESENT_S for b in batches)
 
 
 def _is_swamped(sensor_ids: list[int]) -> bool:

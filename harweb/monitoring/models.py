@@ -6,6 +6,7 @@ class Uptime(models.Model):
 
     started_at = models.DateTimeField()
     seen_at = models.DateTimeField()
+    set_back = models.DurationField(null=True, help_text="If it began with the clock going back.")
 
     class Meta:
         ordering = ["pk"]

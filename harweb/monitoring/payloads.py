@@ -12,7 +12,7 @@ import numpy as np
 
 from devices.clock import as_datetime, as_us
 from devices.models import FaultKind, ReadingBatch
-from devices.readings import MAX_BATCH_SPAN
+from devices.readings import MAX_AHEAD, MAX_BATCH_SPAN
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.radar.frames import check_frames
@@ -24,7 +24,6 @@ from pipeline.signals import Column, Signal
 MAX_BODY_BYTES = 8 * 2**20
 MAX_BATCHES = 2000
 MAX_SAMPLES = 20_000
-MAX_AHEAD = timedelta(seconds=30)
 MAX_AGE = timedelta(days=30)
 NOT_A_NUMBER = re.compile(rb"(?<=[\[,\s])(?:NaN|-?Infinity)(?=[\],\s])")
 
@@ -122,8 +121,8 @@ def decode(raw: msgspec.Raw, *, binary: bool = False) -> Batch:
         raise InputError(f"The batch has the wrong shape: {error}.") from error
 
 
-def samples_of(batch: Batch, signal: Signal, *, now: datetime) -> Samples:
-    time_us = times_of(batch.start, batch.time_s, now=now)
+def samples_of(batch: Batch, signal: Signal) -> Samples:
+    time_us = times_of(batch.start, batch.time_s)
     given = [part for part in (batch.values, batch.frames, batch.decisions) if part is not None]
     if len(given) == 1 and batch.decisions:
         return _decisions(batch.decisions, time_us)
@@ -159,26 +158,24 @@ def _decisions(own: Decided, time_us: IntArray) -> Samples:
     )
 
 
-def times_of(start: datetime, offsets_s: list[float], *, now: datetime) -> IntArray:
+def times_of(start: datetime, offsets_s: list[float]) -> IntArray:
     if not all(map(le, offsets_s, offsets_s[1:])):
         raise InputError("time_s runs backward; send a batch's samples oldest first.")
     if not 0 <= offsets_s[0] <= offsets_s[-1] <= MAX_AGE.total_seconds():
         raise InputError("time_s must count seconds from start.")
     if offsets_s[-1] - offsets_s[0] > MAX_BATCH_SPAN.total_seconds():
         raise InputError("time_s spans more than an hour; check its unit, or cut the batch.")
-    time_us = as_us(start) + to_us(np.array(offsets_s))
+    return as_us(start) + to_us(np.array(offsets_s))
+
+
+def misdating(start: datetime, time_us: IntArray, *, now: datetime) -> str:
+    """Return why these times can't be true, or nothing."""
     if time_us[-1] > as_us(now + MAX_AHEAD):
-        raise SymptomError(
-            FaultKind.WRONG_CLOCK,
-            f"The samples are dated in the future; the time here is {now:%F %T} UTC.",
-        )
+        return f"The samples are dated in the future; the time here is {now:%F %T} UTC."
     if time_us[0] < as_us(now - MAX_AGE):
         dated = f"{start:%F}" if start.year < 1970 else f"{as_datetime(time_us[0]):%F}"
-        raise SymptomError(
-            FaultKind.WRONG_CLOCK,
-            f"The samples are dated {dated}, over 30 days ago; set the clock.",
-        )
-    return time_us
+        return f"The samples are dated {dated}, over 30 days ago; set the clock."
+    return ""
 
 
 def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) -> np.ndarray:

@@ -1,104 +1,120 @@
 """Claim sensors that have pending batches, and store all that follows in one transaction."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import partial
+from time import monotonic, sleep
 
 from django.db import connection, transaction
-from django.db.models import F, Min, QuerySet, Sum, Window
-from django.db.models.functions import Length, RowNumber
 
 from devices.models import ReadingBatch, Sensor
-from harweb.alerts import spells
+from harweb.alerts import away, judging, spells
+from harweb.alerts.ledger import Ledger
 from harweb.faults.screening import Screening
 from harweb.guards import DATABASE_DOWN
+from harweb.monitoring import rounds
 from harweb.push import Changed, refresh_on_commit
-from recognition import tracking
+from recognition import lookout, tracking
+from recognition.following import Report
 
 logger = logging.getLogger(__name__)
 
-SENSORS_AT_ONCE = 200
-# A sensor with a backlog takes turns with the others.
-BATCHES_A_SENSOR = 10
-# Over a thousand samples waiting is a backlog, and a round takes on only a few of those.
-BACKLOG_BYTES = 1000 * 8
-BACKLOGS_AT_ONCE = 5
+BACKLOG_TIME_S = 0.1
+# A writer that waits for SQLite tries again every 0.1 s, and must find the lock free.
+SQLITE_PAUSE_S = 0.11
+
+Choice = Callable[[list[int]], Iterable[ReadingBatch]]
+"""Chooses among the batches of the sensors that were claimed."""
 
 
 def recognise_pending(*, now: datetime) -> int:
-    """Recognise one round of batches, and return how many sensors it covered."""
-    # Those with least to do go first, so a flood from some sensors never holds up the others.
-    rows = sorted(_waiting(), key=lambda row: (row[0] > BACKLOG_BYTES, row[1]))
-    if not (sensor_ids := [sensor_id for _, _, sensor_id in rows]):
-        return 0
-    keeping_up = sum(size <= BACKLOG_BYTES for size, _, _ in rows)
-    at_once = min(keeping_up + BACKLOGS_AT_ONCE, SENSORS_AT_ONCE)
+    """Recognise one round of the present and a little backlog. Return how many sensors it took."""
+    waiting, covered = rounds.waiting(), 0
     # Other workers may hold all of the first sensors.
-    for start in range(0, len(sensor_ids), at_once):
-        if covered := _recognise_or_halve(sensor_ids[start : start + at_once], now):
-            return covered
-    return 0
+    for sensor_ids in rounds.in_rounds(waiting):
+        if covered := _recognise_or_halve(sensor_ids, rounds.new_batches, now):
+            break
+    if hidden := rounds.with_news(waiting, now=now):
+        _look_ahead(hidden, now)
+    stop = monotonic() + BACKLOG_TIME_S
+    for row in rounds.behind(waiting):
+        covered += _recognise_or_halve([row.sensor_id], partial(_one_turn, late=row.late), now)
+        if monotonic() > stop:
+            if connection.vendor == "sqlite":
+                sleep(SQLITE_PAUSE_S)
+            break
+    return covered
 
 
-@contextmanager
-def _scanning_by_index() -> Iterator[None]:
-    """Keep PostgreSQL to plain index scans, which clear the entries of finished batches.
-
-    Any other plan reads them all again each round, until a vacuum that may be days away.
-    """
-    if connection.vendor != "postgresql":
-        # No transaction: on SQLite even one that only reads would hold up ingest.
-        yield
-        return
-    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
-        yield
+def _one_turn(sensor_ids: list[int], *, late: bool) -> list[ReadingBatch]:
+    return [batch for pk in sensor_ids for batch in rounds.one_turn(pk, late=late)]
 
 
-@_scanning_by_index()
-def _waiting() -> list[tuple[int, int, int]]:
-    """Return the bytes of times that wait, the oldest batch and the sensor, for each sensor."""
-    waiting = _pending().values("sensor").annotate(size=Sum(Length("times")), oldest=Min("pk"))
-    return list(waiting.values_list("size", "oldest", "sensor"))
-
-
-def _recognise_or_halve(sensor_ids: list[int], now: datetime) -> int:
+def _recognise_or_halve(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     """Narrow a failure down to its sensor, which costs the others a few rounds at most."""
     try:
-        return _recognise(sensor_ids, now)
+        return _recognise(sensor_ids, choose, now)
     except DATABASE_DOWN:
         raise
     except Exception:
         if not (half := len(sensor_ids) // 2):
-            return _recognise_oldest(sensor_ids[0], now)
-    return sum(_recognise_or_halve(own, now) for own in (sensor_ids[:half], sensor_ids[half:]))
-
-
-def _pending() -> QuerySet[ReadingBatch]:
-    return ReadingBatch.objects.filter(pending=True)
+            return _recognise_oldest(sensor_ids[0], choose, now)
+    halves = (sensor_ids[:half], sensor_ids[half:])
+    return sum(_recognise_or_halve(own, choose, now) for own in halves)
 
 
 @transaction.atomic
-@_scanning_by_index()
-def _recognise(sensor_ids: list[int], now: datetime, batches_each: int = BATCHES_A_SENSOR) -> int:
+@rounds.scanning_by_index()
+def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     sensors = _claim(sensor_ids)
-    turn = Window(RowNumber(), partition_by=F("sensor"), order_by=[F("first_at"), F("pk")])
-    theirs = _pending().filter(sensor__in=[sensor.pk for sensor in sensors])
-    batches = list(
-        theirs.annotate(turn=turn).filter(turn__lte=batches_each).order_by("first_at", "pk")
-    )
-    # A sensor that has just gone over to deciding for itself has one kind recognised at a time.
-    kinds = {batch.sensor_id: batch.kind for batch in reversed(batches)}
-    if not (batches := [batch for batch in batches if batch.kind == kinds[batch.sensor_id]]):
+    if not (batches := _of_one_kind(choose([sensor.pk for sensor in sensors]))):
         return 0
     screening = Screening(sensors)
     usable = screening.usable(batches)
-    reports = tracking.follow(sensors, usable) if usable else []
-    screening.finish(reports)
-    refresh_on_commit(spells.record(reports, now=now), Changed.READINGS)
+    reports = tracking.follow(sensors, usable, screening.wrong_clocks()) if usable else []
+    ledgers = _record(reports, now)
+    screening.finish(reports, [spell for ledger in ledgers for spell in ledger.changed.values()])
+    _judge(ledgers, now)
     ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
     return len(sensors)
+
+
+def _look_ahead(sensor_ids: list[int], now: datetime) -> None:
+    try:
+        with transaction.atomic(), rounds.scanning_by_index():
+            sensors = _claim(sensor_ids)
+            newest = rounds.newest_batches([sensor.pk for sensor in sensors], now=now)
+            if batches := _of_one_kind(newest):
+                _judge(_record(lookout.look_ahead(sensors, batches), now), now)
+    except DATABASE_DOWN:
+        raise
+    except Exception:
+        # The batch at fault is set aside when its turn comes.
+        logger.exception("The newest batches of sensors with a backlog cannot be searched")
+
+
+def _of_one_kind(found: Iterable[ReadingBatch]) -> list[ReadingBatch]:
+    """A sensor that has just gone over to deciding for itself has one kind recognised at a time."""
+    batches = list(found)
+    kinds = {batch.sensor_id: batch.kind for batch in reversed(batches)}
+    return [batch for batch in batches if batch.kind == kinds[batch.sensor_id]]
+
+
+def _record(reports: Sequence[Report], now: datetime) -> list[Ledger]:
+    ward_ids = spells.wards_of([report.tenure for report in reports])
+    ledgers = spells.record(reports, ward_ids, now=now)
+    away.end_if_seen(reports, now=now)
+    refresh_on_commit(ward_ids, Changed.READINGS)
+    return ledgers
+
+
+def _judge(ledgers: list[Ledger], now: datetime) -> None:
+    for ledger in ledgers:
+        # Timers run by the samples' clock here: more may be waiting. The sweep does the rest.
+        judging.judge(
+            ledger.changed.values(), until=ledger.until or now, now=now, more_may_come=True
+        )
 
 
 def _claim(sensor_ids: list[int]) -> list[Sensor]:
@@ -107,17 +123,18 @@ def _claim(sensor_ids: list[int]) -> list[Sensor]:
     return list(free.filter(pk__in=sensor_ids).order_by())
 
 
-def _recognise_oldest(sensor_id: int, now: datetime) -> int:
+def _recognise_oldest(sensor_id: int, choose: Choice, now: datetime) -> int:
     """Take one batch. If it fails, set it aside: its resident then shows as not seen."""
-    oldest = _pending().filter(sensor=sensor_id).order_by("first_at", "pk").first()
+    oldest = list(choose([sensor_id]))[:1]
     try:
-        return _recognise([sensor_id], now, batches_each=1)
+        return _recognise([sensor_id], lambda claimed: list(choose(claimed))[:1], now)
     except DATABASE_DOWN:
         raise
     except Exception as error:
         logger.exception("A batch of sensor %s cannot be recognised", sensor_id)
         with transaction.atomic():
             if oldest and _claim([sensor_id]):
-                _pending().filter(pk=oldest.pk).update(pending=False, error=repr(error)[:200])
+                failed = rounds.pending().filter(pk=oldest[0].pk)
+                failed.update(pending=False, error=repr(error)[:200])
                 tracking.reset_models(sensor_id)
         return 1

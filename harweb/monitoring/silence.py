@@ -17,7 +17,8 @@ QUIET_AFTER = timedelta(seconds=30)
 
 
 def check_residents(*, now: datetime) -> None:
-    fresh = Track.objects.filter(resident=OuterRef("pk"), known_at__gte=now - QUIET_AFTER)
+    lately = (now - QUIET_AFTER, now + QUIET_AFTER)
+    fresh = Track.objects.filter(resident=OuterRef("pk"), known_at__range=lately)
     flagged = Spell.objects.filter(resident=OuterRef("pk"), kind=UNMONITORED, ended_at=None)
     staying = Resident.objects.filter(
         Exists(Stay.objects.filter(resident=OuterRef("pk"), ended_at=None))

@@ -14,12 +14,13 @@ from harweb.faults import review
 from harweb.faults.findings import OFFLINE_AFTER
 from harweb.guards import DATABASE_DOWN
 from harweb.integrations import feed, webhooks
-from harweb.monitoring import health, heartbeat, silence
+from harweb.monitoring import clock_steps, health, heartbeat, reminders, silence
 
 logger = logging.getLogger(__name__)
 
 
 def sweep_deadlines(*, now: datetime) -> None:
+    clock_steps.catch_up(now=now)
     # After a restart everything looks silent, until the gateways have had time to call again.
     settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
     steps: list[Callable[..., object]] = [
@@ -53,6 +54,8 @@ def _fire_timers(*, settled: bool, now: datetime) -> None:
     if settled:
         hold &= Q(resident__in=review.reported(now=now))
     judging.judge_due(now=now, hold=hold)
+    if settled:
+        reminders.remind_due(now=now, hold=hold)
 
 
 def _forget_screens(*, now: datetime) -> None:

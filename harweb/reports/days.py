@@ -13,11 +13,12 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import ROUTINE_CHANGE, Priority
 from harweb.alerts.states import State
-from harweb.reports.layers import Span, day_bounds, flatten, local_moment
+from harweb.reports.layers import Span, day_bounds, local_moment
 from harweb.reports.models import Day
+from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines
 from pipeline import routine
-from pipeline.activities import IN_BED, IN_CHAIR, ON_FEET, UNKNOWN
+from pipeline.activities import IN_BED, ON_FEET, UNKNOWN
 from recognition.models import Resident
 
 NIGHT = (time(22), time(6))
@@ -48,22 +49,10 @@ def seconds_in(spans: Iterable[Span], activities: frozenset[str]) -> float:
     return sum(span.seconds for span in spans if span.activity in activities)
 
 
-def risings(spans: Iterable[Span]) -> list[datetime]:
-    """Return when they left the bed."""
-    moments, in_bed = [], False
-    for span in spans:
-        if in_bed and span.activity in ON_FEET | IN_CHAIR:
-            moments.append(span.start)
-        if span.activity in IN_BED | ON_FEET | IN_CHAIR:
-            in_bed = span.activity in IN_BED
-    return moments
-
-
 def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
     start, end = day_bounds(day)
     dusk, dawn = local_moment(day - timedelta(1), NIGHT[0]), local_moment(day, NIGHT[1])
-    [since_dusk] = timelines([resident.pk], dusk, end, now=now).values()
-    spans = flatten([since_dusk], start, end)
+    [spans] = timelines([resident.pk], start, end, now=now).values()
     gaps: Counter[str] = Counter()
     for span in spans:
         if span.activity == UNKNOWN:
@@ -76,7 +65,7 @@ def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
         monitored_hours=max(staying_s - gaps.total(), 0) / 3600,
         gap_hours={cause: seconds / 3600 for cause, seconds in gaps.items()},
         in_bed_hours=seconds_in(spans, IN_BED) / 3600,
-        night_risings=sum(moment < dawn for moment in risings(since_dusk)),
+        night_risings=len(risings([resident.pk], dusk, dawn)[resident.pk]),
         active_minutes=seconds_in(spans, ON_FEET) / 60,
     )
 
@@ -88,7 +77,7 @@ def bring_up_to_date(resident: Resident, *, now: datetime) -> None:
     first = max(timezone.localdate(stays[0].started_at), today - timedelta(LOOK_BACK_DAYS))
     last = min(timezone.localdate(stays[-1].ended_at or now), today - timedelta(1))
     settled = resident.days.filter(date__range=(first, today - timedelta(UNSETTLED_DAYS + 1)))
-    done = set(settled.values_list("date", flat=True))
+    done = set(settled.values_list("date", flat=True)) - _spoken_of_lately(resident, now)
     wanted = [first + timedelta(n) for n in range((last - first).days + 1)]
     Day.objects.bulk_create(
         [summarise(resident, day, now=now) for day in wanted if day not in done],
@@ -98,6 +87,16 @@ def bring_up_to_date(resident: Resident, *, now: datetime) -> None:
             f.name for f in Day._meta.fields if f.name not in ("id", "resident", "date")
         ],
     )
+
+
+def _spoken_of_lately(resident: Resident, now: datetime) -> set[date]:
+    """Return the days that a recent correction or outcome may have changed."""
+    lately = now - timedelta(UNSETTLED_DAYS)
+    corrected = resident.corrections.filter(made_at__gt=lately).values_list("started_at", flat=True)
+    answered = resident.alerts.filter(events__at__gt=lately, events__by__isnull=False)
+    moments = {*corrected, *answered.values_list("occurred_at", flat=True)}
+    # A night is counted on the day on which it ends.
+    return {timezone.localdate(at) + timedelta(after) for at in moments for after in (0, 1)}
 
 
 def watched_values(days: Sequence[Day], measure: Measure) -> list[float]:

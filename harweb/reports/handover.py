@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from devices.models import Ward
 from harweb.alerts.models import Alert, Pause
-from harweb.reports.days import risings, seconds_in
+from harweb.reports.days import seconds_in
 from harweb.reports.layers import local_moment
+from harweb.reports.risings import risings
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from pipeline.activities import IN_BED, ON_FEET
 from recognition.dating import during
@@ -52,6 +53,7 @@ def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[
         alerts[alert.resident_id].append(alert)
     for pause in Pause.objects.filter(resident__in=stays, started_at__lt=end, ends_at__gt=start):
         pauses[pause.resident_id].append(pause)
+    left_bed = risings(stays, start, min(end, now))
     return [
         Line(
             stays[resident_id],
@@ -59,7 +61,7 @@ def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[
             [gap for gap in gaps_by_cause(spans) if gap[1] >= 60],
             seconds_in(spans, IN_BED),
             seconds_in(spans, ON_FEET),
-            risings(spans),
+            left_bed[resident_id],
             alerts[resident_id],
             pauses[resident_id],
         )

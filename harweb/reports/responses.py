@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from django.conf import settings
 from django.db import connection
-from django.db.models import FloatField, Func, QuerySet
+from django.db.models import F, FloatField, Func, QuerySet
 from django.db.models.functions import Coalesce
 
 from harweb.alerts import rules
@@ -45,6 +45,8 @@ def by_shift(alerts: QuerySet[Alert], period: Period) -> list[Shift]:
     # One that a later alert overtook was never anyone's to answer.
     calls = alerts.filter(kind__in=CALLING).exclude(state=State.LOGGED)
     calls = calls.exclude(state=State.RESOLVED, resolved_by=None, claimed_at=None)
+    # Nor was one that joined an incident which someone had already claimed.
+    calls = calls.exclude(incident__isnull=False, claimed_at=F("raised_at"))
     rows = calls.values_list(Seconds("raised_at"), Seconds(Coalesce("claimed_at", "resolved_at")))
     with connection.cursor() as cursor:
         # Straight from the cursor: the ORM would take longer over the rows than the database.

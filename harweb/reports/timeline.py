@@ -9,24 +9,33 @@ from typing import NamedTuple
 from django.db import models
 from django.db.models import Q
 
-from devices.models import Fault, FaultKind, Sensor, key_of
+from devices.clock import MICROSECOND
+from devices.models import Commissioning, Fault, FaultKind, Sensor, key_of
 from harweb.alerts.models import Pause
 from harweb.alerts.rules import Reason
 from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
 from harweb.reports.layers import Span, flatten
-from pipeline.activities import UNKNOWN
+from harweb.reports.staff_word import corrections, times_down
+from pipeline.activities import NOBODY, NOT_WORN, UNKNOWN, shows_someone
 from pipeline.signals import SIGNALS
+from pipeline.streams import SILENCE
+from pipeline.wear import NOT_WORN_AFTER_US
 from recognition.dating import during
 from recognition.episodes import overlapping
 from recognition.models import Agreement, Assignment, Episode, Stay
 
 NOT_STAYING = "not_staying"
+# By the time that a sensor is known not to be worn, it has lain still for this long.
+NOT_WORN_AFTER = NOT_WORN_AFTER_US * MICROSECOND
 
 
 class Cause(models.TextChoices):
     AWAY = "away", "Away"
     WITHDRAWN = "withdrawn", "Agreement withdrawn"
+    DRILL = "drill", "Sensor used in a drill"
+    NOT_WORN = "not_worn", "Not worn, or very still"
+    NOBODY = "nobody", "Nobody seen"
     UNSURE = "unsure", "Activity not recognised"
     OUTAGE = "outage", "harweb was not running"
     OFFLINE = "offline", "Gateway offline"
@@ -44,7 +53,18 @@ class _Said(NamedTuple):
     ended_at: datetime
     activity: str
     confidence: float
+    decisions: int
     note: str
+    model: int | None
+
+    @property
+    def is_evidence(self) -> bool:
+        return shows_someone(self.activity, taught=self.model is not None)
+
+    @property
+    def is_silence(self) -> bool:
+        lapse = self.activity == UNKNOWN and not self.confidence and self.decisions == 1
+        return lapse or self.note == SILENCE
 
 
 def trust(sensor: Sensor) -> tuple[bool, int]:
@@ -72,29 +92,28 @@ def timelines(
         excused[no.resident_id].append(
             Span(no.started_at, no.ended_at or end, UNKNOWN, Cause.WITHDRAWN)
         )
-    episodes = overlapping(Episode.objects.filter(theirs), start, end)
+    episodes = overlapping(Episode.objects.filter(theirs), start, end + NOT_WORN_AFTER)
     for row in episodes.values_list("resident", "sensor", *_Said._fields):
         said[row[:2]].append(_Said(*row[2:]))
     blinded = defaultdict(list)
     for fault in Fault.objects.filter(lasting, blinds=True).exclude(kind=FaultKind.SILENT):
         cause = FAULT_CAUSES.get(fault.key[0], Cause.OFFLINE)
         blinded[fault.key].append(Span(fault.started_at, fault.ended_at or end, UNKNOWN, cause))
+    drills = defaultdict(list)
+    for drill in Commissioning.objects.filter(started_at__lt=end, ends_at__gt=start):
+        drills[drill.sensor_id].append(Span(drill.started_at, drill.ends_at, UNKNOWN, Cause.DRILL))
+    corrected, down = corrections(resident_ids, start, end), times_down(resident_ids, start, end)
     runs = list(Uptime.objects.all())
     outages = [Span(a.seen_at, b.started_at, UNKNOWN, Cause.OUTAGE) for a, b in pairwise(runs)]
 
     def timeline(resident_id: int) -> list[Span]:
         sensors = sorted({assignment.sensor for assignment in given[resident_id]}, key=trust)
-        episodes = [episode for sensor in sensors for episode in said[resident_id, sensor.pk]]
+        heard = [_heard(s, said[resident_id, s.pk], drills[s.pk], now) for s in sensors]
         layers = [
             _outside(stays[resident_id], start, end),
-            *(_known(sensor, said[resident_id, sensor.pk], now) for sensor in sensors),
+            *([span for span in own if span.activity != UNKNOWN] for own in heard),
             excused[resident_id],
-            # A lapse into silence has no confidence at all; a model that is unsure has some.
-            [
-                Span(a, b, UNKNOWN, Cause.UNSURE)
-                for a, b, _, confidence, _ in episodes
-                if confidence
-            ],
+            *heard,
             outages,
             *(blinded[key] for s in sensors for key in [*upstream(s), key_of(s)]),
             [
@@ -103,7 +122,12 @@ def timelines(
             ],
             [Span(start, end, UNKNOWN, Cause.NO_SENSOR)],
         ]
-        return [span for span in flatten(layers, start, end) if span.why != NOT_STAYING]
+        spans = flatten(layers, start, end)
+        if down[resident_id] or corrected[resident_id]:
+            # Neither makes monitored time of a gap in which nothing was sensed.
+            gaps = [s for s in spans if s.activity == UNKNOWN and s.why != Cause.UNSURE]
+            spans = flatten([gaps, down[resident_id], corrected[resident_id], spans], start, end)
+        return [span for span in spans if span.why != NOT_STAYING]
 
     return {resident_id: timeline(resident_id) for resident_id in resident_ids}
 
@@ -113,16 +137,34 @@ def _outside(stays: list[Span], start: datetime, end: datetime) -> list[Span]:
     return [span for span in both if span.why == NOT_STAYING]
 
 
-def _known(sensor: Sensor, episodes: list[_Said], now: datetime) -> list[Span]:
+def _heard(sensor: Sensor, episodes: list[_Said], drills: list[Span], now: datetime) -> list[Span]:
+    """Return what one sensor said: activities, and why the rest is no evidence of the person."""
+    if not (sensed := [episode for episode in episodes if not episode.is_silence]):
+        return []
     signal = SIGNALS[sensor.signal]
-    spans = [
-        Span(start, end, activity, f"{signal.title}: {note}" if note else signal.title)
-        for start, end, activity, _, note in episodes
-    ]
+    spans = [_span(episode, signal.title) for episode in sensed]
     # The newest decision still holds while the next samples are on their way.
-    if spans and timedelta(0) < now - spans[-1].end <= timedelta(seconds=signal.max_silence_s):
+    waiting = timedelta(0) < now - spans[-1].end <= timedelta(seconds=signal.max_silence_s)
+    if waiting and sensed[-1] is episodes[-1]:
         spans[-1] = spans[-1]._replace(end=now)
-    return [span for span in spans if span.activity != UNKNOWN]
+    idle = [s._replace(start=s.start - NOT_WORN_AFTER) for s in spans if s.why == Cause.NOT_WORN]
+    if not drills and not idle:
+        return spans
+    return flatten([drills, idle, spans], spans[0].start, spans[-1].end)
+
+
+def _span(episode: _Said, source: str) -> Span:
+    start, end, activity, *_ = episode
+    if episode.is_evidence:
+        return Span(start, end, activity, f"{source}: {episode.note}" if episode.note else source)
+    return Span(start, end, UNKNOWN, cause_of(activity))
+
+
+def cause_of(word: str) -> Cause:
+    """Return why a sensor that says ``word`` is not monitoring anyone."""
+    if word == NOT_WORN:
+        return Cause.NOT_WORN
+    return Cause.NOBODY if word != UNKNOWN and word.lower() in NOBODY else Cause.UNSURE
 
 
 def monitored_share(spans: Iterable[Span]) -> float | None:

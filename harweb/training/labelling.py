@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from devices.models import Room, Sensor
 from harweb.accounts.models import User
+from harweb.alerts.actions import correct_timeline
 from harweb.records import audit
 from pipeline.activities import in_words
 from pipeline.errors import InputError
@@ -49,6 +50,6 @@ def train(room: Room, sensor: Sensor, *, by: User, now: datetime) -> None:
 def correct(
     resident: Resident, activity: str, start: datetime, end: datetime, *, by: User, now: datetime
 ) -> None:
-    labels.correct(resident, activity, start, end, by=by, now=now)
+    correct_timeline(resident, activity, start, end, by=by, now=now)
     span = f"{timezone.localtime(start):%Y-%m-%d %H:%M} to {timezone.localtime(end):%H:%M}"
     audit.change(f"Corrected a timeline, from {span}", resident, by=by, now=now)

@@ -1,51 +1,25 @@
 """Alarms, matched one to one with the events that should have raised them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.activities import (
-    IN_BED,
-    IN_CHAIR,
-    LYING,
-    NO_ACTIVITY,
-    SITTING,
-    TRANSITIONS,
-    UNKNOWN,
-    UPRIGHT,
-    is_fall,
-)
+from pipeline.activities import IN_BED, IN_CHAIR, LYING, ON_FEET, UPRIGHT, fallen, is_fall
+from pipeline.conditions import Kind, conditions_in
 from pipeline.evaluation.trials import Trial
-from pipeline.recording import FloatArray, IntArray, StrArray
+from pipeline.recogniser import Decisions
+from pipeline.recording import US_PER_S, IntArray, Recording, StrArray
+from pipeline.sightings import FALL_SETTLES_US
+from pipeline.signals import Signal
 
 EARLY_S = 5
 LATE_S = 10
 # A change somewhere in a longer unlabelled stretch can't be told from a false alarm.
 LONGEST_UNLABELLED_S = 10
 
-# Someone who is sitting, or changing posture, may be in a place or out of it.
-VAGUE = {"", UNKNOWN, NO_ACTIVITY, SITTING, UPRIGHT, *TRANSITIONS}
-
-BEFORE, SILENT, AFTER = -1, 0, 1
-
-
-def _leaving(place: Collection[str]) -> Callable[[str], int]:
-    def side(activity: str) -> int:
-        if activity in place:
-            return BEFORE
-        return SILENT if activity in VAGUE else AFTER
-
-    return side
-
-
-SIDES: dict[str, Callable[[str], int]] = {
-    "bed_exit": _leaving(IN_BED),
-    "chair_exit": _leaving(IN_CHAIR),
-    "sitting_up": lambda activity: {LYING: BEFORE, UPRIGHT: AFTER}.get(activity, SILENT),
-    "fall": lambda activity: AFTER if is_fall(activity) else BEFORE,
-}
-"""For each kind of event, the side of it on which an activity lies."""
+ONSETS = {"bed_exit": Kind.OUT_OF_BED, "chair_exit": Kind.OUT_OF_CHAIR, "sitting_up": Kind.SAT_UP}
+"""The condition whose beginning each kind of event is."""
 
 
 class Matches(NamedTuple):
@@ -57,19 +31,22 @@ class Matches(NamedTuple):
 
 def kinds_for(activities: Collection[str]) -> list[str]:
     """Return the kinds of event that a change among ``activities`` can be."""
-    return [kind for kind, side in SIDES.items() if _can_be(kind, set(map(side, activities)))]
-
-
-def _can_be(kind: str, sides: set[int]) -> bool:
-    return AFTER in sides and (kind == "fall" or BEFORE in sides)
+    said = set(activities)
+    possible = {
+        "bed_exit": said & IN_BED and said & (ON_FEET | IN_CHAIR),
+        "chair_exit": said & IN_CHAIR and said & (ON_FEET | IN_BED),
+        "sitting_up": {LYING, UPRIGHT} <= said,
+        "fall": any(map(is_fall, said)),
+    }
+    return [kind for kind, can_be in possible.items() if can_be]
 
 
 def match(trial: Trial, kind: str, least_confidence: float = 0) -> Matches:
     """Give each alarm the first waiting event that it is in time for."""
     time_s, decisions = trial.recording.time_s, trial.decisions
-    _, alarms = _crossings(_sides(decisions.activity, kind), kind)
+    _, alarms = _onsets(decisions.activity, decisions.time_us, kind, trial.recording.signal)
     alarms = alarms[decisions.confidence[alarms] >= least_confidence]
-    waiting = find(trial.truth, time_s, kind)
+    waiting = find(trial.truth, trial.recording, kind)
     matches, next_event = Matches([], [], []), 0
     for alarm_s in trial.decided_s[alarms].tolist():
         while next_event < len(waiting) and waiting[next_event].closes_s < alarm_s:
@@ -90,13 +67,13 @@ class Event(NamedTuple):
     closes_s: float
 
 
-def find(truth: StrArray, time_s: FloatArray, kind: str) -> list[Event]:
+def find(truth: StrArray, recording: Recording, kind: str) -> list[Event]:
     """Return the true events, each with the times between which an alarm is right."""
-    sides = _sides(truth, kind)
-    before, after = _crossings(sides, kind)
+    time_s = recording.time_s
+    before, after = _onsets(truth, recording.samples.time_us, kind, recording.signal)
     if kind == "fall":
         # A fall's label may cover a whole clip, with the impact anywhere in it.
-        ends = np.flatnonzero(np.diff(sides, append=BEFORE) < 0)
+        ends = np.flatnonzero(np.diff(fallen(truth).astype(int), append=0) < 0)
         opens_s, closes_s = time_s[after], time_s[ends]
     else:
         unlabelled_s = np.cumsum(np.diff(time_s, prepend=0) * (truth == ""))
@@ -107,15 +84,26 @@ def find(truth: StrArray, time_s: FloatArray, kind: str) -> list[Event]:
     return list(map(Event, *(column.tolist() for column in columns)))
 
 
-def _sides(activities: StrArray, kind: str) -> IntArray:
-    names, index = np.unique(activities, return_inverse=True)
-    return np.array([SIDES[kind](name) for name in names.tolist()], np.int64)[index]
-
-
-def _crossings(sides: IntArray, kind: str) -> tuple[IntArray, IntArray]:
+def _onsets(
+    activities: StrArray, time_us: IntArray, kind: str, signal: Signal
+) -> tuple[IntArray, IntArray]:
     """Return the last row before, and the first row after, each event."""
-    rows = np.flatnonzero(sides)
-    # An exit needs someone seen in the place first; a fall needs nothing before it.
-    earlier = np.concatenate([[BEFORE if kind == "fall" else SILENT], sides[rows]])[:-1]
-    crossed = np.flatnonzero((earlier == BEFORE) & (sides[rows] == AFTER))
-    return rows[crossed - 1], rows[crossed]
+    if kind == "fall":
+        after = np.flatnonzero(np.diff(fallen(activities).astype(int), prepend=0) > 0)
+        return after - 1, after
+    rows = _near_changes(activities, time_us)
+    # Readings may share an instant, so each row is nudged to a microsecond of its own.
+    own_us = time_us[rows] + np.arange(len(rows))
+    found = conditions_in(Decisions.of(own_us, activities[rows], np.ones(len(rows))), signal)
+    onsets_us = [(c.earliest_us, c.started_us) for c in found if c.kind == ONSETS[kind]]
+    before, after = rows[np.searchsorted(own_us, np.reshape(onsets_us, (-1, 2)))].T
+    return before, after
+
+
+def _near_changes(activities: StrArray, time_us: IntArray) -> IntArray:
+    """Return the rows that can matter: the last of each run, and its first few seconds."""
+    if not len(activities):
+        return np.array([], np.int64)
+    starts = np.append(True, activities[1:] != activities[:-1])
+    since_us = time_us - time_us[starts][np.cumsum(starts) - 1]
+    return np.flatnonzero((since_us <= FALL_SETTLES_US + US_PER_S) | np.roll(starts, -1))

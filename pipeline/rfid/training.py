@@ -151,4 +151,4 @@ def _folds(stretches: Sequence[Recording]) -> IntArray:
 
 
 def _exits(stretches: Sequence[Recording], kind: str) -> int:
-    return sum(len(events.find(s.given_labels, s.time_s, kind)) for s in stretches)
+    return sum(len(events.find(s.given_labels, s, kind)) for s in stretches)

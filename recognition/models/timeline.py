@@ -70,7 +70,9 @@ class Track(models.Model):
     known_at = models.DateTimeField(null=True, help_text="When the activity was last known.")
     activity = models.CharField(max_length=64, blank=True, help_text="The last one known.")
     since = models.DateTimeField(null=True)
-    unsure = models.BooleanField(default=True, help_text="The newest decision is unknown.")
+    says = models.CharField(max_length=64, blank=True, help_text="The newest decision.")
+    unsure = models.BooleanField(default=True, help_text="That is no evidence of the person.")
+    looked_at = models.DateTimeField(null=True, help_text="Searched for falls ahead of a backlog.")
     state = models.BinaryField(default=b"")
 
     def __str__(self) -> str:

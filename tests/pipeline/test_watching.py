@@ -84,9 +84,9 @@ def test_watching_rooms_together_equals_watching_each_alone(home, n_cuts):
             [alone] = watcher.watch([feed])
             assert_same(watched.decisions, alone.decisions)
             assert_same(watched.shadow, alone.shadow)
-            assert watched.changes == alone.changes
+            assert (watched.sightings, watched.changes) == (alone.sightings, alone.changes)
             assert state == streams.pack_state(alone.state)
-            changes += len(watched.changes)
+            changes += len(watched.sightings)
     assert changes > len(home)
 
 
@@ -109,6 +109,6 @@ def test_a_failing_shadow_costs_no_alert_and_no_other_shadow():
 
     failed, sound = watch_each(watchers, [Feed({}, trial(10).samples)] * 2)
 
-    assert failed.changes == sound.changes != []
+    assert failed.sightings == sound.sightings != []
     assert set(failed.shadow.activity) == {"unknown"}
     assert "lying" in sound.shadow.activity

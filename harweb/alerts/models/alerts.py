@@ -4,14 +4,15 @@ from django.db.models import Q
 from devices.models import Fault, Room, Sensor, Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
-from harweb.alerts.rules import ROUTINE_CHANGE, RULES, UNMONITORED, Priority
+from harweb.alerts.rules import RULES, UNMONITORED, Priority
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
 
 
 class Spell(models.Model):
-    """A stretch of being out of bed, still, unmonitored and so on. Rules are timers on spells.
+    """A stretch of being in bed, down, unmonitored and so on. Rules are timers on spells.
 
+    It is the resident's, and any of their sensors may end it. ``sensor`` saw it begin.
     Spells are kept whatever the care plan says, so that another plan can be tried on the past.
     """
 
@@ -34,14 +35,14 @@ class Spell(models.Model):
     stands_in = models.BooleanField(
         default=False, help_text="Sitting up, seen by a sensor that cannot see a bed exit."
     )
-    backfilled = models.BooleanField(default=False)
     settled = models.JSONField(default=list, help_text="The rules that are done with this spell.")
     review_at = models.DateTimeField(null=True, help_text="When the next rule falls due.")
 
     class Meta:
         indexes = [
             models.Index(fields=["resident", "started_at"]),
-            models.Index(fields=["sensor", "kind"], condition=Q(ended_at=None), name="open_spells"),
+            models.Index(fields=["resident", "ended_at"]),
+            models.Index(fields=["kind"], condition=Q(ended_at=None), name="spells_going_on"),
             models.Index(fields=["review_at"], condition=~Q(review_at=None), name="spell_timers"),
         ]
         constraints = [
@@ -73,6 +74,14 @@ class Alert(models.Model):
         Spell, models.SET_NULL, null=True, related_name="alerts", db_index=False
     )
     fault = models.ForeignKey(Fault, models.SET_NULL, null=True, related_name="alerts")
+    incident = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="The first alert of the incident that this one continues.",
+    )
+    reminder = models.BooleanField(default=False, help_text="Its cause outlasted an earlier alert.")
     drill = models.BooleanField(default=False, help_text="Raised during a commissioning drill.")
     setting = models.JSONField(null=True, help_text="The care plan's rule, as it stood.")
     detail = models.CharField(max_length=300, blank=True)
@@ -102,7 +111,9 @@ class Alert(models.Model):
             models.Index(fields=["resident", "occurred_at"]),
             models.Index(fields=["state", "ward"]),
         ]
-        constraints = [models.UniqueConstraint(fields=["spell", "kind"], name="one_alert_a_spell")]
+        constraints = [
+            models.UniqueConstraint(fields=["spell", "kind", "occurred_at"], name="raised_once")
+        ]
 
     def __str__(self) -> str:
         return RULES[self.kind].title + " (drill)" * self.drill
@@ -110,9 +121,7 @@ class Alert(models.Model):
     @property
     def calls_for_someone(self) -> bool:
         """Whether it sounds and escalates while nobody has claimed it."""
-        if self.state not in UNRESOLVED or self.kind == ROUTINE_CHANGE.name:
-            return False
-        return RULES[self.kind].latched or self.cause_ended_at is None
+        return self.state in UNRESOLVED and RULES[self.kind].calls(over=bool(self.cause_ended_at))
 
 
 class AlertEvent(models.Model):

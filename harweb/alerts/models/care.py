@@ -44,6 +44,9 @@ class Pause(models.Model):
     by = models.ForeignKey(User, models.PROTECT, related_name="+")
     started_at = models.DateTimeField()
     ends_at = models.DateTimeField()
+    planned_until = models.DateTimeField(
+        null=True, editable=False, help_text="For an Away that ended because they were seen."
+    )
 
     objects = WardQuerySet.as_manager()
     ward_path = "resident__ward"

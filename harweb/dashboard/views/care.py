@@ -52,6 +52,11 @@ class AwayForm(forms.Form):
     note = forms.CharField(label="Where", max_length=100, required=False)
 
 
+class InPersonForm(forms.Form):
+    note = forms.CharField(label="Why no sensor can see them", max_length=100)
+    until = MomentField(label="Until")
+
+
 @require_http_methods(["GET", "POST"])
 def plan(request: Request, resident_id: int) -> HttpResponse:
     resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
@@ -105,18 +110,35 @@ def with_them(request: Request, resident_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def away(request: Request, resident_id: int) -> HttpResponse:
-    resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
-    form = AwayForm(
+    lead = "Until then, only a fall raises an alert. Everyone on the ward sees the pause."
+    return _pause_page(request, resident_id, Reason.AWAY, AwayForm, "{} is away", lead)
+
+
+@require_http_methods(["GET", "POST"])
+def in_person(request: Request, resident_id: int) -> HttpResponse:
+    title = "Check on {} in person"
+    lead = (
+        "While no sensor can see them, “Not monitored” is raised again and again. "
+        "Say why that is, and until when. It stays on their tile, but does not sound."
+    )
+    return _pause_page(request, resident_id, Reason.IN_PERSON, InPersonForm, title, lead)
+
+
+def _pause_page(
+    request: Request, pk: int, reason: Reason, form_type: type[forms.Form], title: str, lead: str
+) -> HttpResponse:
+    resident, now = find_resident(request, pk, Right.GIVE_CARE), timezone.now()
+    form = form_type(
         request.POST or None, initial={"until": timezone.localtime(now + timedelta(hours=2))}
     )
     if form.is_valid():
         with refusals_on(form):
             length, note = form.cleaned_data["until"] - now, form.cleaned_data["note"]
-            actions.pause_alerts(resident, Reason.AWAY, length, note, by=request.user, now=now)
+            actions.pause_alerts(resident, reason, length, note, by=request.user, now=now)
             return redirect("resident", resident.pk)
     context = {
-        "title": f"{resident} is away",
-        "lead": "Until then, only a fall raises an alert. Everyone on the ward sees the pause.",
+        "title": title.format(resident),
+        "lead": lead,
         "form": form,
         "button": "Pause alerts",
     }

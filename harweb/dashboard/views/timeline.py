@@ -19,8 +19,8 @@ from harweb.dashboard.forms import MomentField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
+from harweb.training import labelling
 from pipeline.activities import TEACHABLE, in_words
-from recognition import labels
 from recognition.dating import during
 from recognition.models import Resident
 
@@ -55,8 +55,8 @@ def page(request: Request, resident_id: int) -> HttpResponse:
     form = CorrectionForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            labels.correct(resident, **form.cleaned_data, by=request.user, now=timezone.now())
-            messages.success(request, "Your correction now stands beside what the model said.")
+            labelling.correct(resident, **form.cleaned_data, by=request.user, now=timezone.now())
+            messages.success(request, "Corrected. The handover and the daily figures follow it.")
             return redirect(f"{reverse('resident', args=[resident.pk])}?day={day}")
     today = timezone.localdate()
     context = {

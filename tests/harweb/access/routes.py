@@ -59,6 +59,7 @@ ROUTES = {
     "care_plan": CARE,
     "with_them": CARE,
     "away": CARE,
+    "in_person": CARE,
     "resume": CARE,
     "stay": "CMiA",
     "move": MANAGE,

@@ -7,7 +7,6 @@ from django.db import connection
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome, WrongMoveError
-from harweb.dashboard.cards import cards
 from harweb.monitoring import admissions
 from pipeline.errors import InputError
 from recognition.models import Correction
@@ -89,7 +88,7 @@ def test_an_open_alert_follows_a_resident_to_another_ward(home, alert):
     assert (moved.ward, moved.cause_ended_at) == (oak.ward, None)
     assert not alert.resident.assignments.filter(ended_at=None).exists()
     # Oak has a Room 1 too.
-    assert cards([oak.ward.pk], now=later(60))[0]["where"] == "Room 1, Linden"
+    assert oak.cards(later(60))[0]["where"] == "Room 1, Linden"
 
 
 @pytest.mark.parametrize(

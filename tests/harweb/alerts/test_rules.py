@@ -16,7 +16,7 @@ BACK_TO_BED = [("sitting_on_bed", 6), IN_BED]
 
 
 def pause(home, resident, minutes=15, reason=Reason.WITH_THEM):
-    actions.pause_alerts(resident, reason, minutes * MINUTES, by=home.nurse, now=NIGHT)
+    actions.pause_alerts(resident, reason, minutes * MINUTES, "Why", by=home.nurse, now=NIGHT)
 
 
 def test_a_bed_exit_and_a_chair_exit_raise_one_alert_each(home):
@@ -25,14 +25,14 @@ def test_a_bed_exit_and_a_chair_exit_raise_one_alert_each(home):
     assert home.kinds() == ["bed_exit", "chair_exit"]
 
 
-def test_sitting_up_and_then_getting_up_is_one_open_alert(home):
+def test_sitting_up_and_then_getting_up_is_one_card(home):
     resident = home.resident()
     home.plan(resident, sitting_up=["high"], bed_exit=["medium"])
 
     home.act(resident, GETS_UP)
 
-    alert = Alert.objects.get(state="open")
-    assert (alert.kind, alert.priority) == ("bed_exit", "high")
+    [card] = home.cards(later(40))
+    assert (card["kind"], card["priority"]) == ("bed_exit", "high")
 
 
 def test_a_logged_exit_is_kept_and_calls_nobody(home):

@@ -179,12 +179,15 @@ def test_the_schema_states_units_and_axes(client):
     assert "Acceleration towards the head, in g" in schema
 
 
-def test_a_flooding_gateway_is_told_to_wait_and_others_are_recognised_first(post, batch, home):
+def test_a_flooding_gateway_is_told_to_wait_with_its_backlog_and_others_are_recognised_first(
+    post, batch, home
+):
     flood = [batch(time_s=[n / 1000, 1]) for n in range(1000)]
     assert post(*flood).status_code == 202
     quiet = home.resident()
 
-    again = post(batch())
+    again = post(batch(start=(timezone.now() - timedelta(minutes=5)).isoformat()))
+    assert post(batch()).status_code == 202
     home.post(
         quiet.sensor, acted(GETS_UP, timezone.now() - timedelta(seconds=40)), now=timezone.now()
     )

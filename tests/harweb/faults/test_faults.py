@@ -12,7 +12,6 @@ from harweb.alerts.actions import resolve_alert
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import Priority
 from harweb.alerts.states import Outcome, WrongMoveError
-from harweb.dashboard.cards import cards
 from harweb.dashboard.state import View, live_state
 from harweb.dashboard.tiles import Roster
 from harweb.faults import actions, drills
@@ -30,7 +29,7 @@ from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, cut, later
 
 
 def board(home, now):
-    return cards([home.ward.pk], now=now)
+    return home.cards(now)
 
 
 def tile(now):

@@ -6,6 +6,7 @@ import pytest
 import time_machine
 
 from harweb.dashboard.tiles import Roster
+from harweb.gateway import sources
 from harweb.gateway.client import Uplink
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
@@ -30,6 +31,22 @@ def decided_batches(path, *starts):
 
 def test_an_edge_whose_clock_was_years_ahead_decides_again_once_it_is_set(tmp_path):
     assert decided_batches(tmp_path, NIGHT + timedelta(days=9999), NIGHT) == 2
+
+
+@pytest.mark.parametrize("step_s", [3, 25])
+def test_an_edge_loses_no_sample_when_its_clock_goes_back_a_little(monkeypatch, step_s):
+    pieces, clock = cut(acted([("walking", 200)], NIGHT, "imu"), 0.5), []
+    monkeypatch.setattr(sources, "now_us", lambda: clock[-1])
+
+    def arriving():
+        for number, piece in enumerate(pieces):
+            clock.append(int(piece.time_us[-1]) - (number > 10) * step_s * 10**6)
+            yield piece
+
+    time_us = np.concatenate([piece.time_us for piece in sources.from_device(arriving())])
+
+    assert 0 < np.diff(time_us).min() <= np.diff(time_us).max() <= np.diff(pieces[0].time_us).max()
+    assert (time_us[-1] - clock[-1]) / 1e6 == pytest.approx(max(step_s - 3.9, 0), abs=0.1)
 
 
 def test_an_edge_decides_on_nothing_twice_after_a_restart(tmp_path):

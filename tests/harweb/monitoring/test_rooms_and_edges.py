@@ -128,9 +128,10 @@ def test_a_wearable_and_a_radar_make_one_timeline_and_one_alert(home):
         now = home.send(radar, samples)
 
     assert home.kinds() == ["fall"]
-    assert resident.spells.filter(kind="down").count() == 2
+    assert resident.spells.filter(kind="down").count() == 1
     [spans] = timelines([resident.pk], later(10), now, now=now).values()
-    assert (spans[0].why, spans[-1].why) == ("Wearable", "UWB radar")
+    assert (spans[0].why, spans[-1].activity) == ("Wearable", "down_after_fall")
+    assert "unknown" not in {span.activity for span in spans}
 
 
 @pytest.mark.parametrize(
@@ -242,4 +243,5 @@ def test_a_fall_stays_on_the_tile_when_the_sensor_then_loses_them(home, post):
     post(decided(radar, "walking", "fall+standing", "lying"), at=11)
 
     [tile] = Roster(Stay.objects.all(), now=later(70)).tiles(now=later(70))
-    assert tile["detail"] == "Before that: down after a fall"
+    assert (tile["headline"], tile["status"]) == ("Down after a fall", "quiet")
+    assert "Last seen 1 min ago" in tile["detail"]

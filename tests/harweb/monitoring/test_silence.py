@@ -1,5 +1,4 @@
 from harweb.alerts.models import Alert
-from harweb.dashboard.cards import cards
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.monitoring.sweep import sweep_deadlines
@@ -48,7 +47,7 @@ def test_the_alert_falls_quiet_but_stays_when_data_returns(home):
 
     home.sweep(home.act(resident, [IN_BED]))
 
-    [card] = cards([home.ward.pk], now=later(30))
+    [card] = home.cards(later(30))
     assert (card["over"], card["sounds"], card["state"]) == ("Monitored again", False, "open")
 
 
@@ -60,7 +59,7 @@ def test_a_dead_gateway_with_30_sensors_is_one_alert_that_lists_who_is_affected(
     for minutes in (2, 20, 21):
         home.sweep(later(minutes=minutes), heartbeat=False)
 
-    [card] = cards([home.ward.pk], now=later(minutes=21))
+    [card] = home.cards(later(minutes=21))
     assert all(resident.name in card["detail"] for resident in residents)
 
 

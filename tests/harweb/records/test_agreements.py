@@ -10,7 +10,7 @@ from devices.models import Fault, ReadingBatch
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
 from harweb.reports.timeline import Cause, timelines
-from pipeline.spells import Kind
+from pipeline.conditions import Kind
 from recognition import labels, lessons, retraining, scheduling
 from recognition.models import Stay
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, later

@@ -93,7 +93,11 @@ def live_days(risings_by_day):
         start, end = day_bounds(first + timedelta(number))
         for n in range(risings):
             write(resident, "lying", start, start := start + timedelta(minutes=40))
-            write(resident, "walking", start, start := start + timedelta(minutes=1 + n % 2))
+            left, start = start, start + timedelta(minutes=1 + n % 2)
+            write(resident, "walking", left, start)
+            resident.spells.create(
+                kind="out_of_bed", ward=home.ward, earliest_at=left, started_at=left, ended_at=start
+            )
         write(resident, "lying", start, end)
     days.bring_up_to_date(resident, now=end)
     return resident, end

@@ -1,0 +1,97 @@
+"""Closing an alert never ends its cause: while that lasts, it is raised again."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+from msgspec.structs import replace
+
+from devices.models import Fault, Maintenance
+from harweb.alerts import rules
+from harweb.alerts.life import open_alert
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert, CarePlan, Pause, Spell
+from harweb.alerts.rules import Priority
+from harweb.alerts.states import State
+from harweb.faults.outages import upstream
+
+AFTER = {
+    Priority.HIGH: timedelta(minutes=15),
+    Priority.MEDIUM: timedelta(minutes=30),
+    Priority.LOW: timedelta(hours=2),
+}
+# A fault that leaves nobody unwatched, such as a weak battery, is heard once a shift.
+LESSER_FAULT_AFTER = timedelta(hours=8)
+LASTING = [rule for rule in rules.PLAN_RULES if rule.reminds]
+
+
+def remind_due(*, now: datetime, hold: Q) -> None:
+    """Raise the reminders whose time has come, except for spells that match ``hold``."""
+    for ward_id in {again.ward_id for again in _due(Q(), hold, now)}:
+        with transaction.atomic():
+            lock_wards([ward_id])
+            for again in list(_due(Q(ward=ward_id), hold, now)):
+                open_alert(again, now=now)
+
+
+def _due(where: Q, hold: Q, now: datetime) -> Iterator[Alert]:
+    spells = Spell.objects.filter(where, ended_at=None, kind__in=[rule.spell for rule in LASTING])
+    for last in _answered(spells.exclude(hold), "spell", now):
+        yield from _of_care(last, now)
+    faults = Fault.objects.filter(where, ended_at=None, closed_at=None)
+    for last in _answered(faults, "fault", now):
+        yield from _of_fault(last, now)
+
+
+def _answered(causes: QuerySet[Spell] | QuerySet[Fault], path: str, now: datetime) -> list[Alert]:
+    """Return the newest alert of each cause, if someone resolved it a while ago."""
+    theirs = Alert.objects.filter(**{f"{path}__in": causes.values("pk")}).order_by()
+    newest = theirs.values(path).annotate(last=Max("pk")).values("last")
+    answered = Alert.objects.filter(pk__in=newest, resolved_by__isnull=False)
+    return list(answered.filter(resolved_at__lte=now - min(AFTER.values())).select_related(path))
+
+
+def _of_care(last: Alert, now: datetime) -> Iterator[Alert]:
+    assert last.spell
+    assert last.resident_id
+    assert last.resolved_at
+    if last.resolved_at + AFTER[Priority(last.priority)] > now:
+        return
+    rule, setting = rules.RULES[last.kind], CarePlan.of(last.resident_id).settings[last.kind]
+    if setting.priority not in AFTER:
+        return
+    # Staff who have seen to someone who is lying still have bought them the rule's whole delay.
+    wait_s = max(round(AFTER[setting.priority].total_seconds()), setting.delay_s)
+    pauses = Pause.objects.filter(resident=last.resident_id, ends_at__gt=last.resolved_at)
+    found = list(pauses.values_list("reason", "started_at", "ends_at"))
+    due = rules.due_at(rule, replace(setting, delay_s=wait_s), last.resolved_at, found)
+    if due and due <= now:
+        again = _again(last, now)
+        again.priority, again.ward_id = setting.priority, last.spell.ward_id
+        again.room_id = last.spell.room_id
+        yield again
+
+
+def _of_fault(last: Alert, now: datetime) -> Iterator[Alert]:
+    fault = last.fault
+    assert fault
+    assert last.resolved_at
+    after = AFTER[Priority(last.priority)] if fault.blinds else LESSER_FAULT_AFTER
+    if fault.told != last.priority or last.resolved_at + after > now:
+        return
+    serviced = {work.key for work in Maintenance.objects.filter(ends_at__gt=now)}
+    if serviced.isdisjoint([fault.key, *upstream(fault.device)]):
+        yield _again(last, now)
+
+
+def _again(last: Alert, now: datetime) -> Alert:
+    kept = ("kind", "priority", "ward_id", "room_id", "resident_id", "spell", "fault", "setting")
+    return Alert(
+        **{name: getattr(last, name) for name in kept},
+        state=State.OPEN,
+        detail=last.detail,
+        reminder=True,
+        occurred_at=now,
+        raised_at=now,
+    )

@@ -1,0 +1,145 @@
+"""Which waiting batches to recognise next: the present first, and never much at once.
+
+Cost is counted in a wearable's samples, of which a core recognises some 50,000 a second.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import connection, transaction
+from django.db.models import Case, F, Max, Min, Q, QuerySet, Sum, When
+from django.db.models.functions import Length
+
+from devices.models import ReadingBatch
+
+SENSORS_AT_ONCE = 200
+ROUND_COST = 20_000
+# A sensor with more than this waiting has a backlog, which gets short turns after the others.
+BACKLOG_COST = 2000
+TURN_COST, TURN_BATCHES = 8000, 300
+# A device's decision may be an episode, a spell and an alert of its own.
+DECISION_COST, FRAME_COST = 50, 5
+# Late samples are recognised again with minutes around them, so a turn keeps to one stretch.
+LATE_STRETCH = timedelta(minutes=5)
+PRESENT = timedelta(seconds=30)
+
+_EACH = Case(
+    When(kind=ReadingBatch.Kind.DECISIONS, then=DECISION_COST),
+    When(layout="", then=1),
+    default=FRAME_COST,
+)
+_COST = Length("times") / 8 * _EACH
+_LATE = Q(error="", last_at__lte=F("sensor__track__last_at"))
+_IS_LATE = Case(When(_LATE, then=True), default=False)
+
+
+class Waiting(NamedTuple):
+    """One sensor's new batches, or its late ones."""
+
+    sensor_id: int
+    late: bool
+    cost: int
+    oldest_id: int
+    newest_at: datetime
+    looked_at: datetime | None
+
+    @property
+    def keeps_up(self) -> bool:
+        return not self.late and self.cost <= BACKLOG_COST
+
+
+@contextmanager
+def scanning_by_index() -> Iterator[None]:
+    """Keep PostgreSQL to plain index scans, which clear the entries of finished batches.
+
+    Any other plan reads them all again each round, until a vacuum that may be days away.
+    """
+    if connection.vendor != "postgresql":
+        # No transaction: on SQLite even one that only reads would hold up ingest.
+        yield
+        return
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+        yield
+
+
+def pending() -> QuerySet[ReadingBatch]:
+    return ReadingBatch.objects.filter(pending=True)
+
+
+@scanning_by_index()
+def waiting() -> list[Waiting]:
+    rows = pending().values_list("sensor", _IS_LATE)
+    sums = rows.annotate(
+        cost=Sum(_COST),
+        first=Min("pk"),
+        last=Max("last_at"),
+        looked=Max("sensor__track__looked_at"),
+    )
+    return list(map(Waiting._make, sums))
+
+
+def in_rounds(rows: list[Waiting]) -> Iterator[list[int]]:
+    """Yield the sensors that keep up, a round at a time and the longest waiting first."""
+    sensor_ids, cost = list[int](), 0
+    for row in sorted((row for row in rows if row.keeps_up), key=lambda row: row.oldest_id):
+        if len(sensor_ids) == SENSORS_AT_ONCE or cost + row.cost > ROUND_COST:
+            yield sensor_ids
+            sensor_ids, cost = [], 0
+        sensor_ids.append(row.sensor_id)
+        cost += row.cost
+    if sensor_ids:
+        yield sensor_ids
+
+
+def behind(rows: list[Waiting]) -> list[Waiting]:
+    """Return the backlogs and the late batches, the quickest to be done with first."""
+    return sorted((row for row in rows if not row.keeps_up), key=lambda row: row.cost)
+
+
+def with_news(rows: list[Waiting], *, now: datetime) -> list[int]:
+    """Return the sensors whose present waits behind a backlog, and has not been looked at."""
+    found = (row for row in rows if not row.late and not row.keeps_up)
+    unseen = (r for r in found if r.newest_at > max(now - PRESENT, r.looked_at or now - PRESENT))
+    return [row.sensor_id for row in unseen][:SENSORS_AT_ONCE]
+
+
+def new_batches(sensor_ids: list[int]) -> QuerySet[ReadingBatch]:
+    return new().filter(sensor__in=sensor_ids).order_by("first_at", "pk")
+
+
+def newest_batches(sensor_ids: list[int], *, now: datetime) -> QuerySet[ReadingBatch]:
+    looked_at = "sensor__track__looked_at"
+    unseen = Q(**{looked_at: None}) | Q(last_at__gt=F(looked_at))
+    return new_batches(sensor_ids).filter(unseen, error="", last_at__gt=now - PRESENT)
+
+
+def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
+    """Return the next few of a sensor's batches that are behind."""
+    own = _lane(late=late).filter(sensor=sensor_id)
+    own = own.order_by(*["received_at"] * late, "first_at", "pk")
+    rows = list(own.values_list("pk", "first_at", _COST)[:TURN_BATCHES])
+    taken, cost = list[int](), 0
+    for pk, first_at, own_cost in rows:
+        far = late and abs(first_at - rows[0][1]) > LATE_STRETCH
+        if taken and (far or cost + own_cost > TURN_COST):
+            break
+        taken.append(pk)
+        cost += own_cost
+    return list(ReadingBatch.objects.filter(pk__in=taken).order_by("first_at", "pk"))
+
+
+def most_samples(kind: ReadingBatch.Kind, *, frames: bool) -> int:
+    """Return how many samples to store in one row, so that no row outlasts a turn."""
+    each = DECISION_COST if kind == ReadingBatch.Kind.DECISIONS else FRAME_COST if frames else 1
+    return TURN_COST // each // 2
+
+
+def new() -> QuerySet[ReadingBatch]:
+    return _lane(late=False)
+
+
+def _lane(*, late: bool) -> QuerySet[ReadingBatch]:
+    return pending().alias(late=_IS_LATE).filter(late=late)

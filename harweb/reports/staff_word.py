@@ -1,0 +1,52 @@
+"""What overrules the sensors on a timeline: corrections, and falls that nobody has denied."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q
+
+from harweb.alerts.models import Alert, Spell
+from harweb.alerts.rules import FALL
+from harweb.alerts.states import Outcome
+from harweb.reports.layers import Span, flatten
+from pipeline.activities import DOWN
+from pipeline.conditions import Kind
+from recognition.dating import during
+from recognition.models import Correction
+
+CORRECTED, AFTER_FALL = "Corrected by staff", "From the fall until they were up"
+# A correction is given to the second, and includes its last one.
+LAST_SECOND = timedelta(seconds=1)
+
+
+def corrections(
+    resident_ids: Collection[int], start: datetime, end: datetime
+) -> dict[int, list[Span]]:
+    """Return what staff said each was doing. The newest word counts."""
+    found = Correction.objects.filter(
+        during(start, end), resident__in=resident_ids, source=Correction.Source.TIMELINE
+    )
+    layers = defaultdict(list)
+    for resident_id, began_at, ended_at, activity in found.reverse().values_list(
+        "resident", "started_at", "ended_at", "activity"
+    ):
+        layers[resident_id].append([Span(began_at, ended_at + LAST_SECOND, activity, CORRECTED)])
+    return {pk: flatten(layers[pk], start, end) for pk in resident_ids}
+
+
+def times_down(
+    resident_ids: Collection[int], start: datetime, end: datetime
+) -> dict[int, list[Span]]:
+    """Return when each was on the floor, which to a sensor looks like being in bed."""
+    acted = Q(drill=True) & ~Q(outcome__in=[Outcome.REAL, Outcome.ASSISTED])
+    denied = Alert.objects.filter(
+        acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind=FALL.name
+    )
+    found = Spell.objects.filter(
+        during(start, end), ~Exists(denied), resident__in=resident_ids, kind=Kind.DOWN
+    )
+    spans: dict[int, list[Span]] = {pk: [] for pk in resident_ids}
+    for resident_id, began_at, ended_at in found.values_list("resident", "started_at", "ended_at"):
+        spans[resident_id].append(Span(began_at, ended_at or end, DOWN, AFTER_FALL))
+    return spans

@@ -1,0 +1,285 @@
+"""One resident's conditions, such as in bed or down, from the evidence of all their sensors.
+
+This is the only definition of a bed exit: live alerts, `harweb evaluate` and the daily figures
+all use it. Evidence is held against what was so at its own time, so it may come late, twice, or
+from a sensor that lags another.
+"""
+
+from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from operator import attrgetter
+from typing import NamedTuple
+
+from pipeline.activities import (
+    FALL,
+    IN_BED,
+    IN_CHAIR,
+    LYING,
+    ON_FEET,
+    PLACED,
+    RECOVERED,
+    SEATED_UP,
+    SITTING,
+    UPRIGHT,
+)
+from pipeline.recogniser import Decisions
+from pipeline.recording import US_PER_S
+from pipeline.sightings import FALL_SETTLES_US, Sighting, Sightings
+from pipeline.signals import Signal
+
+# Two sensors, or two passes over the same samples, date one movement this far apart at most.
+SAME_EVENT_US = 10 * US_PER_S
+# Someone who is still down can't fall again, and a radar may take this long to be sure.
+SAME_FALL_US = 60 * US_PER_S
+# One sensor may go on seeing the edge of the bed for this long after another saw them leave it.
+LAG_US = 120 * US_PER_S
+# For this long after staff have closed a fall, getting up is being helped off the floor.
+HELPED_US = 120 * US_PER_S
+
+
+class Kind(StrEnum):
+    IN_BED = "in_bed"
+    IN_CHAIR = "in_chair"
+    SAT_UP = "sat_up"
+    OUT_OF_BED = "out_of_bed"
+    OUT_OF_CHAIR = "out_of_chair"
+    DOWN = "down"
+    STILL = "still"
+    UNTURNED = "unturned"
+    UNUSUAL = "unusual"
+
+
+EXIT_FROM = {Kind.IN_BED: Kind.OUT_OF_BED, Kind.IN_CHAIR: Kind.OUT_OF_CHAIR}
+PLACES, EXITS = tuple(EXIT_FROM), tuple(EXIT_FROM.values())
+FELT = (Kind.STILL, Kind.UNTURNED, Kind.UNUSUAL)
+"""These are about what one sensor feels, and end when that sensor is taken back."""
+ENDED_BY = {
+    Kind.IN_BED: ON_FEET | IN_CHAIR,
+    Kind.IN_CHAIR: ON_FEET | IN_BED,
+    Kind.SAT_UP: PLACED - SEATED_UP,
+    Kind.OUT_OF_BED: IN_BED,
+    Kind.OUT_OF_CHAIR: IN_BED | IN_CHAIR | {SITTING},
+    Kind.DOWN: RECOVERED,
+}
+"""The activities that end each condition."""
+# A condition found in the past is over, at the latest, when one of these is known to have begun.
+_OVER_BY = {
+    Kind.IN_BED: (*PLACES, Kind.OUT_OF_BED, Kind.DOWN),
+    Kind.IN_CHAIR: (*PLACES, Kind.OUT_OF_CHAIR, Kind.DOWN),
+    Kind.SAT_UP: (Kind.SAT_UP, Kind.OUT_OF_BED, Kind.DOWN),
+    Kind.OUT_OF_BED: (Kind.OUT_OF_BED, Kind.IN_BED),
+    Kind.OUT_OF_CHAIR: (Kind.OUT_OF_CHAIR, *PLACES),
+}
+_PLACE_OF = dict.fromkeys(IN_BED, Kind.IN_BED) | dict.fromkeys(IN_CHAIR, Kind.IN_CHAIR)
+_START = attrgetter("started_us")
+
+
+class Witness(NamedTuple):
+    """A sensor, or with no id a member of staff."""
+
+    id: int | None
+    worn: bool = True
+
+
+STAFF = Witness(None)
+
+
+class Change(NamedTuple):
+    """A sensor's word that one of the `FELT` conditions began or ended."""
+
+    kind: Kind
+    began: bool
+    at_us: int
+    earliest_us: int
+
+
+@dataclass(eq=False)
+class Condition:
+    kind: Kind
+    witness: Witness
+    earliest_us: int
+    """It began after this and by ``started_us``: the two differ when the sensor was silent."""
+    started_us: int
+    ended_us: int | None = None
+    cut_short: bool = False
+    """Nobody saw it end."""
+
+    def lasts_past(self, time_us: int) -> bool:
+        return self.ended_us is None or self.ended_us > time_us
+
+
+class Account:
+    """``changed`` lists the conditions that evidence has begun, ended or dated anew, in order."""
+
+    def __init__(self, known: Iterable[Condition] = ()) -> None:
+        self._of: dict[Kind, list[Condition]] = defaultdict(list)
+        for condition in sorted(known, key=_START):
+            self._of[condition.kind].append(condition)
+        self.changed: dict[Condition, None] = {}
+
+    def holding(self, kind: Kind, time_us: int) -> Condition | None:
+        latest = self._latest(kind, time_us)
+        return latest if latest and latest.lasts_past(time_us) else None
+
+    def see(self, seen: Sighting, witness: Witness) -> None:
+        time_us = seen.at_us
+        if seen.activity == FALL:
+            self._fall(time_us, witness)
+            return
+        if down := self.holding(Kind.DOWN, time_us):
+            # The floor looks like a bed, so nothing counts until they are up, and that is no exit.
+            if not _shows_them_up(seen, witness, down):
+                return
+            self._end([Kind.DOWN, *PLACES], time_us)
+        else:
+            self._recall(seen, witness)
+        was = self._place(time_us)
+        place = _place_of(seen.activity, was.kind if was else None)
+        if self._lags(seen, witness, was, place):
+            return
+        if seen.activity not in SEATED_UP:
+            self._end([Kind.SAT_UP], time_us)
+        elif seen.before == LYING and was and was.kind == Kind.IN_BED and not _helped(was, seen):
+            self._begin(Kind.SAT_UP, witness, seen.before_us, time_us)
+        if was and was.kind != place and not seen.quiet and not _helped(was, seen):
+            self._begin(EXIT_FROM[was.kind], witness, max(seen.before_us, was.started_us), time_us)
+        self.put(place, witness, time_us)
+
+    def put(self, place: Kind | None, witness: Witness, time_us: int) -> None:
+        """Have them in a place, or in none, from ``time_us``. That alone is no exit."""
+        self._end([other for other in PLACES if other != place], time_us)
+        if place:
+            self._end(EXITS if place == Kind.IN_BED else [Kind.OUT_OF_CHAIR], time_us)
+            self._begin(place, witness, time_us, time_us)
+
+    def attend(self, place: Kind | None, time_us: int) -> None:
+        """Take the word of staff that a fall is over, and that they have left them in ``place``."""
+        self._end([Kind.DOWN, *EXITS], time_us, cut_short=True)
+        self.put(place, STAFF, time_us)
+
+    def feel(self, change: Change, witness: Witness) -> None:
+        latest = self._of[change.kind][-1:]
+        going_on = [condition for condition in latest if condition.ended_us is None]
+        if change.began and not going_on:
+            start_us = max([change.at_us, *(condition.ended_us or 0 for condition in latest)])
+            self._add(Condition(change.kind, witness, change.earliest_us, start_us))
+        for condition in () if change.began else going_on:
+            self.end(condition, change.at_us)
+
+    def end(self, condition: Condition, time_us: int, *, cut_short: bool = False) -> None:
+        condition.ended_us, condition.cut_short = max(time_us, condition.started_us), cut_short
+        self.changed[condition] = None
+
+    def _fall(self, time_us: int, witness: Witness) -> None:
+        if self._knows_of_fall(time_us, witness):
+            return
+        # A sensor may take the floor for the bed before the fall is known.
+        bed = self._latest(Kind.IN_BED, time_us + SAME_EVENT_US)
+        left = self._of[Kind.OUT_OF_BED][-1:]
+        if bed and bed.ended_us is None and bed.started_us > time_us - SAME_EVENT_US:
+            self.end(bed, bed.started_us)
+            if left and left[0].ended_us == bed.started_us:
+                left[0].ended_us, self.changed[left[0]] = None, None
+        self._end([Kind.SAT_UP, *PLACES], time_us)
+        # Nobody saw them get up between two falls.
+        self._end([Kind.DOWN], time_us, cut_short=True)
+        self._add(Condition(Kind.DOWN, witness, time_us, time_us))
+
+    def _knows_of_fall(self, time_us: int, witness: Witness) -> bool:
+        for fall in filter(
+            None, [self._latest(Kind.DOWN, time_us), self._next(Kind.DOWN, time_us)]
+        ):
+            within_us = FALL_SETTLES_US if fall.witness == witness else SAME_EVENT_US
+            if fall.witness != witness and fall is self.holding(Kind.DOWN, time_us):
+                within_us = SAME_FALL_US
+            if abs(fall.started_us - time_us) <= within_us:
+                return True
+        return False
+
+    def _recall(self, seen: Sighting, witness: Witness) -> None:
+        """Believe a sensor that had them in a place until just now, whatever another once said."""
+        if not (place := _PLACE_OF.get(seen.before)) or self.holding(place, seen.at_us):
+            return
+        known = [self._latest(kind, seen.at_us) for kind in (*PLACES, EXIT_FROM[place])]
+        since_us = seen.before_us - LAG_US
+        fall = self._latest(Kind.DOWN, seen.at_us)
+        if not any(c and c.started_us > since_us for c in known) and not (
+            fall and fall.lasts_past(since_us)
+        ):
+            self.put(place, witness, seen.before_us)
+
+    def _lags(
+        self, seen: Sighting, witness: Witness, was: Condition | None, place: Kind | None
+    ) -> bool:
+        """Say whether a sensor has yet to see the move that another one has just reported."""
+        came_from = _PLACE_OF.get(seen.before)
+        if place and place == came_from and (left := self.holding(EXIT_FROM[place], seen.at_us)):
+            return left.witness != witness and seen.at_us - left.started_us <= LAG_US
+        if not was or was.kind in (place, came_from) or was.witness in (witness, STAFF):
+            return False
+        return bool(seen.before) and seen.at_us - was.started_us <= SAME_EVENT_US
+
+    def _begin(self, kind: Kind, witness: Witness, earliest_us: int, time_us: int) -> None:
+        if self.holding(kind, time_us):
+            return
+        known = self._next(kind, time_us)
+        if known and kind not in PLACES and known.earliest_us - SAME_EVENT_US <= time_us:
+            # It was first seen across a silence, or by a slower sensor.
+            known.earliest_us, known.started_us = earliest_us, time_us
+            self.changed[known] = None
+        else:
+            self._add(Condition(kind, witness, earliest_us, time_us))
+
+    def _add(self, new: Condition) -> None:
+        later = (self._next(kind, new.started_us) for kind in _OVER_BY.get(new.kind, [new.kind]))
+        if following := min(filter(None, later), key=_START, default=None):
+            new.ended_us, new.cut_short = following.started_us, following.kind == new.kind
+        insort(self._of[new.kind], new, key=_START)
+        self.changed[new] = None
+
+    def _end(self, kinds: Iterable[Kind], time_us: int, *, cut_short: bool = False) -> None:
+        for kind in kinds:
+            if condition := self.holding(kind, time_us):
+                self.end(condition, time_us, cut_short=cut_short)
+
+    def _place(self, time_us: int) -> Condition | None:
+        return self.holding(Kind.IN_BED, time_us) or self.holding(Kind.IN_CHAIR, time_us)
+
+    def _latest(self, kind: Kind, time_us: int) -> Condition | None:
+        index = bisect_right(own := self._of[kind], time_us, key=_START)
+        return own[index - 1] if index else None
+
+    def _next(self, kind: Kind, time_us: int) -> Condition | None:
+        index = bisect_right(own := self._of[kind], time_us, key=_START)
+        return own[index] if index < len(own) else None
+
+
+def conditions_in(decisions: Decisions, signal: Signal) -> list[Condition]:
+    """Return the conditions that a ward would be told of, by one sensor that decided so."""
+    account = Account()
+    for seen in Sightings().follow(decisions, signal):
+        account.see(seen, Witness(0))
+    return list(account.changed)
+
+
+def _place_of(activity: str, was: Kind | None) -> Kind | None:
+    # A wearable cannot tell the edge of the bed from a chair, except by what came before.
+    if activity == UPRIGHT:
+        return was
+    return was or Kind.IN_CHAIR if activity == SITTING else _PLACE_OF.get(activity)
+
+
+def _helped(was: Condition, seen: Sighting) -> bool:
+    return was.witness == STAFF and seen.at_us - was.started_us <= HELPED_US
+
+
+def _shows_them_up(seen: Sighting, witness: Witness, down: Condition) -> bool:
+    if seen.at_us - down.started_us <= FALL_SETTLES_US:
+        return False
+    if witness == down.witness:
+        return seen.activity in RECOVERED
+    # Sitting on the floor looks like sitting on a chair, and a radar may be seeing the nurse.
+    return seen.activity in ON_FEET and (witness.worn or not down.witness.worn)

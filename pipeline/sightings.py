@@ -1,0 +1,69 @@
+"""Boil one sensor's decisions down to evidence: the moments at which it saw something new."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.activities import FALL, LYING, ON_FEET, PLACED, RECOVERED, WALKING, is_fall
+from pipeline.recogniser import Decisions
+from pipeline.recording import US_PER_S
+from pipeline.signals import IMU, Signal
+
+# The activity model lags a fall, and may go on saying "walking" for a moment.
+FALL_SETTLES_US = 5 * US_PER_S
+# A radar goes on saying "fall" for as long as they are down.
+SAME_FALL_US = 30 * US_PER_S
+# To a wearable, bending to the floor looks like lying for a moment.
+STOOP_US = 4 * US_PER_S
+# After a silence this long, even the same activity is news: another sensor may have spoken since.
+NEWS_AFTER_US = 30 * US_PER_S
+
+
+class Sighting(NamedTuple):
+    activity: str
+    at_us: int
+    before: str = ""
+    """What the same sensor had seen until ``before_us``, if anything."""
+    before_us: int = 0
+    quiet: bool = False
+    """It is a new model's opinion, and not a movement."""
+
+
+class Sightings(msgspec.Struct):
+    """``unknown`` and passing movements are no news: lying, unknown, walking is two sightings."""
+
+    activity: str = ""
+    placed_us: int = 0
+    lay_us: int | None = None
+    fell_us: int | None = None
+    """When it last said "fall", unless it has seen them up since."""
+    taken_over: bool = False
+    """A new model came to ``activity``, and nobody has been told."""
+
+    def follow(self, decisions: Decisions, signal: Signal) -> list[Sighting]:
+        found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
+        self.taken_over, stoop_us = False, STOOP_US * (signal is IMU)
+        for time_us, activity in zip(
+            decisions.time_us.tolist(), decisions.activity.tolist(), strict=True
+        ):
+            if activity in PLACED:
+                if not self._has_settled(activity, time_us, stoop_us):
+                    continue
+                activity = WALKING if activity in ON_FEET else activity
+                if activity != self.activity or time_us - self.placed_us > NEWS_AFTER_US:
+                    found.append(Sighting(activity, time_us, self.activity, self.placed_us))
+                self.activity, self.placed_us = activity, time_us
+                self.fell_us = None if activity in RECOVERED else self.fell_us
+            elif is_fall(activity):
+                if self.fell_us is None or time_us - self.fell_us > SAME_FALL_US:
+                    found.append(Sighting(FALL, time_us))
+                    self.activity, self.placed_us = FALL, time_us
+                self.fell_us = time_us
+        return found
+
+    def _has_settled(self, activity: str, time_us: int, stoop_us: int) -> bool:
+        if activity != LYING or self.lay_us is None:
+            self.lay_us = time_us if activity == LYING else None
+        if self.activity == FALL and time_us - self.placed_us <= FALL_SETTLES_US:
+            return False
+        return self.lay_us is None or time_us - self.lay_us >= stoop_us

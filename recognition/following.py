@@ -1,0 +1,72 @@
+"""A sensor's track, unpacked while its batches are being recognised."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from devices.bulk import upsert
+from devices.models import ReadingBatch, Sensor
+from pipeline.conditions import Change
+from pipeline.recogniser import State
+from pipeline.sightings import Sighting
+from pipeline.streams import pack_state, unpack_state
+from recognition.lineup import Lineup, Lineups
+from recognition.models import Track
+from recognition.tenures import Tenure, tenures_since
+
+TRACK_FIELDS = [f.name for f in Track._meta.concrete_fields if not f.primary_key]
+
+
+@dataclass
+class Report:
+    """What one sensor's samples showed during one tenure."""
+
+    sensor: Sensor
+    tenure: Tenure
+    lineup: Lineup
+    until: datetime
+    sightings: list[Sighting]
+    changes: list[Change] = field(default_factory=list)
+    backfilled: bool = False
+
+
+@dataclass
+class Follower:
+    sensor: Sensor
+    batches: list[ReadingBatch]
+    """All of one kind."""
+    tenures: list[Tenure]
+    lineups: Lineups
+    track: Track
+    state: State
+
+    @property
+    def received_at(self) -> datetime:
+        return max(batch.received_at for batch in self.batches)
+
+    def lineup(self, tenure: Tenure) -> Lineup:
+        ready_made = self.batches[0].kind == ReadingBatch.Kind.DECISIONS
+        return self.lineups.of(self.sensor, tenure.room_id, ready_made=ready_made)
+
+
+def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Follower]:
+    by_sensor = defaultdict(list)
+    for batch in batches:
+        by_sensor[batch.sensor_id].append(batch)
+    tracks = Track.objects.in_bulk(list(by_sensor))
+    tenures = tenures_since(sensors, min(min(b.first_at, b.received_at) for b in batches))
+    lineups = Lineups(tenure.room_id for own in tenures.values() for tenure in own)
+    followers = []
+    for sensor in sensors:
+        if own := by_sensor[sensor.pk]:
+            track = tracks.get(sensor.pk) or Track(sensor_id=sensor.pk)
+            state = unpack_state(bytes(track.state))
+            followers.append(Follower(sensor, own, tenures[sensor.pk], lineups, track, state))
+    return followers
+
+
+def save(followers: Sequence[Follower]) -> None:
+    for follower in followers:
+        follower.track.state = pack_state(follower.state)
+    upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
