@@ -3,11 +3,15 @@
 from datetime import datetime
 
 from django.db.models import Max, Q, QuerySet
+from django.db.models.functions import Least
+from django.utils import timezone
+from django.utils.formats import date_format
 
+from devices.clock import MICROSECOND
 from devices.models import Room, Sensor
 from pipeline.errors import InputError
 from recognition.dating import lasting_past
-from recognition.models import Assignment, Resident, Stay
+from recognition.models import Agreement, Assignment, Resident, Stay
 
 
 def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
@@ -66,12 +70,24 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError(f"{sensor} has been taken out of use.")
     if sensor.assignments.filter(lasting_past(at)).exists():
         raise InputError(f"{sensor} was with someone at that time. Take it back first.")
-    if not sensor.room_id:
+    if refusal := resident.agreements.filter(lasting_past(at), monitoring=False).first():
+        at = _after_refusal(refusal, sensor, at)
+    elif not sensor.room_id:
         # Readings that belonged to nobody are theirs after all.
         sensor.batches.filter(last_at__gte=at, pending=False).exclude(kind="clip").update(
             pending=True
         )
     return resident.assignments.create(sensor=sensor, started_at=at)
+
+
+def _after_refusal(refusal: Agreement, sensor: Sensor, at: datetime) -> datetime:
+    """Return from when a sensor can be theirs, without making refused readings theirs too."""
+    if refusal.ended_at:
+        until = date_format(timezone.localtime(refusal.ended_at), "j F Y, H:i")
+        raise InputError(f"Monitoring was refused until {until}. Choose a later time.")
+    sensor.batches.filter(pending=True).delete()
+    stored = sensor.batches.aggregate(until=Max(Least("last_at", "received_at")))["until"]
+    return max(at, stored + MICROSECOND) if stored else at
 
 
 def end_assignments(assignments: QuerySet[Assignment], *, at: datetime) -> None:

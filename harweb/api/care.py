@@ -18,6 +18,7 @@ from harweb.alerts.rules import PLAN_RULES, Priority
 from harweb.api.base import WardViewSet
 from harweb.api.filters import (
     DayField,
+    DayFilter,
     FilterSet,
     IdFilter,
     MomentField,
@@ -66,9 +67,9 @@ class DaySerializer(serializers.ModelSerializer[Day]):
         fields = "__all__"
 
 
-class DayFilter(OfResidentFilter):
-    first = filters.DateFilter("date", "gte")
-    last = filters.DateFilter("date", "lte")
+class DaysFilter(OfResidentFilter):
+    first = DayFilter("date", "gte")
+    last = DayFilter("date", "lte")
 
 
 class DayViewSet(WardViewSet):
@@ -76,7 +77,7 @@ class DayViewSet(WardViewSet):
 
     queryset = Day.objects.all()
     serializer_class = DaySerializer
-    filterset_class = DayFilter
+    filterset_class = DaysFilter
     ordering = ["-id"]
 
 

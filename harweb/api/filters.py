@@ -1,17 +1,15 @@
 """Filters and fields that take only what can be stored and compared."""
 
-from datetime import UTC, date, datetime
 from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator
 from django.utils import timezone
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-EARLIEST, LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
-IN_RANGE = [MinValueValidator(EARLIEST), MaxValueValidator(LATEST)]
+from harweb.dates import check_year
 
 
 @extend_schema_field(int)
@@ -26,7 +24,12 @@ class IdFilter(filters.Filter):  # type: ignore[misc]
 
 class MomentFilter(filters.IsoDateTimeFilter):  # type: ignore[misc]
     def __init__(self, field_name: str, lookup_expr: str) -> None:
-        super().__init__(field_name, lookup_expr, validators=IN_RANGE)
+        super().__init__(field_name, lookup_expr, validators=[check_year])
+
+
+class DayFilter(filters.DateFilter):  # type: ignore[misc]
+    def __init__(self, field_name: str, lookup_expr: str) -> None:
+        super().__init__(field_name, lookup_expr, validators=[check_year])
 
 
 class FilterSet(filters.FilterSet):  # type: ignore[misc]
@@ -40,8 +43,8 @@ class InWardFilter(FilterSet):
 class MomentField(serializers.DateTimeField):
     def __init__(self, *, past: bool = False, **options: Any) -> None:
         not_ahead = MaxValueValidator(timezone.now, "That is in the future.")
-        super().__init__(validators=[*IN_RANGE, *[not_ahead] * past], **options)
+        super().__init__(validators=[check_year, *[not_ahead] * past], **options)
 
 
 class DayField(serializers.DateField):
-    default_validators = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(LATEST.date())]
+    default_validators = [check_year]

@@ -5,13 +5,14 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group
-from django.db.models import QuerySet
+from django.db.models import DateTimeField, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import User
+from harweb.dates import check_year
 from harweb.faults import actions as upkeep
 from harweb.integrations.models import AllowedNetwork
 from harweb.records import audit
@@ -86,6 +87,7 @@ class GatewayAdmin(DeviceAdmin):
 class MembershipInline(admin.TabularInline[Membership, User]):
     model = Membership
     extra = 1
+    formfield_overrides = {DateTimeField: {"validators": [check_year]}}
 
 
 @admin.register(User)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
 from devices.models import Room
 from harweb.dashboard import moments, words
+from harweb.dates import check_year
 from harweb.records import audit
 from pipeline.errors import InputError
 
@@ -24,6 +24,8 @@ class Renderer(TemplatesSetting):
 
 class MomentField(forms.DateTimeField):
     """A date and time in the home's zone."""
+
+    default_validators = [check_year]
 
     def __init__(self, *, seconds: bool = False, **kwargs: Any) -> None:
         attrs = {"type": "datetime-local", "step": 1 if seconds else 60}
@@ -44,7 +46,7 @@ class MomentField(forms.DateTimeField):
 
 
 class DayField(forms.DateField):
-    default_validators = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2200, 1, 1))]
+    default_validators = [check_year]
 
     def __init__(self, *, required: bool = False, **kwargs: Any) -> None:
         widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")

@@ -105,7 +105,8 @@ def assign_sensor(
 ) -> Assignment:
     refresh_on_commit([resident.ward_id])
     assignment = actions.assign(resident, sensor, at=at)
-    audit.change(f"Assigned {sensor}, {_since(at)}", assignment, by=by, now=timezone.now())
+    text = f"Assigned {sensor}, {_since(assignment.started_at)}"
+    audit.change(text, assignment, by=by, now=timezone.now())
     return assignment
 
 

@@ -13,7 +13,9 @@ from typing import Any
 import msgspec
 from charset_normalizer import from_bytes
 from dateutil import parser
+from django.core.exceptions import ValidationError
 
+from harweb.dates import check_year
 from pipeline.errors import InputError
 from pipeline.formats.tables import ENCODINGS
 
@@ -201,10 +203,14 @@ def _date(text: str, where: str, day_first: bool | None) -> date:
             ).date()
             for default in (datetime(2001, 1, 1), datetime(2002, 3, 3))  # noqa: DTZ001
         }
-        if day.year < 1900 or re.fullmatch(r"\d{1,7}", text):
+        if re.fullmatch(r"\d{1,7}", text):
             raise ValueError
     except (ValueError, OverflowError):
         raise InputError(f"{where}: {text[:40]} is not a whole date.") from None
+    try:
+        check_year(day)
+    except ValidationError as error:
+        raise InputError(f"{where}: {error.message}") from None
     return day
 
 

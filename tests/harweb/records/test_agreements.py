@@ -9,8 +9,10 @@ from django.utils import timezone
 from devices.models import Fault, ReadingBatch
 from harweb.dashboard.tiles import Roster
 from harweb.monitoring import admissions
+from harweb.monitoring.recognise import recognise_pending
 from harweb.reports.timeline import Cause, timelines
 from pipeline.conditions import Kind
+from pipeline.errors import InputError
 from recognition import labels, lessons, retraining, scheduling
 from recognition.models import Stay
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, later
@@ -54,6 +56,37 @@ def test_agreeing_again_resumes_but_never_takes_in_the_time_between(home):
     assert not ReadingBatch.objects.exists()
     home.act(resident, GETS_UP, later(120))
     assert home.kinds() == ["bed_exit"]
+
+
+def test_assigning_a_sensor_from_earlier_does_not_undo_a_withdrawal(home):
+    resident = home.resident(signal="imu")
+    home.agree(resident, monitoring=False, now=later(-120))
+    admissions.take_back(resident.assignments.get(), now=later(-60))
+    # It is nobody's now, so what it sends is stored.
+    now = home.act(resident, FALLS)
+    home.post(resident.sensor, acted(FALLS, now, "imu"), now=later(55))
+
+    admissions.assign_sensor(resident, resident.sensor, at=later(-60))
+    while recognise_pending(now=later(60)):
+        pass
+
+    assert (resident.episodes.count(), home.kinds()) == (0, [])
+    # An export, and learning their states, go by these dates.
+    assert resident.assignments.last().started_at > max(
+        b.last_at for b in ReadingBatch.objects.all()
+    )
+
+
+def test_nor_does_it_once_they_have_agreed_again(home):
+    resident = home.resident(signal="imu")
+    home.agree(resident, monitoring=False, now=later(-120))
+    admissions.take_back(resident.assignments.get(), now=later(-60))
+    home.act(resident, FALLS)
+    home.agree(resident, now=later(60))
+
+    with pytest.raises(InputError, match="refused until 14 January 2026, 02:01"):
+        admissions.assign_sensor(resident, resident.sensor, at=later(-60))
+    assert admissions.assign_sensor(resident, resident.sensor, at=later(60))
 
 
 def test_a_sensor_in_their_room_stops_and_one_handed_on_works(home):

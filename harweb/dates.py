@@ -1,0 +1,13 @@
+"""The years that a date may have, wherever it is given. Any other is a slip of the finger."""
+
+from datetime import date
+
+from django.core.exceptions import ValidationError
+
+FIRST_YEAR, LAST_YEAR = 1970, 2199
+
+
+def check_year(moment: date) -> None:
+    """A validator for dates and for times, in forms and in the API."""
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise ValidationError(f"Check the year: {moment.year:04} cannot be right.", "year")
