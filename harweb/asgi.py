@@ -13,7 +13,7 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from harweb import embedded, push  # noqa: E402
 from harweb.dashboard.sockets import sockets  # noqa: E402
-from harweb.guards import Message, Receive, Send, limit_bodies  # noqa: E402
+from harweb.guards import Message, Receive, Send, finish_changes, limit_bodies  # noqa: E402
 from harweb.listeners import supervisor  # noqa: E402
 
 
@@ -32,5 +32,5 @@ async def lifespan(scope: Message, receive: Receive, send: Send) -> None:
 
 
 application = ProtocolTypeRouter(
-    {"http": limit_bodies(pages), "websocket": sockets, "lifespan": lifespan}
+    {"http": limit_bodies(finish_changes(pages)), "websocket": sockets, "lifespan": lifespan}
 )

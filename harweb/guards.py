@@ -1,11 +1,13 @@
 """What every request passes through."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 import msgspec
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
 from harweb.monitoring.payloads import MAX_BODY_BYTES
@@ -19,6 +21,33 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 DATABASE_DOWN = (OperationalError, InterfaceError)
 RETRY_AFTER = {"Retry-After": "2"}
 UPLOAD_PATHS = ("/models/", "/api/v1/models/", "/api/v1/recordings/")
+
+
+def is_for_a_page(path: str) -> bool:
+    return not path.startswith(("/api/", "/healthz", "/metrics"))
+
+
+def finish_changes(app: App) -> App:
+    """Finish a change that has wholly arrived, even if its sender hangs up, as a second tap does.
+
+    Django would stop between the view and the middleware that audits it and keeps its answer.
+    """
+
+    async def finishing(scope: Message, receive: Receive, send: Send) -> None:
+        has_arrived = False
+
+        async def deaf_after_the_body() -> Message:
+            nonlocal has_arrived
+            if has_arrived:
+                # Django cancels this wait once it has answered.
+                await asyncio.Future()
+            message = await receive()
+            has_arrived = message["type"] == "http.request" and not message.get("more_body")
+            return message
+
+        await app(scope, receive if scope["method"] == "GET" else deaf_after_the_body, send)
+
+    return finishing
 
 
 def limit_bodies(app: App) -> App:
@@ -35,22 +64,29 @@ def limit_bodies(app: App) -> App:
             received += len(message.get("body", b""))
             if received <= limit:
                 return message
-            await _refuse(send, limit)
+            await _refuse(scope["path"], send, limit)
             return {"type": "http.disconnect"}
 
         if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
-            await _refuse(send, limit)
+            await _refuse(scope["path"], send, limit)
         else:
             await app(scope, counted, send)
 
     return limited
 
 
-async def _refuse(send: Send, limit: int) -> None:
-    error = {"code": "too_large", "detail": f"The body is larger than {limit // 2**20} MB."}
-    headers = [(b"content-type", b"application/json")]
-    await send({"type": "http.response.start", "status": 413, "headers": headers})
-    await send({"type": "http.response.body", "body": msgspec.json.encode(error)})
+async def _refuse(path: str, send: Send, limit: int) -> None:
+    most = f"{limit // 2**20} MB"
+    if is_for_a_page(path):
+        lead = f"This page takes {most} at most, so nothing was saved. Choose a smaller file."
+        # An empty link opens the same address again, which is the form's.
+        page = {"title": "That is too large", "lead": lead, "back": ""}
+        kind, body = b"text/html; charset=utf-8", render_to_string("problem.html", page).encode()
+    else:
+        error = {"code": "too_large", "detail": f"The body is larger than {most}."}
+        kind, body = b"application/json", msgspec.json.encode(error)
+    await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", kind)]})
+    await send({"type": "http.response.body", "body": body})
 
 
 class PageMiddleware:

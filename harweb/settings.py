@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "devices",
     "recognition",
+    "harweb.forms",
     "harweb.accounts",
     "harweb.access",
     "harweb.alerts",
@@ -62,9 +63,11 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "harweb.access.stations.StationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "harweb.guards.PageMiddleware",
+    "harweb.forms.once.OnceMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "harweb.guards.PageMiddleware",
+    "harweb.forms.problems.WrongMethodMiddleware",
     "harweb.records.middleware.AuditMiddleware",
 ]
 ROOT_URLCONF = "harweb.urls"
@@ -194,6 +197,7 @@ TEMPLATES = [
         },
     }
 ]
+CSRF_FAILURE_VIEW = "harweb.forms.problems.csrf_failure"
 FORM_RENDERER = "harweb.dashboard.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static", ("plotly", _plotly / "package_data")]

@@ -56,9 +56,9 @@ def carry_out(run: TrainingRun) -> None:
         run.state, run.message = State.TOO_FEW_LABELS, str(error)
     except InputError as error:
         run.state, run.message = State.FAILED, str(error)
-    except Exception as error:
+    except Exception:
         logger.exception("Training run %s failed", run.pk)
-        run.state, run.message = State.FAILED, f"{type(error).__name__}: {error}"
+        run.state, run.message = State.FAILED, "Something went wrong. The server's log says what."
     run.progress, run.alive_at = 1, timezone.now()
     run.save()
 

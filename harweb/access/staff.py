@@ -53,7 +53,7 @@ def invite(
 ) -> Membership:
     user = User(username=User.normalize_username(username), first_name=name, email=email, role=role)
     user.set_unusable_password()
-    if User.objects.filter(username__iexact=user.username).exists():
+    if User.named(username):
         raise InputError("That username is taken. If it is theirs, grant them this ward instead.")
     try:
         user.full_clean()
@@ -69,8 +69,8 @@ def grant(
     ward: Ward, username: str, expires_at: datetime | None = None, *, by: User, now: datetime
 ) -> Membership:
     """Give someone a ward, or change when their access to it ends."""
-    user = User.objects.filter(username__iexact=username, role__in=INVITED_ROLES).first()
-    if not user or user == by:
+    user = User.named(username)
+    if not user or user == by or user.role not in INVITED_ROLES:
         raise InputError("No other member of staff has that username.")
     if expires_at and expires_at <= now:
         raise InputError("Access must end in the future.")

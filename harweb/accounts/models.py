@@ -50,6 +50,15 @@ class User(AbstractUser):
             self.closings += 1
             super().save(update_fields=["closings"])
 
+    @classmethod
+    def named(cls, typed: str) -> "User | None":
+        """Find an account in any letter case. Where two differ only in that, it must be exact."""
+        typed = cls.normalize_username(typed)
+        # Compared here, because SQLite knows the cases of ASCII letters only.
+        names = cls.objects.values_list("username", flat=True)
+        alike = [name for name in names if name.casefold() == typed.casefold()]
+        return cls.objects.filter(username=alike[0] if len(alike) == 1 else typed).first()
+
     def _get_session_auth_hash(self, secret: str | None = None) -> str:
         usual: str = super()._get_session_auth_hash(secret)  # type: ignore[misc]
         return (

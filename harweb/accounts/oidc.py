@@ -30,7 +30,7 @@ class Backend(auth.OIDCAuthenticationBackend):  # type: ignore[misc]
 
     def create_user(self, claims: dict[str, Any]) -> User:
         username = User.normalize_username(str(claims.get("preferred_username", "")))[:100]
-        if not username or User.objects.filter(username__iexact=username).exists():
+        if not username or User.named(username):
             username = f"{username or 'staff'}-{get_random_string(6)}"
         return User.objects.create_user(
             username,

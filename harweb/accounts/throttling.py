@@ -62,9 +62,9 @@ class ThrottledBackend(ModelBackend):
             if request:
                 request.META["harweb.throttled"] = True
             raise PermissionDenied
-        if user := super().authenticate(request, username, password):
+        known = User.named(username)
+        if user := super().authenticate(request, known.username if known else username, password):
             forgive(username)
         else:
-            known = User.objects.filter(username=username).first()
             audit.record(audit.Kind.SIGN_IN, "Sign-in failed", by=known, now=timezone.now())
         return user

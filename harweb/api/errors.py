@@ -49,7 +49,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"code": "invalid", "detail": "The request is malformed."}, status=400)
-    return defaults.bad_request(request, exception)
+    # Without the request, which may have been refused before it had a user.
+    return HttpResponse(render_to_string("400.html"), status=400)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

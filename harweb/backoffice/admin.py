@@ -2,18 +2,22 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group
 from django.db.models import DateTimeField, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
-from harweb.accounts.models import User
+from harweb.accounts.models import Role, User
 from harweb.dates import check_year
 from harweb.faults import actions as upkeep
+from harweb.forms.asking import ask_first
+from harweb.forms.stale import editing
 from harweb.integrations.models import AllowedNetwork
 from harweb.records import audit
 
@@ -22,8 +26,28 @@ admin.site.index_title = "Wards, devices and accounts"
 admin.site.unregister(Group)
 
 
+class SetupForm(forms.ModelForm[Any]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            editing(self)
+
+
+class SetupRows(forms.BaseInlineFormSet[Any, Any, Any]):
+    def add_fields(self, form: Any, index: int | None) -> None:
+        super().add_fields(form, index)
+        if form.instance.pk:
+            editing(form)
+
+
+class StaffForm(SetupForm, UserChangeForm[User]):
+    pass
+
+
 class Audited(admin.ModelAdmin[Any]):
     """Setup is Django's own, so its entries are written where Django writes its history."""
+
+    form: Any = SetupForm
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         _audit(request, f"Added the {self.opts.verbose_name} {_name(obj)}", obj)
@@ -52,6 +76,7 @@ def _audit(request: Any, text: str, about: Any) -> None:
 
 class RoomInline(admin.TabularInline[Room, Ward]):
     model = Room
+    formset = SetupRows
 
 
 @admin.register(Ward)
@@ -79,19 +104,26 @@ class GatewayAdmin(DeviceAdmin):
     actions = ["revoke_key"]
 
     @admin.action(description="Revoke the key")
-    def revoke_key(self, request: Any, gateways: QuerySet[Gateway]) -> None:
+    def revoke_key(self, request: Any, gateways: QuerySet[Gateway]) -> HttpResponse | None:
+        title = f"Revoke the key of {', '.join(map(str, gateways))}?"
+        loss = "Whatever sends with it is refused, until it is given a new key."
+        if question := ask_first(request, title, loss, "Revoke", back=request.path):
+            return question
         for gateway in gateways:
             upkeep.revoke_key(gateway, by=request.user, now=timezone.now())
+        return None
 
 
 class MembershipInline(admin.TabularInline[Membership, User]):
     model = Membership
+    formset = SetupRows
     extra = 1
     formfield_overrides = {DateTimeField: {"validators": [check_year]}}
 
 
 @admin.register(User)
 class StaffAdmin(Audited, UserAdmin[User]):
+    form = StaffForm
     list_display = ["username", "first_name", "last_name", "role", "is_active"]
     list_filter = ["role", "is_active"]
     inlines = [MembershipInline]
@@ -102,6 +134,24 @@ class StaffAdmin(Audited, UserAdmin[User]):
     add_fieldsets = [
         (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]})
     ]
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        return _ask_the_last(request, object_id) or super().change_view(
+            request, object_id, *args, **kwargs
+        )
+
+
+def _ask_the_last(request: HttpRequest, user_id: str) -> HttpResponse | None:
+    """Ask before the only administrator stops being one."""
+    stays = request.POST.get("role") == Role.ADMINISTRATOR and request.POST.get("is_active")
+    everyone = User.objects.filter(role=Role.ADMINISTRATOR, is_active=True)
+    if request.method != "POST" or stays or [str(each.pk) for each in everyone] != [user_id]:
+        return None
+    loss = (
+        "You are the only one. Nobody could then open Setup, until someone with access to the "
+        "server runs: harweb createsuperuser"
+    )
+    return ask_first(request, "Stop being an administrator?", loss, "Step down", back=request.path)
 
 
 @admin.register(AllowedNetwork)

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 
 from harweb.access.rights import Right, rights_of, wards_for
 from harweb.accounts.models import Role
+from harweb.dashboard.live_pages import EVERY_S
 
 LAST_WARD = "ward"
 
@@ -28,5 +29,6 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "wards": wards,
         "ward": ward,
         "heard_ward": ward if ward and Right.VIEW_BOARD in rights else station and station.ward,
+        "is_live": bool(request.resolver_match and request.resolver_match.view_name in EVERY_S),
         "may": dict.fromkeys(rights, True),
     }

@@ -1,4 +1,4 @@
-"""The one socket that every page opens: it pushes the live state, and notes who is listening."""
+"""The socket that every page opens: it pushes the live state, and notes who is listening."""
 
 import asyncio
 import logging
@@ -6,17 +6,10 @@ from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Any
-from urllib.parse import urlsplit
 from uuid import uuid4
 
-from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from channels.routing import URLRouter
 from channels.sessions import CookieMiddleware
-from django.conf import settings
-from django.contrib.auth import get_user
-from django.contrib.sessions.backends.db import SessionStore
-from django.http import HttpRequest
-from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
 from django.utils import timezone
 
@@ -24,43 +17,27 @@ from harweb.access.stations import station_of
 from harweb.accounts.models import User
 from harweb.alerts.models import Screen
 from harweb.dashboard.feeds import following, in_thread, within_a_heartbeat
+from harweb.dashboard.page_socket import PageConsumer
+from harweb.dashboard.pusher import Pusher
 from harweb.dashboard.state import STOPPED, View, alerting_wards
 from harweb.guards import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
 
-DENIED = 4403
 
-
-class LiveConsumer(AsyncJsonWebsocketConsumer):
-    # There is no such layer: harweb.push listens once for the whole process, and so a socket
-    # opens and beats even while Redis is away.
-    channel_layer_alias = "none"
-
+class LiveConsumer(Pusher):
     viewer: User | None = None
     view: View | None = None
-    pushing: "asyncio.Task[None] | None" = None
 
     async def connect(self) -> None:
         self.route: dict[str, Any] = self.scope["url_route"]["kwargs"]
+        # Its row is left to go stale when it closes: that may be only a step to the next page.
         self.screen = uuid4()
         self.check_due = self.note_due = float("-inf")
         self.sound_on = False
-        if "ward_id" in self.route and self._is_same_origin():
-            await self.accept()
-            self.pushing = asyncio.create_task(self._push())
-        else:
-            await self.close()
+        await (super().connect() if "ward_id" in self.route else self.close())
 
-    def _is_same_origin(self) -> bool:
-        headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}
-        origin, host = headers.get(b"origin", ""), headers.get(b"host", "")
-        if settings.PUBLIC_URL and origin == settings.PUBLIC_URL:
-            return True
-        is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
-        return is_ours and urlsplit(origin).netloc == host
-
-    async def _push(self) -> None:
+    async def push(self) -> None:
         fresh = asyncio.Event()
         while view := await self._check():
             with following(view, fresh) as feed:
@@ -71,8 +48,6 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
                     if fresh.is_set():
                         fresh.clear()
                         await self.send(feed.latest)
-        await self.send_json({"denied": True})
-        await self.close(DENIED)
 
     async def _check(self) -> View | None:
         """Return what the viewer may see, asking the database anew about once a heartbeat."""
@@ -87,7 +62,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
 
     def _permitted(self) -> View | None:
         station, ward_id = station_of(self.scope["cookies"]), self.route["ward_id"]
-        self.viewer = self._signed_in() or (station.user if station else None)
+        self.viewer = self.signed_in() or (station.user if station else None)
         ward_ids = alerting_wards(self.viewer, ward_id) if self.viewer else ()
         # A wall display hears its own ward, whoever signs in on it.
         if station and station.ward_id not in ward_ids:
@@ -97,13 +72,6 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
         return View(
             ward_ids, ward_id if self.route.get("board") else None, self.route.get("resident_id")
         )
-
-    def _signed_in(self) -> User | None:
-        cookies: dict[str, str] = self.scope["cookies"]
-        request = HttpRequest()
-        request.session = SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
-        user = get_user(request)
-        return user if isinstance(user, User) else None
 
     async def receive_json(self, content: Any, **kwargs: Any) -> None:
         """A page answers each push, which a frozen tab cannot, and says if it can make a sound."""
@@ -127,16 +95,13 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
             update_fields=["seen_at", "sound_on"],
         )
 
-    async def disconnect(self, code: int) -> None:
-        # The screen's row is left to go stale: this may be only a step to the next page.
-        if self.pushing:
-            self.pushing.cancel()
-
 
 _consumer: Any = LiveConsumer.as_asgi()
+_page_consumer: Any = PageConsumer.as_asgi()
 ROUTES: list[Any] = [
     path("ws/wards/<int:ward_id>/", _consumer),
     path("ws/wards/<int:ward_id>/board/", _consumer, {"board": True}),
     path("ws/wards/<int:ward_id>/residents/<int:resident_id>/", _consumer),
+    path("ws/pages/<path:path>", _page_consumer),
 ]
 sockets = CookieMiddleware(URLRouter([*ROUTES, re_path("", _consumer)]))

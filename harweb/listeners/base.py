@@ -9,6 +9,7 @@ from channels.db import database_sync_to_async
 
 from devices.metering import Meter
 from devices.models import Listener
+from harweb import outbound
 from pipeline.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,12 @@ MOST_OFFERS = 200
 async def in_thread(work: Callable[[], T]) -> T:
     result: T = await database_sync_to_async(work, thread_sensitive=False)()
     return result
+
+
+def _in_words(error: Exception) -> str:
+    # The listeners' own errors are written for a technician. The system's have numbers.
+    is_ours = isinstance(error, InputError) or (type(error) is ConnectionError and not error.errno)
+    return str(error) if is_ours else outbound.cause_of(error)
 
 
 class Runner(ABC):
@@ -51,6 +58,6 @@ class Runner(ABC):
             except Exception as error:
                 if not isinstance(error, OSError | InputError):
                     logger.warning("Listener %s failed: %r", self.listener.pk, error)
-                self.error = (str(error) or "No answer")[:200]
+                self.error = _in_words(error)[:200]
             failures, self.connected = 0 if self.connected else failures + 1, False
             await asyncio.sleep(RETRY_AFTER_S[min(failures, len(RETRY_AFTER_S) - 1)])

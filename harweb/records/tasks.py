@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from harweb.celery import app
+from harweb.forms import once
 from harweb.records import audit, retention
 from harweb.records.models import AuditEntry
 from recognition.models import Deployment
@@ -10,6 +11,7 @@ from recognition.models import Deployment
 
 @app.task
 def expire() -> None:
+    once.expire(now=timezone.now())
     retention.expire(now=timezone.now())
 
 

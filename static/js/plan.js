@@ -1,12 +1,25 @@
 // Show what the plan would have done, each time that it is edited.
 
+import { patchParts } from "./patch.js";
+import { fetchWithin } from "./requests.js";
+
+const RETRY_MS = 5000;
 const form = document.getElementById("plan");
 let latest = 0;
 
-form.addEventListener("input", async () => {
+async function preview() {
   const mine = ++latest;
-  const response = await fetch(location.pathname, { method: "POST", body: new FormData(form) });
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const effect = page.getElementById("effect");
-  if (effect && mine === latest) document.getElementById("effect").replaceChildren(...effect.children);
-});
+  const values = new URLSearchParams(new FormData(form));
+  values.delete("csrfmiddlewaretoken");
+  document.getElementById("effect").setAttribute("aria-busy", true);
+  const html = await fetchWithin(15, `?${values}`).then((answer) => answer.text()).catch(() => "");
+  if (mine !== latest) return;
+  const page = new DOMParser().parseFromString(html, "text/html");
+  if (page.getElementById("effect")) return patchParts(page, "#effect");
+  // The old number belongs to another plan.
+  document.getElementById("effect").replaceChildren(document.getElementById("no-effect").content.cloneNode(true));
+  document.getElementById("effect").removeAttribute("aria-busy");
+  setTimeout(() => mine === latest && preview(), RETRY_MS);
+}
+
+form.addEventListener("input", preview);

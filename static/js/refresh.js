@@ -1,39 +1,28 @@
-// Keeps the parts of a page that are marked data-refresh up to date, without a reload.
+// Keeps the parts of a page that are marked data-refresh up to date, from what the server pushes.
 
-import { fetchWithin, tell } from "./requests.js";
+import { connect } from "./connection.js";
+import { patchParts } from "./patch.js";
 
-const EVERY_MS = 1000;
 const LOST = "No connection: this page is out of date.";
+const DENIED = "You can no longer see this page. Reload it to sign in.";
 
-async function update(selector, request) {
-  const response = await fetchWithin(10, location.href, request);
-  if (!response.ok || response.url.includes("/login/")) throw new Error(response.statusText);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  for (const part of document.querySelectorAll(selector)) {
-    const fresh = page.getElementById(part.id);
-    const isInUse = !request && part.matches(":focus-within, :active");
-    if (fresh && !isInUse && fresh.innerHTML !== part.innerHTML) part.replaceChildren(...fresh.childNodes);
-  }
+const banner = document.getElementById("outdated");
+
+function showTrouble(text) {
+  if (banner.textContent !== text) banner.textContent = text;
+  document.body.classList.toggle("outdated", Boolean(text));
 }
 
-async function poll() {
-  const trouble = document.hidden ? "" : await update("[data-refresh]").catch(() => LOST);
-  // Where there is a socket, it has the banner. A technician's pages have none.
-  if (!document.getElementById("live")) document.getElementById("trouble").textContent = trouble ?? "";
-  setTimeout(poll, EVERY_MS);
-}
-setTimeout(poll, EVERY_MS);
-
-document.querySelector("[data-in-place]")?.addEventListener("submit", async (event) => {
-  const { name, value, dataset } = event.submitter;
-  if ("leaves" in dataset) return;
-  event.preventDefault();
-  const body = new FormData(event.target);
-  body.set(name, value);
-  try {
-    await update("[data-refresh], [data-after-tap]", { method: "POST", body });
-    document.querySelector(`[name="${name}"][value="${value}"]`).focus({ preventScroll: true });
-  } catch {
-    tell("That tap did not reach the server. Please tap again.");
-  }
+const reply = connect(`/ws/pages${location.pathname}${location.search}`, {
+  onMessage({ html, denied = false, failed }) {
+    if (html) patchParts(new DOMParser().parseFromString(html, "text/html"), "[data-refresh]");
+    document.getElementById("main").classList.toggle("denied", denied);
+    showTrouble(denied ? DENIED : failed ? LOST : "");
+    if (document.hidden) reportSight();
+  },
+  onLost: () => showTrouble(LOST),
 });
+
+// The server need not draw a page that nobody is looking at.
+const reportSight = () => reply({ hidden: document.hidden });
+document.addEventListener("visibilitychange", reportSight);

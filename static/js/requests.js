@@ -25,7 +25,8 @@ export async function post(url, body = {}) {
     });
     const answer = await response.json();
     if (response.ok) return answer;
-    tell(answer.detail);
+    const isSignedOut = response.status === 401 || answer.detail.startsWith("CSRF");
+    tell(isSignedOut ? "Nothing was done, because you are signed out. Reload the page." : answer.detail);
   } catch {
     tell("That did not reach the server. Please try again.");
   }

@@ -69,7 +69,7 @@ def test_a_run_that_crashes_shows_as_failed_with_its_cause(manager, home, monkey
 
     run = train_now(manager, home)
 
-    assert (run.state, run.message) == ("failed", "ZeroDivisionError: division by zero")
+    assert (run.state, "log says what" in run.message) == ("failed", True)
 
 
 def test_a_run_whose_process_was_killed_shows_as_failed(home):

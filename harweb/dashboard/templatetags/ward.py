@@ -57,9 +57,11 @@ def nav_link(context: template.RequestContext, text: str, view: str, *args: int)
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, text)
 
 
-@register.simple_tag
-def chart(figure: dict[str, object], label: str) -> SafeString:
-    """Return a Plotly figure that static/js/charts.js draws."""
+@register.simple_tag(takes_context=True)
+def chart(context: template.Context, figure: dict[str, object], label: str) -> str:
+    """Return a Plotly figure that static/js/charts.js draws. A push leaves it as it was drawn."""
+    if getattr(context.get("request"), "is_push", False):
+        return ""
     return format_html(
         '<figure class="chart" aria-label="{}">{}</figure>', label, json_script(figure)
     )

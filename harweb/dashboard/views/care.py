@@ -18,33 +18,53 @@ from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, RULES, Priority, Reason, Rule, Setting
 from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_resident
+from harweb.forms.stale import editing
 from recognition.lineup import Lineups
 from recognition.models import Resident
 
 WITH_THEM = timedelta(minutes=15)
+PARTS = ("priority", "delay", "start", "end")
 UNITS = {1: "seconds", 60: "minutes", 3600: "hours"}
 
 
-class RuleForm(forms.Form):
-    priority = forms.ChoiceField(choices=Priority.choices)
-    start = forms.TimeField(label="From", widget=clock_input())
-    end = forms.TimeField(label="Until", widget=clock_input())
+class PlanForm(forms.Form):
+    def __init__(self, data: Any, saved: Settings) -> None:
+        super().__init__(data, initial=_as_typed(saved))
+        for rule in PLAN_RULES:
+            self.fields |= {
+                f"{rule.name}-priority": forms.ChoiceField(
+                    label="Priority", choices=Priority.choices
+                ),
+                f"{rule.name}-delay": forms.FloatField(
+                    label=f"After ({UNITS[rule.unit_s]})",
+                    min_value=rule.least_delay_s / rule.unit_s,
+                    max_value=rule.most_delay_s / rule.unit_s,
+                ),
+                f"{rule.name}-start": forms.TimeField(label="From", widget=clock_input()),
+                f"{rule.name}-end": forms.TimeField(label="Until", widget=clock_input()),
+            }
 
-    def __init__(self, data: Any, rule: Rule, setting: Setting) -> None:
-        initial = {"priority": setting.priority, "start": setting.start, "end": setting.end}
-        super().__init__(data, prefix=rule.name, initial=initial)
-        self.rule = rule
-        self.fields["delay"] = forms.FloatField(
-            label=f"After ({UNITS[rule.unit_s]})",
-            initial=f"{setting.delay_s / rule.unit_s:g}",
-            min_value=rule.least_delay_s / rule.unit_s,
-            max_value=rule.most_delay_s / rule.unit_s,
-        )
+    def rows(self) -> list[tuple[Rule, list[forms.BoundField]]]:
+        return [(rule, [self[f"{rule.name}-{part}"] for part in PARTS]) for rule in PLAN_RULES]
 
-    def setting(self) -> Setting:
-        given = self.cleaned_data
-        delay_s = round(given["delay"] * self.rule.unit_s)
-        return Setting(Priority(given["priority"]), delay_s, given["start"], given["end"])
+    def settings(self) -> Settings:
+        settings = {}
+        for rule, fields in self.rows():
+            priority, delay, start, end = (self.cleaned_data[field.name] for field in fields)
+            settings[rule.name] = Setting(
+                Priority(priority), round(delay * rule.unit_s), start, end
+            )
+        return settings
+
+
+def _as_typed(settings: Settings) -> dict[str, Any]:
+    typed: dict[str, Any] = {}
+    for rule in PLAN_RULES:
+        own = settings[rule.name]
+        delay = own.delay_s / rule.unit_s
+        values = own.priority, int(delay) if delay.is_integer() else delay, own.start, own.end
+        typed |= {f"{rule.name}-{part}": value for part, value in zip(PARTS, values, strict=True)}
+    return typed
 
 
 class AwayForm(forms.Form):
@@ -61,26 +81,32 @@ class InPersonForm(forms.Form):
 def plan(request: Request, resident_id: int) -> HttpResponse:
     resident, now = find_resident(request, resident_id, Right.GIVE_CARE), timezone.now()
     saved = CarePlan.of(resident.pk)
-    preset = PRESETS.get(request.GET.get("preset", ""))
-    draft = preset.settings if preset else saved.settings
-    rows = [RuleForm(request.POST or None, rule, draft[rule.name]) for rule in PLAN_RULES]
-    if valid := all(row.is_valid() for row in rows):
-        draft = {row.rule.name: row.setting() for row in rows}
-    if valid and "save" in request.POST:
-        actions.save_plan(resident, draft, by=request.user, now=now)
+    form = editing(PlanForm(request.POST or _draft(request, saved.settings), saved.settings))
+    if request.method == "POST" and form.is_valid():
+        actions.save_plan(resident, form.settings(), by=request.user, now=now)
         messages.success(request, "The care plan is saved, and in force now.")
         return redirect("care_plan", resident.pk)
+    # A form that a colleague's change has stopped still has an effect to show.
+    shown = PlanForm(form.data, saved.settings)
+    draft = shown.settings() if shown.is_valid() else saved.settings
     context = {
         "resident": resident,
         "saved": saved,
-        "rows": rows,
+        "form": form,
         "presets": [(name, p, p.settings == draft) for name, p in PRESETS.items()],
         "changed": draft != saved.settings,
-        "wrong": bool(request.POST) and not valid,
+        "wrong": form.is_bound and not shown.is_valid(),
     }
     return render(
         request, "residents/plan.html", context | _effect(resident, draft, saved.settings)
     )
+
+
+def _draft(request: Request, saved: Settings) -> Any:
+    """Return the values that are being tried out: a preset's, or those that the page previews."""
+    if preset := PRESETS.get(request.GET.get("preset", "")):
+        return _as_typed(preset.settings) if preset.settings != saved else None
+    return request.GET or None
 
 
 def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, Any]:

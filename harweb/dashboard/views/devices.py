@@ -35,6 +35,7 @@ from harweb.dashboard.scope import Request, find, find_ward
 from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS, States, ranked
+from harweb.forms.stale import editing
 from harweb.listeners.mqtt import ingest_topic
 from harweb.monitoring import health
 from recognition.models import Stay
@@ -188,7 +189,7 @@ class FaultForm(forms.Form):
 def fault_page(request: Request, fault_id: int) -> HttpResponse:
     right = Right.MANAGE_DEVICES if request.method == "POST" else Right.VIEW_DEVICES
     fault, now = find(request, FAULTS.all(), fault_id, right), timezone.now()
-    form = FaultForm(request.POST or None, fault, request.user)
+    form = editing(FaultForm(request.POST or None, fault, request.user))
     if form.is_valid():
         to, note = form.cleaned_data["assigned_to"], form.cleaned_data["note"]
         try:

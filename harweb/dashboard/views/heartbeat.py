@@ -11,6 +11,8 @@ from django.views.decorators.http import require_http_methods
 from harweb.access.rights import Right, rights_of
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request
+from harweb.forms.asking import ask_first
+from harweb.forms.stale import replacing
 from harweb.integrations.models import Heartbeat
 from harweb.monitoring import heartbeat
 
@@ -28,13 +30,17 @@ def page(request: Request) -> HttpResponse:
     if Right.ADMINISTER not in rights_of(request.user):
         raise PermissionDenied
     if "stop" in request.POST:
+        loss = "Its address is forgotten, and nobody is told if the server goes down."
+        if question := ask_first(request, "Stop the heartbeat?", loss, "Stop", back=request.path):
+            return question
         heartbeat.set_address("", by=request.user, now=timezone.now())
         return redirect("heartbeat")
-    form = HeartbeatForm(request.POST or None)
+    current, form = Heartbeat.objects.first(), HeartbeatForm(request.POST or None)
+    replacing(form, current and current.url, f"It calls {current.host if current else 'nobody'}.")
     if form.is_valid():
         with refusals_on(form):
             heartbeat.set_address(form.cleaned_data["url"], by=request.user, now=timezone.now())
             messages.success(request, "Saved. Check that the other service hears it.")
             return redirect("heartbeat")
-    context = {"form": form, "heartbeat": Heartbeat.objects.first()}
+    context = {"form": form, "heartbeat": current}
     return render(request, "records/heartbeat.html", context)

@@ -1,6 +1,7 @@
 """A resident's agreement, their data as a whole, and how long data is kept."""
 
 from datetime import timedelta
+from math import inf
 
 from django import forms
 from django.contrib import messages
@@ -12,6 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from harweb.access.rights import Right, rights_of
 from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
+from harweb.forms.asking import ask_first
+from harweb.forms.stale import editing, replacing
 from harweb.monitoring import admissions
 from harweb.records import holdings, retention
 from harweb.records.agreements import record_agreement
@@ -62,12 +65,13 @@ def agreement(request: Request, resident_id: int) -> HttpResponse:
         instance=Agreement(resident=resident),
         initial={"review_on": today + REVIEW_AFTER},
     )
+    history, stay = list(resident.agreements.select_related("recorded_by")), resident.stay
+    replacing(form, [each.pk for each in history], f"{history[0]}." if history else "")
     if form.is_valid():
         with refusals_on(form):
             record_agreement(form.instance, by=request.user, now=timezone.now())
             messages.success(request, f"{form.instance}. It is in force now.")
             return redirect("agreement", resident.pk)
-    history, stay = list(resident.agreements.select_related("recorded_by")), resident.stay
     context = {
         "resident": resident,
         "form": form,
@@ -82,7 +86,7 @@ def agreement(request: Request, resident_id: int) -> HttpResponse:
 def rename(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.MANAGE_WARD)
     known = {"name": resident.name, "external_id": resident.external_id}
-    form = RenameForm(request.POST or None, initial=known)
+    form = editing(RenameForm(request.POST or None, initial=known))
     if form.is_valid():
         with refusals_on(form):
             admissions.rename(resident, **form.cleaned_data, by=request.user)
@@ -122,18 +126,29 @@ def retention_page(request: Request) -> HttpResponse:
     rights = rights_of(request.user)
     if (Right.ADMINISTER if request.method == "POST" else Right.KEEP_RECORDS) not in rights:
         raise Http404
-    form = forms.Form(request.POST or None)
-    for period in retention.periods():
+    periods = retention.periods()
+    form = forms.Form(request.POST or None, initial={each.kind: each.days for each in periods})
+    for period in periods:
         form.fields[period.kind] = forms.IntegerField(
             label=str(period),
-            initial=period.days,
-            min_value=1,
+            min_value=retention.LEAST_DAYS.get(period.kind, 1),
+            error_messages={"min_value": "Keep these for at least %(limit_value)s days."},
             max_value=retention.MOST_DAYS,
             required=False,
             disabled=Right.ADMINISTER not in rights,
             widget=forms.NumberInput({"placeholder": "For good"}),
         )
-    if form.is_valid():
+    if editing(form).is_valid():
+        shorter = [
+            f"{str(period).lower()} older than {days} days"
+            for period in periods
+            if (days := form.cleaned_data[period.kind]) and days < (period.days or inf)
+        ]
+        loss = f"Deleted within the hour, for good: {'; '.join(shorter)}."
+        if shorter and (
+            question := ask_first(request, "Delete older data?", loss, "Delete", back=request.path)
+        ):
+            return question
         with refusals_on(form):
             retention.set_periods(form.cleaned_data, by=request.user, now=timezone.now())
             messages.success(request, "Retention is saved.")

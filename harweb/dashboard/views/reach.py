@@ -8,6 +8,7 @@ from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
@@ -18,6 +19,7 @@ from harweb.alerts import delivery, escalation, transports
 from harweb.alerts.models import Contact, Screen
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
 
 
 class ContactForm(forms.ModelForm[Contact]):
@@ -84,8 +86,11 @@ def test_contact(request: Request, contact_id: int) -> HttpResponse:
 @require_POST
 def remove_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
+    back, loss = reverse("reach", args=[contact.ward_id]), "They no longer hear of any alert."
+    if question := ask_first(request, f"Remove {contact}?", loss, "Remove", back=back):
+        return question
     escalation.remove_contact(contact, by=request.user, now=timezone.now())
-    return redirect("reach", request.ward.pk)
+    return redirect(back)
 
 
 @require_http_methods(["GET", "POST"])
@@ -103,8 +108,13 @@ def add_station(request: Request, ward_id: int) -> HttpResponse:
 
 @require_POST
 def remove_station(request: Request, station_id: int) -> HttpResponse:
-    stations.remove_station(find(request, Station.objects.all(), station_id, Right.MANAGE_WARD))
-    return redirect("reach", request.ward.pk)
+    station = find(request, Station.objects.all(), station_id, Right.MANAGE_WARD)
+    back = reverse("reach", args=[station.ward_id])
+    loss = "It stops showing alerts at once, and sounds a warning until someone attends to it."
+    if question := ask_first(request, f"Remove the display {station}?", loss, "Remove", back=back):
+        return question
+    stations.remove_station(station)
+    return redirect(back)
 
 
 @login_not_required

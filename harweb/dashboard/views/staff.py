@@ -17,6 +17,21 @@ from harweb.accounts.models import Role, User
 from harweb.accounts.views import site_address
 from harweb.dashboard.forms import MomentField, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
+from harweb.forms.stale import editing
+
+QUESTIONS = {
+    "revoke": (
+        "Remove {who} from {ward}?",
+        "They stop seeing its residents and hearing its alerts at once.",
+        "Remove from ward",
+    ),
+    "close": (
+        "Close the account of {who}?",
+        "They are signed out everywhere, and any password link of theirs stops working.",
+        "Close account",
+    ),
+}
 
 
 class GrantForm(forms.Form):
@@ -103,7 +118,7 @@ def grant(request: Request, ward_id: int) -> HttpResponse:
     form = GrantForm(
         request.POST or None, initial={"username": username, "expires_at": ends.first()}
     )
-    if form.is_valid():
+    if editing(form).is_valid():
         with refusals_on(form):
             staff.grant(ward, **form.cleaned_data, by=request.user, now=timezone.now())
             return redirect("staff", ward.pk)
@@ -118,15 +133,20 @@ def change(request: Request, membership_id: int) -> HttpResponse:
         find(request, staff.MEMBERS.all(), membership_id, Right.MANAGE_STAFF),
         timezone.now(),
     )
+    verb, back = request.POST.get("do", ""), reverse("staff", args=[member.ward_id])
+    if verb in QUESTIONS:
+        words = (text.format(who=member.user, ward=member.ward) for text in QUESTIONS[verb])
+        if question := ask_first(request, *words, back=back):
+            return question
     with refusals_as_messages(request):
-        match request.POST.get("do"):
+        match verb:
             case "link":
                 return _show_link(request, member)
             case "revoke":
                 staff.revoke(member, by=request.user, now=now)
-            case "close" | "reopen" as verb:
+            case "close" | "reopen":
                 staff.set_active(member, verb == "reopen", by=request.user, now=now)
-    return redirect("staff", member.ward_id)
+    return redirect(back)
 
 
 @require_http_methods(["GET", "POST"])
@@ -149,5 +169,8 @@ def revoke_token(request: Request, token_id: int) -> HttpResponse:
     if Right.MANAGE_STAFF not in rights_of(request.user):
         raise Http404
     token = get_object_or_404(staff.tokens_of(request.user), pk=token_id)
+    back, loss = reverse("tokens"), "Any program that uses it stops working until it has a new one."
+    if question := ask_first(request, f"Revoke the token {token}?", loss, "Revoke", back=back):
+        return question
     staff.revoke_token(token, by=request.user, now=timezone.now())
     return redirect("tokens")

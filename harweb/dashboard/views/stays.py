@@ -14,6 +14,7 @@ from devices.models import Sensor
 from harweb.access.rights import Right, wards_for
 from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
+from harweb.forms.stale import replacing
 from harweb.monitoring import admissions
 from harweb.records.agreements import to_review
 from recognition.models import Assignment, Resident, Stay
@@ -119,6 +120,8 @@ def take_back(request: Request, assignment_id: int) -> HttpResponse:
 def move(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.MANAGE_WARD)
     form = MoveForm(request.POST or None, wards_for(request.user, Right.MANAGE_WARD))
+    room = resident.stay and resident.stay.room
+    replacing(form, room and room.pk, f"They are in {room}." if room else "They are discharged.")
     if form.is_valid():
         with refusals_on(form):
             admissions.move(

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -14,6 +15,8 @@ from devices.models import Ward, signal_choices
 from harweb.access.rights import Right
 from harweb.dashboard.forms import RoomField, clock_input, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
+from harweb.forms.stale import editing
 from harweb.training import actions
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
@@ -104,7 +107,7 @@ def train_method(request: Request, ward_id: int) -> HttpResponse:
 def schedule(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     current = Schedule.of(ward)
-    form = ScheduleForm(request.POST or None, instance=current)
+    form = editing(ScheduleForm(request.POST or None, instance=current))
     if form.is_valid():
         actions.save_schedule(current, by=request.user, now=timezone.now())
         return redirect("models", ward.pk)
@@ -184,5 +187,9 @@ def recordings(request: Request, ward_id: int) -> HttpResponse:
 def remove_recording(request: Request, recording_id: int) -> HttpResponse:
     recordings = ImportedRecording.objects.defer("arrays")
     recording = find(request, recordings, recording_id, Right.MANAGE_WARD)
+    back = reverse("recordings", args=[request.ward.pk])
+    loss = "Later training no longer learns from it. To have it back, you need its file."
+    if question := ask_first(request, f"Remove {recording}?", loss, "Remove", back=back):
+        return question
     actions.remove_recording(recording, by=request.user, now=timezone.now())
-    return redirect("recordings", request.ward.pk)
+    return redirect(back)

@@ -30,6 +30,7 @@ from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.devices import find_device, url_of
 from harweb.faults import actions, drills
 from harweb.faults.states import heard
+from harweb.forms.stale import editing
 
 form_view = require_http_methods(["GET", "POST"])
 MANAGE = Right.MANAGE_DEVICES
@@ -60,7 +61,9 @@ class DeviceForm(forms.ModelForm[Any]):
         if instance.pk and "signal" in self.fields:
             self.fields["signal"].disabled = True
         if "password" in self.fields:
-            self.fields["password"].widget = forms.PasswordInput({"autocomplete": "new-password"})
+            # What was typed survives an error elsewhere on the form. What is stored is not shown.
+            self.initial["password"], attrs = "", {"autocomplete": "new-password"}
+            self.fields["password"].widget = forms.PasswordInput(attrs, render_value=True)
 
     def clean_password(self) -> str:
         """An empty box keeps the stored password, which is never shown."""
@@ -96,7 +99,7 @@ def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
 def _edit(request: Request, device: Device, title: str) -> HttpResponse:
     name = key_of(device)[0]
     form_type: Any = forms.modelform_factory(type(device), DeviceForm, actions.SETTINGS[name])
-    form = form_type(_posted(request), request.ward, device)
+    form = editing(form_type(_posted(request), request.ward, device))
     if form.is_valid():
         with refusals_on(form):
             given = bool(request.POST.get("password"))

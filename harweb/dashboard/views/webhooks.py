@@ -12,6 +12,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from harweb.access.rights import Right
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
 from harweb.integrations import webhooks
 from harweb.integrations.models import EVENT_TYPES, Webhook, WebhookDelivery
 
@@ -69,5 +70,9 @@ def test(request: Request, webhook_id: int) -> HttpResponse:
 @require_POST
 def remove(request: Request, webhook_id: int) -> HttpResponse:
     webhook = find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD)
+    back = reverse("webhooks", args=[webhook.ward_id])
+    loss = f"{webhook.host} no longer hears of any alert, and the signing secret is lost."
+    if question := ask_first(request, f"Remove the webhook {webhook}?", loss, "Remove", back=back):
+        return question
     webhooks.remove(webhook, by=request.user, now=timezone.now())
-    return redirect("webhooks", request.ward.pk)
+    return redirect(back)

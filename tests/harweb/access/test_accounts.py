@@ -133,8 +133,8 @@ def test_a_manager_cannot_take_over_an_account_that_has_another_ward(home, clien
     change = reverse("change_member", args=[member.pk])
 
     assert "/password/set/" not in client.post(change, {"do": "link"}, follow=True).text
-    client.post(change, {"do": "close"})
-    client.post(change, {"do": "revoke"})
+    client.post(change, {"do": "close", "confirmed": ""})
+    client.post(change, {"do": "revoke", "confirmed": ""})
 
     assert User.objects.get(pk=outsider.pk).is_active
     assert [m.ward.name for m in outsider.memberships.all()] == ["Oak"]

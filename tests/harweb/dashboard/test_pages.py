@@ -100,12 +100,12 @@ def test_a_plan_shows_its_effect_and_blind_spots_before_it_is_saved(manager, hom
     home.act(resident, GETS_UP)
     url = reverse("care_plan", args=[resident.pk])
 
-    preview = manager.post(url, plan_form("low"))
+    preview = manager.get(url, plan_form("low"))
     assert (preview.context["would_total"], preview.context["saved_total"]) == (0, 1)
     assert "by their sensors: fall, still down after a fall." in preview.text
     assert not CarePlan.objects.exists()
 
-    manager.post(url, plan_form("low") | {"save": ""})
+    manager.post(url, plan_form("low"))
     assert CarePlan.objects.get().settings == PRESETS["low"].settings
 
 
@@ -113,7 +113,7 @@ def test_a_plan_shows_its_effect_and_blind_spots_before_it_is_saved(manager, hom
 def test_a_plan_with_an_impossible_delay_is_not_saved(manager, home, delay):
     url = reverse("care_plan", args=[home.resident().pk])
 
-    page = manager.post(url, plan_form("high") | {"fall-delay": delay, "save": ""})
+    page = manager.post(url, plan_form("high") | {"fall-delay": delay})
 
     assert "out of range" in page.text
     assert not CarePlan.objects.exists()

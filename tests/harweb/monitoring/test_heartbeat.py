@@ -67,7 +67,7 @@ def test_the_board_the_doctor_and_getting_started_say_what_is_missing(watcher, c
     calls_by(watcher, 0)
     assert all("not getting through. HTTP 404" in text for text in told())
     assert "s3cret" not in client.get(reverse("heartbeat")).text
-    client.post(reverse("heartbeat"), {"stop": ""})
+    client.post(reverse("heartbeat"), {"stop": "", "confirmed": ""})
     assert all("No heartbeat is set" in text and "has no contact" in text for text in told())
 
     client.post(reverse("heartbeat"), {"url": watcher.url})

@@ -83,7 +83,11 @@ def test_every_change_has_an_entry_by_whoever_made_it_that_names_no_resident(db,
             {"network": "192.168.4.0/24", "reason": "Nurse call"},
             "Setup: Added the allowed network 192.168.4.0/24",
         ),
-        ("devices_gateway_changelist", {"action": "revoke_key"}, "Linden gateway: Key revoked"),
+        (
+            "devices_gateway_changelist",
+            {"action": "revoke_key", "confirmed": ""},
+            "Linden gateway: Key revoked",
+        ),
         (
             "devices_gateway_changelist",
             {"action": "delete_selected", "post": "yes"},

@@ -52,7 +52,8 @@ def test_an_administrator_sets_periods_and_an_open_alert_outlives_them(home, cli
     client.force_login(home.staff("administrator"))
 
     assert "at least 46" in client.post(reverse("retention"), {"episodes": 2}).text
-    client.post(reverse("retention"), {"episodes": 50, "alerts": 50, "days": 50, "messages": 1})
+    periods = {"episodes": 50, "alerts": 50, "days": 50, "messages": 1}
+    client.post(reverse("retention"), periods | {"confirmed": ""})
     retention.expire(now=NIGHT + timedelta(51))
 
     assert not Episode.objects.exists()

@@ -1,0 +1,1 @@
+"""What makes every form forgiving: of a double tap, a reload, a stale page and a slip."""

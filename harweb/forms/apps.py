@@ -1,0 +1,7 @@
+from django.apps import AppConfig
+
+
+class FormsConfig(AppConfig):
+    name = "harweb.forms"
+    # django.forms has the plain one.
+    label = "submissions"
