@@ -9,17 +9,18 @@ import zlib
 import msgspec
 import numpy as np
 
-from pipeline.activities import ON_FEET
+from pipeline.activities import NOBODY, ON_FEET
 from pipeline.radar.frames import SPEED
 from pipeline.recording import US_PER_S, Samples
 from pipeline.signals import POINTS, RFID, Signal
 
 FROZEN, OUT_OF_RANGE = SET_ASIDE = ("frozen", "out_of_range")
 FLAPPING, DROPOUTS, WRONG_CLOCK, WEAK = "flapping", "dropouts", "wrong_clock", "weak_antenna"
+UNCHANGING = "unchanging"
 
 # Noise never repeats. A coarse sensor on a still sleeper does, so it gets far longer.
 FROZEN_S, STATIC_POINTS_S, COARSE_S = 60, 600, 2 * 3600
-ON_FEET_S = 3600
+ON_FEET_S, AT_REST_S, RESTARTS_AFTER_S = 3600, 12 * 3600, 600
 LEAST_SAMPLES = 20
 LEAST_G, MOST_G, OUT_OF_RANGE_S = 0.3, 3.0, 10
 WEAK_DBM, STRONG_DBM, WEAK_S = -75, -72, 300
@@ -61,7 +62,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     def check_decisions(self, samples: Samples, received_us: int) -> str:
         """The same, for a device that sends only its decisions: see `pipeline.ready_made`."""
         end_us, said = int(samples.time_us[-1]), set(samples.values[:, 0])
-        # One can lie or sit for ever, as far as such a device can tell, but not stay on one's feet.
+        self._check_unchanging(samples)
         stuck = len(said) == 1 and said <= ON_FEET
         lasted_s = self._lasted_s(
             FROZEN, samples, zlib.crc32(min(said).encode()) if stuck else None
@@ -72,6 +73,21 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if self.events:
             self._forget(end_us)
         return FROZEN if FROZEN in self.problems else ""
+
+    def _check_unchanging(self, samples: Samples) -> None:
+        """Someone may really lie all day, so this asks for a look, and sets nothing aside."""
+        said = {(activity, float(confidence)) for activity, confidence in samples.values[:, :2]}
+        mark = zlib.crc32(repr(said).encode()) if len(said) == 1 else -1
+        stretch, end_us = self.stretches.get(UNCHANGING), int(samples.time_us[-1])
+        lasted_s = (end_us - stretch.since_us) / US_PER_S if stretch else RESTARTS_AFTER_S
+        same = stretch and stretch.mark == mark != -1 and min(said)[0] not in NOBODY
+        # Not at every change, or a healthy device's state would be stored with every batch.
+        if not same and not 0 <= lasted_s < RESTARTS_AFTER_S:
+            self.stretches[UNCHANGING] = Stretch(end_us, mark)
+        reason = (
+            f"It has said just the same for {AT_REST_S // 3600} h. Check that it sees them move"
+        )
+        self._set(UNCHANGING, bool(same) and lasted_s >= AT_REST_S and reason)
 
     def check_late(self, end_us: int, received_us: int) -> None:
         """Look at a batch that is older than the newest. A stream of them is a clock set back."""

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from pipeline.formats import reader_named
+from pipeline.ready_made import as_samples
+from pipeline.recogniser import Decisions
 from pipeline.recording import Samples
 from pipeline.signals import IMU, POINTS, RFID, UWB
 from pipeline.simulation.actors import record
@@ -71,3 +73,17 @@ def test_a_link_that_keeps_dropping_is_reported():
     samples = steady([0, 0, 1, *NAN], 200)
 
     assert problems(IMU, samples[samples.time_us // 10**6 % 40 < 20]) == {"dropouts"}
+
+
+@pytest.mark.parametrize(
+    ("activity", "wobble", "stuck"),
+    [("sitting", 0, True), ("lying", 0.01, False), ("no_activity", 0, False)],
+)
+def test_a_device_may_be_stuck_if_not_even_its_confidence_changes(activity, wobble, stuck):
+    vitals = Vitals()
+
+    for n, time_us in enumerate(range(0, 13 * 3600 * 10**6, 240 * 10**6)):
+        said = Decisions.of(np.array([time_us]), [activity], [0.9 + wobble * (n % 2)])
+        assert vitals.check_decisions(as_samples(said), time_us) == ""
+
+    assert ("unchanging" in vitals.problems) == stuck

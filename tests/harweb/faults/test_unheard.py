@@ -110,3 +110,17 @@ def test_maintenance_of_a_broken_sensor_still_raises_not_monitored(home):
     home.sweep(later(minutes=20))
 
     assert (going_on(), home.kinds()) == (["frozen"], ["not_monitored"])
+
+
+def test_a_device_that_says_only_lying_for_half_a_day_is_checked_and_still_watches(home):
+    radar = home.sensor("uwb", room=home.room())
+
+    says(home, radar, ["lying"] * 23, 0, every_s=1800)
+    assert home.kinds() == []
+    now = says(home, radar, ["lying"] * 2, 12 * 3600)
+
+    [card] = board(home, now)
+    assert (going_on(), card["priority"]) == (["unchanging"], "low")
+    assert not radar.batches.exclude(error="").exists()
+    says(home, radar, ["walking"], 12 * 3600 + 10)
+    assert going_on() == []
