@@ -4,6 +4,7 @@ Those are the newest samples of a sensor that has a backlog, and samples whose d
 """
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Self
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from devices.clock import as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from pipeline.activities import FALL
+from pipeline.conditions import SAME_EVENT_US
 from pipeline.recogniser import Feed, State
 from pipeline.recording import US_PER_S, Samples
 from pipeline.sightings import Sighting
@@ -24,6 +26,8 @@ LOOKOUT = "lookout"
 """Its key in a track's state."""
 # A fall is decided within this time of its impact.
 DECIDED_WITHIN_US = 8 * US_PER_S
+MOST_APART_US = 15 * 60 * US_PER_S
+HELD_UP_FOR = timedelta(minutes=15)
 
 
 class Lookout(msgspec.Struct):
@@ -35,6 +39,8 @@ class Lookout(msgspec.Struct):
     """The last misdated sample. Those that follow it may complete a fall."""
     fell_us: int | None = None
     """The last fall that it found among misdated samples."""
+    dated_us: int | None = None
+    """The date that it gave that fall."""
 
     @classmethod
     def of(cls, follower: Follower) -> Self:
@@ -54,6 +60,13 @@ class Lookout(msgspec.Struct):
         [watched] = watcher.watch([Feed(self.watched, samples)])
         self.last_us, self.watched = int(samples.time_us[-1]), watched.state
         return [s.at_us for s in watched.sightings if s.activity == FALL and not self.told_of(s)]
+
+    def date(self, fell_us: int, by_arrival_us: int) -> int:
+        """Two falls that arrive together are dated as far apart as the sensor says."""
+        if self.fell_us and self.dated_us and abs(by_arrival_us - self.dated_us) <= SAME_EVENT_US:
+            by_arrival_us = self.dated_us - min(abs(fell_us - self.fell_us), MOST_APART_US)
+        self.fell_us, self.dated_us = fell_us, by_arrival_us
+        return by_arrival_us
 
     def told_of(self, seen: Sighting) -> bool:
         if seen.activity != FALL or self.fell_us is None:
@@ -84,8 +97,7 @@ def search_misdated(follower: Follower, *, clock_is_wrong: bool) -> list[Report]
         return []
     lookout, reports = Lookout.of(follower), []
     for batch in sorted(follower.batches, key=lambda b: (b.received_at, b.samples.time_us[0])):
-        holder = next((t for t in follower.tenures if t.holds(batch.received_at)), None)
-        if not holder:
+        if not (holder := _holder_at(batch.received_at, follower.tenures)):
             continue
         time_us = batch.samples.time_us
         if batch.error:
@@ -97,13 +109,21 @@ def search_misdated(follower: Follower, *, clock_is_wrong: bool) -> list[Report]
         samples = batch.samples[time_us <= (lookout.misdated_us or 0) + DECIDED_WITHIN_US]
         lineup, wrong_by_us = follower.lineup(holder), as_us(batch.received_at) - int(time_us[-1])
         for fell_us in lookout.falls_in(samples, lineup):
-            lookout.fell_us = fell_us
-            seen = Sighting(FALL, max(fell_us + wrong_by_us, as_us(holder.started_at)))
+            latest_us = as_us(min(holder.ended_at or batch.received_at, batch.received_at))
+            dated_us = lookout.date(fell_us, min(fell_us + wrong_by_us, latest_us))
+            seen = Sighting(FALL, max(dated_us, as_us(holder.started_at)))
             reports.append(Report(follower.sensor, holder, lineup, batch.received_at, [seen]))
         lookout.keep(follower)
     if not follower.batches[-1].error and lookout.watched:
         _stand_down(lookout, follower)
     return reports
+
+
+def _holder_at(moment: datetime, tenures: list[Tenure]) -> Tenure | None:
+    """Return who had the sensor or, since samples may be held up, who had just given it back."""
+    begun = [tenure for tenure in tenures if tenure.started_at <= moment]
+    last = max(begun, key=lambda tenure: tenure.started_at, default=None)
+    return last if last and moment - (last.ended_at or moment) <= HELD_UP_FOR else None
 
 
 def _predates(batch: ReadingBatch, holder: Tenure, tenures: list[Tenure], wrong: bool) -> bool:
@@ -118,4 +138,4 @@ def _stand_down(lookout: Lookout, follower: Follower) -> None:
     """Drop its samples once they are old, so that the track is small again."""
     newest_us = as_us(follower.batches[-1].last_at)
     if abs(newest_us - (lookout.last_us or 0)) > 10 * DECIDED_WITHIN_US:
-        Lookout(fell_us=lookout.fell_us).keep(follower)
+        Lookout(fell_us=lookout.fell_us, dated_us=lookout.dated_us).keep(follower)

@@ -19,8 +19,9 @@ ROUND_COST = 20_000
 # A sensor with more than this waiting has a backlog, which gets short turns after the others.
 BACKLOG_COST = 2000
 TURN_COST, TURN_BATCHES = 8000, 300
-# A device's decision may be an episode, a spell and an alert of its own.
 DECISION_COST, FRAME_COST = 50, 5
+# Each of a device's decisions may be an episode, a spell and an alert of its own.
+TURN_DECISIONS = 50
 # Late samples are recognised again with minutes around them, so a turn keeps to one stretch.
 LATE_STRETCH = timedelta(minutes=5)
 PRESENT = timedelta(seconds=30)
@@ -120,11 +121,12 @@ def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
     """Return the next few of a sensor's batches that are behind."""
     own = _lane(late=late).filter(sensor=sensor_id)
     own = own.order_by(*["received_at"] * late, "first_at", "pk")
-    rows = list(own.values_list("pk", "first_at", _COST)[:TURN_BATCHES])
+    rows = list(own.values_list("pk", "first_at", "kind", _COST)[:TURN_BATCHES])
     taken, cost = list[int](), 0
-    for pk, first_at, own_cost in rows:
+    for pk, first_at, kind, own_cost in rows:
+        most = TURN_DECISIONS * DECISION_COST if kind == ReadingBatch.Kind.DECISIONS else TURN_COST
         far = late and abs(first_at - rows[0][1]) > LATE_STRETCH
-        if taken and (far or cost + own_cost > TURN_COST):
+        if taken and (far or cost + own_cost > most):
             break
         taken.append(pk)
         cost += own_cost
@@ -133,8 +135,9 @@ def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
 
 def most_samples(kind: ReadingBatch.Kind, *, frames: bool) -> int:
     """Return how many samples to store in one row, so that no row outlasts a turn."""
-    each = DECISION_COST if kind == ReadingBatch.Kind.DECISIONS else FRAME_COST if frames else 1
-    return TURN_COST // each // 2
+    if kind == ReadingBatch.Kind.DECISIONS:
+        return TURN_DECISIONS
+    return TURN_COST // (FRAME_COST if frames else 1) // 2
 
 
 def new() -> QuerySet[ReadingBatch]:

@@ -26,7 +26,7 @@ RELEASE = "5fabe8d"
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 # What a migration means to change or drop: "table" or "table.column", each with its reason.
-CHANGED_ON_PURPOSE = {}
+CHANGED_ON_PURPOSE = {"alerts_spell.backfilled": "Late evidence now counts like any other."}
 NOT_IN_A_BACKUP = {"django_migrations", "django_session"}
 
 

@@ -34,10 +34,12 @@ def test_a_wearable_on_a_table_is_not_monitoring_anyone_until_it_is_picked_up(ho
     assert (tile["status"], tile["detail"]) == ("unmonitored", "Not worn, or very still")
     [spans] = timelines([wearer.pk], NIGHT, now, now=now).values()
     assert monitored_share(spans) < 0.01
-    home.sweep(now + timedelta(minutes=10))
+    home.sweep(now)
+    home.sweep(now := home.send(wearer.sensor, on_a_table(15, now + timedelta(seconds=0.05))))
     assert "not_monitored" in home.kinds()
 
-    now = home.act(wearer, [("walking", 12)], now)
+    assert "Not worn" not in home.tile(wearer, home.act(wearer, [("walking", 3)], now))["detail"]
+    now = home.act(wearer, [("walking", 25)], now + timedelta(seconds=3))
     assert home.tile(wearer, now)["headline"] == "Walking"
 
 

@@ -42,7 +42,7 @@ def test_one_huge_batch_of_decisions_is_taken_a_little_at_a_time(home):
 
     recognise_pending(now=later(2000))
 
-    assert 0 < resident.episodes.count() <= 500
+    assert 0 < resident.episodes.count() <= 100
 
 
 def test_an_exit_that_was_long_over_is_low_even_if_its_end_comes_in_the_next_request(home):

@@ -239,10 +239,10 @@ def test_an_exit_that_is_being_recognised_at_a_discharge_leaves_no_timer_running
         admissions.discharge(resident, now=later(40))
         connection.close()
 
-    def record_while_they_are_discharged(reports, now):
+    def record_while_they_are_discharged(reports, ward_ids, now):
         manager.start()
         manager.join(timeout=1)
-        return record(reports, now=now)
+        return record(reports, ward_ids, now=now)
 
     manager = Thread(target=discharge)
     monkeypatch.setattr(spells, "record", record_while_they_are_discharged)
