@@ -12,6 +12,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.integrations import feed
+from harweb.monitoring import sharing
 from harweb.push import refresh_on_commit
 from harweb.records import audit
 from pipeline.errors import InputError
@@ -31,6 +32,7 @@ def admit(
 ) -> Resident:
     resident = Resident(ward=room.ward, simulated=simulated)
     _set_name(resident, name, external_id)
+    sharing.record(room, resident, by=by, now=timezone.now())
     actions.start_stay(resident, room, at=at)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
     _end_unfelt(room, timezone.now())
@@ -69,6 +71,7 @@ def move(resident: Resident, room: Room, *, now: datetime, by: User | None = Non
     if (left := resident.stay) and resident.ward_id != room.ward_id:
         # This one stays in the old ward's log.
         audit.change(f"Moved a resident out of {left.room}", resident, by=by, now=now)
+    sharing.record(room, resident, by=by, now=now)
     actions.start_stay(resident, room, at=now)
     verb = "Moved a resident" if left else "Admitted a resident again"
     audit.change(f"{verb} to {room}", resident, by=by, now=now)

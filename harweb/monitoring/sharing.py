@@ -1,6 +1,10 @@
 """What it costs those in a room with a radar when someone else moves in."""
 
+from datetime import datetime
+
 from devices.models import Room
+from harweb.accounts.models import User
+from harweb.records import audit
 from recognition.models import Assignment, Resident
 
 
@@ -23,3 +27,10 @@ def warning(room: Room, newcomer: Resident | None = None) -> str:
 
 def no_sensor(resident: Resident) -> str:
     return f"{resident} would have no sensor, and would not be monitored."
+
+
+def record(room: Room, newcomer: Resident, *, by: User | None, now: datetime) -> None:
+    """Say in the first resident's audit trail why they lose the radar. Call it before they do."""
+    theirs = Assignment.objects.filter(sensor__room=room, ended_at=None).exclude(resident=newcomer)
+    for given in theirs:
+        audit.change(f"Took back {given.sensor}: {room} is now shared", given, by=by, now=now)

@@ -10,12 +10,13 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from devices.models import Sensor
+from devices.models import Room, Sensor
 from harweb.access.rights import Right, wards_for
 from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
+from harweb.forms.asking import ask_first
 from harweb.forms.stale import replacing
-from harweb.monitoring import admissions
+from harweb.monitoring import admissions, sharing
 from harweb.records.agreements import to_review
 from recognition.models import Assignment, Resident, Stay
 
@@ -52,7 +53,10 @@ class AssignForm(forms.Form):
     def __init__(self, data: Any, stay: Stay) -> None:
         super().__init__(data)
         taken = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
-        here = Sensor.objects.in_wards([stay.room.ward_id]).filter(Q(room=None) | Q(room=stay.room))
+        is_shared = stay.room.stays.filter(ended_at=None).count() > 1
+        usable = Q(room=None) if is_shared else Q(room=None) | Q(room=stay.room)
+        here = Sensor.objects.in_wards([stay.room.ward_id]).filter(usable)
+        self.shared_radar = is_shared and stay.room.sensors.filter(retired_at=None).first()
         self.free = here.filter(retired_at=None).exclude(Exists(taken))
         cast(forms.ModelChoiceField[Sensor], self.fields["sensor"]).queryset = self.free
 
@@ -75,11 +79,19 @@ def residents(request: Request, ward_id: int) -> HttpResponse:
     return render(request, "residents/list.html", context)
 
 
+def _ask_to_share(request: Request, room: Room, who: Resident | None) -> HttpResponse | None:
+    if not (loss := sharing.warning(room, who)):
+        return None
+    return ask_first(request, f"Share {room}?", loss, "Share the room", back=request.path)
+
+
 @require_http_methods(["GET", "POST"])
 def admit(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     form = AdmitForm(request.POST or None, [ward])
     if form.is_valid():
+        if question := _ask_to_share(request, form.cleaned_data["room"], None):
+            return question
         resident = admissions.admit(**form.cleaned_data, by=request.user)
         messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
         return redirect("stay", resident.pk)
@@ -123,6 +135,8 @@ def move(request: Request, resident_id: int) -> HttpResponse:
     room = resident.stay and resident.stay.room
     replacing(form, room and room.pk, f"They are in {room}." if room else "They are discharged.")
     if form.is_valid():
+        if question := _ask_to_share(request, form.cleaned_data["room"], resident):
+            return question
         with refusals_on(form):
             admissions.move(
                 resident, form.cleaned_data["room"], by=request.user, now=timezone.now()
