@@ -1,0 +1,1 @@
+"""Sensors that only report changes: mats, motion, doors and the like."""

@@ -1,0 +1,24 @@
+"""What a room's sensors are, and what they say."""
+
+from typing import NamedTuple
+
+BED, CHAIR, MOTION, PRESENCE = "bed", "chair", "motion", "presence"
+DOOR, CONTACT, BUTTON, FALL = "door", "contact", "button", "fall"
+KINDS = (BED, CHAIR, MOTION, PRESENCE, DOOR, CONTACT, BUTTON, FALL)
+
+BEDROOM, BATHROOM, ELSEWHERE, EXIT = "bedroom", "bathroom", "elsewhere", "exit"
+PLACES = (BEDROOM, BATHROOM, ELSEWHERE, EXIT)
+
+
+class Device(NamedTuple):
+    id: str
+    kind: str
+    place: str
+
+
+class Event(NamedTuple):
+    time_us: int
+    device: str
+    """The `Device.id`."""
+    on: bool
+    """Occupied, moving, open, pressed or fallen."""
