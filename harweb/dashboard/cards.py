@@ -41,8 +41,8 @@ class _Row(NamedTuple):
 
 class Cards(NamedTuple):
     shown: list[dict[str, Any]]
-    more: str
-    """How many did not fit, in words."""
+    more: int
+    """How many did not fit."""
 
 
 def cards(ward_ids: list[int], *, now: datetime) -> Cards:
@@ -66,13 +66,12 @@ def cards(ward_ids: list[int], *, now: datetime) -> Cards:
         for lead in leads
         if lead.pk in alerts
     ]
-    left_off = len(steps) - len(leads)
-    return Cards(shown, f"{left_off:,} more, none more urgent than these" * bool(left_off))
+    return Cards(shown, len(steps) - len(leads))
 
 
 def _steps(lead: _Row, rows: list[_Row], now: datetime) -> dict[str, Any]:
     others = sorted((row.occurred_at, RULES[row.kind].title) for row in rows if row != lead)
-    told = [f"{title} {words.clock(at, now)}" for at, title in others]
+    told = [f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others]
     return {"steps": f"Also: {', '.join(told)}" * bool(told)}
 
 

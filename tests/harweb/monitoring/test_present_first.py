@@ -66,4 +66,4 @@ def test_a_new_fall_is_the_first_card_of_hundreds_and_the_rest_are_counted(home)
 
     shown, more = cards([home.ward.pk], now=now)
     assert (shown[0]["kind"], len(shown)) == ("fall", 100)
-    assert more.startswith("151 more")
+    assert more == 151
