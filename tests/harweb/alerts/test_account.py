@@ -213,17 +213,8 @@ def test_one_incident_is_one_card_that_rises_and_takes_one_claim_and_one_outcome
         ("fall", "high", True, first),
         ("still_down", "high", True, first),
     ]
-    assert card["steps"].split() == [
-        "Also:",
-        "Sitting",
-        "up",
-        "02:00,",
-        "Bed",
-        "exit",
-        "02:00,",
-        "Fall",
-        "02:00",
-    ]
+    steps = " ".join(card["steps"].split())
+    assert steps == "Also: Sitting up 02:00, Bed exit 02:00, Fall 02:00"
     home.resolve(Alert.objects.get(pk=card["id"]), now, "assisted")
     assert list(Alert.objects.values_list("outcome", flat=True)) == ["assisted"] * 4
 
