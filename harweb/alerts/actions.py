@@ -12,8 +12,8 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import Settings
 from harweb.alerts.rules import Priority, Reason
-from harweb.alerts.states import Move, Outcome, State, WrongMoveError, next_state
-from harweb.push import refresh_on_commit
+from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveError, next_state
+from harweb.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.conditions import ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
@@ -26,6 +26,7 @@ LONGEST_PAUSE = {
     Reason.AWAY: timedelta(days=14),
     Reason.IN_PERSON: timedelta(days=14),
 }
+LONGEST_NOTES = 20_000
 REACHES_THE_PRESENT = timedelta(minutes=2)
 ONSETS = (rules.BED_EXIT.name, rules.CHAIR_EXIT.name, rules.FALL.name)
 
@@ -68,6 +69,23 @@ def resolve_alert(
     for each in (alert, *lesser):
         _take_word(each, by, now)
     refresh_on_commit([alert.ward_id])
+    return alert
+
+
+@transaction.atomic
+def add_note(alert_id: int, text: str, *, by: User, now: datetime) -> Alert:
+    """Add to the note of a resolved alert, under the writer's name. Twice is once."""
+    alert = Alert.objects.select_for_update().get(pk=alert_id)
+    if alert.state in UNRESOLVED:
+        raise WrongMoveError("This alert is not resolved yet. Give the note with its outcome.")
+    if (signed := f"{text} ({by}, ") in alert.note:
+        return alert
+    alert.note = f"{alert.note}\n{signed}{timezone.localtime(now):%d %b %Y, %H:%M})".strip()
+    if len(alert.note) > LONGEST_NOTES:
+        raise InputError(f"An alert's notes can hold {LONGEST_NOTES:,} characters in all.")
+    alert.save(update_fields=["note"])
+    audit.change("Added a note to an alert", alert, by=by, now=now)
+    refresh_on_commit([alert.ward_id], Changed.ALERTS)
     return alert
 
 

@@ -41,6 +41,10 @@ class ResolutionSerializer(serializers.Serializer[None]):
     note = serializers.CharField(max_length=2000, allow_blank=True, default="")
 
 
+class AlertNoteSerializer(serializers.Serializer[None]):
+    note = serializers.CharField(max_length=2000)
+
+
 class SpanSerializer(serializers.Serializer[Any]):
     start = serializers.DateTimeField()
     end = serializers.DateTimeField()
@@ -100,6 +104,14 @@ class AlertViewSet(WardViewSet):
         alert, given = self.get_object(), self.given(ResolutionSerializer)
         outcome, note = Outcome(given["outcome"]), given["note"]
         alert = actions.resolve_alert(alert.pk, outcome, note, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(alert).data)
+
+    @extend_schema(request=AlertNoteSerializer)
+    @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)
+    def note(self, request: Request, pk: str) -> Response:
+        """Add to the note of an alert that is already resolved."""
+        alert, note = self.get_object(), self.given(AlertNoteSerializer)["note"]
+        alert = actions.add_note(alert.pk, note, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data)
 
     @extend_schema(responses=IncidentSerializer)

@@ -10,6 +10,16 @@ const HOLD_MS = 2000;
 // A tap this soon after a card has moved was meant for whatever was there before.
 const SETTLE_MS = 400;
 
+const LEFT_OVER = {
+  left_over: true,
+  takes_note: true,
+  open: false,
+  claimed: false,
+  sounds: false,
+  excuse: "",
+  owner: "Someone else has answered this. Your note is not saved yet.",
+};
+
 const byId = (id) => document.getElementById(id);
 const [listed, docked, dock] = [byId("alerts"), byId("docked"), byId("dock")];
 let alerts = [];
@@ -19,15 +29,30 @@ let release;
 export function showCards(cards, more = 0) {
   alerts = cards;
   for (const link of document.querySelectorAll("[data-more]")) {
-    link.textContent = `and ${more} more alert${more === 1 ? "" : "s"}`;
+    link.textContent = `and ${more.toLocaleString("en")} more alert${more === 1 ? "" : "s"}`;
     link.hidden = !more;
   }
   draw();
 }
 
 function draw() {
-  if (listed) place(listed, alerts);
+  if (listed) place(listed, withLeftOvers());
   drawDock();
+}
+
+const noteOf = (card) => card.querySelector("input")?.value.trim();
+
+// A card with a note on it stays, without its alarm, when someone else resolves its alert.
+function withLeftOvers() {
+  const items = alerts.map((alert) => ({ ...alert, takes_note: alert.claimed }));
+  for (const [index, card] of [...listed.children].entries()) {
+    const isInUse = noteOf(card) || (card.item.left_over && card.querySelector("input:focus"));
+    if (!isInUse || items.some((item) => keyOf(item) === keyOf(card.item))) continue;
+    // While its own answer is on the way, it cannot tell who resolved it.
+    const item = card.busy ? card.item : { ...card.item, ...LEFT_OVER };
+    items.splice(Math.max(index, items.filter(({ sounds }) => sounds).length), 0, item);
+  }
+  return items;
 }
 
 function drawDock() {
@@ -99,13 +124,18 @@ async function answer(event) {
   if (event.detail && performance.now() - card.movedAt < SETTLE_MS) {
     return tell("The list moved just then. Please tap again.");
   }
-  const claims = button.dataset.do === "claim";
-  const body = claims ? {} : { outcome: button.value, note: card.querySelector("input").value };
+  const verb = button.dataset.do;
+  const body = verb === "claim" ? {} : { outcome: button.value, note: noteOf(card) };
   card.busy = true;
-  card.claiming = claims;
-  if (!(await post(`${card.item.api}${button.dataset.do}/`, body))) card.claiming = false;
-  else if (!claims) card.closest("[tabindex]")?.focus({ preventScroll: true });
+  card.claiming = verb === "claim";
+  const isDone = verb === "discard" || (await post(`${card.item.api}${verb}/`, body));
   card.busy = false;
+  if (!isDone) card.claiming = false;
+  else if (verb !== "claim") {
+    card.querySelector("input").value = "";
+    card.closest("[tabindex]")?.focus({ preventScroll: true });
+  }
+  draw();
 }
 
 for (const list of [listed, docked].filter(Boolean)) {

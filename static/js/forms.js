@@ -82,3 +82,5 @@ for (const type of ["input", "change", "scroll", "resize"]) addEventListener(typ
 // Back may bring up the page as it was. Sent from there, its form would count as a repeat.
 addEventListener("pageshow", ({ persisted }) => (persisted && hasSent ? location.reload() : showUnsaved()));
 showUnsaved();
+// On a phone, the reason for a refusal may be far down the page.
+document.querySelector("form [role=alert], form .errorlist")?.scrollIntoView({ block: "center" });

@@ -4,20 +4,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
+from harweb.alerts.states import Outcome
 from harweb.monitoring.payloads import MAX_BODY_BYTES
 from recognition.models import Resident
+from tests.live.acting import raise_alert
 from tests.live.conftest import PHONE
+from tests.live.staged import Pushes
 
 
 def test_a_phone_shows_that_a_plan_is_unsaved_and_drops_a_preview_that_failed(
     home, page_server, browser_of
 ):
-    page = browser_of(home.nurse, page_server, **PHONE)
-    page.goto(reverse("care_plan", args=[home.resident().pk]))
+    resident, page = home.resident(), browser_of(home.nurse, page_server, **PHONE)
+    page.goto(reverse("care_plan", args=[resident.pk]))
     unsaved, delay = page.locator("#unsaved"), page.get_by_label("After").first
     expect(unsaved).to_be_hidden()
 
@@ -34,10 +39,31 @@ def test_a_phone_shows_that_a_plan_is_unsaved_and_drops_a_preview_that_failed(
 
     page.get_by_role("link", name=PRESETS["high"].title).tap()
     expect(unsaved).to_be_in_viewport()
+    home.plan(resident, bed_exit=["low"])
+    unsaved.locator("button").tap()
+    expect(page.get_by_text("Someone else changed this")).to_be_in_viewport()
     unsaved.locator("button").tap()
     expect(page.get_by_text("The care plan is saved")).to_be_visible()
     expect(unsaved).to_be_hidden()
     assert CarePlan.objects.get().settings == PRESETS["high"].settings
+
+
+def test_a_note_outlasts_a_colleague_resolving_its_alert(home, page_server, browser_of):
+    alert, bea, now = raise_alert(home.resident()), home.staff("caregiver", "Bea"), timezone.now()
+    actions.claim_alert(alert.pk, by=bea, now=now)
+    page = browser_of(home.nurse, page_server)
+    (pushes := Pushes(page, home.ward)).goto("/")
+    page.get_by_label("Note").press_sequentially("Grazed ")
+
+    actions.resolve_alert(alert.pk, Outcome.REAL, "Back in bed", by=bea, now=now)
+    pushes.send()
+    page.keyboard.type("her knee")
+    page.get_by_role("button", name="Add my note").press("Enter")
+
+    expect(page.locator(".card")).to_have_count(0)
+    alert.refresh_from_db()
+    assert alert.note.startswith("Back in bed\nGrazed her knee (Nurse, ")
+    assert actions.add_note(alert.pk, "Grazed her knee", by=home.nurse, now=now).note == alert.note
 
 
 def test_taps_reloads_and_large_files_do_no_harm(home, server, browser_of):

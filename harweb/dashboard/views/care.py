@@ -16,9 +16,10 @@ from harweb.alerts import actions, cover
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, RULES, Priority, Reason, Rule, Setting
+from harweb.dashboard import words
 from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_resident
-from harweb.forms.stale import editing
+from harweb.forms.stale import editing, replacing
 from recognition.lineup import Lineups
 from recognition.models import Resident
 
@@ -157,6 +158,9 @@ def _pause_page(
     form = form_type(
         request.POST or None, initial={"until": timezone.localtime(now + timedelta(hours=2))}
     )
+    pause = resident.pauses.filter(reason=reason, ends_at__gt=now).last()
+    until = f"It is set until {words.clock(pause.ends_at, now)}." if pause else "It has ended."
+    replacing(form, pause and pause.pk, until)
     if form.is_valid():
         with refusals_on(form):
             length, note = form.cleaned_data["until"] - now, form.cleaned_data["note"]

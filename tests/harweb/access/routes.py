@@ -73,6 +73,7 @@ ROUTES = {
     "api:alert-detail": WATCH,
     "api:alert-claim": WATCH,
     "api:alert-resolve": WATCH,
+    "api:alert-note": WATCH,
     # Records and accounts
     "agreement": "CMiA",
     "change_password": "CMTIAS",

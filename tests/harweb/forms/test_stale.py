@@ -65,6 +65,15 @@ def test_an_old_page_does_not_quietly_overrule_a_withdrawal(home):
     assert resident.agreements.first().monitoring
 
 
+def test_an_old_page_does_not_quietly_replace_a_colleagues_away(home):
+    resident, nurse = home.resident(), browser(home.nurse)
+    mine, theirs = (form_at(nurse, reverse("away", args=[resident.pk])) for _ in range(2))
+    theirs.send(nurse, note="Hospital")
+
+    assert "It is set until" in mine.send(nurse, note="Garden").text
+    assert resident.pauses.get().note == "Hospital"
+
+
 def test_a_listeners_stored_password_never_reaches_its_form(home):
     listener = home.ward.listeners.create(
         name="Broker", protocol="mqtt", host="localhost", port=1, username="u", password="hunter2"
