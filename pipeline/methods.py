@@ -25,21 +25,6 @@ METHODS = {
     "point-cloud": "pipeline.mmwave.point_cloud:PointCloud",
 }
 
-# What is trained for a signal, unless someone chooses another method.
-DEFAULT_METHODS = {
-    "rfid": "rfid",
-    "imu": "imu",
-    "uwb": "uwb",
-    "fmcw": "mmwave",
-    "points": "point-cloud",
-}
-
-# What watches a sensor, by signal and slot, until a trained model takes its place.
-UNTRAINED = {
-    "rfid": {"activity": "posture"},
-    "imu": {"activity": "imu", "falls": "falls"},
-}
-
 
 def method_named(name: str) -> "type[Recogniser]":
     if name not in METHODS:

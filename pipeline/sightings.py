@@ -7,14 +7,12 @@ import msgspec
 from pipeline.activities import FALL, LYING, ON_FEET, PLACED, RECOVERED, WALKING, is_fall
 from pipeline.recogniser import Decisions
 from pipeline.recording import US_PER_S
-from pipeline.signals import IMU, Signal
+from pipeline.signals import Signal
 
 # The activity model lags a fall, and may go on saying "walking" for a moment.
 FALL_SETTLES_US = 5 * US_PER_S
 # A radar goes on saying "fall" for as long as they are down.
 SAME_FALL_US = 30 * US_PER_S
-# To a wearable, bending to the floor looks like lying for a moment.
-STOOP_US = 4 * US_PER_S
 # After a silence this long, even the same activity is news: another sensor may have spoken since.
 NEWS_AFTER_US = 30 * US_PER_S
 
@@ -42,7 +40,7 @@ class Sightings(msgspec.Struct):
 
     def follow(self, decisions: Decisions, signal: Signal) -> list[Sighting]:
         found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
-        self.taken_over, stoop_us = False, STOOP_US * (signal is IMU)
+        self.taken_over, stoop_us = False, signal.stoop_s * US_PER_S
         for time_us, activity in zip(
             decisions.time_us.tolist(), decisions.activity.tolist(), strict=True
         ):

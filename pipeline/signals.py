@@ -1,6 +1,7 @@
-"""What each kind of sensor measures: its columns, their units and their possible values."""
+"""The kinds of sensor. Each declares what it measures and how it behaves, here and nowhere else."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -34,16 +35,28 @@ class Signal:
     name: str
     title: str
     columns: tuple[Column, ...]
+    """Empty if a sample is a whole frame: see pipeline.radar.frames."""
     max_silence_s: float
     """How long a decision holds without a new sample. After that the activity is unknown."""
+    method: str
+    """What is trained for it, unless someone chooses another method."""
+    untrained: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The method that fills each slot until a trained model takes its place."""
+    checks: tuple[str, ...] = ("frozen", "dropouts")
+    """What `pipeline.vitals` looks for, besides a wrong clock."""
+    worn: bool = False
+    """It speaks for its wearer. Any other is fixed in a room, and speaks for a sole occupant."""
+    has_accelerometer: bool = False
+    """Its first three columns are that."""
+    comes_and_goes: bool = False
+    """Whichever reader is near hears it, so it is often quiet, and may be heard twice at once."""
+    sees_falls: bool = True
+    stoop_s: int = 0
+    """To it, bending to the floor looks like lying for up to this long."""
 
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-    @cached_property
-    def has_accelerometer(self) -> bool:
-        return self.names[:3] == ["ax_g", "ay_g", "az_g"]
 
 
 RFID = Signal(
@@ -59,6 +72,13 @@ RFID = Signal(
         Column("frequency_mhz", "The reader's channel, in MHz", 840, 960),
     ),
     max_silence_s=30,
+    method="rfid",
+    untrained={"activity": "posture"},
+    checks=("range", "frozen", "stuck_accelerometer", "antenna"),
+    worn=True,
+    has_accelerometer=True,
+    comes_and_goes=True,
+    sees_falls=False,
 )
 
 IMU = Signal(
@@ -75,11 +95,16 @@ IMU = Signal(
         ),
     ),
     max_silence_s=10,
+    method="imu",
+    untrained={"activity": "imu", "falls": "falls"},
+    checks=("range", "frozen", "dropouts"),
+    worn=True,
+    has_accelerometer=True,
+    stoop_s=4,
 )
 
-# A radar's sample is a whole frame, not a row of columns: see pipeline.radar.frames.
-UWB = Signal("uwb", "UWB radar", (), max_silence_s=10)
-FMCW = Signal("fmcw", "mmWave radar", (), max_silence_s=10)
-POINTS = Signal("points", "mmWave point cloud", (), max_silence_s=10)
+UWB = Signal("uwb", "UWB radar", (), max_silence_s=10, method="uwb")
+FMCW = Signal("fmcw", "mmWave radar", (), max_silence_s=10, method="mmwave")
+POINTS = Signal("points", "mmWave point cloud", (), max_silence_s=10, method="point-cloud")
 
 SIGNALS = {signal.name: signal for signal in (RFID, IMU, UWB, FMCW, POINTS)}

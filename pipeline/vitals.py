@@ -46,14 +46,15 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     def check(self, signal: Signal, samples: Samples, received_us: int, last_us: int | None) -> str:
         """Look at a sensor's newest batch. Return why it must be set aside, or nothing."""
         first_us, end_us = int(samples.time_us[0]), int(samples.time_us[-1])
-        if signal.has_accelerometer:
+        if "range" in signal.checks:
             self._check_range(samples)
-        self._check_frozen(signal, samples)
+        if "frozen" in signal.checks:
+            self._check_frozen(signal, samples)
         self._check_clock((end_us - received_us) / US_PER_S, received_us)
-        if signal is RFID:
+        if "antenna" in signal.checks:
             self._check_antenna(samples)
-        # A batteryless tag comes and goes with its wearer's posture.
-        elif last_us and first_us - last_us > signal.max_silence_s * US_PER_S:
+        was_silent = last_us and first_us - last_us > signal.max_silence_s * US_PER_S
+        if "dropouts" in signal.checks and last_us and was_silent:
             self.count(DROPOUTS, "fell silent", last_us)
         if self.events:
             self._forget(end_us)
@@ -152,7 +153,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         lasted_s = self._lasted_s(FROZEN, samples, _repeated(values))
         if lasted_s >= FROZEN_S and lasted_s >= _may_repeat_s(signal, samples):
             frozen_s = lasted_s
-        if signal is RFID:
+        if "stuck_accelerometer" in signal.checks:
             lasted_s = self._lasted_s("accelerometer", samples, _repeated(values[:, :3]))
             frozen_s = lasted_s if lasted_s >= COARSE_S else frozen_s
         self._set(FROZEN, frozen_s > 0 and f"Exactly the same reading for {frozen_s / 60:.0f} min")

@@ -22,7 +22,6 @@ from pipeline.activities import (
 )
 from pipeline.conditions import Kind
 from pipeline.errors import InputError
-from pipeline.methods import UNTRAINED
 from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS
 from recognition.episodes import overlapping
@@ -52,7 +51,7 @@ def lesson_sensors(room: Room) -> QuerySet[Sensor]:
 
 def teachable(sensor: Sensor) -> list[str]:
     # A radar learns falls as it learns the rest; a worn sensor knows them already, or never can.
-    return [*TEACHABLE, *[FALL] * (not SIGNALS[sensor.signal].has_accelerometer)]
+    return [*TEACHABLE, *[FALL] * (not sensor.is_worn)]
 
 
 @transaction.atomic
@@ -171,7 +170,7 @@ def label_event(
 def label_missed_fall(resident: Resident, at: datetime, *, by: Person, now: datetime) -> None:
     """Label the hardest impact near ``at`` as a fall, on each sensor that looks for falls."""
     sensors = Sensor.objects.filter(assignments__resident=resident).distinct()
-    watchful = [sensor for sensor in sensors if FALLS in UNTRAINED.get(sensor.signal, {})]
+    watchful = [sensor for sensor in sensors if FALLS in SIGNALS[sensor.signal].untrained]
     start, end = at - MISSED_FALL_WITHIN, at + MISSED_FALL_WITHIN
     for sensor_id, tenures in tenures_since(watchful, start).items():
         nearby = samples_between(usable_batches(sensor_id), start, end)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from devices.models import Sensor
 from pipeline import bundles
 from pipeline.conditions import Kind
-from pipeline.methods import UNTRAINED, method_named
+from pipeline.methods import method_named
 from pipeline.ready_made import Relay
 from pipeline.recogniser import Recogniser
 from pipeline.signals import SIGNALS
@@ -29,7 +29,7 @@ class Lineup(NamedTuple):
     def watcher(self) -> Watcher:
         if self.ready_made:
             return Watcher(SIGNALS[self.signal], {ACTIVITY: Relay()}, has_raw_samples=False)
-        models = {slot: untrained(name) for slot, name in UNTRAINED.get(self.signal, {}).items()}
+        models = {slot: untrained(name) for slot, name in SIGNALS[self.signal].untrained.items()}
         models |= {slot: loaded(version) for slot, version in self.versions}
         return Watcher(SIGNALS[self.signal], models)
 
@@ -78,7 +78,7 @@ def visible_with(signal: str, says: Mapping[str, tuple[list[str], bool]]) -> set
     """``says`` has, for the trained slots, the activities and whether it marks the abnormal."""
     defaults = {
         slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
-        for slot, name in UNTRAINED.get(signal, {}).items()
+        for slot, name in SIGNALS[signal].untrained.items()
     }
     in_force = [own for slot, own in {**defaults, **says}.items() if slot != SHADOW]
     return visible_spells(

@@ -10,7 +10,8 @@ from django.db import transaction
 from devices.models import Room, Ward
 from pipeline import bundles
 from pipeline.errors import InputError
-from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
+from pipeline.methods import method_named
+from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, FALLS, SHADOW
 from recognition import lineup
 from recognition.labels import Person
@@ -60,11 +61,11 @@ def in_force(ward: Ward, room: Room | None, signal: str, slot: str) -> ModelVers
 
 
 def is_per_room(signal: str) -> bool:
-    return method_named(DEFAULT_METHODS[signal]).per_room
+    return method_named(SIGNALS[signal].method).per_room
 
 
 def slot_of(method: str, signal: str) -> str:
-    return FALLS if UNTRAINED.get(signal, {}).get(FALLS) == method else ACTIVITY
+    return FALLS if SIGNALS[signal].untrained.get(FALLS) == method else ACTIVITY
 
 
 def lost_by_promoting(version: ModelVersion, rooms: Iterable[Room]) -> dict[Room, set[str]]:

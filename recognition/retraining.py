@@ -13,9 +13,9 @@ from django.utils import timezone
 from pipeline import bundles
 from pipeline.errors import InputError, TooFewLabels
 from pipeline.evaluation.results import Scores
-from pipeline.methods import UNTRAINED
 from pipeline.recogniser import Progress
 from pipeline.recording import Recording
+from pipeline.signals import SIGNALS
 from recognition import comparing, discovery, lessons, lineup, registry
 from recognition.models import (
     ModelVersion,
@@ -123,7 +123,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
 def _score_rival(run: TrainingRun, slot: str, held_out: list[Recording]) -> Scores | None:
     if run.rival:
         return comparing.score(lineup.loaded(run.rival.pk), held_out)
-    default = UNTRAINED.get(run.signal, {}).get(slot)
+    default = SIGNALS[run.signal].untrained.get(slot)
     return comparing.score(lineup.untrained(default), held_out) if default else None
 
 

@@ -9,7 +9,7 @@ from devices.models import Room, Ward
 from pipeline import bundles
 from pipeline.activities import FALL
 from pipeline.errors import InputError
-from pipeline.methods import DEFAULT_METHODS, UNTRAINED, method_named
+from pipeline.methods import method_named
 from pipeline.options import Options
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, FALLS
@@ -66,7 +66,7 @@ def ask_for_all(ward: Ward, *, by: Person, now: datetime) -> None:
     for room_id, signal in sorted(labelled, key=str):
         _ask_as_before(ward, rooms.get(room_id), signal, by, now)
     for signal in set(labels.filter(activity=FALL).values_list("sensor__signal", flat=True)):
-        if method := UNTRAINED.get(signal, {}).get(FALLS):
+        if method := SIGNALS[signal].untrained.get(FALLS):
             ask(ward, None, signal, method, {}, by=by, now=now)
     if not labelled:
         # Even then there is a run, so that the page says why no model came of it.
@@ -89,7 +89,7 @@ def _recipe(ward: Ward, room: Room | None, signal: str) -> tuple[str, Options]:
     # States that were found in one resident's days are no recipe for the whole ward.
     if current and current.method != discovery.METHOD:
         return current.method, current.runs.values_list("options", flat=True).first() or {}
-    return DEFAULT_METHODS[signal], {}
+    return SIGNALS[signal].method, {}
 
 
 def _ask_as_before(ward: Ward, room: Room | None, signal: str, by: Person, now: datetime) -> None:

@@ -13,7 +13,7 @@ from harweb.access.models import ApiToken
 from harweb.accounts.models import User
 from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
-from harweb.alerts.rules import Setting
+from harweb.alerts.rules.base import Setting
 from harweb.alerts.states import Outcome
 from harweb.dashboard.cards import cards
 from harweb.dashboard.tiles import Roster

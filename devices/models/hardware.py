@@ -130,7 +130,7 @@ class Sensor(models.Model):
 
     @property
     def is_worn(self) -> bool:
-        return self.signal in SIGNALS and SIGNALS[self.signal].has_accelerometer
+        return self.signal in SIGNALS and SIGNALS[self.signal].worn
 
     def clean(self) -> None:
         # A room's sensor speaks for its resident, and one left on a shelf would say "lying".

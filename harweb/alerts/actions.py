@@ -7,11 +7,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from harweb.accounts.models import User
-from harweb.alerts import away, escalation, incidents, rules, spells
+from harweb.alerts import away, escalation, incidents, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import Settings
-from harweb.alerts.rules import Priority, Reason
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Priority, Reason
+from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveError, next_state
 from harweb.push import Changed, refresh_on_commit
 from harweb.records import audit
@@ -28,7 +31,6 @@ LONGEST_PAUSE = {
 }
 LONGEST_NOTES = 20_000
 REACHES_THE_PRESENT = timedelta(minutes=2)
-ONSETS = (rules.BED_EXIT.name, rules.CHAIR_EXIT.name, rules.FALL.name)
 
 
 @transaction.atomic
@@ -103,16 +105,16 @@ def _take(alert_id: int) -> tuple[Alert, list[Alert], bool]:
 
 def _take_word(alert: Alert, by: User, now: datetime) -> None:
     """Use what the person found: it may end a condition, and it labels the moment for training."""
-    really = alert.outcome != Outcome.FALSE
-    if alert.kind == rules.SEEN_WHILE_AWAY.name and not really:
+    really, teaches = alert.outcome != Outcome.FALSE, RULES[alert.kind].teaches
+    if alert.kind == SEEN_WHILE_AWAY.name and not really:
         _resume_away(alert, by, now)
     if not (spell := Spell.objects.filter(pk=alert.spell_id or 0).first()):
         return
     if spell.kind == Kind.DOWN and not spell.ended_at:
         spells.attend_fall(spell, now=now)
-    elif alert.kind in ONSETS and not really and not spell.ended_at:
+    elif teaches and not really and not spell.ended_at:
         spells.end([spell], now=now, cut_short=True)
-    if spell.sensor and spell.room and not alert.drill and alert.kind in ONSETS:
+    if spell.sensor and spell.room and not alert.drill and teaches:
         labels.label_event(spell.sensor, spell.started_at, Kind(spell.kind), really, by=by, now=now)
 
 
@@ -146,7 +148,7 @@ def record_missed_fall(
     if at > now or not stay:
         raise InputError("They were not staying here at that time.")
     alert = Alert.objects.create(
-        kind=rules.FALL.name,
+        kind=FALL.name,
         priority=Priority.HIGH,
         state=State.RESOLVED,
         ward_id=stay.room.ward_id,

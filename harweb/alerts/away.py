@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from devices.clock import as_datetime
 from harweb.alerts.life import open_alert
 from harweb.alerts.models import Alert, Pause, Spell
-from harweb.alerts.rules import SEEN_WHILE_AWAY, Priority, Reason
+from harweb.alerts.rules.base import Priority, Reason
+from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import State
 from harweb.push import refresh_on_commit
 from pipeline.activities import FALL

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from devices.models import Sensor
-from harweb.alerts import rules
 from harweb.alerts.judging import settings_for
 from harweb.alerts.presets import Settings
-from harweb.alerts.rules import Priority, Rule
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Priority, Rule, due_at
+from harweb.alerts.rules.watching import UNMONITORED
 from recognition.lineup import Lineups
 from recognition.models import Resident
 
@@ -17,8 +18,8 @@ LOOK_BACK = timedelta(days=7)
 
 def blind_spots(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> list[Rule]:
     """Return the rules that none of ``sensors`` can raise in a room."""
-    visible = {rules.UNMONITORED}.union(*(lineups.visible(sensor, room_id) for sensor in sensors))
-    return [rule for rule in rules.PLAN_RULES if rule.spell not in visible]
+    visible = {UNMONITORED}.union(*(lineups.visible(sensor, room_id) for sensor in sensors))
+    return [rule for rule in PLAN_RULES if rule.spell not in visible]
 
 
 def enabled(candidates: Iterable[Rule], plan: Settings) -> list[Rule]:
@@ -34,7 +35,7 @@ def rehearse(resident: Resident, plan: Settings, *, now: datetime) -> Counter[st
     raised: Counter[str] = Counter()
     for spell in resident.spells.filter(started_at__gte=since):
         for rule, setting in settings_for(spell, plan):
-            due = rules.due_at(rule, setting, spell.started_at, list(pauses))
+            due = due_at(rule, setting, spell.started_at, list(pauses))
             if due and due <= (spell.ended_at or now) and setting.priority != Priority.LOG:
                 raised[rule.name] += 1
     return raised

@@ -13,10 +13,10 @@ from harweb import outbound, outbox
 from harweb.accounts.models import User
 from harweb.alerts import messages, transports
 from harweb.alerts.models import Alert, Contact, Delivery, Screen
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message, Outcome
-from harweb.alerts.urgency import FALLS, most_urgent_first
+from harweb.alerts.urgency import EMERGENCIES, most_urgent_first
 from harweb.records import audit
 
 logger = logging.getLogger(__name__)
@@ -118,8 +118,8 @@ def _flooded_until(contact: Contact, now: datetime) -> datetime | None:
 
 def _going_with(alert: Alert, waiting: list[Delivery]) -> list[Delivery]:
     """Return the deliveries of ``alert``, or of a whole flood. Falls are never in another's."""
-    is_fall = alert.kind in FALLS
-    alike = [one for one in waiting if one.alert and (one.alert.kind in FALLS) == is_fall]
+    is_fall = alert.kind in EMERGENCIES
+    alike = [one for one in waiting if one.alert and (one.alert.kind in EMERGENCIES) == is_fall]
     if len({one.alert_id for one in alike}) > MOST_SEPARATE:
         return alike
     return [one for one in alike if one.alert_id == alert.pk]

@@ -8,7 +8,7 @@ from django.db.models import Q
 from harweb.accounts.models import User
 from harweb.alerts import incidents, messages
 from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
 from harweb.push import Changed, refresh_on_commit

@@ -9,7 +9,9 @@ from django.db.models import Q
 
 from harweb.alerts.models import Alert
 from harweb.alerts.repeats import SAME_EVENT
-from harweb.alerts.rules import RULES, SITTING_UP, Priority
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.exits import SITTING_UP
 from harweb.alerts.states import UNRESOLVED, State
 
 STEPS = [rule.name for rule in RULES.values() if rule.gravity]

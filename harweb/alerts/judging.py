@@ -9,14 +9,15 @@ from django.db.models import Exists, OuterRef, Q
 
 from devices.clock import as_us
 from devices.models import Commissioning, ReadingBatch
-from harweb.alerts import rules
 from harweb.alerts.ledger import ledger_of
 from harweb.alerts.life import end_cause, open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
 from harweb.alerts.repeats import known_already
-from harweb.alerts.rules import Priority, Rule, Setting
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
+from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
 from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import SEATED
 from pipeline.conditions import Kind, Witness
@@ -28,15 +29,15 @@ HISTORY_AFTER = timedelta(minutes=15)
 # Whether an old exit is long over may be in the next request.
 REST_ARRIVES_WITHIN = timedelta(seconds=10)
 STAND_IN = "This room has not been taught yet, so a bed exit cannot be seen."
-TIMED = {rule.spell for rule in rules.PLAN_RULES}
+TIMED = {rule.spell for rule in PLAN_RULES}
 
 
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
-    for rule in rules.PLAN_RULES:
+    for rule in PLAN_RULES:
         # Of a room that several people share, only a fall is worth knowing without a name.
         if rule.spell == spell.kind and (spell.resident_id or spell.kind == Kind.DOWN):
-            offers = [plan[rule.name], *([plan[rules.BED_EXIT.name]] if spell.stands_in else [])]
+            offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
             yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
 
 
@@ -84,13 +85,13 @@ def _set_timers(
         if rule.name in spell.settled:
             continue
         saved_at = plan.saved_at if plan else None
-        due = rules.due_at(rule, setting, spell.started_at, pauses, not_before=saved_at)
+        due = due_at(rule, setting, spell.started_at, pauses, not_before=saved_at)
         if due is None and rule.on_onset:
             # A plan that is changed later does not reach back to this moment.
             spell.settled.append(rule.name)
         if due is None or (spell.ended_at and due > spell.ended_at):
             continue
-        old = now - due > HISTORY_AFTER and spell.kind != Kind.DOWN
+        old = now - due > HISTORY_AFTER and not rule.emergency
         if due > until and not spell.ended_at:
             waiting.append(due)
         elif more_may_come and old and not _long_over(spell, now):
@@ -128,7 +129,7 @@ def last_seen_doing(resident_id: int | None) -> str:
 def _left_sitting(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> bool:
     """Say whether an exit during a pause ended in a chair. Leaving that is the next one."""
     was_paused = due > spell.started_at + timedelta(seconds=setting.delay_s)
-    if rule not in (rules.BED_EXIT, rules.CHAIR_EXIT) or not was_paused or spell.ended_at:
+    if rule not in (BED_EXIT, CHAIR_EXIT) or not was_paused or spell.ended_at:
         return False
     ledger = ledger_of(spell, now=now)
     is_down = ledger.account.holding(Kind.DOWN, as_us(now))
@@ -153,7 +154,7 @@ def _long_over(spell: Spell, now: datetime) -> bool:
 
 def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> None:
     priority = setting.priority
-    if _long_over(spell, now) and spell.kind != Kind.DOWN and priority != Priority.LOG:
+    if _long_over(spell, now) and not rule.emergency and priority != Priority.LOG:
         priority = Priority.LOW
     alert = Alert(
         kind=rule.name,

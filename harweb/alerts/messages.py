@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from devices.models import DEVICE_TYPES
 from harweb.alerts.models import Alert, Contact
-from harweb.alerts.rules import RULES, Priority
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message
 from harweb.alerts.urgency import most_urgent_first

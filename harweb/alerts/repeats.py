@@ -3,7 +3,8 @@
 from devices.clock import MICROSECOND
 from devices.models import FaultKind, SensorWatch
 from harweb.alerts.models import Alert, Spell
-from harweb.alerts.rules import FALL, Rule
+from harweb.alerts.rules.base import Rule
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import UNRESOLVED
 from pipeline.conditions import SAME_EVENT_US, Kind
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, Q
 
@@ -12,18 +12,16 @@ from harweb.alerts.judging import judge, last_seen_doing
 from harweb.alerts.ledger import Ledger, Whose, ledger_of, open_ledgers
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
-from harweb.alerts.rules import NOT_MONITORED, UNMONITORED
+from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
 from harweb.push import refresh_on_commit
 from pipeline.activities import FALL, LYING, ON_FEET, SEATED
 from pipeline.conditions import ENDED_BY, FELT, Condition, Kind, Witness
-from pipeline.sightings import FALL_SETTLES_US, STOOP_US, Sighting
-from pipeline.signals import IMU
+from pipeline.sightings import FALL_SETTLES_US, Sighting
+from pipeline.signals import SIGNALS
 from recognition.episodes import LONGEST
 from recognition.following import Report
 from recognition.models import Agreement, Assignment, Episode, Resident, Stay
 from recognition.tenures import Tenure
-
-STOOP = STOOP_US * MICROSECOND
 
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:
@@ -103,9 +101,12 @@ def _seen_over(open_: Condition, whose: Whose, since: datetime) -> tuple[Sightin
     ending = Q(activity__in=ENDED_BY[open_.kind])
     if open_.kind == Kind.DOWN:
         ending &= Q(sensor=open_.witness.id) | Q(activity__in=ON_FEET, sensor__room=None)
-    stoop = Q(activity=LYING, sensor__signal=IMU.name, ended_at__lt=F("started_at") + STOOP)
+    for signal in SIGNALS.values():
+        if signal.stoop_s:
+            brief = Q(ended_at__lt=F("started_at") + timedelta(seconds=signal.stoop_s))
+            ending &= ~(brief & Q(activity=LYING, sensor__signal=signal.name))
     later = Episode.objects.filter(
-        whose.filter, ending, ~stoop, started_at__gte=since - LONGEST, ended_at__gte=since
+        whose.filter, ending, started_at__gte=since - LONGEST, ended_at__gte=since
     )
     if not (episode := later.select_related("sensor").order_by("started_at").first()):
         return None

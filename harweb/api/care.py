@@ -14,7 +14,8 @@ from rest_framework.response import Response
 from harweb.access.rights import Right, wards_for
 from harweb.alerts.models import CarePlan, Pause
 from harweb.alerts.presets import PRESETS, Settings
-from harweb.alerts.rules import PLAN_RULES, Priority
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Priority
 from harweb.api.base import WardViewSet
 from harweb.api.filters import (
     DayField,

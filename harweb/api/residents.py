@@ -17,7 +17,7 @@ from devices.models import Room, Sensor
 from harweb.access.rights import Right
 from harweb.alerts import actions, cover
 from harweb.alerts.models import CarePlan
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.api import care, reports
 from harweb.api.alerts import AlertSerializer, SpanSerializer
 from harweb.api.base import OwnRow, WardViewSet

@@ -18,8 +18,9 @@ from harweb.bench.load import Hub, Viewer
 from pipeline import bundles
 from pipeline.activities import LYING, WALKING
 from pipeline.formats import reader_named
-from pipeline.methods import DEFAULT_METHODS, method_named
+from pipeline.methods import method_named
 from pipeline.recording import US_PER_S, Recording, Samples
+from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
 from pipeline.simulation.actors import INSTRUMENTS, record
 from recognition import registry
@@ -74,7 +75,7 @@ def build(
 ) -> tuple[list[Hub], list[Viewer]]:
     """Make a ward for each gateway. Every room has a model of its own where the method asks it."""
     since = timezone.now() - timedelta(days=1)
-    bundle = bundles.train(DEFAULT_METHODS[signal], taught, {}, simulated=not real)
+    bundle = bundles.train(SIGNALS[signal].method, taught, {}, simulated=not real)
     per_room = method_named(bundle.method).per_room and not shared_model
     hubs, wards = [], list[Ward]()
     for first in range(0, count, SENSORS_A_GATEWAY):
@@ -127,7 +128,7 @@ def add_lessons(taught: list[Recording], *, runs: int) -> None:
     signal, by = taught[0].signal.name, User.objects.first()
     asked = {"ward": room.ward, "room": room, "signal": signal, "by": by, "asked_at": now}
     TrainingRun.objects.bulk_create(
-        TrainingRun(method=DEFAULT_METHODS[signal], **asked) for _ in range(runs)
+        TrainingRun(method=SIGNALS[signal].method, **asked) for _ in range(runs)
     )
 
 

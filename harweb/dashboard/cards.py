@@ -9,7 +9,8 @@ from django.urls import reverse
 from devices.models import DEVICE_TYPES
 from harweb.alerts.incidents import lead_order
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import NOT_MONITORED, ROUTINE_CHANGE, RULES
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.alerts.urgency import urgency
 from harweb.dashboard import words
@@ -103,7 +104,7 @@ def _card(
         "open": alert.state == State.OPEN,
         "claimed": alert.state == State.CLAIMED,
         "sounds": alert.state == State.OPEN and alert.calls_for_someone,
-        "notice": alert.kind == ROUTINE_CHANGE.name,
+        "notice": RULES[alert.kind].quiet,
         "resident": alert.resident_id,
         "who": str(alert.resident or device or "Someone in the room"),
         "where": ", ".join(str(p) for p in (alert.room, name_ward and ward) if p),

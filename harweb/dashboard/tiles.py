@@ -12,7 +12,8 @@ from devices.models import FaultKind, Sensor
 from devices.readings import MAX_AHEAD
 from harweb.alerts import cover
 from harweb.alerts.models import CarePlan, Pause, Spell
-from harweb.alerts.rules import NOT_MONITORED, Reason
+from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.dashboard import words
 from harweb.dashboard.templatetags.ward import percent
 from harweb.faults.outages import Outages

@@ -14,7 +14,7 @@ from devices.clock import as_us
 from devices.models import Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts import actions
-from harweb.alerts.rules import ROUTINE_CHANGE
+from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import Outcome, State
 from harweb.demo import supply
 from harweb.gateway.client import Uplink, batch_of

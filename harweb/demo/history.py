@@ -11,10 +11,10 @@ from django.utils import timezone
 from devices.clock import as_datetime, as_us
 from devices.models import Sensor
 from harweb.accounts.models import User
-from harweb.alerts import rules
 from harweb.alerts.judging import settings_for
 from harweb.alerts.models import Alert, AlertEvent, CarePlan, Spell
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority, due_at
+from harweb.alerts.rules.exits import SITTING_UP
 from harweb.alerts.states import Move, Outcome, State
 from harweb.demo.director import COLLEAGUE
 from harweb.reports.layers import day_bounds
@@ -127,8 +127,8 @@ def _answer_alerts(
     colleague, alerts = User.objects.get(username=COLLEAGUE), []
     for spell in spells:
         for rule, setting in settings_for(spell, plan):
-            due = rules.due_at(rule, setting, spell.started_at, [])
-            is_told = setting.priority != Priority.LOG and rule is not rules.SITTING_UP
+            due = due_at(rule, setting, spell.started_at, [])
+            is_told = setting.priority != Priority.LOG and rule is not SITTING_UP
             if due and is_told and due <= min(spell.ended_at or now, now - timedelta(minutes=15)):
                 claimed_at = due + timedelta(seconds=min(rng.lognormal(3.4, 0.7), 400))
                 alerts.append(

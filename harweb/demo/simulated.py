@@ -20,7 +20,6 @@ from harweb.demo.director import COLLEAGUE
 from harweb.monitoring import admissions
 from pipeline import bundles
 from pipeline.activities import FALL, LYING, SITTING_ON_CHAIR, WALKING
-from pipeline.methods import DEFAULT_METHODS
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
@@ -103,7 +102,7 @@ def _train(signal: str) -> bundles.Bundle:
         ]
     else:
         lessons = [RadarRoom(SIGNALS[signal], seed=0).lesson()]
-    return bundles.train(DEFAULT_METHODS[signal], lessons, {}, simulated=True)
+    return bundles.train(SIGNALS[signal].method, lessons, {}, simulated=True)
 
 
 def _store_clip(sensor: Sensor, script: list[Step], at: datetime) -> None:

@@ -15,7 +15,7 @@ from harweb.faults.actions import log
 from pipeline.activities import NO_ACTIVITY, UNKNOWN
 from pipeline.errors import InputError
 from pipeline.recording import US_PER_S
-from pipeline.signals import RFID
+from pipeline.signals import SIGNALS
 from pipeline.vitals import RSSI, WEAK_DBM
 from recognition.episodes import overlapping
 from recognition.labels import lesson_sensors
@@ -81,7 +81,7 @@ def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
         time_us, needed = np.array([t for b in decided for t in b.samples.time_us], np.int64), 2
     seconds = min(len(np.unique(time_us // US_PER_S)), LOOKS_BACK.seconds)
     passed, detail = seconds >= needed, f"Heard in {seconds} of 10 seconds"
-    if len(samples) and sensor.signal == RFID.name:
+    if len(samples) and "antenna" in SIGNALS[sensor.signal].checks:
         rssi_dbm = float(np.median(samples.values[:, RSSI]))
         passed, detail = passed and rssi_dbm >= WEAK_DBM, f"{detail}, at {rssi_dbm:.0f} dBm"
     if sensor.room_id:

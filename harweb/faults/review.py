@@ -10,25 +10,28 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from devices.metering import DEAD
 from devices.models import Fault, FaultKind, Maintenance, Sensor, Ward, about
 from devices.models.supply import SLOWEST_METER
-from harweb.alerts import escalation, rules
+from harweb.alerts import escalation
 from harweb.alerts.life import end_cause, open_alert, supersede
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.ward import DEVICE_FAULT, GATEWAY_OFFLINE, POWER_FAULT
 from harweb.alerts.states import UNRESOLVED, Move, State
 from harweb.faults.findings import OFFLINE_AFTER, Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
 from harweb.faults.watched import rooms_served
 from harweb.monitoring import health
 from harweb.push import refresh_on_commit
-from pipeline.signals import RFID
+from pipeline.signals import SIGNALS
 from recognition.models import Track
 
 # A fault that is back within this time is the same fault.
 SAME_WITHIN = timedelta(minutes=5)
 # A batteryless tag is often quiet for minutes.
 TAG_QUIET_FOR = timedelta(minutes=30)
-EXITS = [rule.name for rule in (rules.SITTING_UP, rules.BED_EXIT, rules.CHAIR_EXIT)]
+OFTEN_QUIET = [signal.name for signal in SIGNALS.values() if signal.comes_and_goes]
+EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 
 
 def review(*, now: datetime, ward_id: int | None = None, settled: bool | None = None) -> None:
@@ -143,14 +146,14 @@ def _unmissed(silences: list[Fault], now: datetime) -> set[int]:
         resident__assignments__ended_at=None,
         known_at__gt=OuterRef("since") + COVERS_FOR,
     )
-    resting = Q(sensor__signal=RFID.name, since__gt=now - TAG_QUIET_FOR)
+    resting = Q(sensor__signal__in=OFTEN_QUIET, since__gt=now - TAG_QUIET_FOR)
     faults = Fault.objects.filter(Exists(others), pk__in=[fault.pk for fault in silences])
     return set(faults.exclude(resting).values_list("pk", flat=True))
 
 
 def _alert(fault: Fault, now: datetime) -> None:
-    rule = rules.POWER_FAULT if fault.circuit_id else rules.DEVICE_FAULT
-    rule = rules.GATEWAY_OFFLINE if fault.kind == FaultKind.OFFLINE else rule
+    rule = POWER_FAULT if fault.circuit_id else DEVICE_FAULT
+    rule = GATEWAY_OFFLINE if fault.kind == FaultKind.OFFLINE else rule
     detail = _detail(fault)
     if fault.sensor and fault.kind == FaultKind.FLAPPING:
         _thin_out(fault.sensor, now)

@@ -13,7 +13,7 @@ from harweb.alerts.models import Spell
 from pipeline.activities import NO_ACTIVITY
 from pipeline.clashes import clashes
 from pipeline.conditions import Kind
-from pipeline.signals import RFID, SIGNALS
+from pipeline.signals import SIGNALS
 from pipeline.vitals import FLAPPING, WRONG_CLOCK, Vitals
 from recognition.following import Report
 
@@ -97,8 +97,8 @@ class Screening:
             notices.save()
 
     def _clashes(self, batch: ReadingBatch) -> bool:
-        # Several readers may each read a tag in the same seconds, and a tag sees no fall.
-        if self.sensors[batch.sensor_id].signal == RFID.name and batch.kind == batch.Kind.SAMPLES:
+        signal = SIGNALS[self.sensors[batch.sensor_id].signal]
+        if signal.comes_and_goes and batch.kind == batch.Kind.SAMPLES:
             return False
         overlapping = ReadingBatch.objects.filter(
             Q(pending=False) | Q(received_at__lt=batch.received_at) | Q(pk__lt=batch.pk),

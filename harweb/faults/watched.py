@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from devices.models import Device, Room, Sensor, key_of
 from harweb.alerts.models import Pause
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from recognition.models import Agreement, Assignment, Stay
 
 SILENT_AFTER = timedelta(minutes=5)

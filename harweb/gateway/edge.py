@@ -15,7 +15,7 @@ from harweb.gateway.sources import SET_BACK_US, now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.methods import UNTRAINED, method_named
+from pipeline.methods import method_named
 from pipeline.recogniser import Decisions, Feed, Recogniser
 from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
 from pipeline.signals import Signal
@@ -68,7 +68,7 @@ class Edge:
     ) -> None:
         """``own`` is the activity model to use until the server has promoted one."""
         self.serial, self.signal, self.uplink, self.outbox = serial, signal, uplink, outbox
-        defaults = UNTRAINED.get(signal.name, {})
+        defaults = signal.untrained
         self._defaults = {slot: method_named(name).untrained() for slot, name in defaults.items()}
         self._defaults |= {ACTIVITY: own} if own else {}
         self._state = unpack_state(outbox.kept("state"))

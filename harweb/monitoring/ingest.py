@@ -18,7 +18,7 @@ from harweb.monitoring.wakeup import wake_recogniser
 from harweb.records.agreements import permitted
 from pipeline.errors import InputError
 from pipeline.recording import Samples
-from pipeline.signals import RFID, SIGNALS, Signal
+from pipeline.signals import SIGNALS, Signal
 
 # Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
 MOST_WAITING, MOST_WAITING_EACH = 300, 30
@@ -117,7 +117,7 @@ def ingest(
 
 
 def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:
-    return not batch.clip and (signal is not RFID or batch.decisions is not None)
+    return not batch.clip and (signal.sees_falls or batch.decisions is not None)
 
 
 def _rows(

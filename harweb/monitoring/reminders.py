@@ -8,11 +8,11 @@ from django.db.models import Max, Q, QuerySet
 from msgspec.structs import replace
 
 from devices.models import Fault, Maintenance
-from harweb.alerts import rules
 from harweb.alerts.life import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules import PLAN_RULES, RULES
+from harweb.alerts.rules.base import Priority, due_at
 from harweb.alerts.states import State
 from harweb.faults.outages import upstream
 
@@ -23,7 +23,7 @@ AFTER = {
 }
 # A fault that leaves nobody unwatched, such as a weak battery, is heard once a shift.
 LESSER_FAULT_AFTER = timedelta(hours=8)
-LASTING = [rule for rule in rules.PLAN_RULES if rule.reminds]
+LASTING = [rule for rule in PLAN_RULES if rule.reminds]
 
 
 def remind_due(*, now: datetime, hold: Q) -> None:
@@ -58,14 +58,14 @@ def _of_care(last: Alert, now: datetime) -> Iterator[Alert]:
     assert last.resolved_at
     if last.resolved_at + AFTER[Priority(last.priority)] > now:
         return
-    rule, setting = rules.RULES[last.kind], CarePlan.of(last.resident_id).settings[last.kind]
+    rule, setting = RULES[last.kind], CarePlan.of(last.resident_id).settings[last.kind]
     if setting.priority not in AFTER:
         return
     # Staff who have seen to someone who is lying still have bought them the rule's whole delay.
     wait_s = max(round(AFTER[setting.priority].total_seconds()), setting.delay_s)
     pauses = Pause.objects.filter(resident=last.resident_id, ends_at__gt=last.resolved_at)
     found = list(pauses.values_list("reason", "started_at", "ends_at"))
-    due = rules.due_at(rule, replace(setting, delay_s=wait_s), last.resolved_at, found)
+    due = due_at(rule, replace(setting, delay_s=wait_s), last.resolved_at, found)
     if due and due <= now:
         again = _again(last, now)
         again.priority, again.ward_id = setting.priority, last.spell.ward_id

@@ -9,7 +9,7 @@ from harweb.alerts import spells
 from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
-from harweb.alerts.rules import UNMONITORED
+from harweb.alerts.rules.watching import UNMONITORED
 from harweb.push import Changed, refresh_on_commit
 from recognition.models import Agreement, Resident, Stay, Track
 

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from harweb.alerts import delivery, escalation, judging
 from harweb.alerts.models import Screen
-from harweb.alerts.rules import UNMONITORED
+from harweb.alerts.rules.watching import UNMONITORED
 from harweb.faults import review
 from harweb.faults.findings import OFFLINE_AFTER
 from harweb.guards import DATABASE_DOWN

@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 
 from devices.models import Fault, ReadingBatch, Ward
 from harweb.alerts.models import Alert, Delivery, Screen, Spell
-from harweb.alerts.rules import UNMONITORED
+from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.states import UNRESOLVED
 from harweb.monitoring import health
 from recognition.models import Stay

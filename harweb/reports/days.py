@@ -11,7 +11,8 @@ from django.utils import timezone
 from harweb.alerts.life import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import ROUTINE_CHANGE, Priority
+from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import State
 from harweb.reports.layers import Span, day_bounds, local_moment
 from harweb.reports.models import Day

@@ -9,8 +9,8 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
 from devices.models import Ward
-from harweb.alerts import rules
 from harweb.alerts.models import Alert
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome
 from harweb.reports.mistakes import Errors, by_model
 from harweb.reports.models import Day
@@ -62,7 +62,7 @@ def report(whose: Ward | Resident, period: Period, *, now: datetime) -> Report:
         stays, days = whose.stays.all(), whose.days.all()
     alerts = alerts_of(whose, period)
     falls = list(
-        alerts.filter(kind=rules.FALL.name).annotate(
+        alerts.filter(kind=FALL.name).annotate(
             reported=Count("events", filter=Q(events__move=Move.REPORT))
         )
     )

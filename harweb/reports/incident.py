@@ -11,7 +11,7 @@ from django.db.models import Q
 from devices.models import Fault, Sensor, key_of
 from devices.readings import samples_between, usable_batches
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Setting
+from harweb.alerts.rules.base import Setting
 from harweb.faults.outages import upstream
 from harweb.faults.states import FAULTS
 from harweb.reports.layers import Span

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from django.db.models import Count, F, Q, QuerySet
 
 from devices.models import Sensor
-from harweb.alerts import rules
 from harweb.alerts.models import Alert
+from harweb.alerts.rules import PLAN_RULES, RULES
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Outcome
 from pipeline.activities import is_fall
-from pipeline.methods import UNTRAINED
+from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS, SHADOW
 from recognition.models import Assignment, Deployment, ModelVersion
 
-DETECTED = [rules.FALL.name, rules.BED_EXIT.name, rules.CHAIR_EXIT.name, rules.SITTING_UP.name]
+DETECTED = [rule.name for rule in PLAN_RULES if rule.scored]
 # In place of a model's id.
 BUILT_IN, NOTHING = None, 0
 
@@ -41,14 +42,14 @@ def by_model(detected: QuerySet[Alert], missed: list[Alert]) -> list[Errors]:
     ):
         counts[model_id, kind][:3] = found
     for model_id in _should_have_seen(missed):
-        counts[model_id, rules.FALL.name][3] += 1
+        counts[model_id, FALL.name][3] += 1
     versions = ModelVersion.objects.filter(pk__in={pk for pk, _ in counts}).only("method")
     names = {BUILT_IN: "Built-in rules, untrained", NOTHING: "No sensor that sees falls"}
     names |= {version.pk: str(version) for version in versions}
     rows = []
     for (pk, kind), (raised, real, false, lost) in counts.items():
-        known_lost = lost if kind == rules.FALL.name else None
-        rows.append(Errors(names[pk], rules.RULES[kind].title, raised, real, false, known_lost))
+        known_lost = lost if kind == FALL.name else None
+        rows.append(Errors(names[pk], RULES[kind].title, raised, real, false, known_lost))
     return sorted(rows, key=lambda row: (row.model, row.kind))
 
 
@@ -66,7 +67,7 @@ def _should_have_seen(missed: list[Alert]) -> Iterator[int | None]:
         running = [d for d in there if _held(d, fall)]
         if seeing := [d for d in running if d.slot == FALLS or any(map(is_fall, d.says))]:
             yield seeing[0].model_id
-        elif watchful := {signal for signal in signals if FALLS in UNTRAINED.get(signal, {})}:
+        elif watchful := {signal for signal in signals if FALLS in SIGNALS[signal].untrained}:
             # Like the alerts that they raise, untrained fall rules count under the room's model.
             yield next((d.model_id for d in running if d.signal in watchful), BUILT_IN)
         else:

@@ -10,13 +10,13 @@ from django.db import connection
 from django.db.models import F, FloatField, Func, QuerySet
 from django.db.models.functions import Coalesce
 
-from harweb.alerts import rules
 from harweb.alerts.models import Alert
+from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.states import State
 from harweb.reports.layers import local_moment
 from harweb.reports.period import Period
 
-CALLING = [rule.name for rule in rules.PLAN_RULES]
+CALLING = [rule.name for rule in PLAN_RULES]
 
 
 @dataclass

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef
 from devices.models import Commissioning
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.repeats import SAME_EVENT
-from harweb.alerts.rules import BED_EXIT
+from harweb.alerts.rules.exits import BED_EXIT
 from harweb.alerts.states import Outcome
 from harweb.reports.layers import Span, flatten
 from harweb.reports.staff_word import corrections, times_down

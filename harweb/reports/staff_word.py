@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q
 
 from harweb.alerts.models import Alert, Spell
-from harweb.alerts.rules import FALL
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Outcome
 from harweb.reports.layers import Span, flatten
 from pipeline.activities import DOWN

@@ -12,7 +12,7 @@ from django.db.models import Q
 from devices.clock import MICROSECOND
 from devices.models import Commissioning, Fault, FaultKind, Sensor, key_of
 from harweb.alerts.models import Pause
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
 from harweb.reports.layers import Span, flatten

@@ -8,7 +8,7 @@ from django.apps import apps
 
 from harweb import outbound
 from harweb.alerts import transports
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.integrations.models import AllowedNetwork
 from pipeline.errors import InputError
 from tests.receiver import Receiver

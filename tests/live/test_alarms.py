@@ -14,7 +14,9 @@ from websockets.sync.client import connect
 from harweb.access import stations
 from harweb.alerts import actions
 from harweb.alerts.models import Screen
-from harweb.alerts.rules import ROUTINE_CHANGE, RULES, Reason
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from tests.home import GETS_UP, Home
 from tests.live.acting import has_just, raise_alert, until
 from tests.live.listening import EAR, hush, is_heard

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome
 from harweb.reports import days
 from recognition import labels

@@ -1,10 +1,12 @@
 """Each of a resident's sensors kept its own spells. Of those still open, the newest goes on."""
 
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Exists, F, OuterRef
 
 
-def close_the_older(apps, schema_editor):
+def close_the_older(apps: Any, schema_editor: Any) -> None:
     going_on = apps.get_model("alerts", "Spell").objects.filter(
         ended_at=None, resident__isnull=False
     )

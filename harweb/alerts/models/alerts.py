@@ -4,7 +4,9 @@ from django.db.models import Q
 from devices.models import Fault, Room, Sensor, Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
-from harweb.alerts.rules import RULES, UNMONITORED, Priority
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
 

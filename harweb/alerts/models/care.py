@@ -6,7 +6,7 @@ from django.db import models
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
 from harweb.alerts.presets import DEFAULT, Settings
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from recognition.models import Resident
 
 

@@ -8,7 +8,7 @@ from devices.models import Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
 from harweb.alerts.models.alerts import Alert
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports import Message, transport_for
 from harweb.outbox import Destination
 

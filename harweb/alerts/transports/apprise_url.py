@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import unquote, urlencode
 
 from harweb import outbound
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports.base import Message, Outcome
 from pipeline.errors import InputError
 

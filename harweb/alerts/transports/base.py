@@ -1,6 +1,6 @@
 from typing import NamedTuple, Protocol
 
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 
 
 class Message(NamedTuple):

@@ -7,7 +7,7 @@ from django.core.mail import EmailMessage
 from django.core.validators import validate_email
 
 from harweb import outbound
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports.base import Message, Outcome
 from pipeline.errors import InputError
 

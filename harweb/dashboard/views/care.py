@@ -15,7 +15,8 @@ from harweb.access.rights import Right
 from harweb.alerts import actions, cover
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
-from harweb.alerts.rules import PLAN_RULES, RULES, Priority, Reason, Rule, Setting
+from harweb.alerts.rules import PLAN_RULES, RULES
+from harweb.alerts.rules.base import Priority, Reason, Rule, Setting
 from harweb.dashboard import words
 from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_resident

@@ -18,7 +18,6 @@ from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.training import actions, cover
 from pipeline.evaluation.results import Scores
-from pipeline.methods import UNTRAINED
 from pipeline.signals import SIGNALS
 from pipeline.watching import ACTIVITY, SHADOW
 from recognition import comparing, lineup, shadows
@@ -63,7 +62,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
         {
             "room": room,
             "sensor": signal.title,
-            "untrained": UNTRAINED.get(signal.name, {}).get(ACTIVITY),
+            "untrained": signal.untrained.get(ACTIVITY),
             "deployments": (
                 own := [
                     (d, cover.lost_by_rolling_back(d, running))

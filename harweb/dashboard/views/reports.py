@@ -13,8 +13,10 @@ from django.views.decorators.http import require_GET
 from devices.clock import as_us
 from devices.models import Ward
 from harweb.access.rights import Right
-from harweb.alerts import rules
 from harweb.alerts.models import Alert, CarePlan
+from harweb.alerts.rules import PLAN_RULES, RULES
+from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Outcome
 from harweb.dashboard import charts, report_charts
 from harweb.dashboard.forms import DayField, refusals_on
@@ -112,7 +114,7 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
     now, (start, end) = timezone.now(), period.bounds
     audit.record(audit.Kind.EXPORT, "Opened an inspection pack", resident, by=request.user, now=now)
     alerts, plan = figures.alerts_of(resident, period), CarePlan.of(resident.pk)
-    falls: QuerySet[Alert] = ALERTS.filter(pk__in=alerts.filter(kind=rules.FALL.name))
+    falls: QuerySet[Alert] = ALERTS.filter(pk__in=alerts.filter(kind=FALL.name))
     real = falls.exclude(outcome=Outcome.FALSE).prefetch_related("events__by")
     kinds = alerts.values_list("kind").annotate(
         count=Count("*"), escalated=Count("pk", filter=Q(escalations__gt=0))
@@ -126,13 +128,13 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
         "stays": resident.stays.select_related("room__ward"),
         "assignments": resident.assignments.select_related("sensor"),
         "plan": plan,
-        "rules": [(rule, plan.settings[rule.name]) for rule in rules.PLAN_RULES],
-        "kinds": [(rules.RULES[kind].title, *counts) for kind, *counts in kinds.order_by("-count")],
+        "rules": [(rule, plan.settings[rule.name]) for rule in PLAN_RULES],
+        "kinds": [(RULES[kind].title, *counts) for kind, *counts in kinds.order_by("-count")],
         "incidents": [
             (a, incident(a, sensed=False, now=now)) for a in real.order_by("occurred_at")
         ],
-        "away": pauses.filter(reason=rules.Reason.AWAY).select_related("by"),
-        "with_them": pauses.filter(reason=rules.Reason.WITH_THEM).count(),
+        "away": pauses.filter(reason=Reason.AWAY).select_related("by"),
+        "with_them": pauses.filter(reason=Reason.WITH_THEM).count(),
     }
     return render(request, "records/pack.html", context | _figures(resident, period))
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from harweb.access import stations
 from harweb.alerts import actions, delivery
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.integrations import feed, webhooks
 from harweb.records.models import AuditEntry
 from harweb.reports import days

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.faults import drills
 from harweb.monitoring import admissions
 from harweb.reports import days, handover

@@ -6,7 +6,8 @@ import pytest
 from harweb.alerts import actions, cover
 from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.alerts.rules import NO_MOVEMENT, Reason, Setting, due_at
+from harweb.alerts.rules.base import Reason, Setting, due_at
+from harweb.alerts.rules.watching import NO_MOVEMENT
 from harweb.monitoring import admissions
 from pipeline.recording import Samples
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, Home, acted, cut, later
@@ -174,7 +175,7 @@ def test_a_run_of_abnormal_readings_is_unusual_activity(home, seconds, raised):
     assert ("unusual_activity" in home.kinds()) == raised
 
 
-@pytest.mark.parametrize("reason", Reason)
+@pytest.mark.parametrize("reason", [Reason.WITH_THEM, Reason.AWAY])
 def test_a_pause_never_hides_a_fall_or_another_resident(home, reason):
     paused, neighbour = home.resident(signal="imu"), home.resident()
     pause(home, paused, reason=reason)

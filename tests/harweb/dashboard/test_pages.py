@@ -11,7 +11,8 @@ from harweb.access import stations
 from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.alerts.rules import PLAN_RULES, Reason
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome
 from recognition.models import Correction, Resident
 from tests.home import GETS_UP, NIGHT, Home, acted, later

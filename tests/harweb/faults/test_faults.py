@@ -10,7 +10,7 @@ from devices.models import Fault, Gateway, ReadingBatch
 from devices.readings import usable_batches
 from harweb.alerts.actions import resolve_alert
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Priority
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.dashboard.state import View, live_state
 from harweb.dashboard.tiles import Roster

@@ -6,7 +6,7 @@ import pytest
 
 from devices.models import Fault
 from harweb.alerts.actions import pause_alerts
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.faults import actions
 from harweb.monitoring import admissions
 from tests.harweb.faults.test_faults import board, going_on, heard, says, stuck

@@ -7,7 +7,7 @@ import pytest
 
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.faults.actions import start_maintenance
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from pipeline.errors import InputError

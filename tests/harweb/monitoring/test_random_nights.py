@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from harweb.alerts import actions
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.monitoring import admissions
 from harweb.monitoring.models import Uptime
 from harweb.monitoring.sweep import sweep_deadlines

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harweb.alerts import actions
-from harweb.alerts.rules import Reason
+from harweb.alerts.rules.base import Reason
 from harweb.dashboard import charts
 from harweb.monitoring import admissions
 from harweb.reports import days, handover

@@ -1,18 +1,17 @@
-"""What can raise an alert, and when. Nothing here touches the database."""
+"""What a rule is made of, and when one falls due."""
 
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
+from typing import NamedTuple
 
 import msgspec
 from django.db import models
 from django.utils import timezone
 
-from pipeline.conditions import Kind
-
-# The spell that the sweep finds, beside those that recognition finds.
-UNMONITORED = "unmonitored"
+MINUTES, HOURS = 60, 3600
+NIGHT = time(22), time(7)
 
 
 class Priority(models.TextChoices):
@@ -26,6 +25,9 @@ class Priority(models.TextChoices):
     def rank(self) -> int:
         """0 is the most urgent."""
         return Priority.values.index(self.value)
+
+
+HIGH, MEDIUM, LOW, LOG, OFF = Priority
 
 
 class Reason(models.TextChoices):
@@ -77,14 +79,28 @@ def _change_of_clocks(start: datetime, end: datetime) -> datetime | None:
     return datetime.fromtimestamp(seconds[at], UTC)
 
 
+class Risks(NamedTuple):
+    """A rule's setting in each preset."""
+
+    low: Setting
+    standard: Setting
+    high: Setting
+
+    @classmethod
+    def all(cls, setting: Setting) -> "Risks":
+        return cls(setting, setting, setting)
+
+
 @dataclass(frozen=True)
 class Rule:
     name: str
     title: str
-    spell: str
+    spell: str = ""
     """The kind of spell that it times."""
-    over: str
+    over: str = ""
     """What to say once the cause has ended."""
+    presets: Risks | None = None
+    """Only a rule of the care plan has them."""
     on_onset: bool = False
     """It is about the moment that the spell began, so that moment must be within its hours."""
     latched: bool = True
@@ -97,111 +113,22 @@ class Rule:
     """Among the steps of one incident, the gravest leads. With 0 it is never part of one."""
     reminds: bool = False
     """It is raised again if it is resolved while its cause lasts."""
+    quiet: bool = False
+    """It is a notice, which never sounds or escalates."""
+    emergency: bool = False
+    """It comes before others of its priority, and is never lowered for being late."""
+    scored: bool = False
+    """Reports count how often it was real and false, for the model that saw it."""
+    teaches: bool = False
+    """Its outcome labels the moment for training, and a false one ends its spell."""
 
     def calls(self, *, over: bool) -> bool:
         """Say whether its alert sounds and escalates, given whether the cause is ``over``."""
-        return self is not ROUTINE_CHANGE and (self.latched or not over)
+        return not self.quiet and (self.latched or not over)
 
     @property
     def most_delay_s(self) -> int:
         return 600 if self.unit_s == 1 else 24 * 3600
-
-
-SITTING_UP = Rule(
-    "sitting_up",
-    "Sitting up",
-    Kind.SAT_UP,
-    "No longer sitting up",
-    True,
-    latched=False,
-    unit_s=1,
-    gravity=1,
-)
-BED_EXIT = Rule(
-    "bed_exit", "Bed exit", Kind.OUT_OF_BED, "Seems back in bed", True, unit_s=1, gravity=2
-)
-CHAIR_EXIT = Rule(
-    "chair_exit", "Chair exit", Kind.OUT_OF_CHAIR, "Seems settled", True, unit_s=1, gravity=2
-)
-NOT_BACK = Rule(
-    "not_back_in_bed",
-    "Not back in bed",
-    Kind.OUT_OF_BED,
-    "Seems back in bed",
-    True,
-    least_delay_s=60,
-    gravity=3,
-)
-FALL = Rule("fall", "Fall", Kind.DOWN, "Seems up again", True, paused_by=(), unit_s=1, gravity=4)
-STILL_DOWN = Rule(
-    "still_down",
-    "Still down after a fall",
-    Kind.DOWN,
-    "Seems up again",
-    True,
-    paused_by=(),
-    least_delay_s=60,
-    gravity=5,
-)
-NO_MOVEMENT = Rule(
-    "no_movement",
-    "No movement",
-    Kind.STILL,
-    "Moving again",
-    latched=False,
-    least_delay_s=300,
-    reminds=True,
-)
-NOT_REPOSITIONED = Rule(
-    "not_repositioned",
-    "Not repositioned",
-    Kind.UNTURNED,
-    "Has changed position",
-    latched=False,
-    unit_s=3600,
-    least_delay_s=1800,
-    reminds=True,
-)
-UNUSUAL = Rule("unusual_activity", "Unusual activity", Kind.UNUSUAL, "Usual again", latched=False)
-NOT_MONITORED = Rule(
-    "not_monitored",
-    "Not monitored",
-    UNMONITORED,
-    "Monitored again",
-    latched=False,
-    paused_by=(Reason.AWAY, Reason.IN_PERSON),
-    reminds=True,
-    least_delay_s=60,
-)
-PLAN_RULES = (
-    SITTING_UP,
-    BED_EXIT,
-    CHAIR_EXIT,
-    NOT_BACK,
-    FALL,
-    STILL_DOWN,
-    NO_MOVEMENT,
-    NOT_REPOSITIONED,
-    UNUSUAL,
-    NOT_MONITORED,
-)
-# These are the ward's business, and no care plan changes them.
-GATEWAY_OFFLINE = Rule("gateway_offline", "Gateway offline", "", "Back online", latched=False)
-POWER_FAULT = Rule("power_fault", "Power fault", "", "Power is normal again", latched=False)
-DEVICE_FAULT = Rule("device_fault", "Device fault", "", "Working again", latched=False)
-ROUTINE_CHANGE = Rule("routine_change", "Change of routine", "", "")
-SEEN_WHILE_AWAY = Rule("seen_while_away", "Seen while marked as away", "", "")
-RULES = {
-    rule.name: rule
-    for rule in (
-        *PLAN_RULES,
-        GATEWAY_OFFLINE,
-        POWER_FAULT,
-        DEVICE_FAULT,
-        ROUTINE_CHANGE,
-        SEEN_WHILE_AWAY,
-    )
-}
 
 
 def due_at(

@@ -1,0 +1,28 @@
+"""What can raise an alert, and when. Nothing here touches the database.
+
+A rule declares all about itself. To add one, write it in a file here, and list it in `RULES`.
+"""
+
+from harweb.alerts.rules import exits, falls, ward, watching
+
+RULES = {
+    rule.name: rule
+    for rule in (
+        exits.SITTING_UP,
+        exits.BED_EXIT,
+        exits.CHAIR_EXIT,
+        exits.NOT_BACK,
+        falls.FALL,
+        falls.STILL_DOWN,
+        watching.NO_MOVEMENT,
+        watching.NOT_REPOSITIONED,
+        watching.UNUSUAL,
+        watching.NOT_MONITORED,
+        ward.GATEWAY_OFFLINE,
+        ward.POWER_FAULT,
+        ward.DEVICE_FAULT,
+        ward.ROUTINE_CHANGE,
+        ward.SEEN_WHILE_AWAY,
+    )
+}
+PLAN_RULES = tuple(rule for rule in RULES.values() if rule.presets)
