@@ -100,7 +100,9 @@ def _tidy(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "" if value is None else str(value).replace("\0", "")
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    # People type a dash for "none", which would otherwise become a sensor or a room.
+    return text if text.strip("-\N{EN DASH}\N{EM DASH}") else ""
 
 
 def _text(content: bytes) -> list[tuple[str, list[list[str]]]]:
