@@ -104,7 +104,7 @@ def live_a_year(resident, sensor, room, nurse, since):
     hours = {"staying_hours": 24, "monitored_hours": 23, "gap_hours": {"silent": 1}}
     doings = {"in_bed_hours": 9, "night_risings": 2, "active_minutes": 80}
     Day.objects.bulk_create(
-        Day(resident=resident, date=since.date() + timedelta(n), **hours, **doings)
+        Day(resident=resident, ward=room.ward, date=since.date() + timedelta(n), **hours, **doings)
         for n in range(DAYS)
     )
 

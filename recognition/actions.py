@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.db.models.functions import Least
 from django.utils import timezone
 from django.utils.formats import date_format
@@ -14,8 +14,13 @@ from recognition.dating import lasting_past
 from recognition.models import Agreement, Assignment, Resident, Stay
 
 
-def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
-    """Admit or move a resident. Sensors that cannot follow them are taken back."""
+def start_stay(
+    resident: Resident, room: Room, *, at: datetime, here_since: datetime | None = None
+) -> Stay:
+    """Admit or move a resident. Sensors that cannot follow them are taken back.
+
+    ``here_since`` is an earlier date of admission, which goes on their record and starts nothing.
+    """
     lock(resident, also=Q(room=room))
     if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
         raise InputError("That is before the end of their previous stay.")
@@ -27,7 +32,9 @@ def start_stay(resident: Resident, room: Room, *, at: datetime) -> Stay:
     end_assignments(resident.assignments.exclude(can_follow), at=at)
     resident.ward = room.ward
     resident.save(update_fields=["ward"])
-    stay = resident.stays.create(room=room, started_at=at)
+    stay = resident.stays.create(
+        room=room, started_at=here_since or at, known_since=left.known_since if left else at
+    )
     for changed in [left.room, room] if left else [room]:
         _share_out_fixed_sensors(changed, at)
     return stay
@@ -46,7 +53,7 @@ def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
     """A radar sees a room. It speaks for a resident only while they have the room to themselves."""
     occupants = list(room.stays.filter(ended_at=None))
     for sensor in room.sensors.filter(retired_at=None):
-        # An admission may be dated back, but what the radar has already been credited with stays.
+        # What the radar has already been credited with stays.
         dates = sensor.assignments.aggregate(start=Max("started_at"), end=Max("ended_at"))
         since = max(filter(None, [at, *dates.values()]))
         if len(occupants) != 1:
@@ -74,9 +81,13 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         at = _after_refusal(refusal, sensor, at)
     elif not sensor.room_id:
         # Readings that belonged to nobody are theirs after all.
-        sensor.batches.filter(last_at__gte=at, pending=False).exclude(kind="clip").update(
-            pending=True
-        )
+        readings = sensor.batches.filter(last_at__gte=at).exclude(kind="clip")
+        readings.filter(pending=False).update(pending=True)
+        if first := readings.aggregate(at=Min("first_at"))["at"]:
+            since = max(at, first)
+            resident.stays.filter(known_since__gt=since).filter(lasting_past(since)).update(
+                known_since=since
+            )
     return resident.assignments.create(sensor=sensor, started_at=at)
 
 

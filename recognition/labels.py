@@ -1,5 +1,6 @@
 """Labels that people gave: by teaching a room, correcting a timeline or closing an alert."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS
+from recognition.dating import during
 from recognition.episodes import overlapping
 from recognition.models import Correction, Episode, Resident
 from recognition.tenures import tenures_since
@@ -165,6 +167,21 @@ def label_event(
             by=by,
             made_at=now,
         )
+
+
+def forget_event(
+    sensor: Sensor, at: datetime, said_at: Iterable[datetime], *, is_fall: bool
+) -> None:
+    """Take back what `label_event` made of an outcome that was given at one of ``said_at``."""
+    said = sensor.corrections.filter(source=Source.OUTCOME, made_at__in=said_at)
+    around = said.filter(started_at__lte=at, ended_at__gte=at)
+    of_falls = Q(activity__in=[FALL, NO_FALL])
+    around.filter(of_falls if is_fall else ~of_falls).delete()
+
+
+def forget_missed_fall(resident: Resident, at: datetime, said_at: Iterable[datetime]) -> None:
+    near = during(at - MISSED_FALL_WITHIN, at + MISSED_FALL_WITHIN)
+    resident.corrections.filter(near, source=Source.OUTCOME, made_at__in=said_at).delete()
 
 
 def label_missed_fall(resident: Resident, at: datetime, *, by: Person, now: datetime) -> None:

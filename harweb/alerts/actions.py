@@ -114,7 +114,12 @@ def _take_word(alert: Alert, by: User, now: datetime) -> None:
         spells.attend_fall(spell, now=now)
     elif teaches and not really and not spell.ended_at:
         spells.end([spell], now=now, cut_short=True)
-    if spell.sensor and spell.room and not alert.drill and teaches:
+    label_outcome(alert, by=by, now=now)
+
+
+def label_outcome(alert: Alert, *, by: User, now: datetime) -> None:
+    spell, really = alert.spell, alert.outcome != Outcome.FALSE
+    if spell and spell.sensor and spell.room and not alert.drill and RULES[alert.kind].teaches:
         labels.label_event(spell.sensor, spell.started_at, Kind(spell.kind), really, by=by, now=now)
 
 

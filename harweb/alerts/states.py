@@ -19,6 +19,8 @@ class Move(models.TextChoices):
     RESOLVE = "resolved", "Resolved"
     SUPERSEDE = "superseded", "Overtaken by a later alert"
     REPORT = "reported", "Recorded by staff"
+    AMEND = "amended", "Corrected"
+    VOID = "voided", "Voided"
 
 
 class Outcome(models.TextChoices):
@@ -28,6 +30,7 @@ class Outcome(models.TextChoices):
 
 
 UNRESOLVED = (State.OPEN, State.CLAIMED)
+CONFIRMED = (Outcome.REAL, Outcome.ASSISTED)
 
 _MOVES = {
     (State.OPEN, Move.CLAIM): State.CLAIMED,

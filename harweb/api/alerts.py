@@ -7,12 +7,14 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from harweb.access.rights import Right
+from harweb.access.rights import Right, wards_for
 from harweb.alerts import actions
 from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
+from harweb.amendments import alerts as amendments
+from harweb.amendments.wording import LONGEST_REASON
 from harweb.api.base import WardViewSet
-from harweb.api.filters import IdFilter, InWardFilter, MomentFilter
+from harweb.api.filters import IdFilter, InWardFilter, MomentField, MomentFilter
 from harweb.reports.incident import Incident, incident
 
 
@@ -43,6 +45,15 @@ class ResolutionSerializer(serializers.Serializer[None]):
 
 class AlertNoteSerializer(serializers.Serializer[None]):
     note = serializers.CharField(max_length=2000)
+
+
+class ReasonSerializer(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=LONGEST_REASON, help_text="It goes on the record.")
+
+
+class AmendAlertSerializer(ReasonSerializer):
+    outcome = serializers.ChoiceField(Outcome.choices, required=False)
+    at = MomentField(past=True, required=False, help_text="Only for a fall that staff recorded.")
 
 
 class SpanSerializer(serializers.Serializer[Any]):
@@ -81,7 +92,7 @@ class AlertFilter(InWardFilter):
 
 
 class AlertViewSet(WardViewSet):
-    """Alerts, newest first."""
+    """Alerts, newest first: those that happened in your wards, and all of your residents'."""
 
     queryset = Alert.objects.select_related("claimed_by", "resolved_by", "spell").prefetch_related(
         "events__by"
@@ -89,6 +100,11 @@ class AlertViewSet(WardViewSet):
     serializer_class = AlertSerializer
     filterset_class = AlertFilter
     ordering = ["-id"]
+
+    def get_queryset(self) -> Any:
+        if self.right == Right.ANSWER_ALERTS:
+            return super().get_queryset()
+        return self.queryset.shown_to(wards_for(self.user, self.right))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)
@@ -113,6 +129,20 @@ class AlertViewSet(WardViewSet):
         alert, note = self.get_object(), self.given(AlertNoteSerializer)["note"]
         alert = actions.add_note(alert.pk, note, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data)
+
+    @extend_schema(request=AmendAlertSerializer)
+    @action(["POST"], detail=True, right=Right.GIVE_CARE)
+    def amend(self, request: Request, pk: str) -> Response:
+        """Correct a closed alert's outcome or time. An outcome also brings back a voided fall."""
+        alert, given = self.get_object(), self.given(AmendAlertSerializer)
+        return self.show(amendments.amend(alert.pk, **given, by=self.user, now=timezone.now()))
+
+    @extend_schema(request=ReasonSerializer)
+    @action(["POST"], detail=True, right=Right.GIVE_CARE)
+    def void(self, request: Request, pk: str) -> Response:
+        """Say that a closed fall was entered in error. It leaves every figure."""
+        alert, given = self.get_object(), self.given(ReasonSerializer)
+        return self.show(amendments.void_fall(alert.pk, **given, by=self.user, now=timezone.now()))
 
     @extend_schema(responses=IncidentSerializer)
     @action(["GET"], detail=True)

@@ -65,7 +65,7 @@ class EpisodeViewSet(WardViewSet):
 class DaySerializer(serializers.ModelSerializer[Day]):
     class Meta:
         model = Day
-        fields = "__all__"
+        exclude = ["ward", "by_ward"]
 
 
 class DaysFilter(OfResidentFilter):

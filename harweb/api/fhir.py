@@ -136,7 +136,9 @@ class FhirViewSet(Guarded):
             return [Source("", sensors, fhir.device)]
         if kind != "Observation":
             raise NotFound(f"The resource types are {', '.join(SEARCHES)}.")
-        falls = Alert.objects.filter(resident__in=residents, kind="fall", drill=False)
+        falls = Alert.objects.filter(resident__in=residents, kind="fall")
+        # A system that has read a fall must be able to learn that it is void.
+        falls = falls.for_reports() | falls.filter(voided=True)
         return [
             Source("fall-", falls.select_related("spell", "resident"), fhir.fall),
             Source(

@@ -23,6 +23,7 @@ from harweb.api.alerts import AlertSerializer, SpanSerializer
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import DayField, InWardFilter, MomentField
 from harweb.api.registry import RunSerializer
+from harweb.api.stays import StaySerializer
 from harweb.monitoring import admissions
 from harweb.records import holdings
 from harweb.records.agreements import record_agreement
@@ -34,12 +35,6 @@ from harweb.training import labelling
 from recognition.models import Agreement, Resident, Stay
 
 CARE, MANAGE, RECORDS = Right.GIVE_CARE, Right.MANAGE_WARD, Right.KEEP_RECORDS
-
-
-class StaySerializer(serializers.ModelSerializer[Stay]):
-    class Meta:
-        model = Stay
-        fields = ["room", "started_at", "ended_at"]
 
 
 class ResidentSerializer(serializers.ModelSerializer[Resident]):
@@ -61,7 +56,12 @@ class MoveSerializer(serializers.Serializer[None]):
 
 
 class AdmissionSerializer(NameSerializer, MoveSerializer):
-    at = MomentField(past=True, required=False, help_text="By default, now.")
+    at = MomentField(
+        past=True,
+        required=False,
+        source="here_since",
+        help_text="When they came. Monitoring begins now.",
+    )
 
 
 class HandOutSerializer(serializers.Serializer[None]):
@@ -98,7 +98,7 @@ class ResidentFilter(InWardFilter):
 class ResidentViewSet(WardViewSet):
     """Residents. Their whole history goes with them to the ward of their latest stay."""
 
-    queryset = Resident.objects.prefetch_related("stays", "assignments")
+    queryset = Resident.objects.prefetch_related("stays__amendments__by", "assignments")
     serializer_class = ResidentSerializer
     filterset_class = ResidentFilter
     write_right = MANAGE
@@ -106,8 +106,8 @@ class ResidentViewSet(WardViewSet):
     @extend_schema(request=AdmissionSerializer)
     def create(self, request: Request) -> Response:
         """Admit a resident."""
-        given = {"at": timezone.now()} | self.given(AdmissionSerializer)
-        return self.show(admissions.admit(**given, by=self.user), 201)
+        given = self.given(AdmissionSerializer)
+        return self.show(admissions.admit(**given, at=timezone.now(), by=self.user), 201)
 
     @extend_schema(request=NameSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:

@@ -19,10 +19,12 @@ from harweb.api import (
     residents,
     schema,
     staff,
+    stays,
 )
 
 router = SimpleRouter()
 router.register("residents", residents.ResidentViewSet)
+router.register("stays", stays.StayViewSet)
 router.register("episodes", care.EpisodeViewSet)
 router.register("days", care.DayViewSet)
 router.register("assignments", care.AssignmentViewSet)

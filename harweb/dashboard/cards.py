@@ -10,6 +10,7 @@ from devices.models import DEVICE_TYPES
 from harweb.alerts.incidents import lead_order
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import RULES
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.alerts.urgency import urgency
@@ -83,6 +84,8 @@ def _card(
     detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
     if uncovered := affected[alert.fault_id or 0]:
         detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
+    if alert.drill and alert.kind == FALL.name:
+        detail += " If this was acted, choose False alarm. Otherwise it counts as a fall."
     # An alert that has followed its resident to another ward still names the room they left.
     ward = alert.room.ward if alert.room else alert.ward
     name_ward |= ward != alert.ward

@@ -11,6 +11,7 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
 from devices.models import Room
+from harweb.alerts.states import WrongMoveError
 from harweb.dashboard import moments, words
 from harweb.dates import check_year
 from harweb.records import audit
@@ -73,7 +74,7 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
     """Show an action's refusal on the form that asked for it."""
     try:
         yield
-    except InputError as error:
+    except (InputError, WrongMoveError) as error:
         audit.undone()
         form.add_error(None, str(error))
 

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404
 from devices.models import Ward
 from harweb.access.rights import Right, wards_for
 from harweb.accounts.models import User
+from harweb.alerts.models.alerts import Alert, AlertQuerySet
 from recognition.models import Resident
 
 M = TypeVar("M", bound=Model)
@@ -36,6 +37,15 @@ def find(request: Request, things: QuerySet[M], pk: int, right: Right) -> M:
         owner = getattr(owner, step)
     request.ward, request.subject = owner, thing
     return thing
+
+
+def find_alert(request: Request, alerts: AlertQuerySet, alert_id: int, right: Right) -> Alert:
+    """After a move several wards can open an alert. Its page stays in one of the viewer's own."""
+    wards = wards_for(request.user, right).in_bulk()
+    alert = get_object_or_404(alerts.shown_to(list(wards.values())), pk=alert_id)
+    ward_ids = (owner.ward_id for owner in (alert, alert.room, alert.resident) if owner)
+    request.ward, request.subject = next(wards[pk] for pk in ward_ids if pk in wards), alert
+    return alert
 
 
 def find_resident(request: Request, resident_id: int, right: Right) -> Resident:

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from harweb.dashboard.views import (
     alerts,
+    amending,
     board,
     care,
     clips,
@@ -46,6 +47,10 @@ urlpatterns = [
     path("residents/<int:resident_id>/stay/", stays.stay, name="stay"),
     path("residents/<int:resident_id>/move/", stays.move, name="move"),
     path("residents/<int:resident_id>/discharge/", stays.discharge, name="discharge"),
+    path("stays/<int:stay_id>/amend/", amending.amend_stay, name="amend_stay"),
+    path("stays/<int:stay_id>/void/", amending.void_admission, name="void_admission"),
+    path("alerts/<int:alert_id>/amend/", amending.amend_alert, name="amend_alert"),
+    path("alerts/<int:alert_id>/void/", amending.void_fall, name="void_fall"),
     path("models/wards/<int:ward_id>/", registry.page, name="models"),
     path("models/wards/<int:ward_id>/train/", training.train_now, name="train_now"),
     path("models/wards/<int:ward_id>/method/", training.train_method, name="train_method"),

@@ -19,7 +19,10 @@ from recognition.models import Resident
 
 EVENT_TYPES = [
     *(f"alert.{move}" for move in Move.values),
-    *(f"resident.{verb}" for verb in ("admitted", "moved", "discharged", "agreement", "erased")),
+    *(
+        f"resident.{verb}"
+        for verb in ("admitted", "moved", "discharged", "amended", "agreement", "erased")
+    ),
 ]
 
 

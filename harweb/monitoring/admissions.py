@@ -26,19 +26,20 @@ def admit(
     room: Room,
     *,
     at: datetime,
+    here_since: datetime | None = None,
     external_id: str = "",
     simulated: bool = False,
     by: User | None = None,
 ) -> Resident:
+    """Begin monitoring from ``at``. ``here_since`` is when they came, if that was earlier."""
     resident = Resident(ward=room.ward, simulated=simulated)
     _set_name(resident, name, external_id)
     sharing.record(room, resident, by=by, now=timezone.now())
-    actions.start_stay(resident, room, at=at)
+    stay = actions.start_stay(resident, room, at=at, here_since=here_since)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
     _end_unfelt(room, timezone.now())
-    audit.change(
-        f"Admitted a resident to {room}, {_since(at)}", resident, by=by, now=timezone.now()
-    )
+    text = f"Admitted a resident to {room}, {_since(stay.started_at)}"
+    audit.change(text, resident, by=by, now=timezone.now())
     refresh_on_commit([room.ward_id])
     return resident
 

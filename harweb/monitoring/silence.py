@@ -42,7 +42,7 @@ def _flag(resident: Resident, now: datetime) -> None:
     agreed_again_at = resident.agreements.filter(monitoring=False).aggregate(at=Max("ended_at"))[
         "at"
     ]
-    since = max(filter(None, [known_at, taken_back_at, agreed_again_at, stay.started_at]))
+    since = max(filter(None, [known_at, taken_back_at, agreed_again_at, stay.monitored_from]))
     spell = Spell(
         kind=UNMONITORED,
         ward_id=resident.ward_id,

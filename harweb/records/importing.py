@@ -132,6 +132,8 @@ class _Importer:
             raise InputError("The room is missing.")
         if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
             raise InputError(f"The date {row.admitted} is in the future.")
-        resident = admissions.admit(row.name, room, at=at, external_id=row.id, by=self.by)
+        resident = admissions.admit(
+            row.name, room, at=self.now, here_since=at, external_id=row.id, by=self.by
+        )
         self.moved_in.add(resident)
         return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -17,9 +17,10 @@ from harweb.alerts.states import State
 from harweb.reports.layers import Span, day_bounds, local_moment
 from harweb.reports.models import Day
 from harweb.reports.risings import risings
-from harweb.reports.timeline import timelines
+from harweb.reports.timeline import timelines, within
 from pipeline import routine
 from pipeline.activities import IN_BED, ON_FEET, UNKNOWN
+from recognition.dating import during
 from recognition.models import Resident
 
 NIGHT = (time(22), time(6))
@@ -54,34 +55,66 @@ def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
     start, end = day_bounds(day)
     dusk, dawn = local_moment(day - timedelta(1), NIGHT[0]), local_moment(day, NIGHT[1])
     [spans] = timelines([resident.pk], start, end, now=now).values()
-    gaps: Counter[str] = Counter()
-    for span in spans:
-        if span.activity == UNKNOWN:
-            gaps[span.why] += round(span.seconds)
-    staying_s = sum(span.seconds for span in spans)
+    stays = list(resident.stays.filter(during(start, end)).select_related("room"))
+    by_ward = {
+        str(ward_id): _hours(there)
+        for ward_id in {stay.room.ward_id for stay in stays}
+        if (there := within(spans, [stay for stay in stays if stay.room.ward_id == ward_id]))
+    }
     return Day(
         resident=resident,
         date=day,
-        staying_hours=staying_s / 3600,
-        monitored_hours=max(staying_s - gaps.total(), 0) / 3600,
-        gap_hours={cause: seconds / 3600 for cause, seconds in gaps.items()},
+        ward_id=int(*by_ward) if len(by_ward) == 1 else None,
+        by_ward=by_ward if len(by_ward) > 1 else {},
+        **_hours(spans),
         in_bed_hours=seconds_in(spans, IN_BED) / 3600,
         night_risings=len(risings([resident.pk], dusk, dawn)[resident.pk]),
         active_minutes=seconds_in(spans, ON_FEET) / 60,
     )
 
 
+def _hours(spans: Sequence[Span]) -> dict[str, Any]:
+    gaps: Counter[str] = Counter()
+    for span in spans:
+        if span.activity == UNKNOWN:
+            gaps[span.why] += round(span.seconds)
+    staying_s = sum(span.seconds for span in spans)
+    return {
+        "staying_hours": staying_s / 3600,
+        "monitored_hours": max(staying_s - gaps.total(), 0) / 3600,
+        "gap_hours": {cause: seconds / 3600 for cause, seconds in gaps.items()},
+    }
+
+
 def bring_up_to_date(resident: Resident, *, now: datetime) -> None:
     """Sum up the finished days that are missing or may have changed."""
     today = timezone.localdate(now)
     stays = list(resident.stays.all())
-    first = max(timezone.localdate(stays[0].started_at), today - timedelta(LOOK_BACK_DAYS))
+    first = max(timezone.localdate(stays[0].monitored_from), today - timedelta(LOOK_BACK_DAYS))
     last = min(timezone.localdate(stays[-1].ended_at or now), today - timedelta(1))
     settled = resident.days.filter(date__range=(first, today - timedelta(UNSETTLED_DAYS + 1)))
     done = set(settled.values_list("date", flat=True)) - _spoken_of_lately(resident, now)
-    wanted = [first + timedelta(n) for n in range((last - first).days + 1)]
+    _store(resident, [day for day in _dates(first, last) if day not in done], now)
+
+
+def sum_up_again(resident: Resident, start: datetime, end: datetime, *, now: datetime) -> None:
+    """Bring the finished days between two moments into line with a record that was amended."""
+    today = timezone.localdate(now)
+    # A night is counted on the day on which it ends.
+    first, last = timezone.localdate(start), timezone.localdate(end) + timedelta(1)
+    stored = resident.days.filter(date__range=(first, last))
+    recent = _dates(max(first, today - timedelta(LOOK_BACK_DAYS)), min(last, today - timedelta(1)))
+    _store(resident, {*stored.values_list("date", flat=True), *recent}, now)
+    stored.filter(staying_hours=0).delete()
+
+
+def _dates(first: date, last: date) -> list[date]:
+    return [first + timedelta(n) for n in range((last - first).days + 1)]
+
+
+def _store(resident: Resident, dates: Iterable[date], now: datetime) -> None:
     Day.objects.bulk_create(
-        [summarise(resident, day, now=now) for day in wanted if day not in done],
+        [summarise(resident, day, now=now) for day in dates],
         update_conflicts=True,
         unique_fields=["resident", "date"],
         update_fields=[

@@ -12,7 +12,7 @@ from harweb.alerts.models import Alert, Pause
 from harweb.reports.days import seconds_in
 from harweb.reports.layers import local_moment
 from harweb.reports.risings import risings
-from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
+from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines, within
 from pipeline.activities import IN_BED, ON_FEET
 from recognition.dating import during
 from recognition.models import Stay
@@ -43,27 +43,42 @@ def shift_before(moment: datetime) -> tuple[datetime, datetime]:
 
 
 def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[Line]:
-    found = Stay.objects.in_wards([ward]).filter(during(start, end))
-    stays = {stay.resident_id: stay for stay in found.select_related("resident", "room")}
-    alerts, pauses = defaultdict(list), defaultdict(list)
-    raised = Alert.objects.filter(
-        drill=False, resident__in=stays, occurred_at__gte=start, occurred_at__lt=end
+    """Return a line for each resident, of the part of the shift that they spent in this ward."""
+    stays = defaultdict(list)
+    found = Stay.objects.filter(during(start, end), room__ward=ward)
+    for stay in found.select_related("resident", "room"):
+        if stay.monitored_from < min(end, stay.ended_at or end):
+            stays[stay.resident_id].append(stay)
+    alerts = defaultdict(list)
+    raised = Alert.objects.for_reports().filter(
+        resident__in=stays, occurred_at__gte=start, occurred_at__lt=end
     )
-    for alert in raised.select_related("resolved_by").order_by("occurred_at"):
+    for alert in (
+        raised.answered_for_by([ward]).select_related("resolved_by").order_by("occurred_at")
+    ):
         alerts[alert.resident_id].append(alert)
+    pauses = defaultdict(list)
     for pause in Pause.objects.filter(resident__in=stays, started_at__lt=end, ends_at__gt=start):
-        pauses[pause.resident_id].append(pause)
+        if _touches(stays[pause.resident_id], pause.started_at, pause.ends_at):
+            pauses[pause.resident_id].append(pause)
     left_bed = risings(stays, start, min(end, now))
-    return [
-        Line(
-            stays[resident_id],
+    whole_shift = timelines(stays, start, end, now=now)
+
+    def line(resident_id: int) -> Line:
+        spans = within(whole_shift[resident_id], own := stays[resident_id])
+        return Line(
+            own[-1],
             monitored_share(spans),
             [gap for gap in gaps_by_cause(spans) if gap[1] >= 60],
             seconds_in(spans, IN_BED),
             seconds_in(spans, ON_FEET),
-            left_bed[resident_id],
+            [moment for moment in left_bed[resident_id] if _touches(own, moment, moment)],
             alerts[resident_id],
             pauses[resident_id],
         )
-        for resident_id, spans in timelines(stays, start, end, now=now).items()
-    ]
+
+    return list(map(line, stays))
+
+
+def _touches(stays: list[Stay], start: datetime, end: datetime) -> bool:
+    return any(s.started_at <= end and (not s.ended_at or start < s.ended_at) for s in stays)

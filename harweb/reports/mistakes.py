@@ -10,7 +10,7 @@ from devices.models import Sensor
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.falls import FALL
-from harweb.alerts.states import Outcome
+from harweb.alerts.states import CONFIRMED, Outcome
 from pipeline.activities import is_fall
 from pipeline.signals import SIGNALS
 from pipeline.watching import FALLS, SHADOW
@@ -37,7 +37,7 @@ def by_model(detected: QuerySet[Alert], missed: list[Alert]) -> list[Errors]:
     groups = detected.filter(kind__in=DETECTED).values_list("spell__model", "kind")
     for model_id, kind, *found in groups.annotate(
         raised=Count("*"),
-        real=Count("outcome", filter=Q(outcome__in=[Outcome.REAL, Outcome.ASSISTED])),
+        real=Count("outcome", filter=Q(outcome__in=CONFIRMED)),
         false=Count("outcome", filter=Q(outcome=Outcome.FALSE)),
     ):
         counts[model_id, kind][:3] = found

@@ -1,5 +1,6 @@
 from django.db import models
 
+from devices.models import Ward
 from devices.scoping import WardQuerySet
 from recognition.models import Resident
 
@@ -12,6 +13,15 @@ class Day(models.Model):
 
     resident = models.ForeignKey(Resident, models.CASCADE, related_name="days", db_index=False)
     date = models.DateField()
+    ward = models.ForeignKey(
+        Ward,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="Where they were, if in one ward.",
+    )
+    by_ward = models.JSONField(default=dict, help_text="On the day of a move, the hours in each.")
     staying_hours = models.FloatField()
     monitored_hours = models.FloatField()
     gap_hours = models.JSONField(help_text="By cause.")
@@ -25,6 +35,7 @@ class Day(models.Model):
     class Meta:
         ordering = ["date"]
         constraints = [models.UniqueConstraint(fields=["resident", "date"], name="one_row_a_day")]
+        indexes = [models.Index(fields=["ward", "date"])]
 
     def __str__(self) -> str:
         return str(self.date)

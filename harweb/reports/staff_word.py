@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.falls import FALL
-from harweb.alerts.states import Outcome
+from harweb.alerts.states import CONFIRMED, Outcome
 from harweb.reports.layers import Span, flatten
 from pipeline.activities import DOWN
 from pipeline.conditions import Kind
@@ -39,7 +39,7 @@ def times_down(
     resident_ids: Collection[int], start: datetime, end: datetime
 ) -> dict[int, list[Span]]:
     """Return when each was on the floor, which to a sensor looks like being in bed."""
-    acted = Q(drill=True) & ~Q(outcome__in=[Outcome.REAL, Outcome.ASSISTED])
+    acted = Q(drill=True) & ~Q(outcome__in=CONFIRMED)
     denied = Alert.objects.filter(
         acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind=FALL.name
     )

@@ -1,7 +1,7 @@
 """One timeline for each resident: every moment of a stay is an activity, or a gap with a cause."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
@@ -81,7 +81,7 @@ def timelines(
     stays, given = defaultdict(list), defaultdict(list)
     excused, said = defaultdict(list), defaultdict(list)
     for stay in Stay.objects.filter(theirs, lasting):
-        stays[stay.resident_id].append(Span(stay.started_at, stay.ended_at or end, UNKNOWN))
+        stays[stay.resident_id].append(Span(stay.monitored_from, stay.ended_at or end, UNKNOWN))
     for assignment in Assignment.objects.filter(theirs, lasting).select_related("sensor__gateway"):
         given[assignment.resident_id].append(assignment)
     for pause in Pause.objects.filter(theirs, reason=Reason.AWAY, ends_at__gt=start):
@@ -130,6 +130,15 @@ def timelines(
         return [span for span in spans if span.why != NOT_STAYING]
 
     return {resident_id: timeline(resident_id) for resident_id in resident_ids}
+
+
+def within(spans: Sequence[Span], stays: Iterable[Stay]) -> list[Span]:
+    """Return the parts of a timeline that fall in some of the resident's stays."""
+    return [
+        span
+        for stay in (stays if spans else ())
+        for span in flatten([spans], stay.monitored_from, stay.ended_at or spans[-1].end)
+    ]
 
 
 def _outside(stays: list[Span], start: datetime, end: datetime) -> list[Span]:

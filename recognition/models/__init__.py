@@ -6,11 +6,12 @@ from recognition.models.registry import (
     Schedule,
     TrainingRun,
 )
-from recognition.models.residents import Assignment, Resident, Stay
+from recognition.models.residents import Amendment, Assignment, Resident, Stay
 from recognition.models.timeline import Correction, Episode, ShadowEpisode, Track
 
 __all__ = [
     "Agreement",
+    "Amendment",
     "Assignment",
     "Correction",
     "Deployment",

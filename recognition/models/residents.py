@@ -1,3 +1,6 @@
+from datetime import datetime
+
+from django.conf import settings
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower
@@ -46,6 +49,13 @@ class Stay(models.Model):
     room = models.ForeignKey(Room, models.PROTECT, related_name="stays")
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
+    known_since = models.DateTimeField(
+        null=True,
+        help_text="When harweb was told of the admission. No figure reaches further back.",
+    )
+    voided = models.BooleanField(
+        default=False, help_text="The admission was made in error. It ends as it starts."
+    )
 
     objects = WardQuerySet.as_manager()
     ward_path = "resident__ward"
@@ -59,6 +69,27 @@ class Stay(models.Model):
 
     def __str__(self) -> str:
         return f"Stay {self.pk}"
+
+    @property
+    def monitored_from(self) -> datetime:
+        return max(self.started_at, self.known_since or self.started_at)
+
+
+class Amendment(models.Model):
+    """A correction to a stay. Its reason is erased with the resident, unlike the audit log."""
+
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="+")
+    stay = models.ForeignKey(Stay, models.CASCADE, related_name="amendments")
+    change = models.TextField()
+    reason = models.TextField()
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    at = models.DateTimeField()
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Amendment {self.pk}"
 
 
 class Assignment(models.Model):

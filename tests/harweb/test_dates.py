@@ -31,6 +31,7 @@ def test_pages_refuse_an_absurd_year(client, ward):
             ("stay", resident, {"sensor": spare, "at": at}),
             ("missed_fall", resident, {"at": at}),
             ("resident", resident, {"start": at, "end": f"{day}T00:20", "activity": "lying"}),
+            ("amend_stay", ward.ids["stay"], {"started_at": at}),
             ("away", resident, {"until": at}),
             ("agreement", resident, {"review_on": day}),
             ("grant", own, {"username": nurse.username, "expires_at": at}),
@@ -55,6 +56,8 @@ def test_the_api_refuses_an_absurd_year(client, ward):
             (f"{one}/missed-fall/", "at", at),
             (f"{one}/correct/", "start", at),
             (f"{one}/agreement/", "review_on", day),
+            (f"stays/{ward.ids['stay']}/amend/", "ended_at", at),
+            (f"alerts/{ward.ids['alert']}/amend/", "at", at),
             ("staff/", "expires_at", at),
         ]:
             answer = client.post(f"/api/v1/{path}", {field: value}, "application/json")

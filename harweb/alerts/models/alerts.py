@@ -1,3 +1,7 @@
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self
+
 from django.db import models
 from django.db.models import Q
 
@@ -6,8 +10,9 @@ from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.alerts.states import UNRESOLVED, Move, Outcome, State
+from harweb.alerts.states import CONFIRMED, UNRESOLVED, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
 
 
@@ -63,6 +68,32 @@ def rule_choices() -> list[tuple[str, str]]:
     return [(rule.name, rule.title) for rule in RULES.values()]
 
 
+class AlertQuerySet(WardQuerySet["Alert"]):
+    """``in_wards`` gives those that are a ward's to answer, which follow a resident who moves."""
+
+    def happened_in(self, ward: Ward) -> Self:
+        # Naming every ward lets the database use its index by ward and time.
+        anywhere = self.in_wards(list(Ward.objects.values_list("pk", flat=True)))
+        return anywhere.filter(_happened_in([ward]))
+
+    def answered_for_by(self, wards: Iterable[Ward]) -> Self:
+        """Return those that happened in these wards, or were handed to them."""
+        return self.filter(Q(ward__in=wards) | _happened_in(wards))
+
+    def shown_to(self, wards: Iterable[Ward]) -> Self:
+        """Return those that their staff may open: also the earlier ones of their residents."""
+        theirs = Q(resident__in=Resident.objects.in_wards(wards).values("pk"))
+        return self.filter(Q(ward__in=wards) | _happened_in(wards) | theirs)
+
+    def for_reports(self) -> Self:
+        """Leave out what is void, and drills. Someone may really fall during one."""
+        return self.filter(Q(drill=False) | Q(kind=FALL.name, outcome__in=CONFIRMED), voided=False)
+
+
+def _happened_in(wards: Iterable[Ward]) -> Q:
+    return Q(room__in=Room.objects.in_wards(wards).values("pk")) | Q(room=None, ward__in=wards)
+
+
 class Alert(models.Model):
     kind = models.CharField(max_length=30, choices=rule_choices)
     priority = models.CharField(max_length=10, choices=Priority)
@@ -96,6 +127,7 @@ class Alert(models.Model):
     resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     resolved_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    voided = models.BooleanField(default=False, help_text="Entered in error. No figure counts it.")
     note = models.TextField(blank=True)
     escalations = models.PositiveIntegerField(default=0)
     told_after_s = models.IntegerField(
@@ -103,7 +135,7 @@ class Alert(models.Model):
     )
     escalate_at = models.DateTimeField(null=True)
 
-    objects = WardQuerySet.as_manager()
+    objects = AlertQuerySet.as_manager()
 
     class Meta:
         ordering = ["-pk"]
@@ -118,7 +150,23 @@ class Alert(models.Model):
         ]
 
     def __str__(self) -> str:
-        return RULES[self.kind].title + " (drill)" * self.drill
+        is_real = self.kind == FALL.name and self.outcome in CONFIRMED
+        drill = " (during a drill)" if is_real else " (drill)"
+        return RULES[self.kind].title + drill * self.drill
+
+    @property
+    def result(self) -> str:
+        """How it stands, in a word or two."""
+        return "Void" if self.voided else self.get_outcome_display() or self.get_state_display()
+
+    @property
+    def is_closed(self) -> bool:
+        return self.state not in UNRESOLVED
+
+    @cached_property
+    def is_recorded(self) -> bool:
+        """It is a fall that staff recorded, and no sensor raised."""
+        return self.events.filter(move=Move.REPORT).exists()
 
     @property
     def calls_for_someone(self) -> bool:

@@ -22,7 +22,7 @@ ALERTS = Alert.objects.select_related("resident", "room", "claimed_by", "resolve
 @require_GET
 def history(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.VIEW_RESIDENTS)
-    alerts = ALERTS.in_wards([ward]).order_by("-occurred_at", "-pk")
+    alerts = ALERTS.answered_for_by([ward]).order_by("-occurred_at", "-pk")
     page = Paginator(alerts, 50).get_page(request.GET.get("page"))
     return render(request, "alerts/list.html", {"page": page})
 
@@ -43,6 +43,6 @@ def handover(request: Request, ward_id: int) -> HttpResponse:
         "is_latest": end == handovers.shift_before(now)[1],
         "lines": sorted(lines, key=lambda line: words.naturally(line.stay.room.name)),
         "unresolved": of_the_ward.filter(state__in=UNRESOLVED),
-        "unnamed": of_the_ward.filter(resident=None, drill=False, occurred_at__range=(start, end)),
+        "unnamed": of_the_ward.for_reports().filter(resident=None, occurred_at__range=(start, end)),
     }
     return render(request, "wards/handover.html", context)

@@ -4,7 +4,7 @@ from dataclasses import astuple, fields
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -12,15 +12,15 @@ from django.views.decorators.http import require_GET
 
 from devices.clock import as_us
 from devices.models import Ward
-from harweb.access.rights import Right
-from harweb.alerts.models import Alert, CarePlan
+from harweb.access.rights import Right, wards_for
+from harweb.alerts.models import Alert, AlertEvent, CarePlan
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.falls import FALL
-from harweb.alerts.states import Outcome
+from harweb.alerts.states import Move, Outcome
 from harweb.dashboard import charts, report_charts
 from harweb.dashboard.forms import DayField, refusals_on
-from harweb.dashboard.scope import Request, find, find_resident, find_ward
+from harweb.dashboard.scope import Request, find_alert, find_resident, find_ward
 from harweb.records import audit
 from harweb.records.agreements import to_review
 from harweb.reports import figures, sheets
@@ -29,12 +29,13 @@ from harweb.reports.layers import flatten
 from harweb.reports.mistakes import Errors
 from harweb.reports.period import Period
 from harweb.reports.responses import Shift
+from harweb.reports.time_monitored import Monitored
 from recognition.models import Resident
 
 TABLES = {
     "responses": Shift,
     "falls": figures.Falls,
-    "monitored": figures.Monitored,
+    "monitored": Monitored,
     "models": Errors,
 }
 ALERT_COLUMNS = {
@@ -100,6 +101,7 @@ def ward_report(request: Request, ward_id: int) -> HttpResponse:
     context = {
         "form": form,
         "flags": to_review(residents, timezone.localdate()).items(),
+        "still_here": set(residents.values_list("pk", flat=True)),
         "simulated": residents.filter(simulated=True).exists(),
     }
     return render(request, "records/report.html", context | _figures(ward, period))
@@ -114,8 +116,11 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
     now, (start, end) = timezone.now(), period.bounds
     audit.record(audit.Kind.EXPORT, "Opened an inspection pack", resident, by=request.user, now=now)
     alerts, plan = figures.alerts_of(resident, period), CarePlan.of(resident.pk)
-    falls: QuerySet[Alert] = ALERTS.filter(pk__in=alerts.filter(kind=FALL.name))
-    real = falls.exclude(outcome=Outcome.FALSE).prefetch_related("events__by")
+    falls = ALERTS.filter(resident=resident, kind=FALL.name, occurred_at__range=(start, end))
+    # An inspector also sees each fall that was taken off the record afterward.
+    amended = AlertEvent.objects.filter(alert=OuterRef("pk"), move__in=[Move.AMEND, Move.VOID])
+    standing = Q(pk__in=alerts.exclude(outcome=Outcome.FALSE))
+    shown = falls.filter(standing | Exists(amended)).prefetch_related("events__by")
     kinds = alerts.values_list("kind").annotate(
         count=Count("*"), escalated=Count("pk", filter=Q(escalations__gt=0))
     )
@@ -125,13 +130,13 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
         "form": form,
         "now": now,
         "agreements": resident.agreements.select_related("recorded_by"),
-        "stays": resident.stays.select_related("room__ward"),
+        "stays": resident.stays.select_related("room__ward").prefetch_related("amendments__by"),
         "assignments": resident.assignments.select_related("sensor"),
         "plan": plan,
         "rules": [(rule, plan.settings[rule.name]) for rule in PLAN_RULES],
         "kinds": [(RULES[kind].title, *counts) for kind, *counts in kinds.order_by("-count")],
         "incidents": [
-            (a, incident(a, sensed=False, now=now)) for a in real.order_by("occurred_at")
+            (a, incident(a, sensed=False, now=now)) for a in shown.order_by("occurred_at")
         ],
         "away": pauses.filter(reason=Reason.AWAY).select_related("by"),
         "with_them": pauses.filter(reason=Reason.WITH_THEM).count(),
@@ -141,7 +146,9 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
 
 @require_GET
 def alert_detail(request: Request, alert_id: int) -> HttpResponse:
-    alert = find(request, ALERTS.prefetch_related("events__by"), alert_id, Right.VIEW_RESIDENTS)
+    alert = find_alert(
+        request, ALERTS.prefetch_related("events__by"), alert_id, Right.VIEW_RESIDENTS
+    )
     if "csv" in request.GET:
         steps: list[Any] = [(e.at, e, e.by, e.detail) for e in alert.events.all()]
         steps += [(alert.resolved_at, "Note", alert.resolved_by, alert.note)] * bool(alert.note)
@@ -152,6 +159,8 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
     context = {
         "alert": alert,
         "incident": found,
+        # Whom another ward calls is that ward's business.
+        "deliveries": alert.deliveries.in_wards(wards_for(request.user, Right.VIEW_RESIDENTS)),
         "timeline": spans and charts.timeline(spans, [alert], [], start, end),
         "acceleration": len(samples) and charts.acceleration(samples, as_us(found.moment)),
     }

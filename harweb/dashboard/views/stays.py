@@ -1,5 +1,6 @@
 """Admit, move and discharge residents, and hand out sensors."""
 
+from itertools import pairwise
 from typing import Any, cast
 
 from django import forms
@@ -70,7 +71,7 @@ def residents(request: Request, ward_id: int) -> HttpResponse:
         .prefetch_related("stays__room")
         .prefetch_related(Prefetch("assignments", worn))
     )
-    rows = [(resident, list(resident.stays.all())[-1]) for resident in everyone]
+    rows = [(resident, _latest_stay(resident)) for resident in everyone]
     flags = to_review(Resident.objects.in_wards([ward]), timezone.localdate())
     context = {
         "staying": [(*row, flags.get(row[0])) for row in rows if not row[1].ended_at],
@@ -85,6 +86,10 @@ def _ask_to_share(request: Request, room: Room, who: Resident | None) -> HttpRes
     return ask_first(request, f"Share {room}?", loss, "Share the room", back=request.path)
 
 
+def _latest_stay(resident: Resident) -> Stay:
+    return max(resident.stays.all(), key=lambda stay: (not stay.voided, stay.started_at, stay.pk))
+
+
 @require_http_methods(["GET", "POST"])
 def admit(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
@@ -92,10 +97,13 @@ def admit(request: Request, ward_id: int) -> HttpResponse:
     if form.is_valid():
         if question := _ask_to_share(request, form.cleaned_data["room"], None):
             return question
-        resident = admissions.admit(**form.cleaned_data, by=request.user)
+        here_since = form.cleaned_data.pop("at")
+        resident = admissions.admit(
+            **form.cleaned_data, at=timezone.now(), here_since=here_since, by=request.user
+        )
         messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
         return redirect("stay", resident.pk)
-    lead = "They start on the standard care plan."
+    lead = "Monitoring begins now, on the standard care plan."
     if not ward.rooms.exists():
         lead = "This ward has no rooms yet. An administrator adds them under Setup."
     context = {"title": "Admit a resident", "lead": lead, "form": form, "button": "Admit"}
@@ -112,10 +120,13 @@ def stay(request: Request, resident_id: int) -> HttpResponse:
         with refusals_on(form):
             admissions.assign_sensor(resident, **form.cleaned_data, by=request.user)
             return redirect("stay", resident.pk)
+    stays = list(resident.stays.select_related("room__ward").prefetch_related("amendments__by"))
+    moves = [pair for pair in pairwise(stays) if pair[0].ended_at == pair[1].started_at]
     context = {
         "resident": resident,
         "form": form,
-        "stays": resident.stays.select_related("room__ward").reverse(),
+        "stays": reversed(stays),
+        "moves": {stay.pk for pair in moves for stay in pair},
         "assignments": resident.assignments.select_related("sensor").reverse(),
     }
     return render(request, "residents/stay.html", context)

@@ -93,7 +93,7 @@ def data(request: Request, resident_id: int) -> HttpResponse:
 def _figure(
     resident: Resident, spans: list[Span], start: datetime, end: datetime
 ) -> dict[str, Any]:
-    alerts = list(resident.alerts.filter(occurred_at__range=(start, end)))
+    alerts = list(resident.alerts.filter(occurred_at__range=(start, end), voided=False))
     found = resident.corrections.filter(during(start, end)).select_related("by")
     newest_first = [
         [Span(c.started_at, c.ended_at, c.activity, f"{c.get_source_display()} by {c.by}")]

@@ -42,6 +42,7 @@ def furnished(name=NAME):
         "room": room,
         "sensor": resident.sensor,
         "resident": resident,
+        "stay": resident.stay,
         "agreement": resident.agreements.get(),
         "assignment": resident.assignments.get(),
         "episode": resident.episodes.first(),

@@ -204,13 +204,13 @@ def test_a_resident_who_has_moved_is_the_new_wards_alone(client, ward):
     admissions.move(resident, oak.room(), now=timezone.now())
     theirs = (
         "resident",
+        "stay",
         "assignment",
         "episode",
         "day",
         "pause",
         "correction",
         "agreement",
-        "alert",
     )
     routes = [
         address(name, params, ward.ids)
@@ -220,7 +220,7 @@ def test_a_resident_who_has_moved_is_the_new_wards_alone(client, ward):
         or (params and name.startswith(tuple(f"api:{thing}-" for thing in theirs)))
     ]
 
-    assert len(routes) > 40
+    assert len(routes) > 35
     for home, may in ((oak, True), (ward, False)):
         client.force_login(home.staff("manager"))
         for url in routes:

@@ -43,6 +43,8 @@ def bodies(home):
         "add_webhook api:webhook-list heartbeat": in_ward | {"url": "https://a.invalid/"},
         "swap_sensor api:sensor-swap api:gateway-swap": {"serial": spare.serial},
         "api:gateway-maintenance": {"minutes": 30, "note": NOTE},
+        "amend_stay api:stay-amend": {"started_at": earlier["start"], "reason": NOTE},
+        "void_admission api:stay-void": {"reason": NOTE},
         "api:fault-note": {"note": NOTE},
         "api:fault-assign": {"username": None},
         "start_drill api:commissioning-list": {"sensor": ids["sensor"], "room": ids["room"]},

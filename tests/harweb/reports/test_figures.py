@@ -44,7 +44,7 @@ def test_falls_count_against_the_days_spent_in_this_ward(home):
     staying, leaving = home.resident(signal=None), home.resident(signal=None)
     for outcome in ("real", "assisted", "false", ""):
         alert(staying, NIGHT, kind="fall", outcome=outcome)
-    alert(staying, NIGHT, kind="fall", outcome="real", drill=True)
+    alert(staying, NIGHT, kind="fall", outcome="false", drill=True)
     admissions.move(leaving, Home("Oak").room(), now=home.since + timedelta(6))
 
     total = figures.report(home.ward, JANUARY, now=home.since + timedelta(10)).falls[-1]

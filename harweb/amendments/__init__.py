@@ -1,0 +1,1 @@
+"""Put the record right. Each amendment is a new entry that says who, what and why."""
