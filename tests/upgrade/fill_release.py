@@ -26,7 +26,7 @@ from django.test import Client
 
 from harweb.access import stations
 from harweb.alerts import actions
-from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules import Reason
 from harweb.alerts.states import Outcome
 from harweb.faults import actions as upkeep
 from harweb.faults import drills
