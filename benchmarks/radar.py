@@ -14,8 +14,8 @@ from pipeline.activities import is_fall
 from pipeline.evaluation import run, splits
 from pipeline.evaluation.scores import score_trials
 from pipeline.formats import reader_named
-from pipeline.mmwave import front_end
-from pipeline.mmwave.antennas import Antennas
+from pipeline.radar.mmwave import front_end
+from pipeline.radar.mmwave.antennas import Antennas
 from pipeline.recording import FloatArray, Recording, Samples
 from pipeline.simulation.echoes import FmcwRadar
 from pipeline.simulation.radar import pair_clips, uwb_clips
@@ -135,7 +135,7 @@ def simulated(seed: int, methods: Sequence[str]) -> None:
 @click.option("--times", default=1, help="Multiply the paper's rows, and feed them in batches.")
 def scale(times: int) -> None:
     """Time and peak memory of CPE-IPCA on random correlated features."""
-    from pipeline.uwb.reducers import BATCH_ROWS, CpeIpca
+    from pipeline.radar.uwb.reducers import BATCH_ROWS, CpeIpca
 
     mixing = np.random.default_rng(0).standard_normal((30, PAPER_FEATURES), np.float32)
     making_s = 0.0

@@ -12,16 +12,16 @@ from scipy.spatial.transform import Rotation
 
 from pipeline import bundles, streams
 from pipeline.activities import FALL, LYING, SITTING, STANDING, UNKNOWN, WALKING
-from pipeline.evaluation.trials import Trial
 from pipeline.evaluation.windows import window_score
 from pipeline.formats import reader_named
-from pipeline.hmm import gaussian, variational
-from pipeline.hmm.discovery import SdHmm, chains_of, first_guess
-from pipeline.hmm.shares import Scale
 from pipeline.recogniser import Feed, Recogniser, State, quietly
 from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import IMU
+from pipeline.trials import Trial
 from pipeline.wearable.falls import Falls
+from pipeline.wearable.hmm import gaussian, variational
+from pipeline.wearable.hmm.discovery import SdHmm, chains_of, first_guess
+from pipeline.wearable.hmm.shares import Scale
 from pipeline.wearable.imu import Imu
 
 TEST_USERS = {f"user{number:02}" for number in (2, 4, 9, 10, 12, 13, 18, 20, 24)}

@@ -27,7 +27,7 @@ def fill(wards):
 
     from devices.models import Sensor, Ward
     from harweb.accounts.models import User
-    from harweb.monitoring import admissions
+    from harweb.residents import admissions
 
     now = timezone.now()
     manager = User.objects.create_user("manager", role="manager")

@@ -11,9 +11,16 @@ pages = get_asgi_application()
 # These import models, so Django has to be set up first.
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
-from harweb import embedded, push  # noqa: E402
-from harweb.dashboard.sockets import sockets  # noqa: E402
-from harweb.guards import Message, Receive, Send, finish_changes, limit_bodies  # noqa: E402
+from harweb import embedded
+from harweb.board.sockets import sockets  # noqa: E402
+from harweb.core import push  # noqa: E402
+from harweb.core.middleware import (
+    Message,
+    Receive,
+    Send,
+    finish_changes,
+    limit_bodies,
+)
 from harweb.listeners import supervisor  # noqa: E402
 
 

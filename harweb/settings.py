@@ -13,7 +13,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
-from harweb.folders import data_dir, stored_secret_key
+from harweb.core.folders import data_dir, stored_secret_key
 
 # Lets annotations such as ModelAdmin[Ward] run.
 django_stubs_ext.monkeypatch()
@@ -63,7 +63,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "harweb.access.stations.StationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "harweb.guards.PageMiddleware",
+    "harweb.core.middleware.PageMiddleware",
     "harweb.forms.once.OnceMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -243,7 +243,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "harweb.logs.Formatter",
+            "class": "harweb.core.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },

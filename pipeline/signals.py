@@ -43,7 +43,7 @@ class Signal:
     untrained: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The method that fills each slot until a trained model takes its place."""
     checks: tuple[str, ...] = ("frozen", "dropouts")
-    """What `pipeline.vitals` looks for, besides a wrong clock."""
+    """What `pipeline.live.sensor_health` looks for, besides a wrong clock."""
     worn: bool = False
     """It speaks for its wearer. Any other is fixed in a room, and speaks for a sole occupant."""
     has_accelerometer: bool = False

@@ -10,8 +10,8 @@ from django.utils.formats import date_format
 from devices.clock import MICROSECOND
 from devices.models import Room, Sensor
 from pipeline.errors import InputError
-from recognition.dating import lasting_past
 from recognition.models import Agreement, Assignment, Resident, Stay
+from recognition.periods import lasting_past
 
 
 def start_stay(

@@ -10,13 +10,13 @@ from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import Sensor
 from devices.readings import samples_between, usable_batches
 from pipeline.decoding import runs
+from pipeline.live.runner import ACTIVITY
 from pipeline.recogniser import Feed, State
 from pipeline.recording import IntArray, Samples
 from pipeline.sightings import Sighting
-from pipeline.watching import ACTIVITY
+from recognition.active_models import Lineup
+from recognition.attribution import Tenure
 from recognition.episodes import owned_by, splice
-from recognition.lineup import Lineup
-from recognition.tenures import Tenure
 
 # Longer than any model remembers: the rerun starts this much earlier, and ends this much later.
 MARGIN = timedelta(minutes=2)

@@ -11,8 +11,8 @@ from devices.clock import as_datetime
 from devices.models import Sensor
 from pipeline.decoding import Run
 from pipeline.streams import SILENCE
+from recognition.attribution import Tenure
 from recognition.models import Episode, ShadowEpisode
-from recognition.tenures import Tenure
 
 E = TypeVar("E", Episode, ShadowEpisode)
 

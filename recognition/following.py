@@ -11,9 +11,9 @@ from pipeline.conditions import Change
 from pipeline.recogniser import State
 from pipeline.sightings import Sighting
 from pipeline.streams import pack_state, unpack_state
-from recognition.lineup import Lineup, Lineups
+from recognition.active_models import Lineup, Lineups
+from recognition.attribution import Tenure, tenures_since
 from recognition.models import Track
-from recognition.tenures import Tenure, tenures_since
 
 TRACK_FIELDS = [f.name for f in Track._meta.concrete_fields if not f.primary_key]
 

@@ -1,7 +1,7 @@
 from celery import shared_task
 from django.utils import timezone
 
-from recognition import retraining, scheduling
+from recognition.training import retraining, scheduling
 
 
 @shared_task

@@ -9,18 +9,18 @@ from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
 from pipeline.conditions import FELT, Change
 from pipeline.decoding import Run, runs
+from pipeline.live.runner import ACTIVITY, FALLS, SEEN, SHADOW, SLOTS, Watched, watch_each
 from pipeline.recogniser import Feed
 from pipeline.recording import Samples
 from pipeline.streams import pack_state, unpack_state
-from pipeline.watching import ACTIVITY, FALLS, SEEN, SHADOW, SLOTS, Watched, watch_each
 from recognition import backfill, following
+from recognition.active_models import Lineup
+from recognition.attribution import Tenure
 from recognition.episodes import Writer, newest_episode_id, owned_by
+from recognition.fall_search import LOOKOUT, Lookout, search_misdated
 from recognition.following import Follower, Report
-from recognition.lineup import Lineup
-from recognition.lookout import LOOKOUT, Lookout, search_misdated
 from recognition.models import Episode, ShadowEpisode, Track
 from recognition.present import SEEN_AGAIN_AFTER, note_present
-from recognition.tenures import Tenure
 
 WARM_UP = timedelta(minutes=2)
 

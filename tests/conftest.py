@@ -13,7 +13,7 @@ from harweb.bench.processes import Postgres
 from harweb.cli import main
 from pipeline import bundles
 from pipeline.formats import reader_named
-from recognition import lineup
+from recognition import active_models
 from tests import needs
 from tests.home import Home
 
@@ -67,7 +67,7 @@ def django_db_modify_db_settings(postgres):
 
 @pytest.fixture(autouse=True)
 def _fresh_caches():
-    lineup.loaded.cache_clear()
+    active_models.loaded.cache_clear()
     django_cache.clear()
 
 

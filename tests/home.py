@@ -15,22 +15,23 @@ from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.rules.base import Setting
 from harweb.alerts.states import Outcome
-from harweb.dashboard.cards import cards
-from harweb.dashboard.tiles import Roster
+from harweb.board.cards import cards
+from harweb.board.tiles import Roster
 from harweb.gateway.client import batch_of
-from harweb.monitoring import admissions, payloads
+from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.models import Uptime
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
-from harweb.records.agreements import record_agreement
+from harweb.residents import admissions
+from harweb.residents.agreements import record_agreement
 from pipeline import bundles
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
 from pipeline.simulation.actors import record
-from recognition import registry
 from recognition.models import Agreement
+from recognition.training import registry
 
 # 02:00 in the home's zone.
 NIGHT = datetime(2026, 1, 14, 1, tzinfo=UTC)

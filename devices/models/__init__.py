@@ -1,5 +1,5 @@
 from devices.models.batches import ReadingBatch
-from devices.models.care import (
+from devices.models.faults import (
     DEVICE_TYPES,
     Commissioning,
     Device,

@@ -10,8 +10,8 @@ from django.db.models import Q
 
 from devices.clock import as_datetime
 from devices.models.hardware import Sensor
+from pipeline.live.sensor_health import WRONG_CLOCK
 from pipeline.recording import Samples
-from pipeline.vitals import WRONG_CLOCK
 
 
 class ReadingBatch(models.Model):

@@ -17,7 +17,7 @@ from harweb.access.models import ApiToken, Membership
 from harweb.access.rights import RIGHTS, Right, rights_of, wards_for
 from harweb.accounts import links
 from harweb.accounts.models import Role, User
-from harweb.push import refresh_on_commit
+from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from pipeline.errors import InputError
 

@@ -94,5 +94,5 @@ class StationMiddleware:
     def process_view(self, request: Any, view: Any, *arguments: Any) -> HttpResponse | None:
         # A wall display that sat quietly at the login page would look like a quiet ward.
         if request.is_unpaired and getattr(view, "login_required", True):
-            return render(request, "wards/unpaired.html", status=403)
+            return render(request, "board/unpaired.html", status=403)
         return None

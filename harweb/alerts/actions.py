@@ -16,13 +16,13 @@ from harweb.alerts.rules.base import Priority, Reason
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveError, next_state
-from harweb.push import Changed, refresh_on_commit
+from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.conditions import ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
-from recognition import labels
-from recognition.dating import holding_at
 from recognition.models import Resident
+from recognition.periods import holding_at
+from recognition.training import labels
 
 LONGEST_PAUSE = {
     Reason.WITH_THEM: timedelta(hours=2),

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from devices.clock import as_datetime
-from harweb.alerts.life import open_alert
+from harweb.alerts.lifecycle import open_alert
 from harweb.alerts.models import Alert, Pause, Spell
 from harweb.alerts.rules.base import Priority, Reason
 from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import State
-from harweb.push import refresh_on_commit
+from harweb.core.push import refresh_on_commit
 from pipeline.activities import FALL
 from pipeline.sightings import Sighting
 from recognition.following import Report

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from harweb import outbound, outbox
 from harweb.accounts.models import User
 from harweb.alerts import messages, transports
 from harweb.alerts.models import Alert, Contact, Delivery, Screen
@@ -17,6 +16,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message, Outcome
 from harweb.alerts.urgency import EMERGENCIES, most_urgent_first
+from harweb.core import outbound, outbox
 from harweb.records import audit
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
-from harweb.push import Changed, refresh_on_commit
+from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 
 CLAIM_LASTS = timedelta(minutes=10)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
+from harweb.alerts.deduplication import SAME_EVENT
 from harweb.alerts.models import Alert
-from harweb.alerts.repeats import SAME_EVENT
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.exits import SITTING_UP

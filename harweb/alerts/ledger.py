@@ -10,10 +10,10 @@ from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.readings import MAX_AHEAD
 from harweb.alerts.models import Spell
 from pipeline.conditions import LAG_US, Account, Condition, Kind, Witness
-from pipeline.watching import ACTIVITY, FALLS
+from pipeline.live.runner import ACTIVITY, FALLS
+from recognition.active_models import Lineups
+from recognition.attribution import Tenure
 from recognition.following import Report
-from recognition.lineup import Lineups
-from recognition.tenures import Tenure
 
 
 class Whose(NamedTuple):

@@ -8,20 +8,20 @@ from django.db.models import Exists, F, OuterRef, Q
 
 from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import Room
-from harweb.alerts.judging import judge, last_seen_doing
 from harweb.alerts.ledger import Ledger, Whose, ledger_of, open_ledgers
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
-from harweb.push import refresh_on_commit
+from harweb.alerts.timers import judge, last_seen_doing
+from harweb.core.push import refresh_on_commit
 from pipeline.activities import FALL, LYING, ON_FEET, SEATED
 from pipeline.conditions import ENDED_BY, FELT, Condition, Kind, Witness
 from pipeline.sightings import FALL_SETTLES_US, Sighting
 from pipeline.signals import SIGNALS
+from recognition.attribution import Tenure
 from recognition.episodes import LONGEST
 from recognition.following import Report
 from recognition.models import Agreement, Assignment, Episode, Resident, Stay
-from recognition.tenures import Tenure
 
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:

@@ -11,12 +11,12 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import CONFIRMED, Move, Outcome, WrongMoveError
 from harweb.amendments.wording import check_reason, when
-from harweb.push import refresh_on_commit
+from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from harweb.reports import days
 from pipeline.errors import InputError
-from recognition import labels
-from recognition.dating import holding_at
+from recognition.periods import holding_at
+from recognition.training import labels
 
 
 @transaction.atomic

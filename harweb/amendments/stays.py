@@ -7,17 +7,17 @@ from django.db.models import QuerySet
 
 from harweb.access.rights import Right, wards_for
 from harweb.accounts.models import User
-from harweb.alerts import life
+from harweb.alerts import lifecycle
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome, WrongMoveError
 from harweb.amendments.wording import check_reason, when
+from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
-from harweb.monitoring import admissions
-from harweb.push import refresh_on_commit
 from harweb.records import audit
 from harweb.reports import days
+from harweb.residents import admissions
 from pipeline.errors import InputError
 from recognition.actions import lock
 from recognition.models import Stay
@@ -145,7 +145,7 @@ def _void_alerts(alerts: QuerySet[Alert], reason: str, by: User, now: datetime) 
     lock_wards(alerts.values_list("ward", flat=True))
     for alert in alerts.filter(voided=False).select_for_update():
         if not alert.is_closed:
-            life.supersede(alert, now=now)
+            lifecycle.supersede(alert, now=now)
         alert.voided = True
         alert.save(update_fields=["voided"])
         detail = f"With the admission. Why: {reason}"

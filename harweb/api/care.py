@@ -26,8 +26,8 @@ from harweb.api.filters import (
     MomentFilter,
 )
 from harweb.api.paging import RecentFirst
-from harweb.monitoring import admissions
 from harweb.reports.models import Day
+from harweb.residents import admissions
 from pipeline.activities import TEACHABLE
 from pipeline.errors import InputError
 from recognition.models import Agreement, Assignment, Correction, Episode

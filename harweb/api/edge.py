@@ -16,11 +16,11 @@ from devices.clock import as_us
 from devices.models import Gateway, Sensor
 from harweb.alerts.models import Alert
 from harweb.api.authentication import GatewayAuthentication
-from pipeline.watching import SHADOW
-from recognition.lessons import LEAD_IN
-from recognition.lineup import Lineups
+from pipeline.live.runner import SHADOW
+from recognition.active_models import Lineups
+from recognition.attribution import tenures_since
 from recognition.models import Correction, ModelVersion
-from recognition.tenures import tenures_since
+from recognition.training.training_data import LEAD_IN
 
 AROUND_ALERT = timedelta(seconds=15)
 # An edge holds raw samples for less than this.

@@ -15,9 +15,10 @@ from devices.models import DEVICE_TYPES, Commissioning, Fault, LogEntry, Mainten
 from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import FilterSet, IdFilter, InWardFilter
-from harweb.faults import actions, drills, evidence
+from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS
+from harweb.inventory import drills
 from pipeline.errors import InputError
 
 ABOUT = ["id", "ward", *DEVICE_TYPES]

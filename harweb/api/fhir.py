@@ -20,8 +20,8 @@ from devices.clock import MICROSECOND
 from devices.models import Sensor
 from harweb.alerts.models import Alert
 from harweb.api.base import Guarded
+from harweb.core.spans import day_bounds
 from harweb.integrations import fhir
-from harweb.reports.layers import day_bounds
 from pipeline.errors import InputError
 from recognition.models import Assignment, Episode, Resident
 

@@ -9,7 +9,7 @@ from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from harweb.dates import check_year
+from harweb.core.dates import check_year
 
 
 @extend_schema_field(int)

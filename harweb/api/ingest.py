@@ -10,11 +10,11 @@ from rest_framework.views import APIView
 
 from devices.models import Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.guards import DATABASE_DOWN
+from harweb.core.middleware import DATABASE_DOWN
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import BusyError, ingest
+from pipeline.live.sensor_health import SET_ASIDE
 from pipeline.signals import SIGNALS, Column, Signal
-from pipeline.vitals import SET_ASIDE
 
 
 def _column_schema(column: Column) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from harweb.api.base import Guarded, OwnRow
+from harweb.api.escalation import ReachViewSet
 from harweb.api.filters import FilterSet, IdFilter
-from harweb.api.reach import ReachViewSet
 from harweb.integrations import feed, webhooks
 from harweb.integrations.models import EVENT_TYPES, Event, Webhook, WebhookDelivery
 

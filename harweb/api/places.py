@@ -16,8 +16,8 @@ from harweb.access.rights import Right
 from harweb.api import reports
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import InWardFilter, MomentField
-from harweb.dashboard.state import View, live_state
-from harweb.records import importing, lists
+from harweb.board.state import View, live_state
+from harweb.importing import resident_list, spreadsheet
 from harweb.reports import handover
 from harweb.training import actions as training
 from harweb.training import labelling
@@ -208,8 +208,8 @@ class WardsViewSet(WardViewSet):
     def import_list(self, request: Request, pk: str) -> Response:
         """Preview or import a list of residents, rooms and sensors, all or nothing."""
         ward, given = self.get_object(), self.given(ListSerializer)
-        rows, ignored = lists.read(given["file"].read())
-        lines = importing.apply(
+        rows, ignored = spreadsheet.read(given["file"].read())
+        lines = resident_list.apply(
             ward, rows, preview=not given["confirm"], by=self.user, now=timezone.now()
         )
         return Response(ImportedSerializer({"rows": lines, "ignored_columns": ignored}).data)

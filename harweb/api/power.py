@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from devices import metering
 from devices.models import Circuit, Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.faults.review import review
+from harweb.faults.reconcile import review
 from pipeline.errors import InputError
 from pipeline.power.plugs import Reading
 

@@ -12,7 +12,8 @@ from rest_framework.response import Response
 from harweb.access.rights import Right
 from harweb.api.base import Guarded, WardViewSet
 from harweb.api.filters import IdFilter, InWardFilter, MomentFilter
-from harweb.records import audit, retention
+from harweb.privacy import retention
+from harweb.records import audit
 from harweb.records.models import AuditEntry, Retention
 
 

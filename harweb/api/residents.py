@@ -15,21 +15,21 @@ from rest_framework.response import Response
 
 from devices.models import Room, Sensor
 from harweb.access.rights import Right
-from harweb.alerts import actions, cover
+from harweb.alerts import actions, blind_spots
 from harweb.alerts.models import CarePlan
 from harweb.alerts.rules.base import Reason
 from harweb.api import care, reports
 from harweb.api.alerts import AlertSerializer, SpanSerializer
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import DayField, InWardFilter, MomentField
-from harweb.api.registry import RunSerializer
+from harweb.api.model_versions import RunSerializer
 from harweb.api.stays import StaySerializer
-from harweb.monitoring import admissions
-from harweb.records import holdings
-from harweb.records.agreements import record_agreement
-from harweb.reports.layers import day_bounds
-from harweb.reports.sheets import LargeDownload
+from harweb.core.downloads import LargeDownload
+from harweb.core.spans import day_bounds
+from harweb.privacy import held_data
 from harweb.reports.timeline import timelines
+from harweb.residents import admissions
+from harweb.residents.agreements import record_agreement
 from harweb.training import actions as training
 from harweb.training import labelling
 from recognition.models import Agreement, Resident, Stay
@@ -160,7 +160,7 @@ class ResidentViewSet(WardViewSet):
         resident = self.get_object()
         plan = CarePlan.of(resident.pk)
         draft = care.drafted(plan, **self.given(care.PlanSerializer))
-        return Response({"alerts": cover.rehearse(resident, draft, now=timezone.now())})
+        return Response({"alerts": blind_spots.rehearse(resident, draft, now=timezone.now())})
 
     @extend_schema(request=care.PauseSerializer, responses={201: care.PauseSerializer})
     @action(["POST"], detail=True, write_right=CARE)
@@ -230,7 +230,7 @@ class ResidentViewSet(WardViewSet):
     @action(["POST"], detail=True, write_right=RECORDS)
     def export(self, request: Request, pk: str) -> FileResponse:
         """Everything that is held about them."""
-        file = holdings.export(self.get_object(), by=self.user, now=timezone.now())
+        file = held_data.export(self.get_object(), by=self.user, now=timezone.now())
         return LargeDownload(file, as_attachment=True, filename=f"resident-{pk}.zip")
 
     @extend_schema(request=ErasureSerializer, responses={204: None})
@@ -238,5 +238,5 @@ class ResidentViewSet(WardViewSet):
     def erase(self, request: Request, pk: str) -> Response:
         """Erase a discharged resident for good."""
         resident, given = self.get_object(), self.given(ErasureSerializer)
-        holdings.erase(resident, **given, by=self.user, now=timezone.now())
+        held_data.erase(resident, **given, by=self.user, now=timezone.now())
         return Response(status=204)

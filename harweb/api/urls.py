@@ -7,15 +7,15 @@ from harweb.api import (
     care,
     devices,
     edge,
+    escalation,
     faults,
     fhir,
     ingest,
     integrations,
+    model_versions,
     places,
     power,
-    reach,
     records,
-    registry,
     residents,
     schema,
     staff,
@@ -41,14 +41,14 @@ router.register("faults", faults.FaultViewSet)
 router.register("maintenance", faults.MaintenanceViewSet)
 router.register("drills", faults.DrillViewSet)
 router.register("device-log", faults.LogViewSet)
-router.register("models", registry.ModelViewSet)
-router.register("deployments", registry.DeploymentViewSet)
-router.register("training-runs", registry.RunViewSet)
-router.register("recordings", registry.RecordingViewSet, "recording")
+router.register("models", model_versions.ModelViewSet)
+router.register("deployments", model_versions.DeploymentViewSet)
+router.register("training-runs", model_versions.RunViewSet)
+router.register("recordings", model_versions.RecordingViewSet, "recording")
 router.register("alerts", alerts.AlertViewSet)
-router.register("contacts", reach.ContactViewSet)
-router.register("messages", reach.MessageViewSet)
-router.register("stations", reach.StationViewSet)
+router.register("contacts", escalation.ContactViewSet)
+router.register("messages", escalation.MessageViewSet)
+router.register("stations", escalation.StationViewSet)
 router.register("webhooks", integrations.WebhookViewSet)
 router.register("webhook-deliveries", integrations.WebhookDeliveryViewSet)
 router.register("staff", staff.StaffViewSet)

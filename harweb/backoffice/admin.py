@@ -14,7 +14,7 @@ from django.utils import timezone
 from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import Role, User
-from harweb.dates import check_year
+from harweb.core.dates import check_year
 from harweb.faults import actions as upkeep
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing

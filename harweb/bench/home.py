@@ -23,7 +23,6 @@ from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import SIGNALS
 from pipeline.simulation import routines
 from pipeline.simulation.actors import INSTRUMENTS, record
-from recognition import registry
 from recognition.models import (
     Assignment,
     Deployment,
@@ -33,6 +32,7 @@ from recognition.models import (
     Stay,
     TrainingRun,
 )
+from recognition.training import registry
 
 SENSORS_A_GATEWAY = 100
 VIEWERS = 20

@@ -26,10 +26,10 @@ from pipeline.evaluation import run, splits, tables
 from pipeline.evaluation.groups import with_groups
 from pipeline.evaluation.results import Evaluation
 from pipeline.evaluation.scores import score_trials
-from pipeline.evaluation.trials import Trial
 from pipeline.formats import Reader
 from pipeline.methods import method_named
 from pipeline.options import Options
+from pipeline.trials import Trial
 
 SPLITS = {"time": splits.by_time, "shuffled": splits.shuffled}
 

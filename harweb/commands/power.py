@@ -8,8 +8,8 @@ from pipeline.errors import InputError
 from pipeline.formats import Reader
 from pipeline.formats.cells import as_cell
 from pipeline.formats.power.reader import PowerReader
+from pipeline.formats.power.recorded import changes
 from pipeline.power.judge import Limits
-from pipeline.power.recorded import changes
 
 
 def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:

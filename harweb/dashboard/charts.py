@@ -10,10 +10,10 @@ from typing import Any
 from django.utils import timezone
 
 from harweb.alerts.models import Alert
-from harweb.dashboard import words
+from harweb.core import words
+from harweb.core.spans import Span, day_bounds, flatten
 from harweb.dashboard.moments import as_typed
 from harweb.dashboard.time_axis import TimeAxis
-from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import Cause
 from pipeline.activities import (
     LYING,

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from harweb.access.rights import Right, rights_of, wards_for
 from harweb.accounts.models import Role
-from harweb.dashboard.live_pages import EVERY_S
+from harweb.board.live_pages import EVERY_S
 
 LAST_WARD = "ward"
 

@@ -1,16 +1,16 @@
 from django.urls import URLPattern, path
 
 from devices.models import DEVICE_TYPES
-from harweb.dashboard.views import devices, upkeep
+from harweb.dashboard.views import device_admin, devices
 
 
 def _of_each(name: str) -> list[URLPattern]:
     one = f"{name}s/<int:{name}_id>/"
     return [
-        path(f"wards/<int:ward_id>/{name}s/new/", upkeep.add, {"name": name}, f"add_{name}"),
+        path(f"wards/<int:ward_id>/{name}s/new/", device_admin.add, {"name": name}, f"add_{name}"),
         path(one, devices.device_page, name=name),
-        path(f"{one}edit/", upkeep.edit, name=f"edit_{name}"),
-        path(f"{one}maintenance/", upkeep.maintain, name=f"maintain_{name}"),
+        path(f"{one}edit/", device_admin.edit, name=f"edit_{name}"),
+        path(f"{one}maintenance/", device_admin.maintain, name=f"maintain_{name}"),
     ]
 
 
@@ -18,12 +18,16 @@ urlpatterns = [
     path("wards/<int:ward_id>/devices/", devices.page, name="devices"),
     path("faults/<int:fault_id>/", devices.fault_page, name="fault"),
     *(route for name in DEVICE_TYPES for route in _of_each(name)),
-    path("gateways/<int:gateway_id>/key/", upkeep.rotate_key, name="rotate_key"),
-    path("gateways/<int:gateway_id>/swap/", upkeep.swap, name="swap_gateway"),
-    path("sensors/<int:sensor_id>/swap/", upkeep.swap, name="swap_sensor"),
-    path("sensors/<int:sensor_id>/retire/", upkeep.retire, name="retire_sensor"),
-    path("sensors/<int:sensor_id>/restore/", upkeep.restore, name="restore_sensor"),
-    path("maintenance/<int:maintenance_id>/end/", upkeep.end_maintenance, name="end_maintenance"),
-    path("rooms/<int:room_id>/drill/", upkeep.start_drill, name="start_drill"),
-    path("drills/<int:commissioning_id>/", upkeep.drill, name="drill"),
+    path("gateways/<int:gateway_id>/key/", device_admin.rotate_key, name="rotate_key"),
+    path("gateways/<int:gateway_id>/swap/", device_admin.swap, name="swap_gateway"),
+    path("sensors/<int:sensor_id>/swap/", device_admin.swap, name="swap_sensor"),
+    path("sensors/<int:sensor_id>/retire/", device_admin.retire, name="retire_sensor"),
+    path("sensors/<int:sensor_id>/restore/", device_admin.restore, name="restore_sensor"),
+    path(
+        "maintenance/<int:maintenance_id>/end/",
+        device_admin.end_maintenance,
+        name="end_maintenance",
+    ),
+    path("rooms/<int:room_id>/drill/", device_admin.start_drill, name="start_drill"),
+    path("drills/<int:commissioning_id>/", device_admin.drill, name="drill"),
 ]

@@ -12,8 +12,9 @@ from django.http import HttpRequest
 
 from devices.models import Room
 from harweb.alerts.states import WrongMoveError
-from harweb.dashboard import moments, words
-from harweb.dates import check_year
+from harweb.core import words
+from harweb.core.dates import check_year
+from harweb.dashboard import moments
 from harweb.records import audit
 from pipeline.errors import InputError
 

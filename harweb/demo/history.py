@@ -11,22 +11,22 @@ from django.utils import timezone
 from devices.clock import as_datetime, as_us
 from devices.models import Sensor
 from harweb.accounts.models import User
-from harweb.alerts.judging import settings_for
 from harweb.alerts.models import Alert, AlertEvent, CarePlan, Spell
 from harweb.alerts.rules.base import Priority, due_at
 from harweb.alerts.rules.exits import SITTING_UP
 from harweb.alerts.states import Move, Outcome, State
+from harweb.alerts.timers import settings_for
+from harweb.core.spans import day_bounds
 from harweb.demo.director import COLLEAGUE
-from harweb.reports.layers import day_bounds
 from pipeline.activities import UNKNOWN
 from pipeline.conditions import conditions_in
 from pipeline.decoding import decisions_of, runs
+from pipeline.live.runner import ACTIVITY
 from pipeline.recogniser import Decisions
 from pipeline.signals import SIGNALS
 from pipeline.simulation.routines import Habits
-from pipeline.watching import ACTIVITY
+from recognition.active_models import Lineups
 from recognition.episodes import Writer
-from recognition.lineup import Lineups
 from recognition.models import Agreement, Episode, Resident, Stay
 
 # A shorter break is a restart, and stays on the timeline as the gap that it was.

@@ -11,13 +11,13 @@ from devices.clock import as_us
 from devices.models import Gateway, Sensor, Ward
 from harweb.demo import history
 from harweb.gateway.replay import INTERVAL_US, Showing
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from pipeline import bundles
 from pipeline.activities import IN_BED
 from pipeline.errors import InputError
 from pipeline.formats import reader_named
 from pipeline.recording import US_PER_S, Recording, Samples
-from recognition import registry
+from recognition.training import registry
 
 MOST_SHOWN_A_ROOM = 6
 # This much is kept on either side of every change of activity.

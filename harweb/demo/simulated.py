@@ -17,7 +17,7 @@ from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.demo import history
 from harweb.demo.director import COLLEAGUE
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from pipeline import bundles
 from pipeline.activities import FALL, LYING, SITTING_ON_CHAIR, WALKING
 from pipeline.recording import Samples
@@ -26,7 +26,7 @@ from pipeline.simulation import routines
 from pipeline.simulation.actors import Actor, record
 from pipeline.simulation.radar import RadarRoom
 from pipeline.simulation.routines import Habits, Step
-from recognition import labels, registry
+from recognition.training import labels, registry
 
 
 class Part(NamedTuple):

@@ -15,8 +15,8 @@ from django.utils import timezone
 from devices.models import Ward
 from harweb.access.models import ApiToken
 from harweb.accounts.models import Role, User
+from harweb.core.folders import write_private
 from harweb.demo import director, recorded, simulated
-from harweb.folders import write_private
 from pipeline.errors import InputError
 
 ROLES = [role for role in Role if role != Role.STATION]

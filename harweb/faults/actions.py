@@ -22,9 +22,9 @@ from harweb.access.rights import Right, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.states import WrongMoveError
-from harweb.monitoring import admissions
-from harweb.push import refresh_on_commit
+from harweb.core.push import refresh_on_commit
 from harweb.records import audit
+from harweb.residents import admissions
 from pipeline.errors import InputError
 from recognition.models import Assignment, Stay
 

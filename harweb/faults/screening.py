@@ -11,10 +11,10 @@ from devices.models import FaultKind, ReadingBatch, Sensor, SensorNotice, Sensor
 from devices.readings import MAX_BATCH_SPAN
 from harweb.alerts.models import Spell
 from pipeline.activities import NO_ACTIVITY
-from pipeline.clashes import clashes
 from pipeline.conditions import Kind
+from pipeline.live.clashes import clashes
+from pipeline.live.sensor_health import FLAPPING, WRONG_CLOCK, Vitals
 from pipeline.signals import SIGNALS
-from pipeline.vitals import FLAPPING, WRONG_CLOCK, Vitals
 from recognition.following import Report
 
 SET_BACK = "Its clock has gone back, so that new readings are dated like old ones"

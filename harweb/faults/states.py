@@ -15,7 +15,7 @@ from devices.models import (
     key_of,
 )
 from devices.models.supply import DeviceState
-from harweb.faults.findings import LISTENER_DOWN_AFTER, OFFLINE_AFTER
+from harweb.faults.detection import LISTENER_DOWN_AFTER, OFFLINE_AFTER
 from harweb.faults.outages import COVERS_FOR, Outages, upstream
 from pipeline.power.judge import RANK, State
 

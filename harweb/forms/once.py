@@ -18,9 +18,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from harweb.core.middleware import DATABASE_DOWN, is_for_a_page
 from harweb.forms.models import Submission
 from harweb.forms.problems import problem
-from harweb.guards import DATABASE_DOWN, is_for_a_page
 
 # An answer may show a key, which whoever next uses that browser must not get by reloading.
 ANSWER_LASTS = timedelta(minutes=10)

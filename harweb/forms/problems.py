@@ -7,8 +7,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from harweb.core.middleware import is_for_a_page
 from harweb.forms.asking import send_again
-from harweb.guards import is_for_a_page
 
 STALE = "This page was out of date"
 

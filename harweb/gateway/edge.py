@@ -15,13 +15,13 @@ from harweb.gateway.sources import SET_BACK_US, now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
+from pipeline.live.runner import ACTIVITY, Watcher
+from pipeline.live.sensor_health import Vitals
 from pipeline.methods import method_named
 from pipeline.recogniser import Decisions, Feed, Recogniser
 from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
 from pipeline.signals import Signal
 from pipeline.streams import pack_state, unpack_state
-from pipeline.vitals import Vitals
-from pipeline.watching import ACTIVITY, Watcher
 
 logger = logging.getLogger(__name__)
 

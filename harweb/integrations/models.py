@@ -13,8 +13,8 @@ from devices.models import Ward
 from devices.scoping import WardQuerySet
 from harweb.alerts import urgency
 from harweb.alerts.states import Move
-from harweb.outbound import HOST_NAME
-from harweb.outbox import Destination
+from harweb.core.outbound import HOST_NAME
+from harweb.core.outbox import Destination
 from recognition.models import Resident
 
 EVENT_TYPES = [

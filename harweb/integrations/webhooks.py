@@ -9,8 +9,8 @@ import standardwebhooks
 from django.db import transaction
 from django.utils import timezone
 
-from harweb import outbound, outbox
 from harweb.accounts.models import User
+from harweb.core import outbound, outbox
 from harweb.integrations.models import Webhook, WebhookDelivery
 from harweb.records import audit
 

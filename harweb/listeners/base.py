@@ -9,7 +9,7 @@ from channels.db import database_sync_to_async
 
 from devices.metering import Meter
 from devices.models import Listener
-from harweb import outbound
+from harweb.core import outbound
 from pipeline.errors import InputError
 
 logger = logging.getLogger(__name__)

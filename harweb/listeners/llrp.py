@@ -13,8 +13,8 @@ import numpy as np
 from django.utils import timezone
 
 from devices.models import Gateway, Listener
+from harweb.core.middleware import DATABASE_DOWN
 from harweb.gateway.client import batch_of
-from harweb.guards import DATABASE_DOWN
 from harweb.listeners.base import MOST_OFFERS, Runner, in_thread
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import ingest

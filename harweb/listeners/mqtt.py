@@ -14,8 +14,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from devices import metering
 from devices.models import Circuit, Gateway, Listener
-from harweb.faults.review import review
-from harweb.guards import DATABASE_DOWN
+from harweb.core.middleware import DATABASE_DOWN
+from harweb.faults.reconcile import review
 from harweb.listeners.base import Runner
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import ingest

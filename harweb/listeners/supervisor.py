@@ -20,7 +20,7 @@ from django.utils import timezone
 from devices.metering import STATUS
 from devices.models import Circuit, Listener, PowerDetail, PowerSummary, key_of
 from harweb.faults.actions import SETTINGS
-from harweb.faults.review import review
+from harweb.faults.reconcile import review
 from harweb.listeners.base import Runner, in_thread
 from harweb.listeners.llrp import LlrpRunner
 from harweb.listeners.mqtt import MqttRunner

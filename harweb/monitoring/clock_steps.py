@@ -20,10 +20,10 @@ from devices.models import (
 from devices.readings import MAX_AHEAD
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Delivery, Pause, Screen, Spell
+from harweb.core.push import refresh_on_commit
 from harweb.integrations.models import WebhookDelivery
 from harweb.monitoring.health import STALE_AFTER
 from harweb.monitoring.models import Uptime
-from harweb.push import refresh_on_commit
 from recognition.models import Agreement, Assignment, Deployment, Stay, Track
 
 # A clock that goes back further, such as to 1970 before it is set, must not change any record.

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Min
 
 from devices.models import FaultKind, SensorNotice, Ward
-from harweb.monitoring import rounds
+from harweb.monitoring import backlog
 from harweb.monitoring.models import Uptime
 
 STALE_AFTER = timedelta(seconds=15)
@@ -61,6 +61,6 @@ def _running(now: datetime) -> Uptime | None:
 
 def delay(wards: Iterable[Ward | int], *, now: datetime) -> timedelta:
     """Return how long the present has waited to be recognised. Late batches don't hold it up."""
-    waiting = rounds.new().filter(sensor__gateway__ward__in=wards)
+    waiting = backlog.new().filter(sensor__gateway__ward__in=wards)
     oldest: datetime | None = waiting.aggregate(oldest=Min("received_at"))["oldest"]
     return now - oldest if oldest else timedelta(0)

@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from devices.models import Ward
-from harweb import outbound, outbox
 from harweb.accounts.models import User
+from harweb.core import outbound, outbox
 from harweb.integrations.models import Heartbeat
 from harweb.monitoring import health
 from harweb.records import audit

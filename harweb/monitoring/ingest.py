@@ -13,16 +13,16 @@ from django.db.models import Count
 from devices.bulk import upsert
 from devices.models import FaultKind, Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
-from harweb.monitoring import payloads, rounds
+from harweb.monitoring import backlog, payloads
 from harweb.monitoring.wakeup import wake_recogniser
-from harweb.records.agreements import permitted
+from harweb.residents.agreements import permitted
 from pipeline.errors import InputError
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS, Signal
 
 # Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
 MOST_WAITING, MOST_WAITING_EACH = 300, 30
-PRESENT_S = rounds.PRESENT.total_seconds()
+PRESENT_S = backlog.PRESENT.total_seconds()
 
 
 class BusyError(Exception):
@@ -123,7 +123,7 @@ def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:
 def _rows(
     sensor_id: int, samples: Samples, batch: payloads.Batch, *, misdated: bool, now: datetime
 ) -> Iterator[ReadingBatch]:
-    most = rounds.most_samples(batch.kind, frames=batch.frames is not None)
+    most = backlog.most_samples(batch.kind, frames=batch.frames is not None)
     for start in range(0, len(samples), most):
         part = samples[start : start + most] if len(samples) > most else samples
         yield ReadingBatch.of(sensor_id, part, kind=batch.kind, misdated=misdated, now=now)

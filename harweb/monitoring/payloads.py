@@ -15,8 +15,8 @@ from devices.models import FaultKind, ReadingBatch
 from devices.readings import MAX_AHEAD, MAX_BATCH_SPAN
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
+from pipeline.live.device_decisions import as_samples
 from pipeline.radar.frames import check_frames
-from pipeline.ready_made import as_samples
 from pipeline.recogniser import Decisions
 from pipeline.recording import IntArray, Samples, to_us
 from pipeline.signals import Column, Signal

@@ -9,13 +9,13 @@ from time import monotonic, sleep
 from django.db import connection, transaction
 
 from devices.models import ReadingBatch, Sensor
-from harweb.alerts import away, judging, spells
+from harweb.alerts import away, spells, timers
 from harweb.alerts.ledger import Ledger
+from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.push import Changed, refresh_on_commit
 from harweb.faults.screening import Screening
-from harweb.guards import DATABASE_DOWN
-from harweb.monitoring import rounds
-from harweb.push import Changed, refresh_on_commit
-from recognition import lookout, tracking
+from harweb.monitoring import backlog
+from recognition import fall_search, tracking
 from recognition.following import Report
 
 logger = logging.getLogger(__name__)
@@ -30,15 +30,15 @@ Choice = Callable[[list[int]], Iterable[ReadingBatch]]
 
 def recognise_pending(*, now: datetime) -> int:
     """Recognise one round of the present and a little backlog. Return how many sensors it took."""
-    waiting, covered = rounds.waiting(), 0
+    waiting, covered = backlog.waiting(), 0
     # Other workers may hold all of the first sensors.
-    for sensor_ids in rounds.in_rounds(waiting):
-        if covered := _recognise_or_halve(sensor_ids, rounds.new_batches, now):
+    for sensor_ids in backlog.in_rounds(waiting):
+        if covered := _recognise_or_halve(sensor_ids, backlog.new_batches, now):
             break
-    if hidden := rounds.with_news(waiting, now=now):
+    if hidden := backlog.with_news(waiting, now=now):
         _look_ahead(hidden, now)
     stop = monotonic() + BACKLOG_TIME_S
-    for row in rounds.behind(waiting):
+    for row in backlog.behind(waiting):
         covered += _recognise_or_halve([row.sensor_id], partial(_one_turn, late=row.late), now)
         if monotonic() > stop:
             if connection.vendor == "sqlite":
@@ -48,7 +48,7 @@ def recognise_pending(*, now: datetime) -> int:
 
 
 def _one_turn(sensor_ids: list[int], *, late: bool) -> list[ReadingBatch]:
-    return [batch for pk in sensor_ids for batch in rounds.one_turn(pk, late=late)]
+    return [batch for pk in sensor_ids for batch in backlog.one_turn(pk, late=late)]
 
 
 def _recognise_or_halve(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
@@ -65,7 +65,7 @@ def _recognise_or_halve(sensor_ids: list[int], choose: Choice, now: datetime) ->
 
 
 @transaction.atomic
-@rounds.scanning_by_index()
+@backlog.scanning_by_index()
 def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     sensors = _claim(sensor_ids)
     if not (batches := _of_one_kind(choose([sensor.pk for sensor in sensors]))):
@@ -82,11 +82,11 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
 
 def _look_ahead(sensor_ids: list[int], now: datetime) -> None:
     try:
-        with transaction.atomic(), rounds.scanning_by_index():
+        with transaction.atomic(), backlog.scanning_by_index():
             sensors = _claim(sensor_ids)
-            newest = rounds.newest_batches([sensor.pk for sensor in sensors], now=now)
+            newest = backlog.newest_batches([sensor.pk for sensor in sensors], now=now)
             if batches := _of_one_kind(newest):
-                _judge(_record(lookout.look_ahead(sensors, batches), now), now)
+                _judge(_record(fall_search.look_ahead(sensors, batches), now), now)
     except DATABASE_DOWN:
         raise
     except Exception:
@@ -112,7 +112,7 @@ def _record(reports: Sequence[Report], now: datetime) -> list[Ledger]:
 def _judge(ledgers: list[Ledger], now: datetime) -> None:
     for ledger in ledgers:
         # Timers run by the samples' clock here: more may be waiting. The sweep does the rest.
-        judging.judge(
+        timers.judge(
             ledger.changed.values(), until=ledger.until or now, now=now, more_may_come=True
         )
 
@@ -134,7 +134,7 @@ def _recognise_oldest(sensor_id: int, choose: Choice, now: datetime) -> int:
         logger.exception("A batch of sensor %s cannot be recognised", sensor_id)
         with transaction.atomic():
             if oldest and _claim([sensor_id]):
-                failed = rounds.pending().filter(pk=oldest[0].pk)
+                failed = backlog.pending().filter(pk=oldest[0].pk)
                 failed.update(pending=False, error=repr(error)[:200])
                 tracking.reset_models(sensor_id)
         return 1

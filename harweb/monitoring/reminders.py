@@ -8,7 +8,7 @@ from django.db.models import Max, Q, QuerySet
 from msgspec.structs import replace
 
 from devices.models import Fault, Maintenance
-from harweb.alerts.life import open_alert
+from harweb.alerts.lifecycle import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.rules import PLAN_RULES, RULES

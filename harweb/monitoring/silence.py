@@ -6,11 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, F, Max, OuterRef
 
 from harweb.alerts import spells
-from harweb.alerts.judging import judge
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.push import Changed, refresh_on_commit
+from harweb.alerts.timers import judge
+from harweb.core.push import Changed, refresh_on_commit
 from recognition.models import Agreement, Resident, Stay, Track
 
 QUIET_AFTER = timedelta(seconds=30)

@@ -7,12 +7,12 @@ from functools import partial
 
 from django.db.models import Q
 
-from harweb.alerts import delivery, escalation, judging
+from harweb.alerts import delivery, escalation, timers
 from harweb.alerts.models import Screen
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.faults import review
-from harweb.faults.findings import OFFLINE_AFTER
-from harweb.guards import DATABASE_DOWN
+from harweb.core.middleware import DATABASE_DOWN
+from harweb.faults import reconcile
+from harweb.faults.detection import OFFLINE_AFTER
 from harweb.integrations import feed, webhooks
 from harweb.monitoring import clock_steps, health, heartbeat, reminders, silence
 
@@ -25,7 +25,7 @@ def sweep_deadlines(*, now: datetime) -> None:
     settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
     steps: list[Callable[..., object]] = [
         silence.check_residents,
-        partial(review.review, settled=settled),
+        partial(reconcile.review, settled=settled),
         partial(_fire_timers, settled=settled),
         escalation.escalate_due,
         delivery.send_due,
@@ -52,8 +52,8 @@ def sweep_deadlines(*, now: datetime) -> None:
 def _fire_timers(*, settled: bool, now: datetime) -> None:
     hold = Q(kind=UNMONITORED)
     if settled:
-        hold &= Q(resident__in=review.reported(now=now))
-    judging.judge_due(now=now, hold=hold)
+        hold &= Q(resident__in=reconcile.reported(now=now))
+    timers.judge_due(now=now, hold=hold)
     if settled:
         reminders.remind_due(now=now, hold=hold)
 

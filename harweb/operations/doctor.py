@@ -16,11 +16,11 @@ from django.utils import timezone
 from devices.models import Fault, FaultKind, Ward
 from harweb.accounts.models import Role, User
 from harweb.alerts.models import Contact
-from harweb.guards import DATABASE_DOWN
+from harweb.core.middleware import DATABASE_DOWN
 from harweb.integrations.models import Webhook
 from harweb.monitoring import health, heartbeat
 from pipeline.errors import InputError
-from recognition import lineup
+from recognition import active_models
 from recognition.models import Deployment, Schedule, TrainingRun
 
 MOST_SKEW_S = 2
@@ -115,7 +115,7 @@ def _models() -> Iterator[Finding]:
     versions, problems = sorted(set(running)), []
     for version in versions:
         try:
-            lineup.loaded.__wrapped__(version)
+            active_models.loaded.__wrapped__(version)
         except InputError as error:
             problems.append(failed(f"Version {version} cannot run; roll it back. {error}"))
     yield from problems or [ok(f"All {len(versions)} in use load and run.")]

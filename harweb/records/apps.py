@@ -7,11 +7,11 @@ class RecordsConfig(AppConfig):
     name = "harweb.records"
 
     def ready(self) -> None:
-        from harweb.records import audit, sealing, sequences
+        from harweb.records import audit, audit_triggers, sequences
 
         # Django signs people in by several doors, and these are the one hook that all pass.
         user_logged_in.connect(audit.signed_in)
         user_logged_out.connect(audit.signed_out)
-        post_migrate.connect(sealing.seal, self)
+        post_migrate.connect(audit_triggers.seal, self)
         pre_migrate.connect(sequences.note, self)
         post_migrate.connect(sequences.keep, self)

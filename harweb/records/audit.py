@@ -11,8 +11,8 @@ from django.utils import timezone
 from harweb.access.models import Membership
 from harweb.access.rights import Right, rights_of, wards_for
 from harweb.accounts.models import User
+from harweb.core.spans import local_moment
 from harweb.records.models import AuditEntry
-from harweb.reports.layers import local_moment
 from recognition.models import Resident
 
 Kind = AuditEntry.Kind

@@ -4,7 +4,8 @@ from django.utils import timezone
 
 from harweb.celery import app
 from harweb.forms import once
-from harweb.records import audit, retention
+from harweb.privacy import retention
+from harweb.records import audit
 from harweb.records.models import AuditEntry
 from recognition.models import Deployment
 

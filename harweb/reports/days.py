@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
-from harweb.alerts.life import open_alert
+from harweb.alerts.lifecycle import open_alert
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import State
-from harweb.reports.layers import Span, day_bounds, local_moment
+from harweb.core.spans import Span, day_bounds, local_moment
 from harweb.reports.models import Day
 from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines, within
 from pipeline import routine
 from pipeline.activities import IN_BED, ON_FEET, UNKNOWN
-from recognition.dating import during
 from recognition.models import Resident
+from recognition.periods import during
 
 NIGHT = (time(22), time(6))
 LOOK_BACK_DAYS = 45

@@ -10,7 +10,7 @@ from devices.models import Ward
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome
-from harweb.reports.mistakes import Errors, by_model
+from harweb.reports.alert_accuracy import Errors, by_model
 from harweb.reports.period import Period
 from harweb.reports.responses import Shift, by_shift
 from harweb.reports.time_monitored import Monitored, by_resident

@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from devices.models import Ward
 from harweb.alerts.models import Alert, Pause
+from harweb.core.spans import local_moment
 from harweb.reports.days import seconds_in
-from harweb.reports.layers import local_moment
 from harweb.reports.risings import risings
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines, within
 from pipeline.activities import IN_BED, ON_FEET
-from recognition.dating import during
 from recognition.models import Stay
+from recognition.periods import during
 
 
 @dataclass

@@ -12,17 +12,17 @@ from devices.models import Fault, Sensor, key_of
 from devices.readings import samples_between, usable_batches
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Setting
+from harweb.core.spans import Span
 from harweb.faults.outages import upstream
 from harweb.faults.states import FAULTS
-from harweb.reports.layers import Span
 from harweb.reports.timeline import Cause, timelines, trust
 from pipeline.activities import UNKNOWN
 from pipeline.recording import NO_SAMPLES, Samples
 from pipeline.signals import SIGNALS
-from recognition.dating import holding_at
+from recognition.attribution import tenures_since
 from recognition.episodes import overlapping
 from recognition.models import Assignment, Episode, ModelVersion
-from recognition.tenures import tenures_since
+from recognition.periods import holding_at
 
 TIMELINE_AROUND = timedelta(minutes=5)
 SAMPLES_AROUND = timedelta(seconds=20)

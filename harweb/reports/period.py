@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from harweb.reports.layers import local_moment
+from harweb.core.spans import local_moment
 from pipeline.errors import InputError
 
 LONGEST_DAYS = 731

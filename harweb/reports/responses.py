@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.states import State
-from harweb.reports.layers import local_moment
+from harweb.core.spans import local_moment
 from harweb.reports.period import Period
 
 CALLING = [rule.name for rule in PLAN_RULES]

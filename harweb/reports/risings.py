@@ -7,15 +7,15 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef
 
 from devices.models import Commissioning
+from harweb.alerts.deduplication import SAME_EVENT
 from harweb.alerts.models import Alert, Spell
-from harweb.alerts.repeats import SAME_EVENT
 from harweb.alerts.rules.exits import BED_EXIT
 from harweb.alerts.states import Outcome
-from harweb.reports.layers import Span, flatten
+from harweb.core.spans import Span, flatten
 from harweb.reports.staff_word import corrections, times_down
 from pipeline.activities import IN_BED
 from pipeline.conditions import Kind
-from recognition.dating import during
+from recognition.periods import during
 
 IN, OUT = Kind.IN_BED.value, Kind.OUT_OF_BED.value
 

@@ -9,11 +9,11 @@ from django.db.models import Exists, OuterRef, Q
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import CONFIRMED, Outcome
-from harweb.reports.layers import Span, flatten
+from harweb.core.spans import Span, flatten
 from pipeline.activities import DOWN
 from pipeline.conditions import Kind
-from recognition.dating import during
 from recognition.models import Correction
+from recognition.periods import during
 
 CORRECTED, AFTER_FALL = "Corrected by staff", "From the fall until they were up"
 # A correction is given to the second, and includes its last one.

@@ -6,8 +6,8 @@ from harweb.celery import app
 from harweb.reports import days
 from harweb.reports.models import MonitoredShare
 from harweb.reports.timeline import monitored_share, timelines
-from recognition.dating import lasting_past
 from recognition.models import Resident, Stay
+from recognition.periods import lasting_past
 
 
 @app.task

@@ -13,17 +13,17 @@ from devices.clock import MICROSECOND
 from devices.models import Commissioning, Fault, FaultKind, Sensor, key_of
 from harweb.alerts.models import Pause
 from harweb.alerts.rules.base import Reason
+from harweb.core.spans import Span, flatten
 from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
-from harweb.reports.layers import Span, flatten
 from harweb.reports.staff_word import corrections, times_down
 from pipeline.activities import NOBODY, NOT_WORN, UNKNOWN, shows_someone
+from pipeline.live.wear import NOT_WORN_AFTER_US
 from pipeline.signals import SIGNALS
 from pipeline.streams import SILENCE
-from pipeline.wear import NOT_WORN_AFTER_US
-from recognition.dating import during
 from recognition.episodes import overlapping
 from recognition.models import Agreement, Assignment, Episode, Stay
+from recognition.periods import during
 
 NOT_STAYING = "not_staying"
 # By the time that a sensor is known not to be worn, it has lain still for this long.

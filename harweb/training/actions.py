@@ -8,12 +8,11 @@ from django.db import transaction
 
 from devices.models import Room, Ward
 from harweb.accounts.models import User
-from harweb.push import refresh_on_commit
+from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from harweb.records.audit import Kind
-from harweb.training import cover
+from harweb.training import lost_alerts
 from pipeline.errors import InputError
-from recognition import discovery, registry, scheduling, uploads
 from recognition.models import (
     Deployment,
     ImportedRecording,
@@ -22,6 +21,7 @@ from recognition.models import (
     Schedule,
     TrainingRun,
 )
+from recognition.training import discovery, registry, scheduling, uploads
 
 
 @transaction.atomic
@@ -33,7 +33,7 @@ def promote(
     by: User,
     now: datetime,
 ) -> None:
-    lost = "; ".join(cover.lost_by_promoting(version, rooms))
+    lost = "; ".join(lost_alerts.lost_by_promoting(version, rooms))
     # First, because what cannot be promoted at all should say so.
     registry.promote(version, rooms, by=by, now=now)
     if lost and not accept_lost_cover:

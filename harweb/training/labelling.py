@@ -11,8 +11,8 @@ from harweb.alerts.actions import correct_timeline
 from harweb.records import audit
 from pipeline.activities import in_words
 from pipeline.errors import InputError
-from recognition import labels, scheduling
 from recognition.models import Resident
+from recognition.training import labels, scheduling
 
 
 @transaction.atomic

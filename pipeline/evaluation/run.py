@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pipeline.bundles import check_reads
 from pipeline.errors import TooFewLabels
 from pipeline.evaluation.splits import Split
-from pipeline.evaluation.trials import Trial
 from pipeline.methods import method_named
 from pipeline.options import Options
 from pipeline.recogniser import Progress, Recogniser, quietly
 from pipeline.recording import Recording
+from pipeline.trials import Trial
 
 EVERYWHERE = "all"
 

@@ -5,9 +5,9 @@ from statistics import median
 
 import numpy as np
 
+from pipeline import alarm_matching
 from pipeline.activities import UNKNOWN, fallen
 from pipeline.errors import TooFewLabels
-from pipeline.evaluation import events
 from pipeline.evaluation.results import (
     ActivityScore,
     ClipScore,
@@ -18,10 +18,10 @@ from pipeline.evaluation.results import (
     Scores,
     Timeline,
 )
-from pipeline.evaluation.trials import Trial
 from pipeline.evaluation.windows import window_score
 from pipeline.recording import BoolArray, FloatArray, StrArray
 from pipeline.signals import IMU
+from pipeline.trials import Trial
 
 RESAMPLES = 1000
 CURVE_CONFIDENCES = (0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -53,7 +53,7 @@ def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
     hours = sum(trial.labelled_s() for trial in trials) / 3600
     can_say = {name for trial in trials for name in trial.can_say}
     kinds = _kinds(true, can_say) if alarms else []
-    matches = {kind: [events.match(trial, kind) for trial in trials] for kind in kinds}
+    matches = {kind: [alarm_matching.match(trial, kind) for trial in trials] for kind in kinds}
     wearable = trials[0].recording.signal == IMU
     return Scores(
         recordings=len(trials),
@@ -81,11 +81,11 @@ def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
 
 def _kinds(true: set[str], can_say: set[str]) -> list[str]:
     """Return the events that the labels can show or, for a fall, that may be called falsely."""
-    kinds = events.kinds_for(true)
-    if "fall" not in kinds and "fall" in events.kinds_for(can_say):
+    kinds = alarm_matching.kinds_for(true)
+    if "fall" not in kinds and "fall" in alarm_matching.kinds_for(can_say):
         kinds.append("fall")
     # A model that only calls falls is not judged on exits.
-    return ["fall"] if events.kinds_for(can_say) == ["fall"] else kinds
+    return ["fall"] if alarm_matching.kinds_for(can_say) == ["fall"] else kinds
 
 
 def _confusion(truth: StrArray, guess: StrArray, labels: list[str]) -> np.ndarray:
@@ -126,19 +126,19 @@ def _intervals(counts: FloatArray, figures: Callable[[FloatArray], Figures]) -> 
     }
 
 
-def _tally(matches: Sequence[events.Matches]) -> np.ndarray:
+def _tally(matches: Sequence[alarm_matching.Matches]) -> np.ndarray:
     return np.array([list(map(len, match)) for match in matches])
 
 
 def _event_score(
-    trials: Sequence[Trial], kind: str, matches: list[events.Matches], hours: float
+    trials: Sequence[Trial], kind: str, matches: list[alarm_matching.Matches], hours: float
 ) -> EventScore:
     def per_hour(count: int) -> float:
         return count / hours if hours else 0.0
 
     curve = []
     for least in CURVE_CONFIDENCES:
-        left = _tally([events.match(trial, kind, least) for trial in trials]).sum(axis=0)
+        left = _tally([alarm_matching.match(trial, kind, least) for trial in trials]).sum(axis=0)
         recall = float(_event_figures(left)["recall"])
         curve.append(CurvePoint(float(least), recall, per_hour(int(left[2]))))
     counts = _tally(matches)
@@ -174,7 +174,9 @@ def _fall_score(trials: Sequence[Trial]) -> FallScore:
     )
 
 
-def _timelines(trials: Sequence[Trial], matches: list[list[events.Matches]]) -> list[Timeline]:
+def _timelines(
+    trials: Sequence[Trial], matches: list[list[alarm_matching.Matches]]
+) -> list[Timeline]:
     timelines = []
     for index, trial in enumerate(trials):
         time_s = trial.recording.time_s

@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline.activities import TRANSITIONS, UNKNOWN
 from pipeline.evaluation.results import WindowScore
-from pipeline.evaluation.trials import Trial
 from pipeline.recording import US_PER_S, BoolArray
+from pipeline.trials import Trial
 
 WINDOW_US = 2_560_000
 SETTLED_US = 3 * US_PER_S

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.mmwave.front_end import power, product
 from pipeline.radar.frames import Frames
+from pipeline.radar.mmwave.front_end import power, product
 from pipeline.radar.windows import level, spread, stretches
 from pipeline.recogniser import State
 from pipeline.recording import FloatArray

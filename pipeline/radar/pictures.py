@@ -6,12 +6,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from pipeline import charts
-from pipeline.mmwave.front_end import doppler, power, range_profiles
-from pipeline.mmwave.time_frequency import stft
 from pipeline.radar.frames import SPEED, Frames
+from pipeline.radar.mmwave.front_end import doppler, power, range_profiles
+from pipeline.radar.mmwave.time_frequency import stft
+from pipeline.radar.uwb.alignment import align, needs_alignment
 from pipeline.recording import US_PER_S, FloatArray, Samples
 from pipeline.signals import FMCW, POINTS, Signal
-from pipeline.uwb.alignment import align, needs_alignment
 
 MOST_CELLS = (240, 128)
 """Longer clips and profiles are pooled to this many columns and rows."""

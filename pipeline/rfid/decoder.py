@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.activities import IN_BED, IN_CHAIR, LYING, SITTING_ON_BED
 from pipeline.recording import BoolArray, FloatArray, IntArray
-from pipeline.rfid.lockstep import Lockstep
+from pipeline.rfid.batched_scan import Lockstep
 
 QUICK_S, SLOW_S = 0.5, 3
 # The bed's latch is set when belief is this far above the threshold that releases it.

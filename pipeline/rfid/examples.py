@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from pipeline.activities import IN_BED, LYING
 from pipeline.recording import BoolArray, FloatArray, IntArray, Recording, Samples, StrArray
+from pipeline.rfid.batched_scan import Lockstep
 from pipeline.rfid.features import Described, describe
-from pipeline.rfid.lockstep import Lockstep
 
 COPIES = 6
 FEWEST_STARTS = 5

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.recording import US_PER_S, FloatArray, Samples
-from pipeline.rfid.lockstep import Lockstep
+from pipeline.rfid.batched_scan import Lockstep
 
 FADES_S = (0.7, 3, 10, 40)
 LONGEST_AGE_S = 60

@@ -12,17 +12,17 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
-from pipeline.evaluation import events
-from pipeline.evaluation.trials import Trial
+from pipeline import alarm_matching
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import FloatArray, IntArray, Recording
+from pipeline.rfid.batched_scan import Lockstep
 from pipeline.rfid.boosted import LEAVES
 from pipeline.rfid.calibration import calibrate, uncalibrated
 from pipeline.rfid.decoder import Beliefs, Thresholds, believe, decode
 from pipeline.rfid.examples import Examples, describe_all, examples_from
 from pipeline.rfid.forest import MAX_DEPTH
-from pipeline.rfid.lockstep import Lockstep
 from pipeline.rfid.vote import SHARES, Vote
+from pipeline.trials import Trial
 
 INNER_FOLDS = 3
 MOST_INNER_EXAMPLES = 9000
@@ -113,7 +113,7 @@ class Rehearsal(NamedTuple):
         for stretch, rows in zip(self.stretches, self.lockstep.slices(), strict=True):
             decisions = Decisions.of(stretch.samples.time_us, said[rows], belief[rows])
             trial = Trial(stretch, decisions, stretch.given_labels, self.activities)
-            matches = events.match(trial, kind)
+            matches = alarm_matching.match(trial, kind)
             cost += MISS_COST * len(matches.missed_s) + len(matches.false_s)
         return cost
 
@@ -151,4 +151,4 @@ def _folds(stretches: Sequence[Recording]) -> IntArray:
 
 
 def _exits(stretches: Sequence[Recording], kind: str) -> int:
-    return sum(len(events.find(s.given_labels, s, kind)) for s in stretches)
+    return sum(len(alarm_matching.find(s.given_labels, s, kind)) for s in stretches)

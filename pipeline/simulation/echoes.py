@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.mmwave.antennas import Antennas
-from pipeline.mmwave.front_end import Scales
 from pipeline.radar.frames import Frames
+from pipeline.radar.mmwave.antennas import Antennas
+from pipeline.radar.mmwave.front_end import Scales
 from pipeline.recording import FloatArray
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from pipeline import activities as names
 from pipeline.activities import LYING, ON_FEET, TRANSITIONS, UNKNOWN, UPRIGHT, WALKING
-from pipeline.hmm.chains import follow
 from pipeline.recogniser import Feed, Recogniser, Result
 from pipeline.recording import BoolArray, FloatArray, StrArray
 from pipeline.signals import IMU
 from pipeline.wearable.geometry import angle_deg
+from pipeline.wearable.hmm.chains import follow
 from pipeline.wearable.posture import RECENT, WINDOWS, Postures, postures
 from pipeline.wearable.windows import Windows
 

@@ -11,9 +11,9 @@ from django.db.models import Q
 
 from devices.models import Room, Ward, signal_choices
 from devices.scoping import WardQuerySet
+from pipeline.live.runner import SLOTS
 from pipeline.recording import Recording, Samples
 from pipeline.signals import SIGNALS
-from pipeline.watching import SLOTS
 from recognition.models.residents import Resident
 
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from devices.models import ReadingBatch
-from harweb.alerts.judging import open_alert
 from harweb.alerts.models import Alert
+from harweb.alerts.timers import open_alert
 from harweb.gateway.client import Uplink, batch_of
 from pipeline.signals import SIGNALS
 from tests.home import acted

@@ -4,7 +4,7 @@ import json
 
 from django.utils import timezone
 
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 
 
 class Pushes:

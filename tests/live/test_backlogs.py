@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from devices.models import ReadingBatch
 from harweb.gateway.client import batch_of
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from pipeline.signals import IMU
 from tests.home import FALLS, Home, acted, cut, decided
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 from devices.models import ReadingBatch
 from harweb.bench import processes
-from recognition import registry, uploads
 from recognition.models import Schedule, TrainingRun
+from recognition.training import registry, uploads
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import GETS_UP
 from tests.live.acting import all_recognised, has_just, until

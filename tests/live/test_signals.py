@@ -15,13 +15,13 @@ from harweb.bench import processes
 from harweb.gateway.client import Uplink
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from pipeline import bundles, streams
 from pipeline.formats import reader_named
 from pipeline.methods import method_named
 from pipeline.signals import UWB
-from recognition import labels, registry, scheduling
 from recognition.models import TrainingRun
+from recognition.training import labels, registry, scheduling
 from tests.home import acted, cut
 from tests.live.acting import all_recognised, until
 

@@ -13,7 +13,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome
 from harweb.reports import days
-from recognition import labels
+from recognition.training import labels
 from tests.home import FALLS, GETS_UP, IN_BED
 from tests.live.acting import has_just, raise_alert, until
 from tests.live.conftest import PHONE

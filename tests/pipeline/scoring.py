@@ -1,5 +1,5 @@
 from pipeline.evaluation.scores import score_trials
-from pipeline.evaluation.trials import Trial
+from pipeline.trials import Trial
 
 
 def score(model, recordings):

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from django.urls import reverse
 
-from recognition import labels
 from recognition.models import TrainingRun
 from recognition.tasks import retrain
+from recognition.training import labels
 from tests.home import NIGHT, acted
 
 ROUND = [

@@ -8,8 +8,8 @@ from harweb.records.models import AuditEntry
 from pipeline import bundles
 from pipeline.signals import RFID
 from pipeline.simulation.actors import record
-from recognition import registry
 from recognition.models import ModelVersion, Schedule
+from recognition.training import registry
 from tests.home import NIGHT, later, simulated_rfid_bundle
 from tests.recognition.teaching import ROUND, running, teach, train_now
 from tests.wearing import DAY, worn

@@ -11,8 +11,8 @@ from django.urls import reverse
 from pipeline import bundles
 from pipeline.evaluation.results import Scores
 from pipeline.rfid.default import Rfid
-from recognition import comparing, lessons, registry, retraining, scheduling
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
+from recognition.training import comparing, registry, retraining, scheduling, training_data
 from tests.home import GETS_UP, NIGHT, later, simulated_rfid_bundle
 from tests.recognition.teaching import running, teach, train_now
 
@@ -38,12 +38,12 @@ def test_only_what_people_labelled_is_learnt_and_a_lesson_never_changes_sides(ho
     resident = home.resident()
     room = resident.stay.room
     home.act(resident, GETS_UP, later(hours=-1))
-    assert lessons.gather(home.ward, room, "rfid", "rfid", now=NIGHT)[:2] == ([], [])
+    assert training_data.gather(home.ward, room, "rfid", "rfid", now=NIGHT)[:2] == ([], [])
 
     teach(home, resident, rounds=3)
-    before = lessons.gather(home.ward, room, "rfid", "rfid", now=later(hours=1))
+    before = training_data.gather(home.ward, room, "rfid", "rfid", now=later(hours=1))
     teach(home, resident, rounds=4, start=later(hours=2))
-    after = lessons.gather(home.ward, room, "rfid", "rfid", now=later(hours=3))
+    after = training_data.gather(home.ward, room, "rfid", "rfid", now=later(hours=3))
 
     names = lambda recordings: {recording.name for recording in recordings}  # noqa: E731
     assert (len(before.learn), len(before.held_out)) == (2, 1)

@@ -4,8 +4,8 @@ import pytest
 import time_machine
 from django.urls import reverse
 
-from recognition import labels, lessons
 from recognition.models import TrainingRun
+from recognition.training import labels, training_data
 from tests.home import NIGHT, later
 from tests.recognition.teaching import ROUND, teach
 
@@ -109,7 +109,7 @@ def test_whichever_tap_comes_first_no_exit_is_cut_in_two(home, resident, first):
     script = ROUND[first:] + ROUND[:first]
     teach(home, resident, rounds=3, script=script)
 
-    found = lessons.gather(home.ward, resident.stay.room, "rfid", "rfid", now=later(hours=1))
+    found = training_data.gather(home.ward, resident.stay.room, "rfid", "rfid", now=later(hours=1))
 
     def exits(names):
         steps = list(pairwise(names))

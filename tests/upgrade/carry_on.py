@@ -27,10 +27,10 @@ from harweb.api.urls import router
 from harweb.gateway.client import Uplink
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
-from harweb.monitoring import admissions
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.operations.backup import restore
+from harweb.residents import admissions
 from pipeline.recording import Samples
 from pipeline.signals import IMU
 

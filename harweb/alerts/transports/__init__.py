@@ -2,10 +2,10 @@
 
 from django.core.exceptions import ValidationError
 
-from harweb import outbound
 from harweb.alerts.transports.apprise_url import AppriseUrl
 from harweb.alerts.transports.base import Message, Outcome, Transport
 from harweb.alerts.transports.mail import Mail
+from harweb.core import outbound
 from pipeline.errors import InputError
 
 __all__ = ["Message", "Outcome", "check_address", "send", "transport_for"]

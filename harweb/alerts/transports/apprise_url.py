@@ -13,9 +13,9 @@ from threading import get_ident
 from typing import Any
 from urllib.parse import unquote, urlencode
 
-from harweb import outbound
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports.base import Message, Outcome
+from harweb.core import outbound
 from pipeline.errors import InputError
 
 # A service's parameter, with its value for a high, a medium and a low alert. The others go by the

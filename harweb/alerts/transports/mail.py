@@ -6,9 +6,9 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
 from django.core.validators import validate_email
 
-from harweb import outbound
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports.base import Message, Outcome
+from harweb.core import outbound
 from pipeline.errors import InputError
 
 URGENT = {"Importance": "high", "X-Priority": "1"}

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString
 
-from harweb.dashboard import words
+from harweb.core import words
 from pipeline.activities import colour_of, in_words
 
 register = template.Library()

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_GET
 from harweb.access.rights import Right
 from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED
-from harweb.dashboard import words
-from harweb.dashboard.cards import FAULTY
+from harweb.board.cards import FAULTY
+from harweb.core import words
 from harweb.dashboard.scope import Request, find_ward
 from harweb.reports import handover as handovers
 
@@ -45,4 +45,4 @@ def handover(request: Request, ward_id: int) -> HttpResponse:
         "unresolved": of_the_ward.filter(state__in=UNRESOLVED),
         "unnamed": of_the_ward.for_reports().filter(resident=None, occurred_at__range=(start, end)),
     }
-    return render(request, "wards/handover.html", context)
+    return render(request, "reports/handover.html", context)

@@ -11,11 +11,11 @@ from django.views.decorators.http import require_GET
 from devices.models import Ward
 from harweb.access.rights import Right, rights_of
 from harweb.accounts.models import User
+from harweb.core import downloads
 from harweb.dashboard.forms import DayField
 from harweb.dashboard.scope import Request
 from harweb.records import audit
 from harweb.records.models import AuditEntry
-from harweb.reports import sheets
 
 PAGE = 100
 HEAD = ["at", "who", "kind", "what", "resident", "ward", "subject", "address"]
@@ -40,7 +40,7 @@ def page(request: Request) -> HttpResponse:
         before = form.cleaned_data.pop("before")
         found = audit.search(request.user, **form.cleaned_data).select_related("by")
         if "csv" in request.GET:
-            return sheets.download("audit-log", HEAD, _rows(found.iterator(), request.user))
+            return downloads.download("audit-log", HEAD, _rows(found.iterator(), request.user))
         found = found.filter(pk__lt=before) if before else found
     entries = list(found[:PAGE])
     older = entries[-1].pk if len(entries) == PAGE else None

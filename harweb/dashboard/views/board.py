@@ -6,9 +6,9 @@ from django.views.decorators.http import require_GET, require_POST
 
 from harweb.access import stations
 from harweb.access.rights import Right
+from harweb.board.state import View, alerting_wards, live_state
 from harweb.dashboard.context import frame
 from harweb.dashboard.scope import Request, find_ward
-from harweb.dashboard.state import View, alerting_wards, live_state
 
 
 @require_GET
@@ -23,7 +23,7 @@ def home(request: Request) -> HttpResponse:
 def board(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.VIEW_BOARD)
     state = live_state(View(alerting_wards(request.user, ward.pk), ward.pk), now=timezone.now())
-    return render(request, "wards/board.html", {"state": state})
+    return render(request, "board/board.html", {"state": state})
 
 
 @login_not_required

@@ -12,16 +12,16 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.models import Sensor
 from harweb.access.rights import Right
-from harweb.alerts import actions, cover
+from harweb.alerts import actions, blind_spots
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Priority, Reason, Rule, Setting
-from harweb.dashboard import words
+from harweb.core import words
 from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.stale import editing, replacing
-from recognition.lineup import Lineups
+from recognition.active_models import Lineups
 from recognition.models import Resident
 
 WITH_THEM = timedelta(minutes=15)
@@ -115,14 +115,14 @@ def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, A
     now, blind = timezone.now(), []
     if stay := resident.stay:
         sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
-        blind = cover.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
-    would = cover.rehearse(resident, draft, now=now)
+        blind = blind_spots.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
+    would = blind_spots.rehearse(resident, draft, now=now)
     return {
         "blind": blind,
-        "blind_and_on": cover.enabled(blind, draft),
+        "blind_and_on": blind_spots.enabled(blind, draft),
         "would": [(RULES[name].title, count) for name, count in would.most_common()],
         "would_total": would.total(),
-        "saved_total": cover.rehearse(resident, saved, now=now).total(),
+        "saved_total": blind_spots.rehearse(resident, saved, now=now).total(),
     }
 
 

@@ -6,10 +6,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from harweb.access.rights import Right
+from harweb.core.spans import local_moment
 from harweb.dashboard import charts
 from harweb.dashboard.scope import Request, find_resident
 from harweb.reports import days
-from harweb.reports.layers import local_moment
 from harweb.reports.timeline import Cause, timelines
 from pipeline import routine
 

@@ -30,7 +30,8 @@ from devices.models import (
 from harweb.access.rights import Right
 from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
-from harweb.dashboard import device_charts, words
+from harweb.core import words
+from harweb.dashboard import device_charts
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered

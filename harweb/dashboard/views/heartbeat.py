@@ -43,4 +43,4 @@ def page(request: Request) -> HttpResponse:
             messages.success(request, "Saved. Check that the other service hears it.")
             return redirect("heartbeat")
     context = {"form": form, "heartbeat": current}
-    return render(request, "records/heartbeat.html", context)
+    return render(request, "integrations/heartbeat.html", context)

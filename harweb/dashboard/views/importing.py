@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods
 from harweb.access.rights import Right
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_ward
-from harweb.records import importing, lists
+from harweb.importing import resident_list, spreadsheet
 from pipeline.errors import InputError
 
 PREVIEW_LASTS_S = 3600
@@ -30,15 +30,15 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     if "rows" in request.POST:
         with refusals_as_messages(request):
             rows = _previewed(request.POST["rows"], salt)
-            importing.apply(ward, rows, preview=False, by=request.user, now=now)
+            resident_list.apply(ward, rows, preview=False, by=request.user, now=now)
             messages.success(request, "The list is imported.")
             return redirect("residents", ward.pk)
         return redirect("import_list", ward.pk)
     form = ListForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with refusals_on(form):
-            rows, ignored = lists.read(form.cleaned_data["file"].read())
-            lines = importing.apply(ward, rows, preview=True, by=request.user, now=now)
+            rows, ignored = spreadsheet.read(form.cleaned_data["file"].read())
+            lines = resident_list.apply(ward, rows, preview=True, by=request.user, now=now)
             context = {
                 "lines": sorted(
                     lines, key=lambda line: (not line.problem, not line.warnings, not line.changes)
@@ -49,14 +49,14 @@ def page(request: Request, ward_id: int) -> HttpResponse:
                 "ignored": ignored,
                 "rows": signing.dumps(msgspec.to_builtins(rows), salt=salt, compress=True),
             }
-            return render(request, "records/preview.html", context)
-    return render(request, "records/import.html", {"form": form})
+            return render(request, "importing/preview.html", context)
+    return render(request, "importing/import.html", {"form": form})
 
 
-def _previewed(signed: str, salt: str) -> list[lists.Row]:
+def _previewed(signed: str, salt: str) -> list[spreadsheet.Row]:
     try:
         return msgspec.convert(
-            signing.loads(signed, salt=salt, max_age=PREVIEW_LASTS_S), list[lists.Row]
+            signing.loads(signed, salt=salt, max_age=PREVIEW_LASTS_S), list[spreadsheet.Row]
         )
     except signing.BadSignature:
         raise InputError("That preview is too old. Choose the file again.") from None

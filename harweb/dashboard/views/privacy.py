@@ -11,14 +11,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
 from harweb.access.rights import Right, rights_of
+from harweb.core.downloads import LargeDownload
 from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing, replacing
-from harweb.monitoring import admissions
-from harweb.records import holdings, retention
-from harweb.records.agreements import record_agreement
-from harweb.reports.sheets import LargeDownload
+from harweb.privacy import held_data, retention
+from harweb.residents import admissions
+from harweb.residents.agreements import record_agreement
 from recognition.models import Agreement
 
 REVIEW_AFTER = timedelta(days=182)
@@ -99,7 +99,7 @@ def rename(request: Request, resident_id: int) -> HttpResponse:
 @require_POST
 def export(request: Request, resident_id: int) -> FileResponse:
     resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
-    file = holdings.export(resident, by=request.user, now=timezone.now())
+    file = held_data.export(resident, by=request.user, now=timezone.now())
     return LargeDownload(file, as_attachment=True, filename=f"resident-{resident.pk}.zip")
 
 
@@ -109,7 +109,7 @@ def erase(request: Request, resident_id: int) -> HttpResponse:
     form = EraseForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            holdings.erase(resident, **form.cleaned_data, by=request.user, now=timezone.now())
+            held_data.erase(resident, **form.cleaned_data, by=request.user, now=timezone.now())
             messages.success(request, "The resident is erased.")
             return redirect("residents", request.ward.pk)
     lead = (
@@ -153,4 +153,4 @@ def retention_page(request: Request) -> HttpResponse:
             retention.set_periods(form.cleaned_data, by=request.user, now=timezone.now())
             messages.success(request, "Retention is saved.")
             return redirect("retention")
-    return render(request, "records/retention.html", {"form": form})
+    return render(request, "privacy/retention.html", {"form": form})

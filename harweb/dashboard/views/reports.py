@@ -18,18 +18,19 @@ from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome
+from harweb.core import downloads
+from harweb.core.spans import flatten
 from harweb.dashboard import charts, report_charts
 from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_alert, find_resident, find_ward
 from harweb.records import audit
-from harweb.records.agreements import to_review
-from harweb.reports import figures, sheets
+from harweb.reports import figures
+from harweb.reports.alert_accuracy import Errors
 from harweb.reports.incident import TIMELINE_AROUND, incident
-from harweb.reports.layers import flatten
-from harweb.reports.mistakes import Errors
 from harweb.reports.period import Period
 from harweb.reports.responses import Shift
 from harweb.reports.time_monitored import Monitored
+from harweb.residents.agreements import to_review
 from recognition.models import Resident
 
 TABLES = {
@@ -72,10 +73,10 @@ def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
     if table in TABLES:
         rows = getattr(figures.report(whose, period, now=timezone.now()), table)
         head = [field.name for field in fields(TABLES[table])]
-        return sheets.download(f"{table}-{name}", head, map(astuple, rows))
+        return downloads.download(f"{table}-{name}", head, map(astuple, rows))
     alerts = figures.alerts_of(whose, period).order_by("occurred_at")
     rows = alerts.values_list(*ALERT_COLUMNS.values()).iterator()
-    return sheets.download(f"alerts-{name}", list(ALERT_COLUMNS), rows)
+    return downloads.download(f"alerts-{name}", list(ALERT_COLUMNS), rows)
 
 
 def _figures(whose: Ward | Resident, period: Period) -> dict[str, Any]:
@@ -104,7 +105,7 @@ def ward_report(request: Request, ward_id: int) -> HttpResponse:
         "still_here": set(residents.values_list("pk", flat=True)),
         "simulated": residents.filter(simulated=True).exists(),
     }
-    return render(request, "records/report.html", context | _figures(ward, period))
+    return render(request, "reports/report.html", context | _figures(ward, period))
 
 
 @require_GET
@@ -141,7 +142,7 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
         "away": pauses.filter(reason=Reason.AWAY).select_related("by"),
         "with_them": pauses.filter(reason=Reason.WITH_THEM).count(),
     }
-    return render(request, "records/pack.html", context | _figures(resident, period))
+    return render(request, "reports/pack.html", context | _figures(resident, period))
 
 
 @require_GET
@@ -152,7 +153,7 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
     if "csv" in request.GET:
         steps: list[Any] = [(e.at, e, e.by, e.detail) for e in alert.events.all()]
         steps += [(alert.resolved_at, "Note", alert.resolved_by, alert.note)] * bool(alert.note)
-        return sheets.download(f"alert-{alert.pk}", ["at", "step", "by", "detail"], steps)
+        return downloads.download(f"alert-{alert.pk}", ["at", "step", "by", "detail"], steps)
     found = incident(alert, now=timezone.now())
     start, end = found.moment - TIMELINE_AROUND, found.moment + TIMELINE_AROUND
     spans, samples = flatten([found.spans], start, end), found.samples

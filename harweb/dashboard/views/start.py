@@ -17,10 +17,10 @@ from devices.models import Room, Sensor, Ward
 from harweb.access import wards
 from harweb.access.rights import Right, rights_of
 from harweb.accounts.models import User
-from harweb.dashboard import words
+from harweb.core import words
 from harweb.dashboard.scope import Request, find_ward
 from harweb.monitoring import heartbeat
-from pipeline.watching import ACTIVITY
+from pipeline.live.runner import ACTIVITY
 from recognition.models import Assignment, Correction, Deployment, ModelVersion, Stay, Track
 
 MOST_ROOMS = 500

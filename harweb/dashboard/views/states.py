@@ -17,8 +17,8 @@ from harweb.dashboard import charts
 from harweb.dashboard.scope import Request, find, find_resident
 from harweb.training import actions
 from pipeline.activities import in_words
-from recognition import discovery
 from recognition.models import ModelVersion
+from recognition.training import discovery
 
 NAMES = [("", "Choose"), *((a, in_words(a)) for a in discovery.NAMES)]
 SHOWN = timedelta(seconds=8)
@@ -44,7 +44,7 @@ def name(request: Request, version_id: int) -> HttpResponse:
         messages.success(request, "The states are named. Promote this version to run it.")
         return redirect("model", named.pk)
     states = [(form[state], [_example(*row) for row in examples[state]]) for state in form.fields]
-    return render(request, "models/states.html", {"model": version, "states": states})
+    return render(request, "training/states.html", {"model": version, "states": states})
 
 
 def _example(sensor_id: int, start_us: int, end_us: int) -> dict[str, Any]:

@@ -17,8 +17,8 @@ from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import replacing
-from harweb.monitoring import admissions, sharing
-from harweb.records.agreements import to_review
+from harweb.residents import admissions, shared_rooms
+from harweb.residents.agreements import to_review
 from recognition.models import Assignment, Resident, Stay
 
 
@@ -81,7 +81,7 @@ def residents(request: Request, ward_id: int) -> HttpResponse:
 
 
 def _ask_to_share(request: Request, room: Room, who: Resident | None) -> HttpResponse | None:
-    if not (loss := sharing.warning(room, who)):
+    if not (loss := shared_rooms.warning(room, who)):
         return None
     return ask_first(request, f"Share {room}?", loss, "Share the room", back=request.path)
 

@@ -12,12 +12,12 @@ from django.views.decorators.http import require_GET, require_http_methods
 from devices.models import Room, Sensor
 from devices.readings import samples_between, usable_batches
 from harweb.access.rights import Right
-from harweb.dashboard import words
+from harweb.core import words
 from harweb.dashboard.forms import refusals_as_messages
 from harweb.dashboard.scope import Request, find
 from harweb.training import labelling
-from recognition import labels
 from recognition.models import Agreement, Correction
+from recognition.training import labels
 
 ROUNDS_WANTED = 4
 
@@ -28,7 +28,7 @@ def choose(request: Request, room_id: int) -> HttpResponse:
     sensors = list(labels.lesson_sensors(room))
     if len(sensors) == 1:
         return redirect("teach", room.pk, sensors[0].pk)
-    return render(request, "models/teach_choose.html", {"room": room, "sensors": sensors})
+    return render(request, "training/teach_choose.html", {"room": room, "sensors": sensors})
 
 
 @require_http_methods(["GET", "POST"])
@@ -39,7 +39,7 @@ def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
     if request.method == "GET":
         undo = labels.last_tap(sensor, room, by=request.user, now=now)
         context = _lesson(room, sensor, activities, now) | {"undo": undo}
-        return render(request, "models/teach.html", context)
+        return render(request, "training/teach.html", context)
     if (activity := request.POST.get("activity")) not in (None, *activities):
         raise Http404
     with refusals_as_messages(request):

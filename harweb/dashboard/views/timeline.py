@@ -14,15 +14,15 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from harweb.access.rights import Right
 from harweb.alerts import actions
+from harweb.core.spans import Span, day_bounds, flatten
 from harweb.dashboard import charts
 from harweb.dashboard.forms import MomentField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
-from harweb.reports.layers import Span, day_bounds, flatten
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from harweb.training import labelling
 from pipeline.activities import TEACHABLE, in_words
-from recognition.dating import during
 from recognition.models import Resident
+from recognition.periods import during
 
 RECENT = timedelta(minutes=10)
 

@@ -20,8 +20,8 @@ from harweb.forms.stale import editing
 from harweb.training import actions
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
-from recognition import uploads
 from recognition.models import ImportedRecording, Schedule
+from recognition.training import uploads
 
 
 class OptionsField(forms.CharField):
@@ -180,7 +180,7 @@ def recordings(request: Request, ward_id: int) -> HttpResponse:
             )
             return redirect("recordings", ward.pk)
     imported = ImportedRecording.objects.in_wards([ward]).select_related("room").defer("arrays")
-    return render(request, "models/recordings.html", {"form": form, "imported": imported})
+    return render(request, "training/recordings.html", {"form": form, "imported": imported})
 
 
 @require_POST

@@ -37,7 +37,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
         "webhooks": ward.webhooks.all(),
         "page": Paginator(log, 30).get_page(request.GET.get("page")),
     }
-    return render(request, "records/webhooks.html", context)
+    return render(request, "integrations/webhooks.html", context)
 
 
 @require_http_methods(["GET", "POST"])

@@ -13,10 +13,10 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate
 from pipeline.formats.radar.ti_config import TiConfig, config_for
-from pipeline.mmwave.antennas import Antennas
-from pipeline.mmwave.front_end import Scales, point_cloud
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import Frames, check_shape, point_frame
+from pipeline.radar.mmwave.antennas import Antennas
+from pipeline.radar.mmwave.front_end import Scales, point_cloud
 from pipeline.recording import FloatArray, Samples, to_us
 from pipeline.signals import FMCW, POINTS
 

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.recogniser import Progress
 from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.wearable.examples import Examples, Seed
-from pipeline.wearable.wgf_ln import cleaning, eagles, scattering
+from pipeline.wearable.wgf_ln import bd_geo, cleaning, scattering
 
 COPIES = 4
 WITHOUT_GYROSCOPE = 0.25
@@ -65,8 +65,8 @@ class Stages:
 
         chosen = np.arange(features.shape[1])
         if settings.selection != "all" and settings.scattering:
-            cost = eagles.held_out_cost(_halves(features), classes, np.tile(taught.people, COPIES))
-            mask = eagles.search(
+            cost = bd_geo.held_out_cost(_halves(features), classes, np.tile(taught.people, COPIES))
+            mask = bd_geo.search(
                 cost, len(chosen), rng, lambda stage, done: progress(stage, 0.3 + 0.7 * done)
             )
             chosen = np.flatnonzero(

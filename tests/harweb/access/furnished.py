@@ -11,8 +11,8 @@ from harweb.integrations import feed, webhooks
 from harweb.records.models import AuditEntry
 from harweb.reports import days
 from pipeline.simulation.actors import record
-from recognition import labels, scheduling
 from recognition.models import ImportedRecording
+from recognition.training import labels, scheduling
 from tests.harweb.faults.wiring import one_of_each_device
 from tests.home import GETS_UP, Home
 

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from harweb.accounts.models import Role
 from harweb.demo import director
-from harweb.monitoring import admissions
 from harweb.records.models import AuditEntry
+from harweb.residents import admissions
 from tests.harweb.access.furnished import NAME, WARD, furnished
 from tests.harweb.access.routes import LETTERS, PUBLIC, ROUTES
 from tests.home import Home

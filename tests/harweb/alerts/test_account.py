@@ -9,10 +9,10 @@ from django.utils import timezone
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Reason
-from harweb.faults import drills
-from harweb.monitoring import admissions
+from harweb.inventory import drills
 from harweb.reports import days, handover
 from harweb.reports.timeline import gaps_by_cause, timelines
+from harweb.residents import admissions
 from pipeline.conditions import Kind, conditions_in
 from pipeline.recogniser import Decisions
 from pipeline.signals import IMU

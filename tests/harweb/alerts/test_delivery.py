@@ -17,7 +17,7 @@ from harweb.alerts.models import Alert, Contact, Delivery
 from harweb.alerts.states import Outcome
 from harweb.alerts.transports import apprise_url
 from harweb.bench.processes import free_port
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 from harweb.integrations.models import AllowedNetwork
 from tests.harweb.alerts.raising import open_alerts
 from tests.home import GETS_UP, Home, later

@@ -3,12 +3,12 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 import pytest
 
-from harweb.alerts import actions, cover
+from harweb.alerts import actions, blind_spots
 from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason, Setting, due_at
 from harweb.alerts.rules.watching import NO_MOVEMENT
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from pipeline.recording import Samples
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, Home, acted, cut, later
 
@@ -251,7 +251,7 @@ def test_trying_a_plan_on_the_past_counts_what_it_would_really_have_raised(home)
         now = home.act(resident, script)
     home.sweep(now)
 
-    would = cover.rehearse(tried, CarePlan.objects.get(resident=lived).settings, now=now)
+    would = blind_spots.rehearse(tried, CarePlan.objects.get(resident=lived).settings, now=now)
 
     assert would == {"bed_exit": lived.alerts.count()} == {"bed_exit": 2}
 

@@ -4,8 +4,8 @@ import pytest
 
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
-from harweb.dashboard.state import View, live_state
-from harweb.monitoring import admissions
+from harweb.board.state import View, live_state
+from harweb.residents import admissions
 from tests.home import FALLS, GETS_UP, IN_BED, NIGHT, acted, later
 
 

@@ -8,10 +8,10 @@ from harweb.alerts.states import Outcome
 from harweb.amendments import alerts
 from harweb.integrations import feed
 from harweb.integrations.models import Event
-from harweb.monitoring import admissions
 from harweb.records.models import AuditEntry
 from harweb.reports import days, figures
 from harweb.reports.period import Period
+from harweb.residents import admissions
 from pipeline.errors import InputError
 from tests.harweb.forms.browsing import browser, form_at
 from tests.home import FALLS, GETS_UP, Home, later

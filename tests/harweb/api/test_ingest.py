@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from devices.models import Gateway, ReadingBatch
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 from harweb.monitoring import health
 from harweb.monitoring.recognise import recognise_pending
 from tests.home import GETS_UP, Home, acted

@@ -8,8 +8,8 @@ from django.utils import timezone
 from devices.models import Gateway, Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts.models import Alert
-from recognition import labels
 from recognition.models import Resident
+from recognition.training import labels
 from tests.home import GETS_UP, Home, acted, simulated_rfid_bundle
 
 

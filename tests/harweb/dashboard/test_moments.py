@@ -4,10 +4,10 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from harweb.core.spans import Span, day_bounds
 from harweb.dashboard import charts, device_charts
 from harweb.dashboard.views.timeline import MissedFallForm
 from harweb.faults.evidence import Evidence
-from harweb.reports.layers import Span, day_bounds
 
 
 @pytest.mark.parametrize(("fold", "hour"), [("0", 0), ("1", 1)])

@@ -12,15 +12,17 @@ from harweb.alerts.actions import resolve_alert
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import Outcome, WrongMoveError
-from harweb.dashboard.state import View, live_state
-from harweb.dashboard.tiles import Roster
-from harweb.faults import actions, drills
+from harweb.board.state import View, live_state
+from harweb.board.tiles import Roster
+from harweb.faults import actions
 from harweb.faults.states import States
 from harweb.gateway.client import batch_of
-from harweb.monitoring import admissions, payloads
+from harweb.inventory import drills
+from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
 from harweb.reports.timeline import timelines
+from harweb.residents import admissions
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS
 from recognition.models import Correction, Stay

@@ -8,7 +8,7 @@ from devices.models import Fault
 from harweb.alerts.actions import pause_alerts
 from harweb.alerts.rules.base import Reason
 from harweb.faults import actions
-from harweb.monitoring import admissions
+from harweb.residents import admissions
 from tests.harweb.faults.test_faults import board, going_on, heard, says, stuck
 from tests.home import IN_BED, NIGHT, acted, later
 

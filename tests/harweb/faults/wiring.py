@@ -2,8 +2,9 @@
 
 from devices import metering
 from devices.models import Fault
-from harweb.faults import actions, drills
-from harweb.faults.review import review
+from harweb.faults import actions
+from harweb.faults.reconcile import review
+from harweb.inventory import drills
 from pipeline.power.plugs import Reading
 
 

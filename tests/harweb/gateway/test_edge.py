@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import time_machine
 
-from harweb.dashboard.tiles import Roster
+from harweb.board.tiles import Roster
 from harweb.gateway import sources
 from harweb.gateway.client import Uplink
 from harweb.gateway.edge import Edge

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection, transaction
 
 from harweb.integrations import feed
-from harweb.records import retention
+from harweb.privacy import retention
 from harweb.records.models import Retention
 from tests import needs
 from tests.home import GETS_UP, NIGHT, Home

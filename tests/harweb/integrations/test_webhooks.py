@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 from harweb.integrations import feed, webhooks
 from harweb.integrations.models import AllowedNetwork
 from tests.harweb.alerts.raising import open_alerts

@@ -6,10 +6,11 @@ import msgspec
 import pytest
 
 from devices.models import Fault
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 from harweb.gateway.client import batch_of
-from harweb.monitoring import admissions, health
+from harweb.monitoring import health
 from harweb.monitoring.sweep import sweep_deadlines
+from harweb.residents import admissions
 from pipeline.signals import IMU
 from tests.home import FALLS, NIGHT, acted, cut, decided, end_of, later
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 from django.urls import reverse
 
-from harweb.dashboard.state import View, live_state
+from harweb.board.state import View, live_state
 from harweb.integrations.models import AllowedNetwork, Heartbeat
 from harweb.monitoring import health, heartbeat
 from harweb.operations import doctor

@@ -7,7 +7,7 @@ import pytest
 
 from devices.models import ReadingBatch
 from harweb.alerts.models import Alert
-from harweb.dashboard.cards import cards
+from harweb.board.cards import cards
 from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending

@@ -8,10 +8,10 @@ import pytest
 
 from harweb.alerts import actions
 from harweb.alerts.rules.base import Reason
-from harweb.monitoring import admissions
 from harweb.monitoring.models import Uptime
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.reports import handover
+from harweb.residents import admissions
 from tests.home import NIGHT, decided
 
 SECOND = timedelta(seconds=1)

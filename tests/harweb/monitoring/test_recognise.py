@@ -9,12 +9,12 @@ from django.db.models import Q
 
 from devices.models import ReadingBatch
 from harweb.alerts import spells
-from harweb.dashboard.tiles import Roster
-from harweb.monitoring import admissions
+from harweb.board.tiles import Roster
 from harweb.monitoring.recognise import recognise_pending
+from harweb.residents import admissions
 from pipeline.rfid.posture import Posture
-from recognition import registry
 from recognition.models import Episode, ShadowEpisode, Stay
+from recognition.training import registry
 from tests import needs
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import (

@@ -11,11 +11,11 @@ from django.urls import reverse
 from devices.clock import as_us
 from devices.models import ReadingBatch
 from harweb.alerts.models import Alert
-from harweb.dashboard.tiles import Roster
+from harweb.board.tiles import Roster
 from harweb.gateway.client import batch_of
-from harweb.monitoring import admissions
 from harweb.monitoring.recognise import recognise_pending
 from harweb.reports.timeline import timelines
+from harweb.residents import admissions
 from pipeline import bundles
 from pipeline.recording import Samples
 from pipeline.signals import UWB

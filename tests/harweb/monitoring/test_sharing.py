@@ -1,8 +1,8 @@
 import pytest
 from django.urls import reverse
 
-from harweb.monitoring import admissions
 from harweb.records.models import AuditEntry
+from harweb.residents import admissions
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 from harweb.alerts.models import Alert
-from harweb.dashboard.tiles import Roster
-from harweb.monitoring import admissions
+from harweb.board.tiles import Roster
 from harweb.monitoring.sweep import sweep_deadlines
+from harweb.residents import admissions
 from recognition.models import Stay
 from tests.home import IN_BED, NIGHT, acted, later
 

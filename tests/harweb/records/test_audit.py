@@ -5,9 +5,9 @@ from django.db import IntegrityError, OperationalError, transaction
 from django.test import Client
 from django.urls import reverse
 
-from harweb.monitoring import admissions
 from harweb.records import audit, changes
 from harweb.records.models import AuditEntry
+from harweb.residents import admissions
 from tests.harweb.access.routes import ROUTES
 from tests.home import NIGHT, Home
 

@@ -7,11 +7,11 @@ from devices.models import Fault, about
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome
-from harweb.monitoring import admissions
 from harweb.reports import days, figures
-from harweb.reports.mistakes import Errors
+from harweb.reports.alert_accuracy import Errors
 from harweb.reports.period import Period
 from harweb.reports.responses import Shift
+from harweb.residents import admissions
 from tests.home import FALLS, GETS_UP, NIGHT, Home, later
 
 JANUARY = Period(date(2026, 1, 1), date(2026, 1, 31))

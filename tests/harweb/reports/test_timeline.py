@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from harweb.alerts import actions
 from harweb.alerts.rules.base import Reason
+from harweb.core.spans import Span, day_bounds, flatten, local_moment
 from harweb.dashboard import charts
-from harweb.monitoring import admissions
 from harweb.reports import days, handover
-from harweb.reports.layers import Span, day_bounds, flatten, local_moment
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
+from harweb.residents import admissions
 from recognition.models import Episode
 from tests.home import NIGHT, Home, later
 

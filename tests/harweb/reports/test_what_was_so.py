@@ -11,12 +11,12 @@ from django.urls import reverse
 
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
-from harweb.faults import drills
-from harweb.monitoring import admissions
+from harweb.inventory import drills
 from harweb.monitoring.recognise import recognise_pending
 from harweb.reports import days, figures, handover
 from harweb.reports.period import Period
 from harweb.reports.timeline import timelines
+from harweb.residents import admissions
 from recognition.models import Resident
 from tests.home import FALLS, GETS_UP, NIGHT, Home, acted, later
 

@@ -11,10 +11,10 @@ from pipeline.evaluation import figures
 from pipeline.evaluation.report import html_report
 from pipeline.evaluation.results import Evaluation, Scores
 from pipeline.evaluation.scores import score_trials
-from pipeline.evaluation.trials import Trial
 from pipeline.recogniser import Decisions
 from pipeline.recording import Recording, Samples
 from pipeline.signals import RFID
+from pipeline.trials import Trial
 
 NAMES = {
     "L": "lying",

@@ -3,13 +3,13 @@ import pytest
 from scipy import signal as scipy_signal
 from scipy import stats
 
-from pipeline.mmwave import front_end, tracking
-from pipeline.mmwave.antennas import Antennas
-from pipeline.mmwave.fusion.sources import offsets
-from pipeline.mmwave.time_frequency import IMAGES, stft
 from pipeline.radar.frames import point_frame
+from pipeline.radar.mmwave import front_end, tracking
+from pipeline.radar.mmwave.antennas import Antennas
+from pipeline.radar.mmwave.fusion.sources import offsets
+from pipeline.radar.mmwave.time_frequency import IMAGES, stft
+from pipeline.radar.uwb.alignment import align, needs_alignment
 from pipeline.simulation.echoes import FmcwRadar, UwbRadar
-from pipeline.uwb.alignment import align, needs_alignment
 
 RADAR = FmcwRadar(chirps=64, samples=128, range_bin_m=0.05, height_m=0)
 

@@ -10,11 +10,11 @@ import pytest
 from pipeline import activities, bundles, streams
 from pipeline.classifiers import Classifier, to_onnx
 from pipeline.errors import InputError, TooFewLabels
-from pipeline.mmwave.antennas import Antennas
-from pipeline.mmwave.front_end import point_cloud
-from pipeline.mmwave.fusion import finals
-from pipeline.mmwave.fusion.folds import inner_folds
 from pipeline.radar.frames import check_frames, point_frame
+from pipeline.radar.mmwave.antennas import Antennas
+from pipeline.radar.mmwave.front_end import point_cloud
+from pipeline.radar.mmwave.fusion import finals
+from pipeline.radar.mmwave.fusion.folds import inner_folds
 from pipeline.radar.pictures import clip_figures
 from pipeline.radar.verdicts import Verdicts
 from pipeline.recogniser import Decisions, Feed
@@ -239,7 +239,7 @@ def test_inner_folds_need_more_than_a_moment_of_each_activity():
 
 
 def test_fused_outputs_are_at_chance_on_labels_that_the_networks_can_memorise():
-    from pipeline.mmwave.fusion.networks import fuse
+    from pipeline.radar.mmwave.fusion.networks import fuse
 
     inputs = np.random.default_rng(0).normal(size=(120, 40)).astype(np.float32)
     classes, recording = np.arange(120) % 2, np.arange(120)

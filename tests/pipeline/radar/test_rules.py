@@ -9,10 +9,10 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler, scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from pipeline.errors import InputError
-from pipeline.uwb.projection import knee
-from pipeline.uwb.reducers import CpeIpca, Ppsa
-from pipeline.uwb.rules import ALWAYS, frequent_itemsets, mine
-from pipeline.uwb.vector_space import VectorSpace
+from pipeline.radar.uwb.projection import knee
+from pipeline.radar.uwb.reducers import CpeIpca, Ppsa
+from pipeline.radar.uwb.rules import ALWAYS, frequent_itemsets, mine
+from pipeline.radar.uwb.vector_space import VectorSpace
 
 
 @pytest.fixture(scope="module")

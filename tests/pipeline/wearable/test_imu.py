@@ -6,9 +6,9 @@ import pytest
 
 from pipeline import streams
 from pipeline.errors import TooFewLabels
-from pipeline.evaluation.trials import Trial
 from pipeline.evaluation.windows import window_score
 from pipeline.recogniser import Decisions, quietly
+from pipeline.trials import Trial
 from pipeline.wearable.imu import Imu
 from tests.wearing import DAY, said, turned, with_values, without, worn
 

@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from pipeline import streams
 from pipeline.classifiers import Classifier
 from pipeline.recogniser import quietly
-from pipeline.wearable.wgf_ln import cleaning, eagles, scattering, stages
+from pipeline.wearable.wgf_ln import bd_geo, cleaning, scattering, stages
 from pipeline.wearable.wgf_ln.method import WgfLn
 from tests import needs
 from tests.wearing import DAY, said, worn
@@ -92,7 +92,7 @@ def test_the_eagles_find_the_features_that_carry_over_to_other_people(rng):
     # This one tells the classes apart in everybody, but not in the same way.
     features[:, 3, 0] += 6 * classes * np.array([1, 1, -1])[people]
 
-    mask = eagles.search(eagles.held_out_cost(features, classes, people), 24, rng, quietly)
+    mask = bd_geo.search(bd_geo.held_out_cost(features, classes, people), 24, rng, quietly)
 
     assert mask[:4].tolist() == [True, True, True, False]
     assert mask.sum() < 12

@@ -1,0 +1,175 @@
+"""Hold spells against care plans, and raise the alerts that are due."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+
+import msgspec
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from devices.clock import as_us
+from devices.models import Commissioning, ReadingBatch
+from harweb.alerts.deduplication import known_already
+from harweb.alerts.ledger import ledger_of
+from harweb.alerts.lifecycle import end_cause, open_alert
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert, CarePlan, Pause, Spell
+from harweb.alerts.presets import DEFAULT, Settings
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
+from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
+from harweb.alerts.states import UNRESOLVED, State
+from pipeline.activities import SEATED
+from pipeline.conditions import Kind, Witness
+from recognition.models import Track
+
+LATE_AFTER = timedelta(seconds=30)
+# An exit that is long over needs a look, but nobody has to run.
+HISTORY_AFTER = timedelta(minutes=15)
+# Whether an old exit is long over may be in the next request.
+REST_ARRIVES_WITHIN = timedelta(seconds=10)
+STAND_IN = "This room has not been taught yet, so a bed exit cannot be seen."
+TIMED = {rule.spell for rule in PLAN_RULES}
+
+
+def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
+    """Yield the rules that time ``spell``, each with its setting."""
+    for rule in PLAN_RULES:
+        # Of a room that several people share, only a fall is worth knowing without a name.
+        if rule.spell == spell.kind and (spell.resident_id or spell.kind == Kind.DOWN):
+            offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
+            yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
+
+
+def judge(
+    spells: Iterable[Spell], *, until: datetime, now: datetime, more_may_come: bool = False
+) -> None:
+    """Save ``spells`` and raise their alerts that fall due by ``until``, under the ward's lock."""
+    plans: dict[int | None, CarePlan | None] = {None: None}
+    for spell in spells:
+        if spell.kind not in TIMED:
+            spell.review_at = None
+            spell.save()
+            continue
+        if spell.resident_id not in plans:
+            plans[spell.resident_id] = CarePlan.objects.filter(resident=spell.resident_id).first()
+        was_stored = spell.pk is not None
+        raising = _set_timers(spell, plans[spell.resident_id], until, now, more_may_come)
+        spell.save()
+        for rule, setting, due in raising:
+            if known_already(spell, rule):
+                # The rest of its rules are the other report's to raise.
+                if spell.kind == Kind.DOWN and not spell.resident_id:
+                    break
+            elif not _left_sitting(spell, rule, setting, due, now):
+                _raise(spell, rule, setting, due, now)
+        if spell.ended_at and not spell.cut_short:
+            for alert in spell.alerts.filter(cause_ended_at=None):
+                end_cause(alert, at=spell.ended_at)
+        elif was_stored and not spell.ended_at:
+            spell.alerts.exclude(cause_ended_at=None).update(cause_ended_at=None)
+        if spell.kind == Kind.DOWN and not (spell.ended_at or spell.review_at):
+            _end_if_unanswerable(spell, until)
+
+
+def _set_timers(
+    spell: Spell, plan: CarePlan | None, until: datetime, now: datetime, more_may_come: bool
+) -> list[tuple[Rule, Setting, datetime]]:
+    """Set when the spell is to be looked at again, and return the rules that are due already."""
+    paused = Pause.objects.filter(resident=spell.resident_id, ends_at__gt=spell.started_at)
+    pauses = (
+        list(paused.values_list("reason", "started_at", "ends_at")) if spell.resident_id else []
+    )
+    raising, waiting = [], []
+    for rule, setting in settings_for(spell, plan.settings if plan else DEFAULT):
+        if rule.name in spell.settled:
+            continue
+        saved_at = plan.saved_at if plan else None
+        due = due_at(rule, setting, spell.started_at, pauses, not_before=saved_at)
+        if due is None and rule.on_onset:
+            # A plan that is changed later does not reach back to this moment.
+            spell.settled.append(rule.name)
+        if due is None or (spell.ended_at and due > spell.ended_at):
+            continue
+        old = now - due > HISTORY_AFTER and not rule.emergency
+        if due > until and not spell.ended_at:
+            waiting.append(due)
+        elif more_may_come and old and not _long_over(spell, now):
+            waiting.append(now + REST_ARRIVES_WITHIN)
+        else:
+            spell.settled.append(rule.name)
+            raising.append((rule, setting, due))
+    spell.review_at = min(waiting, default=None)
+    return raising
+
+
+def judge_due(*, now: datetime, hold: Q) -> None:
+    """Raise the alerts whose time has come, except for spells that match ``hold``."""
+    unread = ReadingBatch.objects.filter(
+        sensor=OuterRef("sensor"), pending=True, first_at__lte=OuterRef("review_at")
+    )
+    due = Spell.objects.filter(review_at__lte=now).exclude(hold).exclude(Exists(unread))
+    for ward_id in set(due.values_list("ward", flat=True)):
+        with transaction.atomic():
+            lock_wards([ward_id])
+            for pk in list(
+                due.filter(ward=ward_id).order_by("review_at").values_list("pk", flat=True)
+            ):
+                # One at a time, since judging one may change the next.
+                judge(due.filter(pk=pk), until=now, now=now)
+
+
+def last_seen_doing(resident_id: int | None) -> str:
+    known = Track.objects.filter(resident=resident_id, resident__isnull=False).exclude(
+        known_at=None
+    )
+    return known.order_by("-known_at").values_list("activity", flat=True).first() or ""
+
+
+def _left_sitting(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> bool:
+    """Say whether an exit during a pause ended in a chair. Leaving that is the next one."""
+    was_paused = due > spell.started_at + timedelta(seconds=setting.delay_s)
+    if rule not in (BED_EXIT, CHAIR_EXIT) or not was_paused or spell.ended_at:
+        return False
+    ledger = ledger_of(spell, now=now)
+    is_down = ledger.account.holding(Kind.DOWN, as_us(now))
+    if is_down or last_seen_doing(spell.resident_id) not in SEATED:
+        return False
+    ledger.account.put(Kind.IN_CHAIR, Witness(spell.sensor_id), as_us(min(due, now)))
+    ledger.copy(spell.ward_id, spell.room_id)
+    judge(ledger.changed.values(), until=now, now=now)
+    return True
+
+
+def _end_if_unanswerable(down: Spell, at: datetime) -> None:
+    """With no alert to resolve, staff could never say that it is over, and it would hide exits."""
+    if not down.alerts.filter(state__in=UNRESOLVED).exists():
+        down.ended_at, down.cut_short = max(at, down.started_at), True
+        down.save(update_fields=["ended_at", "cut_short"])
+
+
+def _long_over(spell: Spell, now: datetime) -> bool:
+    return bool(spell.ended_at and not spell.cut_short and now - spell.ended_at > HISTORY_AFTER)
+
+
+def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> None:
+    priority = setting.priority
+    if _long_over(spell, now) and not rule.emergency and priority != Priority.LOG:
+        priority = Priority.LOW
+    alert = Alert(
+        kind=rule.name,
+        priority=priority,
+        state=State.LOGGED if priority == Priority.LOG else State.OPEN,
+        ward_id=spell.ward_id,
+        room_id=spell.room_id,
+        resident_id=spell.resident_id,
+        spell=spell,
+        # By when it fell due, so that nothing that outlasts a drill is taken for part of it.
+        drill=bool(spell.sensor_id and Commissioning.covers(spell.sensor_id, due)),
+        setting=msgspec.to_builtins(setting),
+        detail=STAND_IN if spell.stands_in else "",
+        occurred_at=due,
+        raised_at=now,
+        late=now - due > LATE_AFTER and spell.sensor_id is not None,
+    )
+    open_alert(alert, now=now)

@@ -1,0 +1,1 @@
+"""What an open page shows live, and the sockets that push it."""

@@ -1,0 +1,122 @@
+"""The unresolved alerts, as the board's cards: one for each incident, the most urgent first."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.urls import reverse
+
+from devices.models import DEVICE_TYPES
+from harweb.alerts.incidents import lead_order
+from harweb.alerts.models import Alert
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.watching import NOT_MONITORED
+from harweb.alerts.states import UNRESOLVED, State
+from harweb.alerts.urgency import urgency
+from harweb.core import words
+from harweb.faults.outages import Outages, Uncovered
+
+MOST_CARDS = 100
+FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
+
+
+class _Row(NamedTuple):
+    """As much of an alert as it takes to put thousands in order."""
+
+    pk: int
+    incident: int | None
+    kind: str
+    priority: str
+    state: str
+    occurred_at: datetime
+    cause_ended_at: datetime | None
+
+    @property
+    def sounds(self) -> bool:
+        return self.state == State.OPEN and RULES[self.kind].calls(over=bool(self.cause_ended_at))
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        return not self.sounds, urgency(self.kind, self.priority)
+
+
+class Cards(NamedTuple):
+    shown: list[dict[str, Any]]
+    more: int
+    """How many did not fit."""
+
+
+def cards(ward_ids: list[int], *, now: datetime) -> Cards:
+    found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
+    by_incident = defaultdict(list)
+    for row in map(_Row._make, found.order_by("pk").values_list(*_Row._fields)):
+        by_incident[row.incident or row.pk].append(row)
+    steps = {
+        min(rows, key=lambda row: lead_order(row.kind, row.priority, row.pk)): rows
+        for rows in by_incident.values()
+    }
+    # Among equals the newest are sure of a place, and whoever has waited longest stands first.
+    leads = sorted(steps, key=lambda lead: (lead.rank, -lead.pk))[:MOST_CARDS]
+    leads.sort(key=lambda lead: (lead.rank, lead.pk))
+    whole = Alert.objects.select_related("ward", "room__ward", "resident", "claimed_by", *FAULTY)
+    alerts = whole.in_bulk([lead.pk for lead in leads])
+    faults = [a.fault for a in alerts.values() if a.fault and not a.fault.ended_at]
+    affected = Outages(faults).uncovered(now=now)
+    shown = [
+        _card(alerts[lead.pk], affected, len(ward_ids) > 1, now) | _steps(lead, steps[lead], now)
+        for lead in leads
+        if lead.pk in alerts
+    ]
+    return Cards(shown, len(steps) - len(leads))
+
+
+def _steps(lead: _Row, rows: list[_Row], now: datetime) -> dict[str, Any]:
+    others = sorted((row.occurred_at, RULES[row.kind].title) for row in rows if row != lead)
+    told = [f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others]
+    return {"steps": f"Also: {', '.join(told)}" * bool(told)}
+
+
+def _card(
+    alert: Alert, affected: dict[int, list[Uncovered]], name_ward: bool, now: datetime
+) -> dict[str, Any]:
+    device = alert.fault and alert.fault.device
+    detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
+    if uncovered := affected[alert.fault_id or 0]:
+        detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
+    if alert.drill and alert.kind == FALL.name:
+        detail += " If this was acted, choose False alarm. Otherwise it counts as a fall."
+    # An alert that has followed its resident to another ward still names the room they left.
+    ward = alert.room.ward if alert.room else alert.ward
+    name_ward |= ward != alert.ward
+    lasts = alert.kind == NOT_MONITORED.name and not alert.cause_ended_at
+    owner = ""
+    if alert.claimed_by and alert.claimed_at:
+        owner = f"Claimed by {alert.claimed_by}, {words.since(alert.claimed_at, now)} ago"
+        owner += ", but not resolved" * (alert.state == State.OPEN)
+    return {
+        "id": alert.pk,
+        "incident": alert.incident_id or alert.pk,
+        "kind": alert.kind,
+        "url": reverse("alert", args=[alert.pk]),
+        "api": reverse("api:alert-detail", args=[alert.pk]),
+        "title": str(alert),
+        "priority": alert.priority,
+        "priority_words": alert.get_priority_display(),
+        "state": alert.state,
+        "open": alert.state == State.OPEN,
+        "claimed": alert.state == State.CLAIMED,
+        "sounds": alert.state == State.OPEN and alert.calls_for_someone,
+        "notice": RULES[alert.kind].quiet,
+        "resident": alert.resident_id,
+        "who": str(alert.resident or device or "Someone in the room"),
+        "where": ", ".join(str(p) for p in (alert.room, name_ward and ward) if p),
+        "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
+        "detail": detail,
+        "late": alert.late,
+        "reminder": alert.reminder,
+        "excuse": reverse("in_person", args=[alert.resident_id]) if lasts else "",
+        "over": alert.cause_ended_at and RULES[alert.kind].over,
+        "escalated": alert.escalations > 0,
+        "owner": owner,
+    }

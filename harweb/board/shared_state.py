@@ -1,0 +1,97 @@
+"""Pages that show the same thing share one reading of it, however many of them are open."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from time import monotonic
+from typing import Any, TypeVar
+
+import msgspec
+from channels.db import database_sync_to_async
+from django.utils import timezone
+
+from harweb.board.state import STOPPED, LiveState, View
+from harweb.core import push
+from harweb.core.push import Changed
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+HEARTBEAT_S = 5
+# A busy ward changes many times a second; its screens need not.
+REST_S = 0.05
+
+_feeds: dict[View, "Feed"] = {}
+
+
+def within_a_heartbeat() -> float:
+    """Return a wait that varies: pages that opened together must not all come due together."""
+    return HEARTBEAT_S * random.uniform(0.6, 0.95)
+
+
+def _quiet_moment() -> float:
+    """Return a time for a feed's next heartbeat, apart from the others'.
+
+    Whole readings that overlap take the process from the gateways' requests.
+    """
+    taken = [feed.whole_due for feed in _feeds.values()]
+    choices = (monotonic() + within_a_heartbeat() for _ in range(8))
+    return max(choices, key=lambda due: min(abs(due - other) for other in taken))
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    result: T = await database_sync_to_async(work, thread_sensitive=False)()
+    return result
+
+
+class Feed:
+    def __init__(self, view: View) -> None:
+        self.view, self.latest = view, ""
+        self.news, self.readers = push.News(), set[asyncio.Event]()
+        self.state: LiveState | None = None
+        self.whole_due = 0.0
+        self.task = asyncio.create_task(self._run())
+
+    async def _run(self) -> None:
+        with push.watching(self.view.ward_ids, self.news):
+            while True:
+                # Everything is read at each heartbeat, so a lost message costs no more than that.
+                changed = self.news.take()
+                if changed == Changed.ANYTHING or monotonic() >= self.whole_due:
+                    self.state, self.whole_due = None, _quiet_moment()
+                try:
+                    state = await in_thread(partial(self._read, changed))
+                except Exception as error:
+                    logger.warning("The live state could not be read: %r", error)
+                    self.state, state = None, {"trouble": STOPPED}
+                self.latest = msgspec.json.encode(state).decode()
+                for reader in self.readers:
+                    reader.set()
+                await asyncio.sleep(REST_S)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self.whole_due - monotonic()):
+                        await self.news.arrived.wait()
+
+    def _read(self, changed: Changed) -> dict[str, Any]:
+        if not self.state:
+            self.state = LiveState(self.view, now=timezone.now())
+        elif changed == Changed.ALERTS:
+            self.state.read_alerts(now=timezone.now())
+        return self.state.read(now=timezone.now())
+
+
+@contextmanager
+def following(view: View, fresh: asyncio.Event) -> Iterator[Feed]:
+    """Set ``fresh`` whenever the feed has a new state. A slow reader only ever skips old ones."""
+    feed = _feeds[view] = _feeds.get(view) or Feed(view)
+    feed.readers.add(fresh)
+    feed.news.tell(Changed.ANYTHING)
+    try:
+        yield feed
+    finally:
+        feed.readers.remove(fresh)
+        if not feed.readers:
+            _feeds.pop(view).task.cancel()

@@ -1,0 +1,205 @@
+"""What the board says about each resident, in the same number of queries however many."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from devices.clock import as_us
+from devices.models import FaultKind, Sensor
+from devices.readings import MAX_AHEAD
+from harweb.alerts import blind_spots
+from harweb.alerts.models import CarePlan, Pause, Spell
+from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.watching import NOT_MONITORED
+from harweb.core import words
+from harweb.dashboard.templatetags.ward import percent
+from harweb.faults.outages import Outages
+from harweb.monitoring.silence import QUIET_AFTER
+from harweb.reports.models import MonitoredShare
+from harweb.reports.timeline import Cause, cause_of, trust
+from pipeline.activities import COLOURS, DOWN, FALL, UNKNOWN, colour_of, in_words
+from pipeline.conditions import Kind
+from pipeline.signals import SIGNALS
+from recognition.active_models import Lineups
+from recognition.models import Agreement, Assignment, Stay, Track
+
+SHARE_LASTS = timedelta(minutes=30)
+UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
+DOWN_TILE = {"headline": in_words(DOWN), "icon": FALL, "colour": colour_of(FALL)}
+
+
+class _Track(NamedTuple):
+    sensor: Sensor
+    seen_at: datetime | None
+    known_at: datetime | None
+    activity: str
+    since: datetime | None
+    unsure: bool
+    says: str
+
+
+@dataclass
+class _Facts:
+    stay: Stay
+    plan: CarePlan
+    assignments: list[Assignment] = field(default_factory=list)
+    """The most trusted sensor first."""
+    tracks: list[_Track] = field(default_factory=list)
+    """Only those that describe this resident in this room."""
+    pauses: list[Pause] = field(default_factory=list)
+    down_since: datetime | None = None
+    withdrawn: bool = False
+    share: float | None = None
+
+
+class Roster:
+    """Who is on the board. Readings change none of this, so it serves for many of them."""
+
+    def __init__(self, current: QuerySet[Stay], *, now: datetime) -> None:
+        stays = sorted(
+            current.filter(ended_at=None).select_related("resident", "room"),
+            key=lambda stay: (words.naturally(stay.room.name), stay.pk),
+        )
+        self.facts, self.outages = _gather(stays, now), Outages.current()
+        self.lineups = Lineups(stay.room_id for stay in stays)
+        self.labels: dict[int, dict[str, Any]] = {}
+
+    def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
+        self._read_tracks()
+        self.labels = self.labels or {
+            pk: _labels(own, self.lineups, self.outages, now) for pk, own in self.facts.items()
+        }
+        return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
+
+    def _read_tracks(self) -> None:
+        found = Track.objects.filter(resident__in=self.facts)
+        rows = found.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
+        tracks = {row[:3]: row[3:] for row in rows}
+        for pk, own in self.facts.items():
+            own.tracks = []
+            for given in own.assignments:
+                held_since = max(given.started_at, own.stay.started_at)
+                if track := tracks.get((given.sensor_id, pk, held_since)):
+                    own.tracks.append(_Track(given.sensor, *track))
+
+
+def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
+    plans = CarePlan.of_each(stay.resident_id for stay in stays)
+    facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
+    given = Assignment.objects.filter(resident__in=facts, ended_at=None)
+    for assignment in sorted(
+        given.select_related("sensor__gateway"), key=lambda a: trust(a.sensor)
+    ):
+        facts[assignment.resident_id].assignments.append(assignment)
+    for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
+        facts[pause.resident_id].pauses.append(pause)
+    down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
+    for resident_id, started_at in down.values_list("resident", "started_at"):
+        facts[resident_id].down_since = started_at
+    for pk in Agreement.withdrawn().filter(resident__in=facts).values_list("resident", flat=True):
+        facts[pk].withdrawn = True
+    shares = MonitoredShare.objects.filter(resident__in=facts, at__gt=now - SHARE_LASTS)
+    for resident_id, share in shares.values_list("resident", "share"):
+        facts[resident_id].share = share
+    return facts
+
+
+def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> dict[str, Any]:
+    working = [t.sensor for t in own.tracks if not outages.blinding(t.sensor, t.seen_at)]
+    # With none that works, the headline says so, and this says what they would miss anyway.
+    stay, sensors = own.stay, working or [given.sensor for given in own.assignments]
+    blind = blind_spots.enabled(
+        blind_spots.blind_spots(sensors, stay.room_id, lineups), own.plan.settings
+    )
+    return {
+        "id": stay.resident_id,
+        "url": reverse("resident", args=[stay.resident_id]),
+        "name": stay.resident.name,
+        "simulated": stay.resident.simulated,
+        "room": str(stay.room),
+        "monitored": own.share is not None and f"{percent(own.share)} of 24 h",
+        "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
+        "pause": ". ".join(_pause_words(pause, now) for pause in own.pauses) or None,
+    }
+
+
+def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) -> dict[str, Any]:
+    seen_ms = max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None)
+    tile = labels | {"seen_ms": seen_ms}
+    if own.withdrawn:
+        return tile | _unmonitored("Agreement withdrawn") | {"blind": False}
+    tile |= _sensed(own, outages, now)
+    if own.down_since:
+        # Whatever the sensors say or fail to, until they are seen up or staff say so.
+        detail = f"for {words.since(own.down_since, now)}"
+        if tile["status"] != "live":
+            detail += f". {tile['headline']}"
+        tile |= DOWN_TILE | {"detail": detail}
+    return tile
+
+
+def _sensed(own: _Facts, outages: Outages, now: datetime) -> dict[str, Any]:
+    live = (t for t in own.tracks if not t.unsure and _is_fresh(t.known_at, now))
+    if track := next((t for t in live if not outages.blinding(t.sensor, t.seen_at)), None):
+        return _seen(own, track, now)
+    unseen = _unseen(own, now)
+    heard = {track.sensor: track.seen_at for track in own.tracks}
+    faults = [outages.blinding(given.sensor, heard.get(given.sensor)) for given in own.assignments]
+    # Of a silent sensor, the care plan says when it counts as not monitoring.
+    if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
+        unseen = _unmonitored(str(faults[0]))
+    if any(pause.reason == Reason.AWAY for pause in own.pauses):
+        unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}
+    return unseen
+
+
+def _is_fresh(moment: datetime | None, now: datetime) -> bool:
+    """A moment that lies ahead was noted before the clock went back."""
+    return moment is not None and -MAX_AHEAD <= now - moment <= QUIET_AFTER
+
+
+def _pause_words(pause: Pause, now: datetime) -> str:
+    who = f"{pause.by} is with them" if pause.reason == Reason.WITH_THEM else str(pause)
+    return f"{who} until {words.clock(pause.ends_at, now)}" + f": {pause.note}" * bool(pause.note)
+
+
+def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
+    source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
+    return {
+        "status": "live",
+        "activity": track.activity,
+        "headline": in_words(track.activity),
+        "icon": track.activity if track.activity in COLOURS else "other",
+        "colour": colour_of(track.activity),
+        "detail": f"for {words.since(track.since or now, now)}",
+        "age": f"{source}{words.since(track.known_at or now, now)} ago",
+    }
+
+
+def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
+    if not own.assignments:
+        return _unmonitored("No sensor")
+    if not (seen_at := max((track.seen_at for track in own.tracks if track.seen_at), default=None)):
+        return _unmonitored("No data yet")
+    known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
+    known_at, activity = max(known, default=(own.stay.started_at, ""))
+    if seen_at > now + MAX_AHEAD:
+        return _unmonitored("The clock has gone back")
+    ago = f"{words.since(seen_at, now)} ago"
+    headline, age, cause = f"Last seen {ago}", "", None
+    if heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
+        cause = cause_of(heard[0].says)
+        headline, age = "Not sure" if cause == Cause.UNSURE else cause.label, ago
+    too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s
+    if too_long or cause == Cause.NOT_WORN:
+        return _unmonitored(headline) | {"age": age}
+    before = in_words(activity).lower()
+    detail = f"Before that: {before}" if before else ""
+    return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
+
+
+def _unmonitored(why: str) -> dict[str, Any]:
+    return UNSEEN | {"status": "unmonitored", "headline": "Not monitored", "detail": why}

@@ -1,0 +1,131 @@
+"""How a ward's alerts reach people: the escalation chain and the wall displays."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import logout
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from harweb.access import stations
+from harweb.access.models import Station
+from harweb.access.rights import Right
+from harweb.alerts import delivery, escalation, transports
+from harweb.alerts.models import Contact, Screen
+from harweb.dashboard.forms import refusals_on
+from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
+
+
+class ContactForm(forms.ModelForm[Contact]):
+    minutes = forms.FloatField(
+        label="Tell them after (minutes unclaimed)", min_value=0, max_value=240, initial=2
+    )
+    field_order = ["name", "address", "minutes"]
+
+    class Meta:
+        model = Contact
+        fields = ["name", "address", "lowest_priority", "names_residents"]
+
+    def clean_address(self) -> str:
+        address: str = self.cleaned_data["address"]
+        transports.check_address(address)
+        return address
+
+
+class StationForm(forms.Form):
+    name = forms.CharField(label="Where it hangs", max_length=100)
+
+
+class PairForm(forms.Form):
+    code = forms.CharField(
+        max_length=40,
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "characters"}),
+    )
+
+
+@require_GET
+def page(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    screens = list(Screen.live(timezone.now()).filter(ward=ward).select_related("user"))
+    sound_of = {s.user_id: s.sound_on for s in sorted(screens, key=lambda s: s.sound_on)}
+    context: dict[str, Any] = {
+        "contacts": ward.contacts.annotate(is_failing=Contact.failing(timezone.now())),
+        "stations": [(station, sound_of.get(station.user_id)) for station in ward.stations.all()],
+        "screens": sorted({(str(s.user), sound_of[s.user_id]) for s in screens}),
+        "deliveries": ward.deliveries.all()[:30],
+    }
+    return render(request, "alerts/escalation.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def add_contact(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = ContactForm(request.POST or None, instance=Contact(ward=ward))
+    if form.is_valid():
+        form.instance.after_s = round(form.cleaned_data["minutes"] * 60)
+        escalation.add_contact(form.instance, by=request.user, now=timezone.now())
+        return redirect("reach", ward.pk)
+    context = {"title": "Add to the escalation chain", "form": form, "button": "Add"}
+    return render(request, "form_page.html", context)
+
+
+@require_POST
+def test_contact(request: Request, contact_id: int) -> HttpResponse:
+    contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
+    delivery.queue_test(contact, by=request.user, now=timezone.now())
+    messages.success(request, "A test is on its way. The list of messages shows how it went.")
+    return redirect("reach", contact.ward_id)
+
+
+@require_POST
+def remove_contact(request: Request, contact_id: int) -> HttpResponse:
+    contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
+    back, loss = reverse("reach", args=[contact.ward_id]), "They no longer hear of any alert."
+    if question := ask_first(request, f"Remove {contact}?", loss, "Remove", back=back):
+        return question
+    escalation.remove_contact(contact, by=request.user, now=timezone.now())
+    return redirect(back)
+
+
+@require_http_methods(["GET", "POST"])
+def add_station(request: Request, ward_id: int) -> HttpResponse:
+    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
+    form = StationForm(request.POST or None)
+    if form.is_valid():
+        code = stations.add_station(ward, form.cleaned_data["name"], now=timezone.now())
+        context = {"code": code, "address": request.build_absolute_uri("/pair/")}
+        return render(request, "wards/code.html", context)
+    lead = "A wall display shows this ward's board and sounds its alerts, with nobody signed in."
+    context = {"title": "Add a wall display", "lead": lead, "button": "Get a pairing code"}
+    return render(request, "form_page.html", context | {"form": form})
+
+
+@require_POST
+def remove_station(request: Request, station_id: int) -> HttpResponse:
+    station = find(request, Station.objects.all(), station_id, Right.MANAGE_WARD)
+    back = reverse("reach", args=[station.ward_id])
+    loss = "It stops showing alerts at once, and sounds a warning until someone attends to it."
+    if question := ask_first(request, f"Remove the display {station}?", loss, "Remove", back=back):
+        return question
+    stations.remove_station(station)
+    return redirect(back)
+
+
+@login_not_required
+@require_http_methods(["GET", "POST"])
+def pair(request: Request) -> HttpResponse:
+    form = PairForm(request.POST or None)
+    if form.is_valid():
+        with refusals_on(form):
+            key = stations.pair(form.cleaned_data["code"], now=timezone.now())
+            logout(request)
+            response = redirect("home")
+            stations.remember(response, key)
+            return response
+    return render(request, "registration/pair.html", {"form": form})

@@ -1,0 +1,1 @@
+"""Bringing in a home's list of residents, rooms and sensors."""

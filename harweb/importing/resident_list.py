@@ -1,0 +1,139 @@
+"""Bring a list of residents, rooms and sensors into a ward: all of it, or none."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from django.db import transaction
+
+from devices.models import Room, Ward
+from harweb.access.wards import add_room
+from harweb.accounts.models import User
+from harweb.core.spans import local_moment
+from harweb.importing.sensors import Line, Sensors, check
+from harweb.importing.spreadsheet import Row, plain
+from harweb.records import audit
+from harweb.residents import admissions
+from pipeline.errors import InputError
+from recognition.models import Resident, Stay
+
+
+@transaction.atomic
+def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: datetime) -> list[Line]:
+    """Return what each row does. A preview is the import itself, undone, so the two agree."""
+    importer, sensors = _Importer(ward, by, now), Sensors(ward, by, now)
+    lines = [Line(row) for row in rows]
+    for step in (importer.place, sensors.find, sensors.take_back, sensors.give):
+        for line in (line for line in lines if not line.problem):
+            rooms = dict(importer.rooms)
+            try:
+                with transaction.atomic():
+                    line.changes += list(step(line))
+            except InputError as error:
+                importer.rooms, line.changes, line.problem = rooms, [], str(error)
+    for line in lines:
+        line.warnings = [] if line.problem else list(sensors.warnings(line))
+    if preview:
+        transaction.set_rollback(True)
+        audit.undone()
+    elif wrong := next((line for line in lines if line.problem), None):
+        raise InputError(f"Nothing was imported. {wrong.where}: {wrong.problem}")
+    else:
+        changed = sum(bool(line.changes) for line in lines)
+        text = f"Imported a list: {changed} of {len(lines)} rows made the changes just before this"
+        audit.change(text, ward, by=by, now=now)
+    return lines
+
+
+def _room_name(text: str) -> str:
+    return re.sub(r"(?i)^room\s*(?=\d)", "", text)
+
+
+class _Importer:
+    def __init__(self, ward: Ward, by: User, now: datetime) -> None:
+        self.ward, self.by, self.now = ward, by, now
+        self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
+        self.moved_in: set[Resident] = set()
+        self.seen: dict[tuple[str, str], Row] = {}
+
+    def place(self, line: Line) -> Iterator[str]:
+        """Find or add the row's room and resident."""
+        row = line.row
+        if row.ward and plain(row.ward) != plain(self.ward.name):
+            raise InputError(f"It is for the ward {row.ward}. Import each ward's list there.")
+        self._check_repeats(row)
+        name = _room_name(row.room)
+        room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
+        if name and not room:
+            check(Room(ward=self.ward, name=name))
+            room = add_room(self.ward, name, by=self.by, now=self.now)
+            self.rooms[name.casefold()] = room.pk
+            yield f"Add {room}"
+        line.room = room
+        if row.name or row.id or row.admitted:
+            resident, changes = self._resident(row, room)
+            if stay := resident.stay:
+                line.resident, line.room = resident, stay.room
+                line.moves_in = resident in self.moved_in
+            yield from changes
+
+    def _check_repeats(self, row: Row) -> None:
+        """A resident may have a row for each of their sensors, but the rows must agree."""
+        first = self.seen.setdefault(("id", row.id.casefold()), row)
+        pairs = (first.name, row.name), (_room_name(first.room), _room_name(row.room))
+        if row.id and any(one and two and one.casefold() != two.casefold() for one, two in pairs):
+            raise InputError(
+                f"The ID {row.id} is also in {first.where.lower()}, with other details."
+            )
+        first = self.seen.setdefault(("sensor", row.sensor.casefold()), row)
+        if row.sensor and first.id and row.id and first.id != row.id:
+            raise InputError(f"The sensor {row.sensor} is also in {first.where.lower()}.")
+
+    def _known(self, row: Row) -> Resident | None:
+        resident = Resident.objects.filter(external_id__iexact=row.id).first()
+        if resident and resident.ward_id != self.ward.pk:
+            raise InputError(f"The ID {row.id} is in use outside this ward.")
+        return resident
+
+    def _namesake(self, row: Row, room: Room | None) -> Resident | None:
+        """Someone who was admitted by hand has no ID yet, and must not be admitted twice."""
+        staying = Stay.objects.in_wards([self.ward]).filter(ended_at=None, resident__external_id="")
+        found = [
+            s
+            for s in staying.select_related("resident")
+            if plain(s.resident.name) == plain(row.name)
+        ]
+        if len(found) > 1 and len(found := [stay for stay in found if stay.room == room]) != 1:
+            raise InputError("Several residents have this name. Give each their ID by hand first.")
+        return found[0].resident if found else None
+
+    def _resident(self, row: Row, room: Room | None) -> tuple[Resident, list[str]]:
+        if not row.id:
+            raise InputError("The ID is missing. It lets a later import recognise this resident.")
+        known = self._known(row)
+        if not (name := row.name or (known.name if known else "")):
+            raise InputError("The resident's name is missing.")
+        check(Resident(name=name, external_id=row.id), "ward")
+        if not (resident := known or self._namesake(row, room)):
+            return self._admit(row, room)
+        changes = [f"Give them the ID {row.id}"] * (not resident.external_id)
+        changes += [f"Rename from {resident.name}"] * (resident.name != name)
+        if changes:
+            admissions.rename(resident, name, resident.external_id or row.id, by=self.by)
+        # An old list must not bring back someone who has left.
+        if room and (stay := resident.stay) and stay.room != room:
+            admissions.move(resident, room, by=self.by, now=self.now)
+            self.moved_in.add(resident)
+            changes.append(f"Move from {stay.room} to {room}")
+        return resident, changes
+
+    def _admit(self, row: Row, room: Room | None) -> tuple[Resident, list[str]]:
+        if not room:
+            raise InputError("The room is missing.")
+        if (at := local_moment(row.admitted) if row.admitted else self.now) > self.now:
+            raise InputError(f"The date {row.admitted} is in the future.")
+        resident = admissions.admit(
+            row.name, room, at=self.now, here_since=at, external_id=row.id, by=self.by
+        )
+        self.moved_in.add(resident)
+        return resident, [f"Admit to {room}" + f", since {row.admitted}" * bool(row.admitted)]

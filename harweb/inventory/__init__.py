@@ -1,0 +1,1 @@
+"""Enrolling, swapping and retiring devices, and the drills that test them."""

@@ -1,0 +1,96 @@
+"""Commissioning: someone goes to the bed, the chair and the door, and the sensor must see them."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from devices.models import Commissioning, Room, Sensor
+from devices.readings import samples_between, usable_batches
+from harweb.accounts.models import User
+from harweb.alerts.states import WrongMoveError
+from harweb.faults.actions import log
+from pipeline.activities import NO_ACTIVITY, UNKNOWN
+from pipeline.errors import InputError
+from pipeline.live.sensor_health import RSSI, WEAK_DBM
+from pipeline.recording import US_PER_S
+from pipeline.signals import SIGNALS
+from recognition.episodes import overlapping
+from recognition.models import Assignment, Episode
+from recognition.training.labels import lesson_sensors
+
+LASTS = timedelta(minutes=20)
+LOOKS_BACK = timedelta(seconds=10)
+LEAST_SECONDS = 5
+
+
+def sensors_for(room: Room) -> QuerySet[Sensor]:
+    """Return the sensors that are fixed or worn in a room, and then the ward's spares."""
+    usable = lesson_sensors(room).filter(retired_at=None)
+    given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
+    return usable.alias(given=Exists(given)).order_by(
+        "-given", F("room").asc(nulls_last=True), "serial"
+    )
+
+
+@transaction.atomic
+def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioning:
+    # Otherwise the real alerts of someone in another room would pass for a drill.
+    if sensor not in sensors_for(room):
+        raise InputError(f"{sensor} does not cover {room}.")
+    sensor.drills.filter(ends_at__gt=now).update(ends_at=now)
+    log(sensor, f"Drill started in {room}", by, now)
+    return sensor.drills.create(room=room, by=by, started_at=now, ends_at=now + LASTS)
+
+
+@transaction.atomic
+def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning:
+    """Judge the last ten seconds as spent at ``spot``. The drill ends once all three pass."""
+    drill = Commissioning.objects.select_for_update().get(pk=drill_id)
+    if drill.ends_at <= now:
+        raise WrongMoveError("This drill is over. Start another.")
+    begun = [drill.started_at]
+    begun += [datetime.fromisoformat(c["at"]) for name, c in drill.spots.items() if name != spot]
+    if now - max(begun) < LOOKS_BACK:
+        raise WrongMoveError(f"Stay at the {spot} for ten seconds, and then check.")
+    drill.spots[spot] = result = _judge(drill.sensor, now) | {"at": now.isoformat()}
+    if drill.passed:
+        drill.ends_at = now
+    drill.save()
+    verdict = "passed" if result["passed"] else "failed"
+    text = f"Drill in {drill.room}: {spot} {verdict}. {result['detail']}"
+    log(drill.sensor, text, by, now)
+    return drill
+
+
+@transaction.atomic
+def finish(drill: Commissioning, *, by: User, now: datetime) -> None:
+    if Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now):
+        log(drill.sensor, f"Drill in {drill.room} ended", by, now)
+
+
+def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
+    start = now - LOOKS_BACK
+    samples = samples_between(usable_batches(sensor.pk), start, now)
+    time_us, needed = samples.time_us, LEAST_SECONDS
+    if sensor.reports:
+        # A device that sends only its decisions sends them some seconds apart.
+        decided = sensor.batches.filter(last_at__range=(start, now), error="")
+        time_us, needed = np.array([t for b in decided for t in b.samples.time_us], np.int64), 2
+    seconds = min(len(np.unique(time_us // US_PER_S)), LOOKS_BACK.seconds)
+    passed, detail = seconds >= needed, f"Heard in {seconds} of 10 seconds"
+    if len(samples) and "antenna" in SIGNALS[sensor.signal].checks:
+        rssi_dbm = float(np.median(samples.values[:, RSSI]))
+        passed, detail = passed and rssi_dbm >= WEAK_DBM, f"{detail}, at {rssi_dbm:.0f} dBm"
+    if sensor.room_id:
+        # A sensor in the room sends data whether or not it can see the spot.
+        episodes = overlapping(Episode.objects.filter(sensor=sensor), start, now)
+        seen_s = sum(
+            (episode.ended_at - max(episode.started_at, start)).total_seconds()
+            for episode in episodes.exclude(activity__in=[UNKNOWN, NO_ACTIVITY])
+        )
+        passed = passed and seen_s >= LEAST_SECONDS
+        detail += f", and saw someone for {seen_s:.0f} s"
+    return {"passed": passed, "detail": detail}

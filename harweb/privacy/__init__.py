@@ -1,0 +1,1 @@
+"""Exporting, erasing and expiring residents' data."""

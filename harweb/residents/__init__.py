@@ -1,0 +1,1 @@
+"""Admitting, moving and discharging residents, and their agreements."""

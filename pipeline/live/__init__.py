@@ -1,0 +1,1 @@
+"""One sensor's samples as they come: running its models, and checking its health."""

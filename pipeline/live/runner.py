@@ -1,0 +1,171 @@
+"""Everything that is worked out live from one sensor's samples: decisions and evidence."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from pipeline.activities import (
+    FALL,
+    IN_BED,
+    IN_CHAIR,
+    LYING,
+    NOT_WORN,
+    ON_FEET,
+    SEATED_UP,
+    SITTING,
+    UNKNOWN,
+    is_fall,
+)
+from pipeline.conditions import Change, Kind
+from pipeline.live.stillness import Stillness
+from pipeline.live.unusual import Unusual
+from pipeline.live.wear import Wear
+from pipeline.recogniser import Decider, Decisions, Feed, Result, State
+from pipeline.recording import Samples
+from pipeline.sightings import Sighting, Sightings
+from pipeline.signals import Signal
+from pipeline.streams import NO_DECISIONS, SILENCE, advance_each
+
+logger = logging.getLogger(__name__)
+
+ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
+SEEN = "spells"
+"""The key, in a stored state, of what the sensor last saw."""
+
+
+class Watched(NamedTuple):
+    decisions: Decisions
+    sightings: list[Sighting]
+    changes: list[Change]
+    shadow: Decisions
+    state: State
+    with_falls: Decisions
+    """The decisions and the falls in one series."""
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """The recognisers that run side by side on one kind of sensor, by slot.
+
+    Falls have their own, so that no activity model can smooth one away. A shadow's decisions
+    are only recorded.
+    """
+
+    signal: Signal
+    models: Mapping[str, Decider]
+    has_raw_samples: bool = True
+
+    def watch(self, feeds: Sequence[Feed]) -> list[Watched]:
+        return watch_each([self] * len(feeds), feeds)
+
+    def take_over(self, state: State, slots: Sequence[str], recent: Samples) -> State:
+        """Return ``state`` with the new models in ``slots`` warmed up on ``recent`` samples.
+
+        What a new model thinks of the past is taken as given, so the change itself never
+        looks like an exit.
+        """
+        state = {name: value for name, value in state.items() if name not in slots}
+        if not len(recent):
+            return state
+        [warm] = self.watch([Feed({}, recent)])
+        state |= {slot: warm.state[slot] for slot in slots}
+        if ACTIVITY in slots and SEEN in state and warm.state[SEEN]["activity"] not in ("", FALL):
+            found = {key: warm.state[SEEN][key] for key in ("activity", "placed_us")}
+            state[SEEN] = state[SEEN] | found | {"taken_over": True}
+        return state
+
+    def _follow(self, feed: Feed, activity: Result, falls: Result, shadow: Result) -> Watched:
+        last_seen, decisions = feed.state.get(SEEN, {}), activity.decisions
+        sightings = msgspec.convert(last_seen, Sightings)
+        unusual = msgspec.convert(last_seen, Unusual)
+        state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
+        changes = unusual.follow(decisions)
+        if self.signal.has_accelerometer and self.has_raw_samples:
+            changes += _stillness(feed, decisions, sightings.activity == LYING, state)
+            decisions = _unless_not_worn(feed, decisions, state)
+        with_falls = decisions
+        if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
+            found = falls.decisions[fell]
+            with_falls = Decisions.join(
+                [decisions[~np.isin(decisions.time_us, found.time_us)], found]
+            )
+        seen = sightings.follow(with_falls, self.signal)
+        state[SEEN] = msgspec.to_builtins(sightings) | msgspec.to_builtins(unusual)
+        return Watched(decisions, seen, changes, shadow.decisions, state, with_falls)
+
+
+def _stillness(feed: Feed, decisions: Decisions, was_lying: bool, state: State) -> list[Change]:
+    stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
+    known = decisions.activity != UNKNOWN
+    lying = np.concatenate([[was_lying], decisions.activity[known] == LYING])
+    rows = np.searchsorted(decisions.time_us[known], feed.samples.time_us, "right")
+    changes = stillness.follow(feed.samples, lying[rows])
+    state["stillness"] = msgspec.to_builtins(stillness)
+    return changes
+
+
+def _unless_not_worn(feed: Feed, decisions: Decisions, state: State) -> Decisions:
+    wear = msgspec.convert(feed.state.get("wear", {}), Wear)
+    not_worn = wear.follow(feed.samples)
+    state["wear"] = msgspec.to_builtins(wear)
+    if not not_worn.any():
+        return decisions
+    rows = np.searchsorted(feed.samples.time_us, decisions.time_us).clip(max=len(not_worn) - 1)
+    overruled = not_worn[rows] & (decisions.note != SILENCE)
+    return replace(decisions, activity=np.where(overruled, NOT_WORN, decisions.activity))
+
+
+def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watched]:
+    """Watch each feed with its own watcher. Models of one method are stepped together."""
+    results = [dict.fromkeys(SLOTS, Result(NO_DECISIONS, {})) for _ in feeds]
+    groups = defaultdict(list)
+    for index, watcher in enumerate(watchers):
+        for slot in watcher.models:
+            groups[watcher.signal.name, slot].append(index)
+    for (_, slot), group in groups.items():
+        models = [watchers[i].models[slot] for i in group]
+        own = [Feed(feeds[i].state.get(slot, {}), feeds[i].samples) for i in group]
+        advance = _advance_shadows if slot == SHADOW else advance_each
+        stepped = advance(models, watchers[group[0]].signal, own)
+        for index, result in zip(group, stepped, strict=True):
+            results[index][slot] = result
+    return [
+        watcher._follow(feed, **by_slot)
+        for watcher, feed, by_slot in zip(watchers, feeds, results, strict=True)
+    ]
+
+
+def _advance_shadows(
+    models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed]
+) -> list[Result]:
+    """A model on trial that fails says `unknown`, and never stops the one that raises alerts."""
+    try:
+        return advance_each(models, signal, feeds)
+    except Exception:
+        if len(feeds) > 1:
+            alone = zip(models, feeds, strict=True)
+            return [_advance_shadows([model], signal, [feed])[0] for model, feed in alone]
+        logger.exception("A model in shadow failed")
+        return [Result(Decisions.of(feeds[0].samples.time_us[:1], [UNKNOWN], np.zeros(1)), {})]
+
+
+def visible_spells(
+    activities: set[str], *, marks_abnormal: bool, feels_movement: bool
+) -> set[Kind]:
+    """Return the spells that a sensor can report, given what its models can say."""
+    away = activities & (ON_FEET | IN_CHAIR)
+    can_see = {
+        Kind.SAT_UP: LYING in activities and activities & SEATED_UP,
+        Kind.OUT_OF_BED: activities & IN_BED and away,
+        Kind.OUT_OF_CHAIR: activities & (IN_CHAIR | {SITTING}) and activities & ON_FEET,
+        Kind.DOWN: any(map(is_fall, activities)),
+        Kind.STILL: feels_movement,
+        Kind.UNTURNED: feels_movement and LYING in activities,
+        Kind.UNUSUAL: marks_abnormal,
+    }
+    return {kind for kind, can in can_see.items() if can}

@@ -1,0 +1,100 @@
+"""Which models watch which sensor."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from devices.models import Sensor
+from pipeline import bundles
+from pipeline.conditions import Kind
+from pipeline.live.device_decisions import Relay
+from pipeline.live.runner import ACTIVITY, SHADOW, Watcher, visible_spells
+from pipeline.methods import method_named
+from pipeline.recogniser import Recogniser
+from pipeline.signals import SIGNALS
+from recognition.models import Deployment, ModelVersion
+
+
+class Lineup(NamedTuple):
+    """A signal, and the versions that fill its slots. Other slots have the untrained default."""
+
+    signal: str
+    versions: tuple[tuple[str, int], ...]
+    ready_made: bool = False
+    """The sensor runs them itself, and sends decisions."""
+
+    def version(self, slot: str) -> int | None:
+        return dict(self.versions).get(slot)
+
+    def watcher(self) -> Watcher:
+        if self.ready_made:
+            return Watcher(SIGNALS[self.signal], {ACTIVITY: Relay()}, has_raw_samples=False)
+        models = {slot: untrained(name) for slot, name in SIGNALS[self.signal].untrained.items()}
+        models |= {slot: loaded(version) for slot, version in self.versions}
+        return Watcher(SIGNALS[self.signal], models)
+
+
+class Lineups:
+    """The models that run in some rooms now, read in one query."""
+
+    def __init__(self, room_ids: Iterable[int]) -> None:
+        self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
+        self._says: dict[int, tuple[list[str], bool]] = {}
+        rows = Deployment.objects.filter(room__in=set(room_ids), ended_at=None).values_list(
+            "room",
+            "signal",
+            "slot",
+            "model",
+            "model__simulated",
+            "model__activities",
+            "model__marks_abnormal",
+        )
+        for room, signal, slot, version, simulated, activities, marks in rows.order_by("slot"):
+            self._deployed.setdefault((room, signal), []).append((slot, version, simulated))
+            self._says[version] = (activities, marks)
+
+    def of(self, sensor: Sensor, room_id: int, *, ready_made: bool = False) -> Lineup:
+        versions = tuple(
+            (slot, version)
+            for slot, version, simulated in self._deployed.get((room_id, sensor.signal), [])
+            # What was learnt from simulated data must never judge a real person.
+            if sensor.simulated or not simulated
+        )
+        if ready_made:
+            running = (sensor.reports or {}).get("models", {})
+            versions = tuple(pair for pair in versions if pair in running.items())
+        return Lineup(sensor.signal, versions, ready_made)
+
+    def visible(self, sensor: Sensor, room_id: int) -> set[Kind]:
+        """Return the spells that ``sensor`` can report in a room, without loading a bundle."""
+        if own := sensor.reports:
+            activities = set(own["activities"])
+            return visible_spells(activities, marks_abnormal=own["abnormal"], feels_movement=False)
+        versions = self.of(sensor, room_id).versions
+        return visible_with(sensor.signal, {slot: self._says[pk] for slot, pk in versions})
+
+
+def visible_with(signal: str, says: Mapping[str, tuple[list[str], bool]]) -> set[Kind]:
+    """``says`` has, for the trained slots, the activities and whether it marks the abnormal."""
+    defaults = {
+        slot: (list(untrained(name).activities), untrained(name).marks_abnormal)
+        for slot, name in SIGNALS[signal].untrained.items()
+    }
+    in_force = [own for slot, own in {**defaults, **says}.items() if slot != SHADOW]
+    return visible_spells(
+        {activity for activities, _ in in_force for activity in activities},
+        marks_abnormal=any(marks for _, marks in in_force),
+        feels_movement=SIGNALS[signal].has_accelerometer,
+    )
+
+
+@cache
+def untrained(method: str) -> Recogniser:
+    return method_named(method).untrained()
+
+
+@lru_cache(maxsize=2048)
+def loaded(version_id: int) -> Recogniser:
+    packed = ModelVersion.objects.values_list("bundle", flat=True).get(pk=version_id)
+    [model] = bundles.unpack(bytes(packed)).models.values()
+    return model

@@ -1,0 +1,71 @@
+"""A sample belongs to whoever had the sensor when it was measured."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from devices.clock import EPOCH, as_us
+from devices.models import Sensor
+from pipeline.recording import Samples
+from recognition.models import Assignment, Stay
+from recognition.periods import lasting_past
+
+
+class Tenure(NamedTuple):
+    """A time during which a sensor had one resident in one room."""
+
+    resident_id: int | None
+    """None while a sensor that is fixed in a room is assigned to nobody."""
+    room_id: int
+    started_at: datetime
+    ended_at: datetime | None
+
+    def holds(self, moment: datetime) -> bool:
+        return self.started_at <= moment and (self.ended_at is None or moment < self.ended_at)
+
+    def clip(self, samples: Samples) -> Samples:
+        time_us = samples.time_us
+        start = int(np.searchsorted(time_us, as_us(self.started_at)))
+        stop = int(np.searchsorted(time_us, as_us(self.ended_at))) if self.ended_at else None
+        return samples[start:stop]
+
+
+def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[Tenure]]:
+    """Return each sensor's tenures that had not ended by ``since``, oldest first."""
+    lasting = lasting_past(since)
+    assignments = Assignment.objects.filter(sensor__in=[sensor.pk for sensor in sensors])
+    held = list(
+        assignments.filter(lasting).values_list("sensor", "resident", "started_at", "ended_at")
+    )
+    stays = defaultdict(list)
+    for stay in Stay.objects.filter(lasting, resident__in={row[1] for row in held}).values_list(
+        "resident", "room", "started_at", "ended_at"
+    ):
+        stays[stay[0]].append(stay[1:])
+    tenures: dict[int, list[Tenure]] = {sensor.pk: [] for sensor in sensors}
+    for sensor_id, resident_id, given_at, taken_at in held:
+        for room_id, came_at, left_at in stays[resident_id]:
+            start = max(given_at, came_at)
+            end = min(filter(None, (taken_at, left_at)), default=None)
+            if end is None or start < end:
+                tenures[sensor_id].append(Tenure(resident_id, room_id, start, end))
+    for sensor in sensors:
+        if sensor.room_id:
+            spans = assignments.filter(sensor=sensor).values_list("started_at", "ended_at")
+            out_of_use = [(sensor.retired_at, None)] if sensor.retired_at else []
+            tenures[sensor.pk] += _unassigned(sensor.room_id, [*spans, *out_of_use])
+            tenures[sensor.pk].sort(key=lambda tenure: tenure.started_at)
+    return tenures
+
+
+def _unassigned(room_id: int, spans: list[tuple[datetime, datetime | None]]) -> Iterator[Tenure]:
+    free_since: datetime | None = EPOCH
+    for start, end in spans:
+        if free_since and free_since < start:
+            yield Tenure(None, room_id, free_since, start)
+        free_since = end
+    if free_since:
+        yield Tenure(None, room_id, free_since, None)

@@ -1,0 +1,1 @@
+"""Labels, and the models that are trained on them: versions, shadows and promotion."""
