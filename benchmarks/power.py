@@ -18,7 +18,7 @@ import psutil
 
 from devices.protocols.simulator import SimulatedPmu
 from harweb.bench import processes
-from harweb.commands import server
+from harweb.core import startup
 from pipeline.power.c37118 import Config
 from pipeline.simulation import pmu
 
@@ -32,8 +32,8 @@ def set_up(stack, count):
     for name in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY"):
         os.environ.pop(name, None)
     os.environ.update(env, DJANGO_ALLOW_ASYNC_UNSAFE="true")
-    server.set_up_django()
-    server.migrate()
+    startup.set_up_django()
+    startup.migrate()
     from devices.models import Ward
 
     ward = Ward.objects.create(name="Benchmark")

@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from harweb.commands import server
+from harweb.core import startup
 
 RESIDENTS, DAYS = 100, 365
 EPISODES_A_DAY, ALERTS_A_DAY, AUDITED_A_DAY = 60, 4, 6
@@ -141,8 +141,8 @@ def addresses():
 @click.option("--wards", default=4)
 def main(data_dir, wards):
     os.environ["HARWEB_DATA_DIR"] = str(data_dir)
-    server.set_up_django()
-    server.migrate()
+    startup.set_up_django()
+    startup.migrate()
     from django.core.cache import cache
     from django.test import Client
 

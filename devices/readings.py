@@ -12,6 +12,7 @@ from pipeline.recording import NO_SAMPLES, Samples
 # Ingest refuses a longer batch, which lets a search by time use the index on last_at alone.
 MAX_BATCH_SPAN = timedelta(hours=1)
 # Nor does it take a date that is further ahead than this for true.
+MAX_AGE = timedelta(days=30)
 MAX_AHEAD = timedelta(seconds=30)
 
 

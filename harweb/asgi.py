@@ -9,11 +9,11 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
 pages = get_asgi_application()
 
 # These import models, so Django has to be set up first.
-from channels.routing import ProtocolTypeRouter  # noqa: E402
+from channels.routing import ProtocolTypeRouter
 
 from harweb import embedded
-from harweb.board.sockets import sockets  # noqa: E402
-from harweb.core import push  # noqa: E402
+from harweb.board.sockets import sockets
+from harweb.core import push
 from harweb.core.middleware import (
     Message,
     Receive,
@@ -21,7 +21,7 @@ from harweb.core.middleware import (
     finish_changes,
     limit_bodies,
 )
-from harweb.listeners import supervisor  # noqa: E402
+from harweb.listeners import supervisor
 
 
 async def lifespan(scope: Message, receive: Receive, send: Send) -> None:

@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "harweb.reports",
     "harweb.records",
     "harweb.integrations",
+    "harweb.privacy",
     "harweb.dashboard",
     "harweb.backoffice",
 ]

@@ -72,6 +72,10 @@ class Gateway(models.Model):
         if self.listener and self.listener.protocol.startswith("pmu"):
             raise ValidationError({"listener": "Choose an MQTT broker or an RFID reader."})
 
+    @property
+    def ingest_topic(self) -> str:
+        return f"harweb/gateways/{self.pk}/ingest"
+
     def issue_key(self) -> str:
         """Replace the key. This is the only time that the new one can be read."""
         key = keys.new_key("hwg")

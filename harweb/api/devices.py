@@ -20,8 +20,9 @@ from harweb.api.base import OwnRow
 from harweb.api.faults import DevicesViewSet, EvidenceSerializer, MaintenanceSerializer
 from harweb.api.filters import FilterSet, IdFilter, InWardFilter
 from harweb.faults import actions, evidence
-from harweb.faults.actions import SETTINGS
 from harweb.faults.states import States
+from harweb.inventory import enrolment
+from harweb.inventory.enrolment import SETTINGS
 
 
 class HealthSerializer(serializers.Serializer[Any]):
@@ -120,7 +121,7 @@ class DeviceViewSet(DevicesViewSet):
         given: Any = self.get_serializer(old, data=request.data, partial=bool(old))
         given.is_valid(raise_exception=True)
         has_password = "password" in given.validated_data
-        key = actions.save_device(given.device, has_password, by=self.user, now=timezone.now())
+        key = enrolment.save_device(given.device, has_password, by=self.user, now=timezone.now())
         return self.show(given.device, status, **{"key": key} if key else {})
 
     @extend_schema(request=LengthSerializer, responses={201: MaintenanceSerializer})
@@ -159,14 +160,16 @@ class GatewayViewSet(DeviceViewSet):
     def key(self, request: Request, pk: str) -> Response:
         """Replace its key. The old one stops working at once. MQTT and LLRP use no key."""
         gateway = self.get_object()
-        return self.show(gateway, key=actions.rotate_key(gateway, by=self.user, now=timezone.now()))
+        return self.show(
+            gateway, key=enrolment.rotate_key(gateway, by=self.user, now=timezone.now())
+        )
 
     @extend_schema(request=SwapSerializer, responses=KeyedGatewaySerializer)
     @action(["POST"], detail=True)
     def swap(self, request: Request, pk: str) -> Response:
         """Record new hardware in its place, and replace its key."""
         gateway, serial = self.get_object(), self.given(SwapSerializer)["serial"]
-        key = actions.swap_gateway(gateway, serial, by=self.user, now=timezone.now())
+        key = enrolment.swap_gateway(gateway, serial, by=self.user, now=timezone.now())
         return self.show(gateway, key=key)
 
 
@@ -186,18 +189,18 @@ class SensorViewSet(DeviceViewSet):
     def swap(self, request: Request, pk: str) -> Response:
         """Put a new or spare sensor in its place, with its wearer. The answer is the new one."""
         old, serial = self.get_object(), self.given(SwapSerializer)["serial"]
-        return self.show(actions.swap_sensor(old, serial, by=self.user, now=timezone.now()))
+        return self.show(enrolment.swap_sensor(old, serial, by=self.user, now=timezone.now()))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def retire(self, request: Request, pk: str) -> Response:
         """Take it out of use."""
-        actions.retire_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
+        enrolment.retire_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
         return self.show(sensor)
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def restore(self, request: Request, pk: str) -> Response:
         """Put it back in use: a worn one as a spare, and a radar in its room."""
-        actions.restore_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
+        enrolment.restore_sensor(sensor := self.get_object(), by=self.user, now=timezone.now())
         return self.show(sensor)

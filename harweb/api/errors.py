@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from harweb.alerts.states import WrongMoveError
-from harweb.core.middleware import DATABASE_DOWN, RETRY_AFTER
+from harweb.core.limits import DATABASE_DOWN, RETRY_AFTER
 from pipeline.errors import InputError
 
 UNAVAILABLE = {"code": "unavailable", "detail": "The database is unreachable. Send this again."}

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from devices.models import Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import BusyError, ingest
 from pipeline.live.sensor_health import SET_ASIDE

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from devices import metering
 from devices.models import Circuit, Gateway
 from harweb.api.authentication import GatewayAuthentication
-from harweb.faults.reconcile import review
+from harweb.monitoring.device_checks import check_devices
 from pipeline.errors import InputError
 from pipeline.power.plugs import Reading
 
@@ -48,5 +48,5 @@ class PowerView(APIView):
         if not Circuit.objects.filter(pk=circuit_id, ward=ward_id, meter=Circuit.Meter.REST):
             raise InputError(f"This ward has no circuit {circuit_id} that takes readings this way.")
         if metering.record(circuit_id, Reading(**given), now=now):
-            review(now=now, ward_id=ward_id)
+            check_devices(now=now, ward_id=ward_id)
         return Response(status=202)

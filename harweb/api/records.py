@@ -13,8 +13,8 @@ from harweb.access.rights import Right
 from harweb.api.base import Guarded, WardViewSet
 from harweb.api.filters import IdFilter, InWardFilter, MomentFilter
 from harweb.privacy import retention
-from harweb.records import audit
 from harweb.records.models import AuditEntry, Retention
+from harweb.reports import audit_search
 
 
 class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
@@ -44,7 +44,7 @@ class AuditViewSet(WardViewSet):
     ordering = ["-id"]
 
     def get_queryset(self) -> Any:
-        return audit.visible_to(self.user).select_related("by")
+        return audit_search.visible_to(self.user).select_related("by")
 
 
 class RetentionSerializer(serializers.Serializer[Any]):

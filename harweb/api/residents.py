@@ -15,7 +15,7 @@ from rest_framework.response import Response
 
 from devices.models import Room, Sensor
 from harweb.access.rights import Right
-from harweb.alerts import actions, blind_spots
+from harweb.alerts import actions, plan_preview
 from harweb.alerts.models import CarePlan
 from harweb.alerts.rules.base import Reason
 from harweb.api import care, reports
@@ -26,7 +26,8 @@ from harweb.api.model_versions import RunSerializer
 from harweb.api.stays import StaySerializer
 from harweb.core.downloads import LargeDownload
 from harweb.core.spans import day_bounds
-from harweb.privacy import held_data
+from harweb.privacy import erasure
+from harweb.privacy import export as privacy_export
 from harweb.reports.timeline import timelines
 from harweb.residents import admissions
 from harweb.residents.agreements import record_agreement
@@ -160,7 +161,7 @@ class ResidentViewSet(WardViewSet):
         resident = self.get_object()
         plan = CarePlan.of(resident.pk)
         draft = care.drafted(plan, **self.given(care.PlanSerializer))
-        return Response({"alerts": blind_spots.rehearse(resident, draft, now=timezone.now())})
+        return Response({"alerts": plan_preview.rehearse(resident, draft, now=timezone.now())})
 
     @extend_schema(request=care.PauseSerializer, responses={201: care.PauseSerializer})
     @action(["POST"], detail=True, write_right=CARE)
@@ -230,7 +231,7 @@ class ResidentViewSet(WardViewSet):
     @action(["POST"], detail=True, write_right=RECORDS)
     def export(self, request: Request, pk: str) -> FileResponse:
         """Everything that is held about them."""
-        file = held_data.export(self.get_object(), by=self.user, now=timezone.now())
+        file = privacy_export.export(self.get_object(), by=self.user, now=timezone.now())
         return LargeDownload(file, as_attachment=True, filename=f"resident-{pk}.zip")
 
     @extend_schema(request=ErasureSerializer, responses={204: None})
@@ -238,5 +239,5 @@ class ResidentViewSet(WardViewSet):
     def erase(self, request: Request, pk: str) -> Response:
         """Erase a discharged resident for good."""
         resident, given = self.get_object(), self.given(ErasureSerializer)
-        held_data.erase(resident, **given, by=self.user, now=timezone.now())
+        erasure.erase(resident, **given, by=self.user, now=timezone.now())
         return Response(status=204)

@@ -15,10 +15,10 @@ from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import Role, User
 from harweb.core.dates import check_year
-from harweb.faults import actions as upkeep
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing
 from harweb.integrations.models import AllowedNetwork
+from harweb.inventory import enrolment
 from harweb.records import audit
 
 admin.site.site_header = admin.site.site_title = "harweb setup"
@@ -89,7 +89,9 @@ class DeviceAdmin(Audited):
     """Only for deleting a mistake. Devices' own pages check each change, and keep its history."""
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
-        return [name for name in upkeep.SETTINGS[str(self.opts.model_name)] if name != "password"]
+        return [
+            name for name in enrolment.SETTINGS[str(self.opts.model_name)] if name != "password"
+        ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -110,7 +112,7 @@ class GatewayAdmin(DeviceAdmin):
         if question := ask_first(request, title, loss, "Revoke", back=request.path):
             return question
         for gateway in gateways:
-            upkeep.revoke_key(gateway, by=request.user, now=timezone.now())
+            enrolment.revoke_key(gateway, by=request.user, now=timezone.now())
         return None
 
 

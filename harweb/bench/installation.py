@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from harweb.bench.cluster import Cluster
 from harweb.bench.load import Load
 from harweb.bench.processes import SETTINGS, Postgres, Process, Web, free_port
-from harweb.commands import server
+from harweb.core import startup
 from pipeline.recogniser import Progress
 from pipeline.signals import SIGNALS
 
@@ -42,8 +42,8 @@ def installation(scenario: Scenario, sensors: int, progress: Progress) -> Iterat
         for name in [name for name in os.environ if name.startswith(SETTINGS)]:
             del os.environ[name]
         os.environ.update(env)
-        server.set_up_django()
-        server.migrate()
+        startup.set_up_django()
+        startup.migrate()
         from django.db import connection
 
         from harweb.bench import home

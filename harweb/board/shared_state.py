@@ -24,7 +24,7 @@ HEARTBEAT_S = 5
 # A busy ward changes many times a second; its screens need not.
 REST_S = 0.05
 
-_feeds: dict[View, "Feed"] = {}
+_feeds: dict[View, "SharedState"] = {}
 
 
 def within_a_heartbeat() -> float:
@@ -47,7 +47,7 @@ async def in_thread(work: Callable[[], T]) -> T:
     return result
 
 
-class Feed:
+class SharedState:
     def __init__(self, view: View) -> None:
         self.view, self.latest = view, ""
         self.news, self.readers = push.News(), set[asyncio.Event]()
@@ -84,9 +84,9 @@ class Feed:
 
 
 @contextmanager
-def following(view: View, fresh: asyncio.Event) -> Iterator[Feed]:
+def following(view: View, fresh: asyncio.Event) -> Iterator[SharedState]:
     """Set ``fresh`` whenever the feed has a new state. A slow reader only ever skips old ones."""
-    feed = _feeds[view] = _feeds.get(view) or Feed(view)
+    feed = _feeds[view] = _feeds.get(view) or SharedState(view)
     feed.readers.add(fresh)
     feed.news.tell(Changed.ANYTHING)
     try:

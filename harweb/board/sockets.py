@@ -20,7 +20,7 @@ from harweb.board.page_socket import PageConsumer
 from harweb.board.pusher import Pusher
 from harweb.board.shared_state import following, in_thread, within_a_heartbeat
 from harweb.board.state import STOPPED, View, alerting_wards
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from harweb.alerts.models import CarePlan, Pause, Spell
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.core import words
-from harweb.dashboard.templatetags.ward import percent
+from harweb.core.words import percent
 from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.models import MonitoredShare

@@ -5,6 +5,7 @@ import click
 from platformdirs import user_data_path
 
 from harweb.commands import server
+from harweb.core import startup
 from pipeline.errors import InputError
 
 DEFAULT_PORT = 8000
@@ -38,11 +39,11 @@ def command(port: int | None, data_dir: Path | None, recordings: Path | None, sp
     for name in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY", "HARWEB_LISTENERS"):
         os.environ.pop(name, None)
     os.environ.update(HARWEB_DATA_DIR=str(folder), HARWEB_DEMO="true", HARWEB_URL=url)
-    server.set_up_django()
+    startup.set_up_django()
     from harweb.demo.stage import Stage
 
     stage = Stage(url, recordings, speed)
     click.echo("Setting up the demo ward…", err=True)
-    server.migrate()
+    startup.migrate()
     stage.prepare()
     server.serve(listener, stage.open)

@@ -4,6 +4,7 @@ import signal
 import click
 
 from harweb.commands import server
+from harweb.core import startup
 
 
 @click.command("listen")
@@ -13,8 +14,8 @@ def command() -> None:
 
     Start harweb serve with --no-listeners, or it takes them whenever it finds them free.
     """
-    server.set_up_django()
-    server.migrate()
+    startup.set_up_django()
+    startup.migrate()
     from harweb.listeners.supervisor import Supervisor
 
     supervisor = Supervisor()

@@ -3,6 +3,7 @@
 import click
 
 from harweb.commands import server
+from harweb.core import startup
 from pipeline.errors import InputError
 
 NEED_TABLES = ("createsuperuser", "changepassword")
@@ -13,12 +14,12 @@ NEED_TABLES = ("createsuperuser", "changepassword")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED)
 @click.pass_context
 def command(ctx: click.Context, words: tuple[str, ...]) -> None:
-    server.set_up_django()
+    startup.set_up_django()
     from django.core.management import execute_from_command_line, get_commands
 
     name = str(ctx.info_name)
     if name not in get_commands():
         raise InputError(f"There is no command {name!r}; harweb --help lists them.")
     if name in NEED_TABLES:
-        server.migrate()
+        startup.migrate()
     execute_from_command_line(["harweb", name, *words])

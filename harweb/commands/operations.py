@@ -4,6 +4,7 @@ import click
 
 from harweb.commands import server
 from harweb.commands.shared import FILE, progress_bar
+from harweb.core import startup
 
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -12,7 +13,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @server.takes_data_dir
 def doctor() -> None:
     """Check the settings, services, clocks, disk and models. It exits 1 if any has failed."""
-    server.set_up_django()
+    startup.set_up_django()
     from harweb.operations.doctor import examine
 
     levels = set()
@@ -27,10 +28,10 @@ def doctor() -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Write everything to FILE, models and open alerts included. The ward can run meanwhile."""
-    server.set_up_django()
+    startup.set_up_django()
     from harweb.operations.backup import back_up
 
-    with server.database_errors(), progress_bar() as progress:
+    with startup.database_errors(), progress_bar() as progress:
         rows = back_up(file.resolve(), progress)
     click.echo(
         f"Wrote {rows:,} rows to {file}. It holds residents' records: keep it safe.", err=True
@@ -42,9 +43,9 @@ def backup(file: Path) -> None:
 @click.argument("file", type=FILE)
 def restore(file: Path) -> None:
     """Fill a new, empty database from FILE, in either mode."""
-    server.set_up_django()
+    startup.set_up_django()
     from harweb.operations import backup
 
-    with server.database_errors(), progress_bar() as progress:
+    with startup.database_errors(), progress_bar() as progress:
         rows = backup.restore(file, progress)
     click.echo(f"Restored {rows:,} rows.", err=True)

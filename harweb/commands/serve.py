@@ -8,6 +8,7 @@ import click
 
 from harweb.commands import server
 from harweb.commands.shared import FILE
+from harweb.core import startup
 from pipeline.errors import InputError
 
 
@@ -48,8 +49,8 @@ def command(
         name = socket.getfqdn() if address.is_unspecified else f"[{host}]" if ":" in host else host
         url = f"{'https' if certfile else 'http'}://{name}:{listener.getsockname()[1]}"
         os.environ["HARWEB_URL"] = url
-    server.set_up_django()
-    server.migrate()
+    startup.set_up_django()
+    startup.migrate()
     from harweb.accounts.models import User
 
     lines = [f"harweb is at {url}"]

@@ -6,6 +6,7 @@ import click
 
 from harweb.celery import LIVE, QUEUES, app
 from harweb.commands import server
+from harweb.core import startup
 from pipeline.errors import InputError
 
 
@@ -14,8 +15,8 @@ def _join_cluster() -> None:
         raise InputError(
             "Set DATABASE_URL and REDIS_URL; without them harweb serve does this work."
         )
-    server.set_up_django()
-    server.migrate()
+    startup.set_up_django()
+    startup.migrate()
 
 
 @click.command("worker")

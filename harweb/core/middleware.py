@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
 import msgspec
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
-from harweb.monitoring.payloads import MAX_BODY_BYTES
+from harweb.core.limits import MAX_BODY_BYTES
 from pipeline.bundles import MAX_BUNDLE_BYTES
 
 Message = MutableMapping[str, Any]
@@ -18,8 +17,6 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Any, Any, Any], Awaitable[None]]
 
-DATABASE_DOWN = (OperationalError, InterfaceError)
-RETRY_AFTER = {"Retry-After": "2"}
 UPLOAD_PATHS = ("/models/", "/api/v1/models/", "/api/v1/recordings/")
 
 

@@ -16,6 +16,11 @@ def duration(seconds: float) -> str:
     return " ".join(filter(None, [f"{hours} h" * bool(hours), f"{minutes} min" * bool(minutes)]))
 
 
+def percent(share: float | None) -> str:
+    # Rounded down, so that 100% means all of it.
+    return "\N{EN DASH}" if share is None else f"{int(share * 100 + 1e-6)}%"
+
+
 def since(moment: datetime, now: datetime) -> str:
     return duration((now - moment).total_seconds())
 

@@ -19,10 +19,9 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import DEVICE_FAULT, GATEWAY_OFFLINE, POWER_FAULT
 from harweb.alerts.states import UNRESOLVED, Move, State
 from harweb.core.push import refresh_on_commit
-from harweb.faults.detection import OFFLINE_AFTER, Survey
+from harweb.faults.detection import Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
 from harweb.faults.watched import rooms_served
-from harweb.monitoring import health
 from pipeline.signals import SIGNALS
 from recognition.models import Track
 
@@ -34,10 +33,8 @@ OFTEN_QUIET = [signal.name for signal in SIGNALS.values() if signal.comes_and_go
 EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 
 
-def review(*, now: datetime, ward_id: int | None = None, settled: bool | None = None) -> None:
+def reconcile(*, settled: bool, now: datetime, ward_id: int | None = None) -> None:
     """Review every ward, or one. Nothing is locked or written unless something has changed."""
-    if settled is None:
-        settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
     everywhere = Ward.objects.all()
     for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(everywhere, settled, now)}:
         with transaction.atomic():

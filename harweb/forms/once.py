@@ -18,7 +18,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from harweb.core.middleware import DATABASE_DOWN, is_for_a_page
+from harweb.core.limits import DATABASE_DOWN
+from harweb.core.middleware import is_for_a_page
 from harweb.forms.models import Submission
 from harweb.forms.problems import problem
 

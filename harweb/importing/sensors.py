@@ -10,8 +10,8 @@ from django.db.models import Model
 
 from devices.models import Room, Sensor, Ward
 from harweb.accounts.models import User
-from harweb.faults.actions import retire_sensor, save_device
 from harweb.importing.spreadsheet import Row, plain
+from harweb.inventory.enrolment import retire_sensor, save_device
 from harweb.residents import admissions, shared_rooms
 from pipeline.errors import InputError
 from pipeline.signals import SIGNALS

@@ -13,7 +13,7 @@ import numpy as np
 from django.utils import timezone
 
 from devices.models import Gateway, Listener
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 from harweb.gateway.client import batch_of
 from harweb.listeners.base import MOST_OFFERS, Runner, in_thread
 from harweb.monitoring import health, payloads

@@ -13,11 +13,12 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from devices import metering
-from devices.models import Circuit, Gateway, Listener
-from harweb.core.middleware import DATABASE_DOWN
-from harweb.faults.reconcile import review
+from devices.models import Circuit, Listener
+from harweb.core import limits
+from harweb.core.limits import DATABASE_DOWN
 from harweb.listeners.base import Runner
 from harweb.monitoring import health, payloads
+from harweb.monitoring.device_checks import check_devices
 from harweb.monitoring.ingest import ingest
 from pipeline.errors import InputError
 from pipeline.power import plugs
@@ -28,10 +29,6 @@ KEEPALIVE_S = 10
 BINARY = "/msgpack"
 
 
-def ingest_topic(gateway: Gateway) -> str:
-    return f"harweb/gateways/{gateway.pk}/ingest"
-
-
 class MqttRunner(Runner):
     """Messages are handled one at a time, on the client's own thread."""
 
@@ -40,7 +37,7 @@ class MqttRunner(Runner):
     def __init__(self, listener: Listener, urgent: asyncio.Event) -> None:
         super().__init__(listener, urgent)
         self.gateways = {
-            ingest_topic(gateway) + ending: gateway
+            gateway.ingest_topic + ending: gateway
             for gateway in listener.gateways.all()
             for ending in ("", BINARY)
         }
@@ -118,7 +115,7 @@ class MqttRunner(Runner):
         if message.retain:
             return "retained messages"
         if gateway := self.gateways.get(topic):
-            if len(payload) > payloads.MAX_BODY_BYTES:
+            if len(payload) > limits.MAX_BODY_BYTES:
                 raise InputError("The message is too large.")
             binary = topic.endswith(BINARY)
             receipt = ingest(
@@ -128,5 +125,5 @@ class MqttRunner(Runner):
         for circuit in self.plugs.get(topic, ()):
             reading = plugs.parse(circuit.meter, circuit.address, topic, payload)
             if metering.record(circuit.pk, reading, now=now):
-                review(now=now, ward_id=circuit.ward_id)
+                check_devices(now=now, ward_id=circuit.ward_id)
         return "messages" if topic in self.plugs else "junk"

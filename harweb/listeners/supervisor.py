@@ -19,12 +19,12 @@ from django.utils import timezone
 
 from devices.metering import STATUS
 from devices.models import Circuit, Listener, PowerDetail, PowerSummary, key_of
-from harweb.faults.actions import SETTINGS
-from harweb.faults.reconcile import review
+from harweb.inventory.enrolment import SETTINGS
 from harweb.listeners.base import Runner, in_thread
 from harweb.listeners.llrp import LlrpRunner
 from harweb.listeners.mqtt import MqttRunner
 from harweb.listeners.pmu import PmuRunner
+from harweb.monitoring.device_checks import check_devices
 
 logger = logging.getLogger(__name__)
 
@@ -133,7 +133,7 @@ class Supervisor:
         self.stored = verdicts
         for ward_id in wards:
             # The sweep would find it within a second, but could miss a brief outage altogether.
-            await in_thread(partial(review, now=timezone.now(), ward_id=ward_id))
+            await in_thread(partial(check_devices, now=timezone.now(), ward_id=ward_id))
 
 
 def _report(runner: Runner, now: datetime) -> dict[str, object]:

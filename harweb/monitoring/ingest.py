@@ -15,10 +15,10 @@ from devices.models import FaultKind, Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
 from harweb.monitoring import backlog, payloads
 from harweb.monitoring.wakeup import wake_recogniser
-from harweb.residents.agreements import permitted
 from pipeline.errors import InputError
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS, Signal
+from recognition.refusals import permitted
 
 # Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
 MOST_WAITING, MOST_WAITING_EACH = 300, 30

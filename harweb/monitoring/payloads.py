@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sized
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import isnan, prod
 from operator import le
 from typing import Annotated, Literal, cast
@@ -12,7 +12,7 @@ import numpy as np
 
 from devices.clock import as_datetime, as_us
 from devices.models import FaultKind, ReadingBatch
-from devices.readings import MAX_AHEAD, MAX_BATCH_SPAN
+from devices.readings import MAX_AGE, MAX_AHEAD, MAX_BATCH_SPAN
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.live.device_decisions import as_samples
@@ -21,10 +21,8 @@ from pipeline.recogniser import Decisions
 from pipeline.recording import IntArray, Samples, to_us
 from pipeline.signals import Column, Signal
 
-MAX_BODY_BYTES = 8 * 2**20
 MAX_BATCHES = 2000
 MAX_SAMPLES = 20_000
-MAX_AGE = timedelta(days=30)
 NOT_A_NUMBER = re.compile(rb"(?<=[\[,\s])(?:NaN|-?Infinity)(?=[\],\s])")
 
 

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import away, spells, timers
 from harweb.alerts.ledger import Ledger
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.faults.screening import Screening
 from harweb.monitoring import backlog

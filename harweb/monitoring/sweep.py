@@ -10,22 +10,20 @@ from django.db.models import Q
 from harweb.alerts import delivery, escalation, timers
 from harweb.alerts.models import Screen
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 from harweb.faults import reconcile
-from harweb.faults.detection import OFFLINE_AFTER
 from harweb.integrations import feed, webhooks
-from harweb.monitoring import clock_steps, health, heartbeat, reminders, silence
+from harweb.monitoring import clock_steps, device_checks, health, heartbeat, reminders, silence
 
 logger = logging.getLogger(__name__)
 
 
 def sweep_deadlines(*, now: datetime) -> None:
     clock_steps.catch_up(now=now)
-    # After a restart everything looks silent, until the gateways have had time to call again.
-    settled = now - (health.up_since(now=now) or now) >= OFFLINE_AFTER
+    settled = device_checks.has_settled(now=now)
     steps: list[Callable[..., object]] = [
         silence.check_residents,
-        partial(reconcile.review, settled=settled),
+        partial(reconcile.reconcile, settled=settled),
         partial(_fire_timers, settled=settled),
         escalation.escalate_due,
         delivery.send_due,

@@ -2,7 +2,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 
-from harweb.core.middleware import DATABASE_DOWN, RETRY_AFTER
+from harweb.core.limits import DATABASE_DOWN, RETRY_AFTER
 from harweb.monitoring import health
 
 

@@ -16,7 +16,7 @@ from django.utils import timezone
 from devices.models import Fault, FaultKind, Ward
 from harweb.accounts.models import Role, User
 from harweb.alerts.models import Contact
-from harweb.core.middleware import DATABASE_DOWN
+from harweb.core.limits import DATABASE_DOWN
 from harweb.integrations.models import Webhook
 from harweb.monitoring import health, heartbeat
 from pipeline.errors import InputError

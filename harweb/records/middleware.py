@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 from django.utils import timezone
 from rest_framework.permissions import SAFE_METHODS
 
-from harweb.accounts.models import User
 from harweb.records import audit
 from harweb.records.audit import Kind
 from harweb.records.changes import KINDS, WORDS
@@ -80,7 +80,7 @@ def _route_words(request: HttpRequest) -> str:
 
 
 def _record(request: HttpRequest, kind: Kind, text: str) -> None:
-    if isinstance(request.user, User):
+    if isinstance(request.user, AbstractBaseUser):
         about = getattr(request, "subject", None)
         audit.record(kind, text, about, by=request.user, now=timezone.now())
 
@@ -102,5 +102,5 @@ def _record_look(request: HttpRequest) -> None:
     if not (resident_id or hasattr(request, "lists_residents")):
         return
     text = "Viewed a resident" if resident_id else f"Read through the API: {_route_words(request)}"
-    if isinstance(request.user, User):
+    if isinstance(request.user, AbstractBaseUser):
         audit.record_view(text, getattr(request, "subject", None), by=request.user)

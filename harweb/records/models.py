@@ -1,7 +1,7 @@
+from django.conf import settings
 from django.db import models
 
 from devices.models import Ward
-from harweb.accounts.models import User
 from recognition.models import Resident
 
 
@@ -21,7 +21,7 @@ class AuditEntry(models.Model):
 
     at = models.DateTimeField(db_index=True)
     kind = models.CharField(max_length=10, choices=Kind)
-    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     ward = models.ForeignKey(
         Ward, models.DO_NOTHING, null=True, related_name="+", db_constraint=False
     )

@@ -3,17 +3,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from harweb.celery import app
-from harweb.forms import once
-from harweb.privacy import retention
 from harweb.records import audit
 from harweb.records.models import AuditEntry
 from recognition.models import Deployment
-
-
-@app.task
-def expire() -> None:
-    once.expire(now=timezone.now())
-    retention.expire(now=timezone.now())
 
 
 @app.task

@@ -1,6 +1,5 @@
-"""Record what was agreed, and collect nothing from a resident who said no."""
+"""Record what was agreed, and stop monitoring a resident who said no."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime
 
@@ -8,7 +7,6 @@ from django.db import transaction
 from django.db.models import Prefetch, Q, QuerySet
 from django.utils import timezone
 
-from devices.clock import EPOCH
 from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
 from harweb.alerts import spells
@@ -16,11 +14,10 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
-from harweb.monitoring.payloads import MAX_AGE
 from harweb.records import audit
 from pipeline.errors import InputError
 from recognition.actions import lock
-from recognition.models import Agreement, Assignment, Resident, Stay, Track
+from recognition.models import Agreement, Resident, Stay, Track
 
 
 @transaction.atomic
@@ -51,37 +48,6 @@ def _stop(resident: Resident, sensors: list[Sensor], now: datetime) -> None:
     Track.objects.filter(sensor__in=sensors).delete()
     going_on = Spell.objects.filter(Q(resident=resident) | Q(sensor__in=sensors), ended_at=None)
     spells.end(going_on, now=now, cut_short=True)
-
-
-def permitted(batches: list[ReadingBatch], *, now: datetime) -> list[ReadingBatch]:
-    """Leave out the batches that touch a time of refusal. With no refusal it is one query."""
-    lasting = Q(ended_at=None) | Q(ended_at__gt=now - MAX_AGE)
-    found = Agreement.objects.filter(lasting, monitoring=False).order_by()
-    refusals = defaultdict(list)
-    for resident_id, start, end in (
-        found.values_list("resident", "started_at", "ended_at") if batches else ()
-    ):
-        # While a refusal stands, even late data from before it is not collected.
-        refusals[resident_id].append((start if end else EPOCH, end))
-    if not refusals:
-        return batches
-    theirs, times = lasting & Q(resident__in=list(refusals)), ("started_at", "ended_at")
-    worn = Assignment.objects.filter(theirs).values_list("sensor", "resident", *times)
-    fixed = Stay.objects.filter(theirs).values_list("room__sensors", "resident", *times)
-    closed = defaultdict(list)
-    for sensor_id, resident_id, came, left in (*worn, *fixed):
-        for start, end in refusals[resident_id]:
-            since, until = max(start, came), min(filter(None, (end, left)), default=None)
-            if until is None or since < until:
-                closed[sensor_id].append((since, until))
-    return [
-        batch
-        for batch in batches
-        if not any(
-            since <= batch.last_at and (until is None or batch.first_at < until)
-            for since, until in closed.get(batch.sensor_id, ())
-        )
-    ]
 
 
 def to_review(residents: QuerySet[Resident], today: date) -> dict[Resident, str]:

@@ -61,7 +61,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         return next((kind for kind in SET_ASIDE if kind in self.problems), "")
 
     def check_decisions(self, samples: Samples, received_us: int) -> str:
-        """The same, for a device that sends only its decisions: see `pipeline.live.device_decisions`."""
+        """The same, for a device that sends only its decisions."""
         end_us, said = int(samples.time_us[-1]), set(samples.values[:, 0])
         self._check_unchanging(samples)
         stuck = len(said) == 1 and said <= ON_FEET

@@ -11,7 +11,7 @@ from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.states import Outcome
-from harweb.monitoring.payloads import MAX_BODY_BYTES
+from harweb.core.limits import MAX_BODY_BYTES
 from recognition.models import Resident
 from tests.live.acting import raise_alert
 from tests.live.conftest import PHONE

@@ -144,7 +144,7 @@ def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypa
     with monkeypatch.context() as patched, supervisor.running():
         patched.setattr(mqtt, "ingest", refuse)
         connected()
-        broker.publish(f"{mqtt.ingest_topic(home.gateway)}/msgpack", body)
+        broker.publish(f"{home.gateway.ingest_topic}/msgpack", body)
         until(lambda: "cannot be stored" in health.stoppage(now=timezone.now()))
     assert not ReadingBatch.objects.exists()
 
@@ -160,7 +160,7 @@ def test_a_gateways_json_is_ingested_and_junk_on_its_topic_is_skipped(home, brok
     with supervisor.running():
         connected()
         for body in (b"\xff", b"[" * 9999, msgspec.json.encode({"batches": [batch]})):
-            broker.publish(mqtt.ingest_topic(home.gateway), body)
+            broker.publish(home.gateway.ingest_topic, body)
         until(lambda: (counted("junk"), counted("messages")) == (2, 1))
 
     assert ReadingBatch.objects.count() == 1

@@ -13,9 +13,9 @@ import msgspec
 import time_machine
 from tables import every_row
 
-from harweb.commands import server
+from harweb.core import startup
 
-server.set_up_django()
+startup.set_up_django()
 
 from django.test import Client
 from django.urls import reverse
@@ -98,7 +98,7 @@ def in_use(clock):
 
 
 with time_machine.travel(LEFT["stopped_at"] + timedelta(seconds=5)) as clock:
-    restore(FOLDER / "backup.zip", lambda *progress: None) if WAY == "backup" else server.migrate()
+    restore(FOLDER / "backup.zip", lambda *progress: None) if WAY == "backup" else startup.migrate()
     seen = {
         "rows": every_row(),
         "session": browser(sessionid=LEFT["session"]).get("/api/v1/wards/").status_code,

@@ -12,14 +12,9 @@ from harweb.core import words
 from pipeline.activities import colour_of, in_words
 
 register = template.Library()
+register.filter(words.percent)
 register.filter("duration", words.duration)
 register.filter("activity", in_words)
-
-
-@register.filter
-def percent(share: float | None) -> str:
-    # Rounded down, so that 100% means all of it.
-    return "\N{EN DASH}" if share is None else f"{int(share * 100 + 1e-6)}%"
 
 
 @register.filter

@@ -14,8 +14,8 @@ from harweb.accounts.models import User
 from harweb.core import downloads
 from harweb.dashboard.forms import DayField
 from harweb.dashboard.scope import Request
-from harweb.records import audit
 from harweb.records.models import AuditEntry
+from harweb.reports import audit_search
 
 PAGE = 100
 HEAD = ["at", "who", "kind", "what", "resident", "ward", "subject", "address"]
@@ -38,7 +38,7 @@ def page(request: Request) -> HttpResponse:
     form, found = SearchForm(request.GET), AuditEntry.objects.none()
     if form.is_valid():
         before = form.cleaned_data.pop("before")
-        found = audit.search(request.user, **form.cleaned_data).select_related("by")
+        found = audit_search.search(request.user, **form.cleaned_data).select_related("by")
         if "csv" in request.GET:
             return downloads.download("audit-log", HEAD, _rows(found.iterator(), request.user))
         found = found.filter(pk__lt=before) if before else found
@@ -49,7 +49,7 @@ def page(request: Request) -> HttpResponse:
 
 
 def _rows(entries: Iterable[AuditEntry], viewer: User) -> Iterator[list[Any]]:
-    names = audit.names_for(viewer)
+    names = audit_search.names_for(viewer)
     wards = dict(Ward.objects.values_list("pk", "name"))
     for e in entries:
         resident = e.resident_id and names.get(e.resident_id, f"Erased resident {e.resident_id}")

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.models import Sensor
 from harweb.access.rights import Right
-from harweb.alerts import actions, blind_spots
+from harweb.alerts import actions, blind_spots, plan_preview
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, RULES
@@ -116,13 +116,13 @@ def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, A
     if stay := resident.stay:
         sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
         blind = blind_spots.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
-    would = blind_spots.rehearse(resident, draft, now=now)
+    would = plan_preview.rehearse(resident, draft, now=now)
     return {
         "blind": blind,
         "blind_and_on": blind_spots.enabled(blind, draft),
         "would": [(RULES[name].title, count) for name, count in would.most_common()],
         "would_total": would.total(),
-        "saved_total": blind_spots.rehearse(resident, saved, now=now).total(),
+        "saved_total": plan_preview.rehearse(resident, saved, now=now).total(),
     }
 
 

@@ -31,7 +31,7 @@ from harweb.dashboard.views.devices import find_device, url_of
 from harweb.faults import actions
 from harweb.faults.states import heard
 from harweb.forms.stale import editing
-from harweb.inventory import drills
+from harweb.inventory import drills, enrolment
 
 form_view = require_http_methods(["GET", "POST"])
 MANAGE = Right.MANAGE_DEVICES
@@ -99,12 +99,12 @@ def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
 
 def _edit(request: Request, device: Device, title: str) -> HttpResponse:
     name = key_of(device)[0]
-    form_type: Any = forms.modelform_factory(type(device), DeviceForm, actions.SETTINGS[name])
+    form_type: Any = forms.modelform_factory(type(device), DeviceForm, enrolment.SETTINGS[name])
     form = editing(form_type(_posted(request), request.ward, device))
     if form.is_valid():
         with refusals_on(form):
             given = bool(request.POST.get("password"))
-            key = actions.save_device(device, given, by=request.user, now=timezone.now())
+            key = enrolment.save_device(device, given, by=request.user, now=timezone.now())
             request.subject = device
             return _show_key(request, device, key) if key else redirect(url_of(device))
     return _form_page(request, form, title, LEADS[name], "Save")
@@ -127,7 +127,7 @@ def edit(request: Request, **ids: int) -> HttpResponse:
 def rotate_key(request: Request, gateway_id: int) -> HttpResponse:
     gateway = find(request, Gateway.objects.all(), gateway_id, MANAGE)
     if (form := forms.Form(_posted(request))).is_valid():
-        key = actions.rotate_key(gateway, by=request.user, now=timezone.now())
+        key = enrolment.rotate_key(gateway, by=request.user, now=timezone.now())
         return _show_key(request, gateway, key)
     effect = _keyless(gateway) or "So nothing gets through until the gateway has the new one."
     lead = f"The old key stops working at once. {effect}"
@@ -150,7 +150,7 @@ class SwapForm(forms.Form):
             return
         serial = self.fields["serial"]
         serial.help_text = "It is added as a new sensor. Type it exactly as the gateway sends it."
-        spares = actions.spares_for(device).select_related("track").defer("track__state")
+        spares = enrolment.spares_for(device).select_related("track").defer("track__state")
         if spares or (data and data.get("spare")):
             serial.label, serial.required = "Or the serial of a new one", False
             spare = SpareField(spares, label="A spare", required=False, empty_label="Choose one")
@@ -169,11 +169,11 @@ def swap(request: Request, **ids: int) -> HttpResponse:
     if (form := SwapForm(_posted(request), device)).is_valid():
         serial, now = form.cleaned_data["serial"], timezone.now()
         if isinstance(device, Gateway):
-            key = actions.swap_gateway(device, serial, by=request.user, now=now)
+            key = enrolment.swap_gateway(device, serial, by=request.user, now=now)
             return _show_key(request, device, key)
         with refusals_on(form):
             assert isinstance(device, Sensor)
-            return redirect(url_of(actions.swap_sensor(device, serial, by=request.user, now=now)))
+            return redirect(url_of(enrolment.swap_sensor(device, serial, by=request.user, now=now)))
     lead = "The new one takes its place from now on. The history of both is kept."
     return _form_page(request, form, f"Swap {device}", lead, "Swap")
 
@@ -183,7 +183,7 @@ def retire(request: Request, sensor_id: int) -> HttpResponse:
     sensor = find(request, Sensor.objects.all(), sensor_id, MANAGE)
     if (form := forms.Form(_posted(request))).is_valid():
         with refusals_on(form):
-            actions.retire_sensor(sensor, by=request.user, now=timezone.now())
+            enrolment.retire_sensor(sensor, by=request.user, now=timezone.now())
             return redirect(url_of(sensor))
     lead = (
         "It no longer raises alerts or faults, and is not offered to nurses. Its history is kept, "
@@ -197,7 +197,7 @@ def restore(request: Request, sensor_id: int) -> HttpResponse:
     sensor = find(request, Sensor.objects.all(), sensor_id, MANAGE)
     if (form := forms.Form(_posted(request))).is_valid():
         with refusals_on(form):
-            actions.restore_sensor(sensor, by=request.user, now=timezone.now())
+            enrolment.restore_sensor(sensor, by=request.user, now=timezone.now())
             return redirect(url_of(sensor))
     lead = f"It watches {sensor.room} again." if sensor.room else "It becomes a spare."
     return _form_page(request, form, f"Put {sensor} back in use?", lead, "Put back in use")

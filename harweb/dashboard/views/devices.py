@@ -37,7 +37,6 @@ from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS, States, ranked
 from harweb.forms.stale import editing
-from harweb.listeners.mqtt import ingest_topic
 from harweb.monitoring import health
 from recognition.models import Stay
 
@@ -144,7 +143,7 @@ def _facts(device: Device) -> list[tuple[str, object]]:
     elif isinstance(device, Gateway):
         by_mqtt = device.listener and device.listener.protocol == Listener.Protocol.MQTT
         facts = [("Circuit", device.circuit), ("Listener", device.listener)]
-        facts += [("Topic", by_mqtt and ingest_topic(device))]
+        facts += [("Topic", by_mqtt and device.ingest_topic)]
         refused = device.refused_at and f"{timezone.localtime(device.refused_at):%d %b %H:%M}"
         facts += [("Last refusal", refused and f"{refused}: {device.refusal}")]
     else:

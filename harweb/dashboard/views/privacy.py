@@ -16,7 +16,8 @@ from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing, replacing
-from harweb.privacy import held_data, retention
+from harweb.privacy import erasure, retention
+from harweb.privacy import export as privacy_export
 from harweb.residents import admissions
 from harweb.residents.agreements import record_agreement
 from recognition.models import Agreement
@@ -99,7 +100,7 @@ def rename(request: Request, resident_id: int) -> HttpResponse:
 @require_POST
 def export(request: Request, resident_id: int) -> FileResponse:
     resident = find_resident(request, resident_id, Right.KEEP_RECORDS)
-    file = held_data.export(resident, by=request.user, now=timezone.now())
+    file = privacy_export.export(resident, by=request.user, now=timezone.now())
     return LargeDownload(file, as_attachment=True, filename=f"resident-{resident.pk}.zip")
 
 
@@ -109,7 +110,7 @@ def erase(request: Request, resident_id: int) -> HttpResponse:
     form = EraseForm(request.POST or None)
     if form.is_valid():
         with refusals_on(form):
-            held_data.erase(resident, **form.cleaned_data, by=request.user, now=timezone.now())
+            erasure.erase(resident, **form.cleaned_data, by=request.user, now=timezone.now())
             messages.success(request, "The resident is erased.")
             return redirect("residents", request.ward.pk)
     lead = (

@@ -36,7 +36,7 @@ def told_by(home, seconds, sound_on=True):
 
 def test_a_sweep_that_fails_in_one_step_still_escalates_and_says_so(home, chain, monkeypatch):
     raise_alert(home)
-    monkeypatch.setattr("harweb.faults.reconcile.review", lambda **given: 1 / 0)
+    monkeypatch.setattr("harweb.faults.reconcile.reconcile", lambda **given: 1 / 0)
     monkeypatch.setattr(delivery, "send_due", lambda now: None)
 
     sweep_deadlines(now=(now := later(RAISED_S + 120)))

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, time, timedelta
 import numpy as np
 import pytest
 
-from harweb.alerts import actions, blind_spots
+from harweb.alerts import actions, plan_preview
 from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason, Setting, due_at
@@ -251,7 +251,7 @@ def test_trying_a_plan_on_the_past_counts_what_it_would_really_have_raised(home)
         now = home.act(resident, script)
     home.sweep(now)
 
-    would = blind_spots.rehearse(tried, CarePlan.objects.get(resident=lived).settings, now=now)
+    would = plan_preview.rehearse(tried, CarePlan.objects.get(resident=lived).settings, now=now)
 
     assert would == {"bed_exit": lived.alerts.count()} == {"bed_exit": 2}
 

@@ -4,7 +4,8 @@ from datetime import date
 from django.urls import reverse
 
 from harweb.alerts import actions
-from harweb.privacy import held_data
+from harweb.privacy.erasure import erase
+from harweb.privacy.export import export
 from harweb.reports import days, figures, handover
 from harweb.reports.period import Period
 from harweb.residents import admissions
@@ -104,9 +105,9 @@ def test_an_admission_made_in_error_ends_and_counts_nowhere(home, ask, client, n
     assert "is void" in ask("void_admission", resident.stays.get(), reason=WHY)
     assert "admission is" in ask("amend_alert", resident.alerts.get(), outcome="real", reason=WHY)
 
-    exported = zipfile.ZipFile(held_data.export(resident, by=ask.manager, now=now))
+    exported = zipfile.ZipFile(export(resident, by=ask.manager, now=now))
     assert b"also in room 2" in exported.read("amendments.csv")
-    held_data.erase(resident, resident.name, by=ask.manager, now=now)
+    erase(resident, resident.name, by=ask.manager, now=now)
     assert not Amendment.objects.exists()
 
 

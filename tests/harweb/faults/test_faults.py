@@ -17,7 +17,7 @@ from harweb.board.tiles import Roster
 from harweb.faults import actions
 from harweb.faults.states import States
 from harweb.gateway.client import batch_of
-from harweb.inventory import drills
+from harweb.inventory import drills, enrolment
 from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
@@ -232,8 +232,8 @@ def test_a_shared_rooms_radar_that_is_swapped_for_one_never_heard_is_a_fault(hom
     room, by = home.resident(signal=None).stay.room, home.staff("technician")
     home.plan(room.stays.get().resident, not_monitored=(Priority.OFF,))
     home.plan(admissions.admit("Another", room, at=home.since), not_monitored=(Priority.OFF,))
-    actions.swap_sensor(home.sensor("uwb", room=room), "mistyped", by=by, now=NIGHT)
-    actions.swap_sensor(home.sensor("uwb", room=home.room()), "in-empty-room", by=by, now=NIGHT)
+    enrolment.swap_sensor(home.sensor("uwb", room=room), "mistyped", by=by, now=NIGHT)
+    enrolment.swap_sensor(home.sensor("uwb", room=home.room()), "in-empty-room", by=by, now=NIGHT)
 
     home.sweep(later(minutes=4))
     assert going_on() == []

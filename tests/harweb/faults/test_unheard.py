@@ -8,6 +8,7 @@ from devices.models import Fault
 from harweb.alerts.actions import pause_alerts
 from harweb.alerts.rules.base import Reason
 from harweb.faults import actions
+from harweb.inventory import enrolment
 from harweb.residents import admissions
 from tests.harweb.faults.test_faults import board, going_on, heard, says, stuck
 from tests.home import IN_BED, NIGHT, acted, later
@@ -24,7 +25,7 @@ def frozen(home):
 def test_a_swap_ends_a_fault_only_when_the_new_sensor_is_heard(home):
     resident = frozen(home)
 
-    new = actions.swap_sensor(resident.sensor, "new-1", by=home.nurse, now=later(10))
+    new = enrolment.swap_sensor(resident.sensor, "new-1", by=home.nurse, now=later(10))
     home.sweep(later(11))
 
     held = [(given.sensor, given.ended_at) for given in resident.assignments.all()]
@@ -38,7 +39,7 @@ def test_a_swap_ends_a_fault_only_when_the_new_sensor_is_heard(home):
 
 def test_a_swap_for_a_sensor_that_is_never_heard_never_says_working_again(home):
     resident = frozen(home)
-    new = actions.swap_sensor(resident.sensor, "mistyped", by=home.nurse, now=later(10))
+    new = enrolment.swap_sensor(resident.sensor, "mistyped", by=home.nurse, now=later(10))
 
     for minutes in (1, 5, 6, 16):
         home.sweep(now := later(minutes=minutes))

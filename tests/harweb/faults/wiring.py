@@ -3,8 +3,8 @@
 from devices import metering
 from devices.models import Fault
 from harweb.faults import actions
-from harweb.faults.reconcile import review
 from harweb.inventory import drills
+from harweb.monitoring.device_checks import check_devices
 from pipeline.power.plugs import Reading
 
 
@@ -25,7 +25,7 @@ def circuit(home, meter="rest", **fields):
 
 def reads(fed, volts, amps, now):
     metering.record(fed.pk, Reading(volts, amps), now=now)
-    review(now=now, ward_id=fed.ward_id)
+    check_devices(now=now, ward_id=fed.ward_id)
 
 
 def one_of_each_device(home, resident, now):

@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from devices.models import Sensor
-from harweb.faults import actions
+from harweb.inventory import enrolment
 from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
@@ -28,7 +28,7 @@ def test_a_swap_offers_the_spares_of_its_kind_and_ward(home, client):
     resident, spare = home.resident(signal="imu"), named(home, "band-spare")
     others = [home.resident(signal="imu").sensor, named(home, "tag-9", "rfid")]
     others += [named(Home("Oak"), "band-oak"), named(home, "band-broken")]
-    actions.retire_sensor(others[-1], by=home.nurse, now=NIGHT)
+    enrolment.retire_sensor(others[-1], by=home.nurse, now=NIGHT)
     url = reverse("swap_sensor", args=[resident.sensor.pk])
 
     page = client.get(url).text
@@ -46,8 +46,8 @@ def test_a_serial_in_other_letter_case_never_invents_a_sensor(home, client):
 
     assert "letter case" in client.post(reverse("add_sensor", args=[home.ward.pk]), given).text
     with pytest.raises(InputError, match="the one that you are swapping"):
-        actions.swap_sensor(old, old.serial.upper(), by=home.nurse, now=NIGHT)
-    assert actions.swap_sensor(old, "Band-spare", by=home.nurse, now=NIGHT) == spare
+        enrolment.swap_sensor(old, old.serial.upper(), by=home.nurse, now=NIGHT)
+    assert enrolment.swap_sensor(old, "Band-spare", by=home.nurse, now=NIGHT) == spare
     assert Sensor.objects.count() == 2
 
 
@@ -55,7 +55,7 @@ def test_a_serial_in_other_letter_case_never_invents_a_sensor(home, client):
 def test_a_radar_that_is_put_back_in_use_watches_its_room_again(home, client, route):
     resident = home.resident(signal=None)
     radar = home.sensor("uwb", room=resident.stay.room)
-    actions.retire_sensor(radar, by=home.nurse, now=NIGHT)
+    enrolment.retire_sensor(radar, by=home.nurse, now=NIGHT)
     assert "Put back in use" in client.get(reverse("sensor", args=[radar.pk])).text
 
     for _ in range(2):
@@ -66,7 +66,7 @@ def test_a_radar_that_is_put_back_in_use_watches_its_room_again(home, client, ro
 
 def test_a_radar_that_is_out_of_use_raises_no_fall(home):
     radar = home.sensor("uwb", room=home.room())
-    actions.retire_sensor(radar, by=home.nurse, now=NIGHT)
+    enrolment.retire_sensor(radar, by=home.nurse, now=NIGHT)
     said = {"can_say": ["walking", "fall"], "activity": ["walking", "fall"], "confidence": [1, 1]}
     batch = {"sensor": radar.serial, "start": later(5), "time_s": [0, 1], "decisions": said}
 

@@ -14,8 +14,10 @@ from devices.models import ReadingBatch
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
 from harweb.core.logs import Formatter
-from harweb.faults.actions import save_device
-from harweb.privacy import held_data, retention
+from harweb.inventory.enrolment import save_device
+from harweb.privacy import export as privacy_export
+from harweb.privacy import retention
+from harweb.privacy.erasure import erase
 from harweb.records.models import AuditEntry
 from harweb.residents import admissions
 from pipeline.errors import InputError
@@ -66,7 +68,7 @@ def test_an_export_holds_their_samples_and_nobody_elses(home):
     admissions.take_back(first.assignments.get(), now=later(20))
     admissions.assign_sensor(second, first.sensor, at=later(20))
 
-    archive = zipfile.ZipFile(held_data.export(first, by=home.nurse, now=later(60)))
+    archive = zipfile.ZipFile(privacy_export.export(first, by=home.nurse, now=later(60)))
 
     [name] = [name for name in archive.namelist() if name.endswith(".npz")]
     theirs = samples[samples.time_us < later(20).timestamp() * 1e6]
@@ -85,8 +87,8 @@ def test_what_a_sensor_saw_in_another_room_is_neither_exported_nor_erased_with_t
     save_device(moved, by=by, now=later(60))
     admissions.discharge(resident, now=later(120))
 
-    archive = zipfile.ZipFile(held_data.export(resident, by=by, now=later(180)))
-    held_data.erase(resident, resident.name, by=by, now=later(180))
+    archive = zipfile.ZipFile(privacy_export.export(resident, by=by, now=later(180)))
+    erase(resident, resident.name, by=by, now=later(180))
 
     assert not [name for name in archive.namelist() if name.endswith(".npz")]
     assert moved.batches.exists()
@@ -127,7 +129,7 @@ def test_erasure_needs_a_discharge_and_their_name_and_leaves_only_the_audit_log(
     home.send(fixed, acted([IN_BED], now - timedelta(minutes=1)))
     labels.teach(fixed, fixed.room, "lying", by=manager, now=now - timedelta(minutes=1))
     with pytest.raises(InputError, match="Discharge them first"):
-        held_data.erase(resident, NAME, by=manager, now=now)
+        erase(resident, NAME, by=manager, now=now)
     admissions.discharge(resident, now=now)
     client.force_login(manager)
     url = reverse("erase_resident", args=[resident.pk])

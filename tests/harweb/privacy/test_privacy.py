@@ -14,7 +14,7 @@ from devices.models import ReadingBatch
 from harweb.access import staff
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
-from harweb.privacy import held_data
+from harweb.privacy.erasure import erase
 from harweb.records.models import AuditEntry
 from harweb.residents import admissions
 from tests.home import NIGHT, Home, acted, later
@@ -55,7 +55,7 @@ def test_every_ward_that_had_a_resident_is_told_of_their_erasure(home):
     admissions.move(resident, oak.room(), now=later(0))
     admissions.discharge(resident, now=later(1))
 
-    held_data.erase(resident, resident.name, by=oak.nurse, now=later(2))
+    erase(resident, resident.name, by=oak.nurse, now=later(2))
     feed.publish(now=later(3))
 
     told = WebhookDelivery.objects.values_list("webhook__name", "payload__type")

@@ -1,0 +1,42 @@
+"""Collect nothing from a resident who said no."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from django.db.models import Q
+
+from devices.clock import EPOCH
+from devices.models import ReadingBatch
+from devices.readings import MAX_AGE
+from recognition.models import Agreement, Assignment, Stay
+
+
+def permitted(batches: list[ReadingBatch], *, now: datetime) -> list[ReadingBatch]:
+    """Leave out the batches that touch a time of refusal. With no refusal it is one query."""
+    lasting = Q(ended_at=None) | Q(ended_at__gt=now - MAX_AGE)
+    found = Agreement.objects.filter(lasting, monitoring=False).order_by()
+    refusals = defaultdict(list)
+    for resident_id, start, end in (
+        found.values_list("resident", "started_at", "ended_at") if batches else ()
+    ):
+        # While a refusal stands, even late data from before it is not collected.
+        refusals[resident_id].append((start if end else EPOCH, end))
+    if not refusals:
+        return batches
+    theirs, times = lasting & Q(resident__in=list(refusals)), ("started_at", "ended_at")
+    worn = Assignment.objects.filter(theirs).values_list("sensor", "resident", *times)
+    fixed = Stay.objects.filter(theirs).values_list("room__sensors", "resident", *times)
+    closed = defaultdict(list)
+    for sensor_id, resident_id, came, left in (*worn, *fixed):
+        for start, end in refusals[resident_id]:
+            since, until = max(start, came), min(filter(None, (end, left)), default=None)
+            if until is None or since < until:
+                closed[sensor_id].append((since, until))
+    return [
+        batch
+        for batch in batches
+        if not any(
+            since <= batch.last_at and (until is None or batch.first_at < until)
+            for since, until in closed.get(batch.sensor_id, ())
+        )
+    ]
