@@ -15,6 +15,7 @@ from devices import keys
 from devices.models import Ward
 from harweb.access.models import Station
 from harweb.accounts.models import Role, User
+from harweb.records import audit
 from pipeline.errors import InputError
 
 COOKIE = "harweb_station"
@@ -26,35 +27,41 @@ COOKIE_LASTS = timedelta(days=400)
 
 
 @transaction.atomic
-def add_station(ward: Ward, name: str, *, now: datetime) -> str:
+def add_station(ward: Ward, name: str, *, now: datetime, by: User | None = None) -> str:
     """Return the code with which a display becomes this station."""
     user = User.objects.create_user(
         f"station-{secrets.token_hex(8)}", first_name=name, role=Role.STATION
     )
     user.memberships.create(ward=ward)
     code = "".join(secrets.choice(CODE_LETTERS) for _ in range(12))
-    Station.objects.create(
+    station = Station.objects.create(
         user=user,
         ward=ward,
         name=name,
         code_digest=keys.digest(code),
         code_expires_at=now + CODE_LASTS,
     )
+    audit.record(audit.Kind.ACCESS, f"Added the wall display {name}", station, by=by, now=now)
     return f"{code[:4]}-{code[4:8]}-{code[8:]}"
 
 
+@transaction.atomic
 def pair(code: str, *, now: datetime) -> str:
     """Use up a code, and return the display's key."""
     typed = keys.digest(re.sub(r"[\W_]", "", code).upper())
     key = keys.new_key("hws")
     waiting = Station.objects.filter(code_digest=typed, code_expires_at__gt=now)
-    if not waiting.update(code_digest="", code_expires_at=None, key_digest=keys.digest(key)):
+    if not (station := waiting.select_for_update().first()):
         raise InputError("That code is wrong, used or too old. Ask a manager for a new one.")
+    waiting.update(code_digest="", code_expires_at=None, key_digest=keys.digest(key))
+    text = f"Paired the wall display {station}"
+    audit.record(audit.Kind.ACCESS, text, station, by=station.user, now=now)
     return key
 
 
 @transaction.atomic
-def remove_station(station: Station) -> None:
+def remove_station(station: Station, *, now: datetime, by: User | None = None) -> None:
+    audit.record(audit.Kind.ACCESS, f"Removed the wall display {station}", station, by=by, now=now)
     User.objects.filter(pk=station.user_id).update(is_active=False)
     station.delete()
 

@@ -47,6 +47,7 @@ def claim_alert(alert_id: int, *, by: User, now: datetime) -> Alert:
         each.claimed_by, each.claimed_at = by, now
         each.save()
         each.events.create(move=Move.CLAIM, by=by, at=now)
+        audit.change(f"Claimed an alert: {each}", each, by=by, now=now)
     refresh_on_commit([alert.ward_id])
     return alert
 
@@ -66,6 +67,7 @@ def resolve_alert(
         each.outcome = outcome
         each.save()
         each.events.create(move=Move.RESOLVE, by=by, at=now, detail=outcome.label)
+        audit.change(f"Resolved an alert: {each}, {outcome.label.lower()}", each, by=by, now=now)
         # What is still waiting to go out would only send someone to a closed alert.
         each.deliveries.filter(sent_at=None, sending=False).update(try_at=None)
     for each in (alert, *lesser):
@@ -168,6 +170,8 @@ def record_missed_fall(
         note=note,
     )
     alert.events.create(move=Move.REPORT, by=by, at=now)
+    text = f"Recorded a fall at {timezone.localtime(at):%Y-%m-%d %H:%M}"
+    audit.change(text, alert, by=by, now=now)
     labels.label_missed_fall(resident, at, by=by, now=now)
     refresh_on_commit([alert.ward_id])
     return alert
@@ -200,9 +204,10 @@ def pause_alerts(
 
 
 @transaction.atomic
-def resume_alerts(resident: Resident, *, now: datetime) -> None:
+def resume_alerts(resident: Resident, *, by: User, now: datetime) -> None:
     _judge_again(resident, now)
-    resident.pauses.filter(ends_at__gt=now).update(ends_at=now)
+    if resident.pauses.filter(ends_at__gt=now).update(ends_at=now):
+        audit.record(audit.Kind.PAUSE, "Ended a pause", resident, by=by, now=now)
 
 
 @transaction.atomic

@@ -94,8 +94,8 @@ class StationViewSet(DestroyModelMixin, ReachViewSet):
     @extend_schema(responses={201: PairingSerializer})
     def create(self, request: Request) -> Response:
         given = self.given(StationSerializer)
-        code = stations.add_station(self.about(given["ward"]), given["name"], now=timezone.now())
+        code = stations.add_station(given["ward"], given["name"], by=self.user, now=timezone.now())
         return Response({"code": code}, 201)
 
     def perform_destroy(self, instance: Any) -> None:
-        stations.remove_station(instance)
+        stations.remove_station(instance, by=self.user, now=timezone.now())

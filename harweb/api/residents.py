@@ -178,7 +178,7 @@ class ResidentViewSet(WardViewSet):
     @action(["POST"], detail=True, write_right=CARE)
     def resume(self, request: Request, pk: str) -> Response:
         """End their pause."""
-        actions.resume_alerts(self.get_object(), now=timezone.now())
+        actions.resume_alerts(self.get_object(), by=self.user, now=timezone.now())
         return Response(status=204)
 
     @extend_schema(request=MissedFallSerializer, responses={201: AlertSerializer})

@@ -15,7 +15,6 @@ from harweb.alerts.states import WrongMoveError
 from harweb.core import words
 from harweb.core.dates import check_year
 from harweb.dashboard import moments
-from harweb.records import audit
 from pipeline.errors import InputError
 
 
@@ -76,7 +75,6 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
     try:
         yield
     except (InputError, WrongMoveError) as error:
-        audit.undone()
         form.add_error(None, str(error))
 
 
@@ -85,5 +83,4 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        audit.undone()
         messages.error(request, str(error))

@@ -35,7 +35,6 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
         line.warnings = [] if line.problem else list(sensors.warnings(line))
     if preview:
         transaction.set_rollback(True)
-        audit.undone()
     elif wrong := next((line for line in lines if line.problem), None):
         raise InputError(f"Nothing was imported. {wrong.where}: {wrong.problem}")
     else:

@@ -23,7 +23,6 @@ class Visit:
 
     address: str
     recorded: bool = False
-    undone: bool = False
 
 
 visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
@@ -59,12 +58,6 @@ def record_view(text: str, about: Model | None, *, by: AbstractBaseUser) -> None
     lately = AuditEntry.objects.filter(resident=resident_id(about), at__gt=now - ONE_LOOK)
     if not lately.filter(by=by.pk, text=text).exists():
         record(Kind.VIEW, text, about, by=by, now=now)
-
-
-def undone() -> None:
-    """Say that the request's change was rolled back, so that it is not logged as made."""
-    if current := visit.get():
-        current.undone = True
 
 
 def resident_id(about: Model | None) -> int | None:

@@ -164,7 +164,7 @@ def test_a_paired_display_a_claim_and_a_pause_outlive_a_restart_and_unpairing_is
     page.keyboard.press("Enter")
     hush(page)
 
-    stations.remove_station(home.ward.stations.get())
+    stations.remove_station(home.ward.stations.get(), now=timezone.now())
     expect(page.get_by_role("alert")).to_contain_text("signed out")
     until(lambda: is_heard(page))
     page.reload()

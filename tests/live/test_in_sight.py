@@ -160,7 +160,7 @@ def test_a_wall_display_is_never_silent_whatever_page_it_is_left_on(
 
     page.context.clear_cookies(name="sessionid")
     page.goto("/")
-    stations.remove_station(home.ward.stations.get())
+    stations.remove_station(home.ward.stations.get(), now=timezone.now())
     expect(page.get_by_role("alert")).to_contain_text("shows no new alerts")
     assert "Resident 0" not in page.content()
     for url in ("/login/", "/"):

@@ -179,5 +179,5 @@ def _pause_page(
 @require_POST
 def resume(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.GIVE_CARE)
-    actions.resume_alerts(resident, now=timezone.now())
+    actions.resume_alerts(resident, by=request.user, now=timezone.now())
     return redirect("resident", resident.pk)

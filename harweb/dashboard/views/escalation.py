@@ -98,7 +98,9 @@ def add_station(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     form = StationForm(request.POST or None)
     if form.is_valid():
-        code = stations.add_station(ward, form.cleaned_data["name"], now=timezone.now())
+        code = stations.add_station(
+            ward, form.cleaned_data["name"], by=request.user, now=timezone.now()
+        )
         context = {"code": code, "address": request.build_absolute_uri("/pair/")}
         return render(request, "wards/code.html", context)
     lead = "A wall display shows this ward's board and sounds its alerts, with nobody signed in."
@@ -113,7 +115,7 @@ def remove_station(request: Request, station_id: int) -> HttpResponse:
     loss = "It stops showing alerts at once, and sounds a warning until someone attends to it."
     if question := ask_first(request, f"Remove the display {station}?", loss, "Remove", back=back):
         return question
-    stations.remove_station(station)
+    stations.remove_station(station, by=request.user, now=timezone.now())
     return redirect(back)
 
 

@@ -206,7 +206,7 @@ def test_ending_a_pause_early_judges_the_present_at_once(home):
     pause(home, resident)
     now = home.act(resident, GETS_UP)
 
-    actions.resume_alerts(resident, now=now)
+    actions.resume_alerts(resident, by=home.nurse, now=now)
     home.sweep(now)
 
     assert home.kinds() == ["bed_exit"]

@@ -75,6 +75,10 @@ def other_value(field, values):
     return ["03:30"] if field["type"] == "time" else [f"{values[0]}x"] if values else []
 
 
+def is_audited(statements):
+    return not statements or any("records_auditentry" in sql for sql in statements)
+
+
 def test_every_button_acts_once_and_asks_before_it_deletes(admin, forms):
     acted, asked = set(), set()
     for name, _, form in forms:
@@ -86,6 +90,7 @@ def test_every_button_acts_once_and_asks_before_it_deletes(admin, forms):
                 assert answer.status_code in (200, 302), what
                 deletes = any(sql.startswith("DELETE") for sql in first)
                 assert not deletes or name in DELETES_UNASKED, what
+                assert is_audited(first), what
                 if answer.streaming:
                     continue
                 with writes() as second:
@@ -102,6 +107,7 @@ def test_every_button_acts_once_and_asks_before_it_deletes(admin, forms):
                         with writes() as confirmed:
                             assert question.send(admin).status_code == 302, what
                         assert confirmed, what
+                        assert is_audited(confirmed), what
                         asked.add(what)
 
     assert acted >= {"admit", "missed_fall", "teach", "tokens", "add_webhook", "add_gateway"}

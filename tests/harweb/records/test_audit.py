@@ -1,3 +1,4 @@
+from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
@@ -5,11 +6,13 @@ from django.db import IntegrityError, OperationalError, transaction
 from django.test import Client
 from django.urls import reverse
 
-from harweb.records import audit, changes
+from harweb.alerts import actions
+from harweb.alerts.rules.base import Reason
+from harweb.alerts.states import Outcome
+from harweb.records import audit
 from harweb.records.models import AuditEntry
 from harweb.residents import admissions
-from tests.harweb.access.routes import ROUTES
-from tests.home import NIGHT, Home
+from tests.home import GETS_UP, NIGHT, Home
 
 
 def test_an_entry_can_be_neither_changed_nor_removed(home):
@@ -94,5 +97,23 @@ def test_a_change_whose_entry_cannot_be_stored_is_not_made(home, monkeypatch, ro
     assert resident.stay
 
 
-def test_every_route_that_has_words_exists():
-    assert changes.WORDS.keys() <= ROUTES.keys()
+def test_what_staff_do_about_alerts_is_logged_by_the_verb_and_needs_no_request(home):
+    resident, by = home.resident(), home.staff("caregiver")
+    now, alert = home.act(resident, GETS_UP), resident.alerts.get()
+
+    for _ in range(2):
+        actions.claim_alert(alert.pk, by=by, now=now)
+    actions.resolve_alert(alert.pk, Outcome.FALSE, "She was in bed", by=by, now=now)
+    fall = actions.record_missed_fall(resident, NIGHT, "By the door", by=by, now=now)
+    actions.pause_alerts(resident, Reason.AWAY, timedelta(hours=1), by=by, now=now)
+    for _ in range(2):
+        actions.resume_alerts(resident, by=by, now=now)
+
+    entries = AuditEntry.objects.filter(by=by, resident=resident).order_by("pk")
+    assert list(entries.values_list("text", "subject")) == [
+        ("Claimed an alert: Bed exit", f"alert {alert.pk}"),
+        ("Resolved an alert: Bed exit, false alarm", f"alert {alert.pk}"),
+        ("Recorded a fall at 2026-01-14 02:00", f"alert {fall.pk}"),
+        ("Paused alerts until 2026-01-14 03:00: Away", f"resident {resident.pk}"),
+        ("Ended a pause", f"resident {resident.pk}"),
+    ]
