@@ -7,9 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from harweb.commands import whereabouts
 from harweb.commands.shared import (
     FILE,
-    METHOD,
     NEW_FILE,
     PREDICTION_HEADER,
     check_writable,
@@ -35,7 +35,7 @@ SPLITS = {"time": splits.by_time, "shuffled": splits.shuffled}
 
 
 @click.command("evaluate")
-@click.option("--method", type=METHOD, help="The method to train and test.")
+@click.option("--method", type=whereabouts.ANY_METHOD, help="The method to train and test.")
 @takes_method_options
 @click.option("--untrained", is_flag=True, help="Score the method as it comes, with no training.")
 @click.option("--model", type=FILE, help="Score this bundle instead, with no training.")
@@ -77,6 +77,11 @@ def command(
     """Score a method on the labelled recordings in each PATH, holding out whole groups."""
     if (model is None) == (method is None):
         raise InputError("Give either --method or --model.")
+    if whereabouts.is_asked_for(method, reader):
+        if any((options, groups, test_groups, test, split, folds, report)):
+            raise InputError("whereabouts is not trained, and takes only --predictions and --json.")
+        whereabouts.evaluate(reader.find(paths), predictions, as_json=as_json)
+        return
     if sum(map(bool, (groups or test_groups or folds, test, split))) > 1:
         raise InputError("Give one way to split: by groups (or folds), --test or --split.")
     bundle = bundles.read(model) if model else None

@@ -26,6 +26,7 @@ FORMATS = {
     "ti-uart": "pipeline.formats.radar.ti_uart:TiUart",
     "radhar": "pipeline.formats.radar.radhar:RadHar",
     "points-csv": "pipeline.formats.radar.points_csv:PointsCsv",
+    "events-csv": "pipeline.formats.events_csv:EventsCsv",
     "c37118": "pipeline.formats.power.c37118:C37118",
     "power-csv": "pipeline.formats.power.power_csv:PowerCsv",
 }

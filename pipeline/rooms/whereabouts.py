@@ -1,20 +1,46 @@
-"""Where a resident is, from the sensors of their room. It is causal, and needs no training."""
+"""Where a resident is, from the sensors of their room. It is causal, and needs no training.
 
-from collections.abc import Iterable, Sequence
+A sound mat or chair says where they are. Otherwise they are where they were last seen, and what
+silence means depends on what came before it. docs/rooms-method.md gives the rules and figures.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 
 from pipeline.activities import UNKNOWN
-from pipeline.recording import US_PER_S
-from pipeline.rooms.sensors import BATHROOM, BED, BEDROOM, CHAIR, Device, Event
+from pipeline.rooms.durations import BRIEF_US, FORGET_US, FRESH_US, LINK_US, PASSING_US, SETTLE_US
+from pipeline.rooms.room import CHATTERING, HOLDING, PADS, Room, Sensor
+from pipeline.rooms.sensors import (
+    BATHROOM,
+    BED,
+    BEDROOM,
+    BUTTON,
+    CHAIR,
+    CONTACT,
+    DOOR,
+    ELSEWHERE,
+    EXIT,
+    FALL,
+    MOTION,
+    PRESENCE,
+    Device,
+    Event,
+)
 
 __all__ = ["Device", "Event", "Verdict", "Whereabouts"]
 
 IN_BED, IN_CHAIR, IN_ROOM = "in_bed", "in_chair", "in_room"
-IN_BATHROOM, ELSEWHERE, OUTSIDE = "in_bathroom", "elsewhere", "outside"
+IN_BATHROOM, OUTSIDE = "in_bathroom", "outside"
+SEEN_IN = {BEDROOM: IN_ROOM, BATHROOM: IN_BATHROOM, ELSEWHERE: ELSEWHERE, EXIT: ELSEWHERE}
+RESTING_ON = {BED: IN_BED, CHAIR: IN_CHAIR}
+PLACE_OF = {IN_BATHROOM: BATHROOM, ELSEWHERE: ELSEWHERE} | dict.fromkeys(
+    (IN_BED, IN_CHAIR, IN_ROOM), BEDROOM
+)
 
-EXIT_US = 3 * US_PER_S
+Timer = tuple[int, Callable[[], None]]
 
 
 class Verdict(NamedTuple):
@@ -23,25 +49,83 @@ class Verdict(NamedTuple):
     sure: bool
 
 
-class Whereabouts(msgspec.Struct):
+class Sighting(msgspec.Struct, omit_defaults=True):
+    """Where the resident was last known to be, and what may follow if nothing more is heard."""
+
+    where: str = UNKNOWN
+    time_us: int = 0
+    fresh: bool = False
+    leaving: tuple[str, int] | None = None
+    """Where a door or an empty room says that they went, and when."""
+    coming_in: bool = False
+    """The exit door let them in, not out."""
+    passing: bool = False
+    """They may have left the bathroom again unseen."""
+    lone_us: int | None = None
+    """When the bathroom's firings began, if nothing was seen on the way there."""
+    lapsed: bool = False
+    """They are unknown because a stay in the bathroom was in doubt."""
+    pressed_us: int | None = None
+    """When a chattering mat first changed after this."""
+
+    @property
+    def is_lone(self) -> bool:
+        return self.lone_us is not None and self.time_us - self.lone_us < BRIEF_US
+
+    def is_long_gone(self, now_us: int) -> bool:
+        return self.where in (ELSEWHERE, OUTSIDE) and now_us - self.time_us > FRESH_US
+
+
+class Run(msgspec.Struct, array_like=True):
+    """Firings that follow each other within `LINK_US`."""
+
+    first_us: int
+    last_us: int
+    device: str
+    """The one that fired first."""
+
+
+def _going(run: Run | None, now_us: int) -> Run | None:
+    return run if run and now_us - run.last_us <= LINK_US else None
+
+
+def _extended(run: Run | None, device: str, now_us: int) -> Run:
+    run = _going(run, now_us) or Run(now_us, now_us, device)
+    return Run(run.first_us, now_us, run.device)
+
+
+class Whereabouts(msgspec.Struct, omit_defaults=True):
     """All that is remembered of one resident's sensors. Store it as msgpack between calls."""
 
     where: str = UNKNOWN
     sure: bool = False
-    now_us: int | None = None
-    due_us: int | None = None
-    """When the verdict could next change with no event."""
     last_life_us: int | None = None
-    """The last change that shows a living person."""
-    faults: dict[str, str] = {}
-    """The devices that are "chattering" or "stuck"."""
-    states: dict[str, bool] = {}
-    mats: set[str] = set()
+    """The last change that shows a living person who is not known to be staff."""
+    now_us: int | None = None
+    room: Room = msgspec.field(default_factory=Room)
+    seen: Sighting = msgspec.field(default_factory=Sighting)
+    stir: Run | None = None
+    """The latest movement in the bedroom."""
+    stray: Run | None = None
+    """Firings that nothing has borne out."""
+    visited_us: int | None = None
+    """When someone came in while the resident was still."""
+
+    @property
+    def due_us(self) -> int | None:
+        """When the verdict or a fault could next change with no event."""
+        return min((due_us for due_us, _ in self._timers()), default=None)
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """The devices that are "chattering" or "stuck"."""
+        return {name: sensor.fault for name, sensor in self.room.sensors.items() if sensor.fault}
 
     @property
     def mat_is_occupied(self) -> bool:
         """A sound bed sensor says so."""
-        return any(self.states.get(mat) for mat in self.mats)
+        pad = self.room.pad
+        return pad is not None and pad.kind == BED
 
     def step(
         self,
@@ -53,43 +137,226 @@ class Whereabouts(msgspec.Struct):
     ) -> list[Verdict]:
         """Take in ``events``, let time run to ``until_us``, and return each change of verdict.
 
-        ``devices`` are those that work now. Staff are in the room during ``company``.
+        ``devices`` are those that work now. One that is left out is forgotten, so send its
+        state again when it returns. Staff are in the room from each start in ``company`` to
+        just before its end. An event from before an earlier ``until_us`` counts as of then.
         """
-        known = {device.id: device for device in devices}
-        self.mats = {name for name, device in known.items() if device.kind == BED}
-        self.states = {name: on for name, on in self.states.items() if name in known}
+        events = list(events)
         verdicts: list[Verdict] = []
+        now_us = self._run_to(events[0].time_us if events else until_us, verdicts)
+        self._use(devices)
+        self._say(now_us, verdicts)
         for time_us, name, on in events:
             now_us = self._run_to(time_us, verdicts)
-            if name not in known or self.states.get(name) == on:
-                continue
-            self.states[name] = on
-            _, kind, place = known[name]
-            if any(start <= time_us < end for start, end in company) and kind != BED:
-                continue
-            if on:
-                self.last_life_us = now_us
-            if self.mat_is_occupied:
-                self.due_us = None
-                self._say(now_us, IN_BED, verdicts)
-            elif kind == BED:
-                self.due_us = now_us + EXIT_US if self.where == IN_BED else None
-            elif on:
-                room = IN_CHAIR if kind == CHAIR else IN_ROOM
-                where = {BEDROOM: room, BATHROOM: IN_BATHROOM}.get(place, ELSEWHERE)
-                self.due_us = None
-                self._say(now_us, where, verdicts)
+            if name in self.room.sensors and self.room.sensors[name].report(on, now_us):
+                self._hear(name, now_us, any(start <= time_us < end for start, end in company))
+                self._say(now_us, verdicts)
         self._run_to(until_us, verdicts)
         return verdicts
 
-    def _run_to(self, time_us: int, verdicts: list[Verdict]) -> int:
-        if self.due_us is not None and self.due_us <= time_us:
-            self._say(self.due_us, IN_ROOM, verdicts)
-            self.due_us = None
-        self.now_us = time_us if self.now_us is None else max(time_us, self.now_us)
-        return self.now_us
+    def _use(self, devices: Iterable[Device]) -> None:
+        lost, new = self.room.use(devices)
+        # A guess at the bed gives way to a mat, even before the mat has spoken.
+        outranked = self.seen.where == IN_BED and any(sensor.kind == BED for sensor in new)
+        if outranked or any(map(self._rested_on, lost)) or not self.room.sensors:
+            pad = self.room.pad
+            self.seen = Sighting(RESTING_ON[pad.kind], pad.changed_us) if pad else Sighting()
 
-    def _say(self, time_us: int, where: str, verdicts: list[Verdict]) -> None:
-        if where != self.where:
-            self.where, self.sure = where, True
-            verdicts.append(Verdict(time_us, where, True))
+    def _rested_on(self, lost: Sensor) -> bool:
+        """Say whether the verdict needed a device that is lost, to give it or to end it."""
+        if self.seen.where == IN_BED:
+            return lost.kind == BED or (lost.kind != BUTTON and not self.room.has(BED))
+        if self.seen.where == IN_CHAIR:
+            return lost.kind == CHAIR
+        return lost.place == self._place and all(s.place != lost.place for s in self.room)
+
+    def _run_to(self, time_us: int, verdicts: list[Verdict]) -> int:
+        now_us = time_us if self.now_us is None else self.now_us
+        time_us = max(time_us, now_us)
+        while timers := [timer for timer in self._timers() if timer[0] <= time_us]:
+            due_us, act = min(timers, key=lambda timer: timer[0])
+            now_us = max(now_us, due_us)
+            act()
+            self._say(now_us, verdicts)
+        self.now_us = time_us
+        return time_us
+
+    def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
+        if pad := self.room.pad:
+            said = RESTING_ON[pad.kind], not pad.doubts
+        elif self.seen.where in (IN_BED, IN_CHAIR, UNKNOWN):
+            said = self.seen.where, False
+        else:
+            said = self.seen.where, self.seen.fresh or self.room.holds_someone(self._place)
+        if said != (self.where, self.sure):
+            self.where, self.sure = said
+            verdicts.append(Verdict(now_us, *said))
+
+    @property
+    def _place(self) -> str:
+        return PLACE_OF.get(self.seen.where, "")
+
+    def _hear(self, name: str, now_us: int, in_company: bool) -> None:
+        sensor = self.room.sensors[name]
+        # The other kinds go off by themselves.
+        acted = sensor.on or sensor.kind in (*PADS, DOOR)
+        if acted and (sensor.is_own or not in_company) and not sensor.fault and sensor.kind != FALL:
+            self.last_life_us = now_us
+        if sensor.is_own:
+            self._hear_pad(sensor, now_us)
+        elif sensor.kind == BUTTON or (sensor.fault and sensor.kind == PRESENCE):
+            return
+        elif not acted:
+            self._hear_off(sensor, now_us)
+        elif in_company:
+            self._hear_staff(sensor, now_us)
+        else:
+            self._hear_movement(name, now_us)
+
+    def _hear_pad(self, pad: Sensor, now_us: int) -> None:
+        seen = self.seen
+        if not pad.fault:
+            if pad.on:
+                self.seen = Sighting(RESTING_ON[pad.kind], now_us)
+        elif (pad.kind, pad.fault) == (BED, CHATTERING):
+            # It may chatter with nobody on it, so it can't bring them past a sensor unseen.
+            near = seen.where in (IN_ROOM, UNKNOWN) or not self.room.is_watched
+            if seen.where == IN_BED:
+                seen.time_us, self.stir = now_us, None
+            elif near and seen.where != OUTSIDE and seen.pressed_us is None:
+                seen.pressed_us = now_us
+
+    def _hear_off(self, sensor: Sensor, now_us: int) -> None:
+        seen = self.seen
+        if sensor.kind == MOTION and (moved_us := now_us - (sensor.hold_us or 0)) > seen.time_us:
+            if sensor.place == self._place:
+                seen.time_us, seen.passing = moved_us, False
+            elif sensor.place == BATHROOM and seen.lapsed:
+                lone_us = moved_us if seen.is_lone else None
+                self.seen = Sighting(IN_BATHROOM, moved_us, fresh=True, lone_us=lone_us)
+        elif sensor.kind == PRESENCE and sensor.place == self._place:
+            if seen.where == IN_ROOM:
+                seen.leaving = ELSEWHERE, now_us
+            elif seen.where == IN_BATHROOM:
+                seen.leaving = IN_ROOM if self.room.holds_someone(BEDROOM) else UNKNOWN, now_us
+
+    def _hear_staff(self, sensor: Sensor, now_us: int) -> None:
+        if self.seen.where == IN_BATHROOM and sensor.place != BATHROOM:
+            # They may have been helped out, and staff have seen them either way.
+            self.seen = Sighting()
+        elif self.seen.where == IN_ROOM:
+            self.seen = Sighting(IN_ROOM, now_us, self.seen.fresh and sensor.kind != DOOR)
+
+    def _hear_movement(self, name: str, now_us: int) -> None:
+        sensor = self.room.sensors[name]
+        if sensor.place != BEDROOM:
+            for other in self.room:
+                if other.on and other.kind in HOLDING and other.place == BEDROOM:
+                    other.doubt(now_us)
+        if self.room.pad:
+            return
+        if sensor.place == BEDROOM and sensor.kind != FALL:
+            if self._is_visitor(sensor, now_us):
+                return
+            self.stir = _extended(self.stir, name, now_us)
+            turning_over = sensor.kind != DOOR and now_us - self.stir.first_us < SETTLE_US
+            if self.seen.where == IN_BED and turning_over:
+                self.seen.time_us = now_us
+                return
+        if self._is_borne_out(name, now_us):
+            self._see(sensor, now_us)
+
+    def _is_visitor(self, sensor: Sensor, now_us: int) -> bool:
+        """Say whether someone came in: nobody reaches the door from inside without moving."""
+        if self.seen.where not in (IN_BED, IN_ROOM) or not self.room.is_watched:
+            return False
+        if self.visited_us is not None and now_us - self.visited_us < SETTLE_US:
+            return True
+        still = now_us - self.seen.time_us > LINK_US and not self.room.moving(BEDROOM, now_us)
+        if sensor.kind == DOOR and still:
+            self.visited_us = now_us
+        return self.visited_us == now_us
+
+    def _is_borne_out(self, name: str, now_us: int) -> bool:
+        """Say whether to believe a firing. One alone doesn't move someone long at rest."""
+        sensor, seen = self.room.sensors[name], self.seen
+        if sensor.place in (BATHROOM, EXIT) or sensor.kind in (DOOR, FALL, PRESENCE):
+            return True
+        if seen.where == IN_BED:
+            if _going(self.stir, now_us):
+                return True
+        elif not (self.room.is_flat and seen.is_long_gone(now_us)) or sensor.place == self._place:
+            return True
+        self.stray = _extended(self.stray, name, now_us)
+        return self.stray.device != name or now_us - self.stray.first_us > LINK_US
+
+    def _see(self, sensor: Sensor, now_us: int) -> None:
+        before, self.seen = self.seen, Sighting(SEEN_IN[sensor.place], now_us, fresh=True)
+        seen, quiet_us = self.seen, now_us - before.time_us
+        if sensor.place == EXIT and sensor.kind in (DOOR, CONTACT):
+            home_again = before.where == OUTSIDE and quiet_us > FRESH_US
+            seen.coming_in = home_again or (before.coming_in and quiet_us <= LINK_US)
+            seen.leaving = None if seen.coming_in else (OUTSIDE, now_us)
+        elif (sensor.kind, sensor.place) == (DOOR, BEDROOM) and not self.room.is_flat:
+            seen.leaving = ELSEWHERE, now_us
+        elif before.leaving and before.leaving[0] == OUTSIDE:
+            seen.leaving = before.leaving if now_us - before.leaving[1] <= PASSING_US else None
+        if sensor.place == BATHROOM:
+            seen.passing = sensor.kind == DOOR or self.room.was_blind(BATHROOM, now_us)
+            lone = before.is_long_gone(now_us) or before.lapsed
+            seen.lone_us = now_us if lone else before.lone_us
+
+    def _timers(self) -> Iterator[Timer]:
+        for sensor in self.room:
+            if change := sensor.next_fault:
+                yield change[0], partial(setattr, sensor, "fault", change[1])
+            if (due_us := sensor.releases_us) is not None:
+                yield due_us, partial(self._release, sensor)
+        if not self.room.pad:
+            yield from self._silence()
+
+    def _silence(self) -> Iterator[Timer]:
+        """Yield what it will mean if nothing more is heard."""
+        seen, room = self.seen, self.room
+        if seen.pressed_us is not None:
+            yield seen.pressed_us + BRIEF_US, partial(self._guess, IN_BED, seen.pressed_us)
+        if seen.fresh:
+            yield seen.time_us + FRESH_US, partial(setattr, seen, "fresh", False)
+        moving_until_us = [s.changed_us + FRESH_US for s in room.moving(self._place, seen.time_us)]
+        if seen.where in (IN_BED, IN_CHAIR):
+            yield seen.time_us + FORGET_US, partial(self._guess, UNKNOWN, seen.time_us)
+            # A sensor that is kept on by someone walking about sends nothing more.
+            if self.stir and seen.where == IN_BED:
+                for sensor in room.moving(BEDROOM, seen.time_us):
+                    due_us = self.stir.first_us + SETTLE_US + (sensor.hold_us or 0)
+                    yield due_us, partial(self._guess, IN_ROOM, due_us)
+        elif seen.leaving:
+            if not room.holds_someone(self._place):
+                where, since_us = seen.leaving
+                due_us = max([since_us + LINK_US, *moving_until_us])
+                yield due_us, partial(self._guess, where, seen.time_us)
+        elif seen.where == IN_ROOM and room.stillness_is_rest:
+            due_us = max([seen.time_us + SETTLE_US, *moving_until_us])
+            yield due_us, partial(self._guess, IN_BED, seen.time_us)
+        elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
+            if room.is_flat and (seen.passing or seen.is_lone or moving_until_us):
+                lapse = Sighting(UNKNOWN, seen.time_us, lone_us=seen.lone_us, lapsed=True)
+                yield seen.time_us + FRESH_US, partial(setattr, self, "seen", lapse)
+            # After a short visit the bedroom's sensor is still on, and has nothing new to say.
+            for sensor in [] if moving_until_us else room.moving(BEDROOM, seen.time_us):
+                if sensor.hold_us is not None:
+                    due_us = seen.time_us + sensor.hold_us + PASSING_US
+                    yield due_us, partial(self._guess, IN_ROOM, due_us)
+
+    def _guess(self, where: str, since_us: int) -> None:
+        self.seen, self.stir = Sighting(where, since_us), None
+
+    def _release(self, pad: Sensor) -> None:
+        pad.release()
+        # Beside a mat that chatters, a flicker is more of the same, and nobody got up.
+        chatter = any(s is not pad and s.kind == BED and s.fault == CHATTERING for s in self.room)
+        more_chatter = chatter and pad.kind == BED and pad.just_flickered
+        if pad.is_own and self.seen.where == RESTING_ON[pad.kind] and not more_chatter:
+            other = self.room.pad
+            where = RESTING_ON[other.kind] if other else IN_ROOM
+            self.seen = Sighting(where, pad.changed_us, fresh=True)

@@ -1,0 +1,161 @@
+"""What is remembered of a room's devices, and which of them to believe."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from pipeline.rooms.durations import BRIEF_US, FRESH_US, MINUTE, RELEASE_US, STAY_US, STUCK_US
+from pipeline.rooms.sensors import BED, BEDROOM, CHAIR, ELSEWHERE, FALL, MOTION, PRESENCE, Device
+
+CHATTERING, STUCK = "chattering", "stuck"
+
+MOST_FLICKERS = 6
+"""Nobody lies down for under a minute this often within `FRESH_US`: the device is chattering."""
+CLEAN_STAYS = 2
+"""A chattering mat or chair is believed again after this many long stays in a row."""
+MOST_DOUBTS = 10
+"""Someone moved in another room in this many minutes of one stay: the device is stuck."""
+
+PADS = (BED, CHAIR)
+HOLDING = (*PADS, PRESENCE)
+"""These stay on while someone is there, however still."""
+
+
+class Sensor(msgspec.Struct, omit_defaults=True):
+    kind: str
+    place: str
+    on: bool = False
+    changed_us: int = 0
+    says_off: bool = False
+    hold_us: int | None = None
+    """Its shortest time on: a motion sensor stays on this long after the last movement."""
+    occupied: bool = False
+    """A mat or a chair is on, or went off less than `RELEASE_US` ago."""
+    fault: str = ""
+    flickers_us: list[int] = []
+    clean_stays: int = 0
+    doubts: int = 0
+    doubted_us: int | None = None
+
+    def report(self, on: bool, now_us: int) -> bool:
+        """Take in a state, and say whether something happened."""
+        self.says_off |= not on
+        # A repeat is a bridge's cache, unless repeating is the only way that the device has.
+        if on == self.on and (self.says_off or self.kind in (*HOLDING, FALL)):
+            return False
+        if not on:
+            self._end_stay(now_us - self.changed_us, now_us)
+        elif self.kind in PADS:
+            if self.fault == STUCK or self.clean_stays >= CLEAN_STAYS:
+                self.fault, self.clean_stays = "", 0
+            self.occupied |= not self.fault
+        self.on, self.changed_us = on, now_us
+        return True
+
+    def _end_stay(self, length_us: int, now_us: int) -> None:
+        self.hold_us = length_us if self.hold_us is None else min(self.hold_us, length_us)
+        if self.fault == STUCK and not self.occupied:
+            self.fault = ""
+        if self.kind in HOLDING and length_us < BRIEF_US:
+            recent = [at_us for at_us in self.flickers_us if now_us - at_us < FRESH_US]
+            self.flickers_us, self.clean_stays = [*recent, now_us][-MOST_FLICKERS:], 0
+            if len(self.flickers_us) == MOST_FLICKERS:
+                self.fault = CHATTERING
+        elif self.fault == CHATTERING and self.doubts < MOST_DOUBTS:
+            self.clean_stays += STAY_US <= length_us < STUCK_US
+        self.doubts, self.doubted_us = 0, None
+
+    def doubt(self, now_us: int) -> None:
+        """Note that someone moved in another room while this said that they were here."""
+        if self.doubted_us is None or now_us - self.doubted_us >= MINUTE:
+            self.doubts, self.doubted_us = self.doubts + 1, now_us
+        if self.doubts >= MOST_DOUBTS:
+            self.fault = self.fault or STUCK
+
+    def release(self) -> None:
+        self.occupied = False
+        if self.fault == STUCK:
+            self.fault = ""
+
+    @property
+    def is_own(self) -> bool:
+        """It is the resident's mat or chair. A chair in another room may hold anyone."""
+        return self.kind == BED or (self.kind, self.place) == (CHAIR, BEDROOM)
+
+    @property
+    def just_flickered(self) -> bool:
+        return self.flickers_us[-1:] == [self.changed_us]
+
+    @property
+    def releases_us(self) -> int | None:
+        return self.changed_us + RELEASE_US if self.occupied and not self.on else None
+
+    @property
+    def next_fault(self) -> tuple[int, str] | None:
+        """When `fault` changes if the device says nothing more, and to what."""
+        if self.kind == PRESENCE and self.fault == CHATTERING:
+            # Nobody stays an hour in a bathroom, so calm has to be proof enough.
+            return self.flickers_us[-1] + STAY_US, ""
+        can_stick = self.kind in HOLDING or (self.kind == MOTION and self.says_off)
+        if can_stick and self.on and not self.fault:
+            return self.changed_us + STUCK_US, STUCK
+        return None
+
+
+class Room(msgspec.Struct):
+    sensors: dict[str, Sensor] = {}
+
+    def __iter__(self) -> Iterator[Sensor]:
+        return iter(self.sensors.values())
+
+    def use(self, devices: Iterable[Device]) -> tuple[list[Sensor], list[Sensor]]:
+        """Keep just ``devices``, and return those that are lost and those that are new."""
+        before, self.sensors, new = self.sensors, {}, []
+        for name, kind, place in sorted(set(devices)):
+            if name in before and (before[name].kind, before[name].place) == (kind, place):
+                self.sensors[name] = before.pop(name)
+            else:
+                self.sensors[name] = Sensor(kind, place)
+                new.append(self.sensors[name])
+        return list(before.values()), new
+
+    def has(self, kind: str, place: str | None = None) -> bool:
+        return any(s.kind == kind and place in (None, s.place) and s.fault != STUCK for s in self)
+
+    @property
+    def is_flat(self) -> bool:
+        """It has sensors in other rooms, where a care home's room has a door to the corridor."""
+        return any(sensor.place == ELSEWHERE for sensor in self)
+
+    @property
+    def is_watched(self) -> bool:
+        """Nobody gets from the bed, the bathroom or the door to another of them unseen."""
+        return self.has(MOTION, BEDROOM) and not self.is_flat
+
+    @property
+    def stillness_is_rest(self) -> bool:
+        """Nothing better tells of the bed, nobody has fallen, and movement would be noticed."""
+        fallen = any(sensor.kind == FALL and sensor.on for sensor in self)
+        only_presence = self.has(PRESENCE, BEDROOM) and not self.has(MOTION, BEDROOM)
+        return not (self.has(BED) or fallen or only_presence)
+
+    @property
+    def pad(self) -> Sensor | None:
+        """The sound mat that is occupied, or else such a chair."""
+        pads = [s for s in self if s.occupied and not s.fault and s.is_own]
+        return min(pads, key=lambda pad: (pad.kind != BED, pad.doubts), default=None)
+
+    def holds_someone(self, place: str) -> bool:
+        """Say whether a device that sees a still person has one at ``place``."""
+        still = (PRESENCE, CHAIR, FALL)
+        return any(s.on and s.place == place and s.kind in still and not s.fault for s in self)
+
+    def moving(self, place: str, now_us: int) -> list[Sensor]:
+        """Return the motion sensors that are on, but not for so long that an off was lost."""
+        on = (s for s in self if s.on and s.kind == MOTION and s.place == place and s.says_off)
+        return [sensor for sensor in on if now_us - sensor.changed_us < FRESH_US]
+
+    def was_blind(self, place: str, now_us: int) -> bool:
+        """Say whether a sensor outside ``place`` had just fired, and could not fire again."""
+        firing = (s for s in self if s.on and s.kind == MOTION and not s.says_off)
+        return any(s.place != place and now_us - s.changed_us < BRIEF_US for s in firing)
