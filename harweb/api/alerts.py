@@ -35,7 +35,12 @@ class AlertSerializer(serializers.ModelSerializer[Alert]):
 
     class Meta:
         model = Alert
-        exclude = ["spell", "told_after_s", "escalate_at"]
+        fields = [
+            "id", "claimed_by", "resolved_by", "sensor", "model", "events", "kind", "priority",
+            "state", "reminder", "drill", "setting", "detail", "occurred_at", "raised_at", "late",
+            "cause_ended_at", "claimed_at", "resolved_at", "outcome", "voided", "note",
+            "escalations", "ward", "room", "resident", "fault", "incident",
+        ]  # fmt: skip
 
 
 class ResolutionSerializer(serializers.Serializer[None]):

@@ -41,7 +41,10 @@ class OfResidentFilter(FilterSet):
 class EpisodeSerializer(serializers.ModelSerializer[Episode]):
     class Meta:
         model = Episode
-        exclude = ["decisions"]
+        fields = [
+            "id", "activity", "started_at", "ended_at", "confidence", "note", "sensor", "resident",
+            "room", "model",
+        ]  # fmt: skip
 
 
 class EpisodeFilter(OfResidentFilter):
@@ -65,7 +68,10 @@ class EpisodeViewSet(WardViewSet):
 class DaySerializer(serializers.ModelSerializer[Day]):
     class Meta:
         model = Day
-        exclude = ["ward", "by_ward"]
+        fields = [
+            "id", "date", "staying_hours", "monitored_hours", "gap_hours", "in_bed_hours",
+            "night_risings", "active_minutes", "resident",
+        ]  # fmt: skip
 
 
 class DaysFilter(OfResidentFilter):
@@ -131,7 +137,10 @@ class CorrectionSerializer(serializers.ModelSerializer[Correction]):
 
     class Meta:
         model = Correction
-        fields = "__all__"
+        fields = [
+            "id", "by", "activity", "started_at", "ended_at", "source", "made_at", "sensor",
+            "resident", "room",
+        ]  # fmt: skip
 
 
 class CorrectionViewSet(WardViewSet):
@@ -157,7 +166,10 @@ class AgreementSerializer(serializers.ModelSerializer[Agreement]):
 
     class Meta:
         model = Agreement
-        fields = "__all__"
+        fields = [
+            "id", "recorded_by", "monitoring", "review_on", "training", "reason", "basis",
+            "decided_by", "started_at", "ended_at", "resident",
+        ]  # fmt: skip
         read_only_fields = ["resident", "started_at", "ended_at"]
         validators: list[Any] = []
 

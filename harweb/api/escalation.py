@@ -30,7 +30,10 @@ class ContactSerializer(serializers.ModelSerializer[Contact]):
 
     class Meta:
         model = Contact
-        exclude = ["trying_since", "failures"]
+        fields = [
+            "id", "shown_address", "error", "name", "address", "after_s", "lowest_priority",
+            "names_residents", "ward",
+        ]  # fmt: skip
         extra_kwargs = {
             "address": {"write_only": True, "validators": [transports.check_address]},
             "after_s": {"max_value": 4 * 3600},
@@ -40,7 +43,10 @@ class ContactSerializer(serializers.ModelSerializer[Contact]):
 class MessageSerializer(serializers.ModelSerializer[Delivery]):
     class Meta:
         model = Delivery
-        exclude = ["sending", "reached"]
+        fields = [
+            "id", "to", "title", "body", "created_at", "try_at", "attempts", "error", "in_summary",
+            "sent_at", "contact", "ward", "alert",
+        ]  # fmt: skip
 
 
 class ContactViewSet(DestroyModelMixin, ReachViewSet):

@@ -56,7 +56,11 @@ class FaultSerializer(serializers.ModelSerializer[Fault]):
 
     class Meta:
         model = Fault
-        exclude = ["told", "blinds"]
+        fields = [
+            "id", "device", "assigned_to", "residents_uncovered", "kind", "state", "reason",
+            "evidence", "started_at", "since", "times", "rooms", "mended_at", "ended_at",
+            "closed_at", "ward", "listener", "circuit", "gateway", "sensor",
+        ]  # fmt: skip
 
     def get_residents_uncovered(self, fault: Fault) -> int:
         return len(self.context["view"].uncovered[fault.pk])

@@ -1,5 +1,6 @@
 from typing import Any, cast
 
+import msgspec
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
@@ -13,7 +14,6 @@ from harweb.api.authentication import GatewayAuthentication
 from harweb.core.limits import DATABASE_DOWN
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import BusyError, ingest
-from pipeline.live.sensor_health import SET_ASIDE
 from pipeline.signals import SIGNALS, Column, Signal
 
 
@@ -32,76 +32,35 @@ def _values_schema(signal: Signal) -> dict[str, Any]:
     }
 
 
-def _list_of(kind: str, description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": kind}, "description": description}
+def _inlined(part: Any, named: dict[str, Any]) -> Any:
+    """Write out msgspec's references, whose names would clash with the serializers'."""
+    if isinstance(part, list):
+        return [_inlined(item, named) for item in part]
+    if not isinstance(part, dict):
+        return part
+    if "$ref" in part:
+        return _inlined(named[part["$ref"]], named)
+    if "pattern" in part:
+        # JSON Schema's patterns are JavaScript's.
+        return part | {"pattern": part["pattern"].replace(r"\Z", "$")}
+    return {key: _inlined(value, named) for key, value in part.items()}
+
+
+def _body_schema() -> dict[str, Any]:
+    shapes, named = msgspec.json.schema_components(
+        [payloads.Envelope, payloads.Batch], ref_template="{name}"
+    )
+    body, batch = _inlined(list(shapes), named)
+    body["properties"]["batches"]["items"] = batch
+    batch["properties"]["values"] = {
+        "description": "One list per column, each as long as time_s.",
+        "anyOf": [_values_schema(signal) for signal in SIGNALS.values() if signal.columns],
+    }
+    return dict(body)
 
 
 MESSAGEPACK = "application/msgpack"
-FRAMES_SCHEMA = {
-    "type": "object",
-    "description": "For radar, in place of values: one frame for each time.",
-    "required": ["dtype", "shape", "data"],
-    "properties": {
-        "dtype": {"enum": ["float32", "complex64"]},
-        "shape": _list_of(
-            "integer",
-            "uwb: antenna, tap. fmcw: antenna, chirp, sample. points: 64 rows of x, y, z in m, "
-            "speed in m/s and SNR in dB, padded with NaN.",
-        ),
-        "data": {"type": "string", "description": "Little-endian, in C order; base64 in JSON."},
-    },
-}
-DECISIONS_SCHEMA = {
-    "type": "object",
-    "description": "In place of values, from a device that recognises by itself. Repeat the "
-    "present activity at least every 5 s, since silence is unknown.",
-    "required": ["can_say", "activity", "confidence"],
-    "properties": {
-        "can_say": _list_of("string", "Every activity that the device can tell."),
-        "activity": _list_of("string", "One for each time."),
-        "confidence": _list_of("number", "From 0 to 1."),
-        "abnormal": _list_of("boolean", "The signal is unlike what the device knows."),
-        "note": _list_of("string", "Why it says so."),
-        "models": {"type": "object", "description": "The harweb model versions that it runs."},
-    },
-}
-FAULT_SCHEMA = {
-    "type": "object",
-    "description": "In place of decisions, for as long as the device finds its sensor unfit.",
-    "required": ["kind", "reason"],
-    "properties": {"kind": {"enum": list(SET_ASIDE)}, "reason": {"type": "string"}},
-}
-BATCH_SCHEMA = {
-    "type": "object",
-    "required": ["sensor", "start", "time_s"],
-    "properties": {
-        "sensor": {"type": "string", "description": "The sensor's serial."},
-        "start": {"type": "string", "format": "date-time", "description": "With its offset."},
-        "time_s": {
-            "type": "array",
-            "description": "When each sample was measured, in seconds after start, oldest first.",
-            "items": {"type": "number", "minimum": 0},
-            "minItems": 1,
-            "maxItems": payloads.MAX_SAMPLES,
-        },
-        "battery_percent": {"type": "number", "minimum": 0, "maximum": 100},
-        "frames": FRAMES_SCHEMA,
-        "decisions": DECISIONS_SCHEMA,
-        "fault": FAULT_SCHEMA,
-        "clip": {"type": "boolean", "description": "Store these samples, but recognise nothing."},
-        "values": {
-            "description": "One list per column, each as long as time_s.",
-            "anyOf": [_values_schema(signal) for signal in SIGNALS.values() if signal.columns],
-        },
-    },
-}
-BODY_SCHEMA = {
-    "type": "object",
-    "required": ["batches"],
-    "properties": {
-        "batches": {"type": "array", "items": BATCH_SCHEMA, "maxItems": payloads.MAX_BATCHES}
-    },
-}
+BODY_SCHEMA = _body_schema()
 
 
 class RefusalSerializer(serializers.Serializer[None]):

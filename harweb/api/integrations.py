@@ -42,7 +42,10 @@ class NewWebhookSerializer(WebhookSerializer):
 class WebhookDeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
     class Meta:
         model = WebhookDelivery
-        exclude = ["sending", "urgency"]
+        fields = [
+            "id", "message_id", "payload", "created_at", "try_at", "attempts", "result", "sent_at",
+            "webhook", "resident",
+        ]  # fmt: skip
 
 
 class WebhookViewSet(DestroyModelMixin, ReachViewSet):

@@ -37,7 +37,10 @@ class ModelSerializer(serializers.ModelSerializer[ModelVersion]):
 
     class Meta:
         model = ModelVersion
-        exclude = ["bundle", "learned_from"]
+        fields = [
+            "id", "deployments", "room_name", "method", "signal", "activities", "marks_abnormal",
+            "simulated", "origin", "trained_on", "scores", "created_at", "ward", "room",
+        ]  # fmt: skip
 
 
 class PlaceSerializer(serializers.Serializer[None]):
@@ -202,7 +205,10 @@ class RunSerializer(serializers.ModelSerializer[TrainingRun]):
 
     class Meta:
         model = TrainingRun
-        exclude = ["labels_digest", "alive_at", "by"]
+        fields = [
+            "id", "signal", "method", "options", "state", "progress", "message", "asked_at",
+            "rival_scores", "ward", "room", "resident", "candidate", "rival",
+        ]  # fmt: skip
 
 
 class AskSerializer(PlaceSerializer):
@@ -232,7 +238,7 @@ class RunViewSet(RegistryViewSet):
 class RecordingSerializer(serializers.ModelSerializer[ImportedRecording]):
     class Meta:
         model = ImportedRecording
-        exclude = ["arrays", "digest"]
+        fields = ["id", "signal", "name", "person", "readings", "imported_at", "ward", "room"]
 
 
 class RecordingsSerializer(PlaceSerializer):

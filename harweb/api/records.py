@@ -22,7 +22,7 @@ class AuditEntrySerializer(serializers.ModelSerializer[AuditEntry]):
 
     class Meta:
         model = AuditEntry
-        fields = "__all__"
+        fields = ["id", "by", "at", "kind", "text", "subject", "address", "ward", "resident"]
 
 
 class AuditFilter(InWardFilter):

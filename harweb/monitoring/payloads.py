@@ -1,4 +1,7 @@
-"""Check what a gateway sent, batch by batch, and turn it into samples."""
+"""Check what a gateway sent, batch by batch, and turn it into samples.
+
+The API's schema is generated from these structs, with their docstrings.
+"""
 
 import re
 from collections.abc import Sized
@@ -39,17 +42,32 @@ class Envelope(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Frames(msgspec.Struct, forbid_unknown_fields=True):
+    """For radar, in place of values: one frame for each time."""
+
     dtype: Literal["float32", "complex64"]
-    shape: Annotated[list[Annotated[int, msgspec.Meta(ge=1, le=2**20)]], msgspec.Meta(max_length=3)]
-    """Of one frame."""
-    data: bytes
-    """Little-endian, in C order; base64 in JSON."""
+    shape: Annotated[
+        list[Annotated[int, msgspec.Meta(ge=1, le=2**20)]],
+        msgspec.Meta(
+            max_length=3,
+            description="Of one frame. uwb: antenna, tap. fmcw: antenna, chirp, sample. points: "
+            "64 rows of x, y, z in m, speed in m/s and SNR in dB, padded with NaN.",
+        ),
+    ]
+    data: Annotated[bytes, msgspec.Meta(description="Little-endian, in C order; base64 in JSON.")]
 
 
 Word = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,64}\Z")]
 
 
 class Decided(msgspec.Struct, forbid_unknown_fields=True):
+    """In place of values, from a device that recognises by itself.
+
+    `can_say` is every activity that it can tell, and `models` the harweb model versions that it
+    runs. The other lists have an item for each time: `abnormal` marks a signal unlike what the
+    device knows, and `note` says why. Repeat the present activity at least every 5 s, since
+    silence is unknown.
+    """
+
     can_say: Annotated[list[Word], msgspec.Meta(max_length=200)]
     activity: list[Word]
     confidence: list[Annotated[float, msgspec.Meta(ge=0, le=1)]]
@@ -59,11 +77,19 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Fault(msgspec.Struct, forbid_unknown_fields=True):
+    """In place of decisions, for as long as the device finds its sensor unfit."""
+
     kind: Literal["frozen", "out_of_range", "unreadable"]
     reason: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,200}\Z")]
 
 
 class Batch(msgspec.Struct, forbid_unknown_fields=True):
+    """What one sensor measured.
+
+    `sensor` is its serial, and `start` has its offset from UTC. `time_s` says when each sample was
+    measured, in seconds after `start`, oldest first. A `clip` is stored, but not recognised.
+    """
+
     sensor: Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,64}\Z")]
     start: Annotated[datetime, msgspec.Meta(tz=True)]
     time_s: Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_SAMPLES)]
@@ -71,7 +97,6 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     frames: Frames | None = None
     decisions: Decided | None = None
     fault: Fault | None = None
-    """In place of decisions, from a device that finds its own sensor's data unfit."""
     clip: bool = False
     battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
 

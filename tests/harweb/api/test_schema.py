@@ -7,11 +7,15 @@ Schemathesis makes up for webhooks, contacts and listeners is ever contacted.
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from django.core.management import call_command
+from jsonschema import Draft202012Validator
+from rest_framework.serializers import ModelSerializer
 
 from harweb.access.models import ApiToken
+from harweb.api.ingest import BODY_SCHEMA
 from harweb.api.throttling import TokenThrottle
 from tests.harweb.access.furnished import furnished
 
@@ -38,6 +42,31 @@ def before_call(context, case, kwargs):
 
 def test_the_schema_is_valid_and_describes_every_view(tmp_path, db):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
+
+
+def descendants(kind):
+    return [own for child in kind.__subclasses__() for own in (child, *descendants(child))]
+
+
+def test_every_serializer_lists_its_fields_so_that_a_new_column_stays_private():
+    import_module("harweb.api.urls")
+    ours = [kind for kind in descendants(ModelSerializer) if kind.__module__.startswith("harweb")]
+    metas = {kind.__name__: kind.Meta for kind in ours if hasattr(kind, "Meta")}
+
+    assert "AlertSerializer" in metas
+    assert not [
+        name for name, meta in metas.items() if hasattr(meta, "exclude") or meta.fields == "__all__"
+    ]
+
+
+def test_the_schema_of_a_batch_takes_what_ingest_takes_and_refuses_what_it_refuses():
+    schema = Draft202012Validator(BODY_SCHEMA)
+    decisions = {"can_say": ["lying"], "activity": ["lying"], "confidence": [1]}
+    batch = {"sensor": "a", "start": "2025-01-01T00:00:00Z", "time_s": [0], "decisions": decisions}
+
+    assert schema.is_valid({"batches": [batch]})
+    for slip in ({"sensor": "a b"}, {"time_s": []}, {"battery": 5}, {"values": {"x": [1]}}):
+        assert not schema.is_valid({"batches": [batch | slip]})
 
 
 @pytest.mark.timeout(3600)
