@@ -147,7 +147,7 @@ def record(circuit_id: int, reading: Reading, *, now: datetime) -> bool:
     # The next reading may be minutes away, so this one must be enough to begin or end a fault.
     memory.judge.last_s = min(memory.judge.last_s or 0, now_s - 1) if memory.judge.last_s else None
     verdict = memory.judge.step(now_s, judged_volts, amps, circuit.limits)
-    if verdict.state == State.NO_POWER and circuit.meter != Circuit.Meter.REST:
+    if verdict.state == State.NO_POWER and circuit.meter != Circuit.REST:
         tripped = reading.tripped or circuit.reason == TRIPPED.reason
         verdict = TRIPPED if tripped else SWITCHED_OFF
     shown = math.nan if volts is None else volts

@@ -11,7 +11,7 @@ from django.utils import timezone
 from devices.models.hardware import Ward
 from devices.scoping import WardQuerySet
 from pipeline.errors import InputError
-from pipeline.power import plugs
+from pipeline.makes import PLUGS
 from pipeline.power.judge import Limits
 from pipeline.recording import FloatArray
 from pipeline.rfid.epc import WISP_5, Layout
@@ -83,16 +83,15 @@ class Listener(models.Model):
             raise ValidationError({"tag_layout": str(error)}) from error
 
 
+def meter_choices() -> list[tuple[str, str]]:
+    plugs = [(make.name, make.title) for make in PLUGS.values()]
+    return [(Circuit.PMU, "PMU"), *plugs, (Circuit.REST, "Readings sent to the API")]
+
+
 class Circuit(models.Model):
     """What one breaker or smart plug feeds, and the latest word of its meter."""
 
-    class Meter(models.TextChoices):
-        PMU = "pmu", "PMU"
-        SHELLY_1 = "shelly1", "Shelly plug, first generation"
-        SHELLY_2 = "shelly2", "Shelly plug, Gen2 or later"
-        TASMOTA = "tasmota", "Tasmota plug"
-        ZIGBEE = "zigbee2mqtt", "Zigbee2MQTT plug"
-        REST = "rest", "Readings sent to the API"
+    PMU, REST = "pmu", "rest"
 
     ward = models.ForeignKey(Ward, models.PROTECT, related_name="circuits")
     name = models.CharField(max_length=100)
@@ -110,7 +109,7 @@ class Circuit(models.Model):
         validators=[MinValueValidator(0), MaxValueValidator(1e6)],
         help_text="Below this it counts as drawing nothing. 0 turns that check off.",
     )
-    meter = models.CharField(max_length=20, choices=Meter)
+    meter = models.CharField(max_length=20, choices=meter_choices)
     listener = models.ForeignKey(
         Listener,
         models.PROTECT,
@@ -150,11 +149,11 @@ class Circuit(models.Model):
 
     def clean(self) -> None:
         protocol = self.listener.protocol if self.listener else ""
-        if self.meter == self.Meter.PMU and not protocol.startswith("pmu"):
+        if self.meter == self.PMU and not protocol.startswith("pmu"):
             raise ValidationError({"listener": "Choose a PMU's listener."})
-        if self.meter == self.Meter.REST and protocol:
+        if self.meter == self.REST and protocol:
             raise ValidationError({"listener": "Readings sent to the API need no listener."})
-        if self.meter in plugs.TOPICS:
+        if self.meter in PLUGS:
             if protocol != Listener.Protocol.MQTT:
                 raise ValidationError({"listener": "Choose an MQTT broker's listener."})
             if not self.address or {"+", "#"} & set(self.address):
@@ -167,7 +166,7 @@ class Circuit(models.Model):
     @property
     def patience(self) -> timedelta:
         """How long its meter may be silent."""
-        return timedelta(seconds=10) if self.meter == self.Meter.PMU else SLOWEST_METER
+        return timedelta(seconds=10) if self.meter == self.PMU else SLOWEST_METER
 
 
 class PowerSummary(models.Model):

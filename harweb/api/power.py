@@ -45,7 +45,7 @@ class PowerView(APIView):
         reading.is_valid(raise_exception=True)
         given = reading.validated_data
         circuit_id = given.pop("circuit")
-        if not Circuit.objects.filter(pk=circuit_id, ward=ward_id, meter=Circuit.Meter.REST):
+        if not Circuit.objects.filter(pk=circuit_id, ward=ward_id, meter=Circuit.REST):
             raise InputError(f"This ward has no circuit {circuit_id} that takes readings this way.")
         if metering.record(circuit_id, Reading(**given), now=now):
             check_devices(now=now, ward_id=ward_id)

@@ -30,7 +30,7 @@ class Supply:
         )
         for gateway, station in zip(gateways, stations, strict=True):
             name = f"{gateway.name.removesuffix(' gateway')} circuit (simulated)"
-            settings = {"name": name, "rated_amps": pmu.RATED_AMPS, "meter": Circuit.Meter.PMU}
+            settings = {"name": name, "rated_amps": pmu.RATED_AMPS, "meter": Circuit.PMU}
             self.circuit, _ = ward.circuits.get_or_create(
                 listener=listener, address=station.name, defaults=settings
             )

@@ -21,7 +21,7 @@ from harweb.monitoring import health, payloads
 from harweb.monitoring.device_checks import check_devices
 from harweb.monitoring.ingest import ingest
 from pipeline.errors import InputError
-from pipeline.power import plugs
+from pipeline.makes import PLUGS
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class MqttRunner(Runner):
         }
         self.plugs: dict[str, list[Circuit]] = defaultdict(list)
         for circuit in listener.circuits.all():
-            for topic in plugs.topics(circuit.meter, circuit.address):
+            for topic in PLUGS[circuit.meter].topics(circuit.address):
                 self.plugs[topic].append(circuit)
         self.stopping = Event()
 
@@ -123,7 +123,7 @@ class MqttRunner(Runner):
             )
             return "messages with refused batches" if receipt.errors else "messages"
         for circuit in self.plugs.get(topic, ()):
-            reading = plugs.parse(circuit.meter, circuit.address, topic, payload)
+            reading = PLUGS[circuit.meter].read(circuit.address, topic, payload)
             if metering.record(circuit.pk, reading, now=now):
                 check_devices(now=now, ward_id=circuit.ward_id)
         return "messages" if topic in self.plugs else "junk"

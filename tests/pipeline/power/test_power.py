@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
-from pipeline.power import plugs
+from pipeline.makes import PLUGS
 from pipeline.power.c37118 import STAT_UNLOCKED, Config
 from pipeline.power.judge import Judge, Limits
 from pipeline.power.plugs import Reading
@@ -159,15 +159,15 @@ def test_each_rule_waits_and_does_not_chatter(stretches, expected):
     ],
 )
 def test_each_makers_messages_are_understood(maker, topic, payload, reading):
-    assert plugs.parse(maker, "p", topic, payload.encode()) == reading
+    assert PLUGS[maker].read("p", topic, payload.encode()) == reading
 
 
 @given(st.binary(max_size=30) | st.sampled_from([b"nan", b"[]", b'{"voltage":"x"}', b"[" * 9999]))
 def test_junk_on_a_plugs_topic_is_refused_or_harmless(payload):
-    for maker in plugs.TOPICS:
-        for topic in plugs.topics(maker, "p"):
+    for maker in PLUGS:
+        for topic in PLUGS[maker].topics("p"):
             try:
-                reading = plugs.parse(maker, "p", topic, payload)
+                reading = PLUGS[maker].read("p", topic, payload)
             except InputError:
                 continue
             assert reading.volts is None
