@@ -52,7 +52,7 @@ def test_a_timeline_is_in_the_homes_time_and_goes_on_past_midnight(
         expect(chart.locator(".hovertext")).to_contain_text(f"{clock}:00 to {clock[:3]}30:00")
         page.mouse.click(*middle(bar))
         page.get_by_role("button", name="Add the correction").click()
-        expect(page.get_by_text("Your correction now stands")).to_be_visible()
+        expect(page.get_by_text("Corrected.")).to_be_visible()
         assert resident.corrections.values_list("started_at", "ended_at").get() == (fell, end)
 
         pushes.goto(page.url)
