@@ -233,6 +233,10 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["harweb.api.schema.add_errors", "harweb.api.schema.mend_any"],
     "ENUM_NAME_OVERRIDES": {
         "AlertKind": "harweb.alerts.models.alerts.rule_choices",
+        "RaisedKind": [("call", "call"), ("fall", "fall")],
+        "SensorKind": "devices.models.Sensor.Kind",
+        "SensorSignal": "devices.models.hardware.sensor_choices",
+        "SignalEnum": "devices.models.hardware.signal_choices",
         "AlertState": "harweb.alerts.states.State",
         "DeviceState": "devices.models.supply.DeviceState",
         "FaultKind": "devices.models.FaultKind",

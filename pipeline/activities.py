@@ -29,9 +29,13 @@ DOWN = "down_after_fall"
 """No sensor says this: it comes from the resident's account."""
 NO_FALL = "daily_activity"
 """Anything but a fall, in a name that no search for "fall" finds."""
+# Where room sensors say that someone is.
+ON_BED, ON_CHAIR, IN_ROOM = "in_bed", "in_chair", "in_room"
+IN_BATHROOM, ELSEWHERE, OUTSIDE = "in_bathroom", "elsewhere", "outside"
 NO_ACTIVITY = "no_activity"
 NOT_WORN = "not_worn"
 UNKNOWN = "unknown"
+PROBABLY = "probably_"
 
 WORDS = {
     LYING: "Lying",
@@ -51,6 +55,12 @@ WORDS = {
     LIE_TO_STAND: "Getting up from lying",
     BENDING: "Bending",
     SQUATTING: "Squatting",
+    ON_BED: "In bed",
+    ON_CHAIR: "In chair",
+    IN_ROOM: "In the room",
+    IN_BATHROOM: "In the bathroom",
+    ELSEWHERE: "Out of the room",
+    OUTSIDE: "Outside",
     FALL: "Fall",
     DOWN: "Down after a fall",
     NO_ACTIVITY: "No movement",
@@ -67,6 +77,12 @@ COLOURS = {
     STANDING: "#8c9a3a",
     WALKING: "#b5804f",
     UPRIGHT: "#b56fa8",
+    ON_BED: "#5b72e0",
+    ON_CHAIR: "#2f9e74",
+    IN_ROOM: "#b5804f",
+    IN_BATHROOM: "#a672d9",
+    ELSEWHERE: "#8c9a3a",
+    OUTSIDE: "#b56fa8",
     FALL: "#d92d3a",
     UNKNOWN: "#8b93a3",
 }
@@ -75,13 +91,15 @@ OTHER_COLOUR = "#6f86a8"
 # What staff can act out for a room, or name on a timeline.
 TEACHABLE = (LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING, STANDING)
 
-IN_BED = frozenset({LYING, SITTING_ON_BED})
-IN_CHAIR = frozenset({SITTING_ON_CHAIR})
+IN_BED = frozenset({LYING, SITTING_ON_BED, ON_BED})
+IN_CHAIR = frozenset({SITTING_ON_CHAIR, ON_CHAIR})
 ON_FEET = frozenset({STANDING, WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS})
+ABOUT = frozenset({IN_ROOM, IN_BATHROOM, ELSEWHERE, OUTSIDE})
+"""Out of bed and chair, though nothing shows whether they are on their feet."""
 SEATED_UP = frozenset({SITTING_ON_BED, SITTING, UPRIGHT})
 SEATED = IN_CHAIR | {SITTING, UPRIGHT}
 """A wearable that was never trained says "upright" of someone in a chair."""
-PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP
+PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP | ABOUT
 """These say where someone is."""
 RECOVERED = ON_FEET | IN_CHAIR | {SITTING_ON_BED}
 """Nobody does these on the floor."""
@@ -125,8 +143,14 @@ def fallen(labels: StrArray) -> BoolArray:
     return np.isin(labels, [name for name in np.unique(labels).tolist() if is_fall(name)])
 
 
+def probably(activity: str) -> str:
+    return f"{PROBABLY}{activity}"
+
+
 def in_words(activity: str) -> str:
     """Return what staff call ``activity``."""
+    if activity.startswith(PROBABLY):
+        return f"Probably {in_words(activity.removeprefix(PROBABLY)).lower()}"
     one, _, other = activity.partition("+")
     if one and other:
         return f"{in_words(one)} and {in_words(other).lower()}"

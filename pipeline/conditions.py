@@ -14,11 +14,18 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from pipeline.activities import (
+    ABOUT,
+    ELSEWHERE,
     FALL,
+    IN_BATHROOM,
     IN_BED,
     IN_CHAIR,
+    IN_ROOM,
     LYING,
+    ON_BED,
+    ON_CHAIR,
     ON_FEET,
+    OUTSIDE,
     PLACED,
     RECOVERED,
     SEATED_UP,
@@ -50,19 +57,26 @@ class Kind(StrEnum):
     STILL = "still"
     UNTURNED = "unturned"
     UNUSUAL = "unusual"
+    IN_BATHROOM = "in_bathroom"
+    OUT_OF_ROOM = "out_of_room"
+    NO_LIFE = "no_life"
+    CALLED = "called"
+    EXIT_OPENED = "exit_opened"
 
 
 EXIT_FROM = {Kind.IN_BED: Kind.OUT_OF_BED, Kind.IN_CHAIR: Kind.OUT_OF_CHAIR}
 PLACES, EXITS = tuple(EXIT_FROM), tuple(EXIT_FROM.values())
-FELT = (Kind.STILL, Kind.UNTURNED, Kind.UNUSUAL)
+FELT = (Kind.STILL, Kind.UNTURNED, Kind.UNUSUAL, Kind.NO_LIFE)
 """These are about what one sensor feels, and end when that sensor is taken back."""
 ENDED_BY = {
-    Kind.IN_BED: ON_FEET | IN_CHAIR,
-    Kind.IN_CHAIR: ON_FEET | IN_BED,
+    Kind.IN_BED: ON_FEET | ABOUT | IN_CHAIR,
+    Kind.IN_CHAIR: ON_FEET | ABOUT | IN_BED,
     Kind.SAT_UP: PLACED - SEATED_UP,
     Kind.OUT_OF_BED: IN_BED,
     Kind.OUT_OF_CHAIR: IN_BED | IN_CHAIR | {SITTING},
     Kind.DOWN: RECOVERED,
+    Kind.IN_BATHROOM: IN_BED | IN_CHAIR | ABOUT - {IN_BATHROOM},
+    Kind.OUT_OF_ROOM: IN_BED | IN_CHAIR | {IN_ROOM, IN_BATHROOM},
 }
 """The activities that end each condition."""
 # A condition found in the past is over, at the latest, when one of these is known to have begun.
@@ -74,6 +88,8 @@ _OVER_BY = {
     Kind.OUT_OF_CHAIR: (Kind.OUT_OF_CHAIR, *PLACES),
 }
 _PLACE_OF = dict.fromkeys(IN_BED, Kind.IN_BED) | dict.fromkeys(IN_CHAIR, Kind.IN_CHAIR)
+_GONE_TO = {IN_BATHROOM: Kind.IN_BATHROOM, ELSEWHERE: Kind.OUT_OF_ROOM, OUTSIDE: Kind.OUT_OF_ROOM}
+_GONE = (Kind.IN_BATHROOM, Kind.OUT_OF_ROOM)
 _START = attrgetter("started_us")
 
 
@@ -119,6 +135,10 @@ class Account:
         for condition in sorted(known, key=_START):
             self._of[condition.kind].append(condition)
         self.changed: dict[Condition, None] = {}
+        self.on_mat = False
+        """A sound bed sensor is occupied now."""
+        self.is_worn = False
+        """A sensor that they wear sees them now."""
 
     def holding(self, kind: Kind, time_us: int) -> Condition | None:
         latest = self._latest(kind, time_us)
@@ -128,6 +148,8 @@ class Account:
         time_us = seen.at_us
         if seen.activity == FALL:
             self._fall(time_us, witness)
+            return
+        if seen.doubtful and self._is_overruled(seen, witness):
             return
         if down := self.holding(Kind.DOWN, time_us):
             # The floor looks like a bed, so nothing counts until they are up, and that is no exit.
@@ -147,17 +169,23 @@ class Account:
         if was and was.kind != place and not seen.quiet and not _helped(was, seen):
             self._begin(EXIT_FROM[was.kind], witness, max(seen.before_us, was.started_us), time_us)
         self.put(place, witness, time_us)
+        if seen.activity in ABOUT:
+            gone = _GONE_TO.get(seen.activity)
+            self._end([kind for kind in _GONE if kind != gone], time_us)
+            if gone:
+                self._begin(gone, witness, time_us, time_us)
 
     def put(self, place: Kind | None, witness: Witness, time_us: int) -> None:
         """Have them in a place, or in none, from ``time_us``. That alone is no exit."""
         self._end([other for other in PLACES if other != place], time_us)
         if place:
             self._end(EXITS if place == Kind.IN_BED else [Kind.OUT_OF_CHAIR], time_us)
+            self._end(_GONE, time_us)
             self._begin(place, witness, time_us, time_us)
 
     def attend(self, place: Kind | None, time_us: int) -> None:
         """Take the word of staff that a fall is over, and that they have left them in ``place``."""
-        self._end([Kind.DOWN, *EXITS], time_us, cut_short=True)
+        self._end([Kind.DOWN, *EXITS, *_GONE], time_us, cut_short=True)
         self.put(place, STAFF, time_us)
 
     def feel(self, change: Change, witness: Witness) -> None:
@@ -172,6 +200,13 @@ class Account:
     def end(self, condition: Condition, time_us: int, *, cut_short: bool = False) -> None:
         condition.ended_us, condition.cut_short = max(time_us, condition.started_us), cut_short
         self.changed[condition] = None
+
+    def _is_overruled(self, seen: Sighting, witness: Witness) -> bool:
+        """A mat outweighs a tag's doubtful exit, and a worn sensor outweighs a room's guess."""
+        if witness.worn:
+            return self.on_mat and seen.activity not in IN_BED
+        known = (self.holding(kind, seen.at_us) for kind in (*PLACES, *EXITS))
+        return self.is_worn and any(c and c.witness.worn for c in known)
 
     def _fall(self, time_us: int, witness: Witness) -> None:
         if self._knows_of_fall(time_us, witness):
@@ -279,6 +314,9 @@ def _helped(was: Condition, seen: Sighting) -> bool:
 def _shows_them_up(seen: Sighting, witness: Witness, down: Condition) -> bool:
     if seen.at_us - down.started_us <= FALL_SETTLES_US:
         return False
+    # Movement in the room may be theirs on the floor, but weight on their bed or chair is not.
+    if seen.activity in (ON_BED, ON_CHAIR):
+        return not seen.doubtful
     if witness == down.witness:
         return seen.activity in RECOVERED
     # Sitting on the floor looks like sitting on a chair, and a radar may be seeing the nurse.

@@ -15,6 +15,8 @@ FALL_SETTLES_US = 5 * US_PER_S
 SAME_FALL_US = 30 * US_PER_S
 # After a silence this long, even the same activity is news: another sensor may have spoken since.
 NEWS_AFTER_US = 30 * US_PER_S
+# A tag that is read by chance, and is less confident than this, may be overruled by a mat.
+SURE = 0.9
 
 
 class Sighting(NamedTuple):
@@ -25,6 +27,8 @@ class Sighting(NamedTuple):
     before_us: int = 0
     quiet: bool = False
     """It is a new model's opinion, and not a movement."""
+    doubtful: bool = False
+    """A surer sensor's word stands against it."""
 
 
 class Sightings(msgspec.Struct):
@@ -35,21 +39,26 @@ class Sightings(msgspec.Struct):
     lay_us: int | None = None
     fell_us: int | None = None
     """When it last said "fall", unless it has seen them up since."""
+    doubtful: bool = False
     taken_over: bool = False
     """A new model came to ``activity``, and nobody has been told."""
 
     def follow(self, decisions: Decisions, signal: Signal) -> list[Sighting]:
         found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
         self.taken_over, stoop_us = False, signal.stoop_s * US_PER_S
-        for time_us, activity in zip(
-            decisions.time_us.tolist(), decisions.activity.tolist(), strict=True
+        doubtful = (decisions.confidence < SURE) & signal.comes_and_goes
+        for time_us, activity, doubt in zip(
+            decisions.time_us.tolist(), decisions.activity.tolist(), doubtful.tolist(), strict=True
         ):
             if activity in PLACED:
                 if not self._has_settled(activity, time_us, stoop_us):
                     continue
                 activity = WALKING if activity in ON_FEET else activity
-                if activity != self.activity or time_us - self.placed_us > NEWS_AFTER_US:
-                    found.append(Sighting(activity, time_us, self.activity, self.placed_us))
+                news = activity != self.activity or time_us - self.placed_us > NEWS_AFTER_US
+                if news or (self.doubtful and not doubt):
+                    before = self.activity, self.placed_us
+                    found.append(Sighting(activity, time_us, *before, doubtful=doubt))
+                    self.doubtful = doubt
                 self.activity, self.placed_us = activity, time_us
                 self.fell_us = None if activity in RECOVERED else self.fell_us
             elif is_fall(activity):

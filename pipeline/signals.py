@@ -51,6 +51,10 @@ class Signal:
     comes_and_goes: bool = False
     """Whichever reader is near hears it, so it is often quiet, and may be heard twice at once."""
     sees_falls: bool = True
+    streams: bool = True
+    """Any other speaks only when something changes, and is joined with the rest of its room."""
+    silent_after_s: int = 300
+    """It is a fault if nothing is heard from it for this long."""
     stoop_s: int = 0
     """To it, bending to the floor looks like lying for up to this long."""
 
@@ -107,4 +111,18 @@ UWB = Signal("uwb", "UWB radar", (), max_silence_s=10, method="uwb")
 FMCW = Signal("fmcw", "mmWave radar", (), max_silence_s=10, method="mmwave")
 POINTS = Signal("points", "mmWave point cloud", (), max_silence_s=10, method="point-cloud")
 
-SIGNALS = {signal.name: signal for signal in (RFID, IMU, UWB, FMCW, POINTS)}
+STATE = Signal(
+    "state",
+    "Room sensor",
+    (Column("state", "What it said: see pipeline.rooms.states", 0, 4, whole=True),),
+    max_silence_s=30,
+    method="whereabouts",
+    checks=(),
+    streams=False,
+    # A battery device calls in at least once a day.
+    silent_after_s=26 * 3600,
+)
+
+SIGNALS = {signal.name: signal for signal in (RFID, IMU, UWB, FMCW, POINTS, STATE)}
+STREAMS = {name: signal for name, signal in SIGNALS.items() if signal.streams}
+"""Models are trained for these."""

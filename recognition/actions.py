@@ -50,16 +50,28 @@ def end_stay(resident: Resident, *, at: datetime) -> None:
 
 
 def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
-    """A radar sees a room. It speaks for a resident only while they have the room to themselves."""
+    """Most see a room, and speak for a resident only while they have it to themselves.
+
+    A mat stays its sleeper's when someone moves in, and is not inherited from one who leaves.
+    """
     occupants = list(room.stays.filter(ended_at=None))
     for sensor in room.sensors.filter(retired_at=None):
         # What the radar has already been credited with stays.
         dates = sensor.assignments.aggregate(start=Max("started_at"), end=Max("ended_at"))
         since = max(filter(None, [at, *dates.values()]))
         if len(occupants) != 1:
-            end_assignments(sensor.assignments.all(), at=since)
+            if not sensor.is_personal:
+                end_assignments(sensor.assignments.all(), at=since)
+        elif sensor.is_personal and (occupants[0].started_at < at or has_twin(sensor)):
+            continue
         elif not sensor.assignments.filter(ended_at=None).exists():
             sensor.assignments.create(resident_id=occupants[0].resident_id, started_at=since)
+
+
+def has_twin(sensor: Sensor) -> bool:
+    """With two beds or chairs in a room, only staff know which is whose."""
+    alike = Sensor.objects.filter(room=sensor.room_id, kind=sensor.kind, retired_at=None)
+    return sensor.kind != Sensor.Kind.BUTTON and alike.exclude(pk=sensor.pk).exists()
 
 
 def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
@@ -69,7 +81,9 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError("Admit the resident before giving them a sensor.")
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
         raise InputError(f"{sensor} does not cover {stay.room}.")
-    if sensor.room_id and stay.room.stays.filter(ended_at=None).count() > 1:
+    if not (sensor.room_id or sensor.is_worn):
+        raise InputError(f"{sensor} is the ward's, and names nobody.")
+    if not sensor.is_personal and stay.room.stays.filter(ended_at=None).count() > 1:
         raise InputError(
             f"{stay.room} is shared, so {sensor} reports for the room and names nobody."
         )
@@ -79,7 +93,7 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError(f"{sensor} was with someone at that time. Take it back first.")
     if refusal := resident.agreements.filter(lasting_past(at), monitoring=False).first():
         at = _after_refusal(refusal, sensor, at)
-    elif not sensor.room_id:
+    elif not sensor.room_id and sensor.streams:
         # Readings that belonged to nobody are theirs after all.
         readings = sensor.batches.filter(last_at__gte=at).exclude(kind="clip")
         readings.filter(pending=False).update(pending=True)

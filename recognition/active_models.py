@@ -11,6 +11,7 @@ from pipeline.live.device_decisions import Relay
 from pipeline.live.runner import ACTIVITY, SHADOW, Watcher, visible_spells
 from pipeline.methods import method_named
 from pipeline.recogniser import Recogniser
+from pipeline.rooms.states import visible_to
 from pipeline.signals import SIGNALS
 from recognition.models import Deployment, ModelVersion
 
@@ -67,6 +68,8 @@ class Lineups:
 
     def visible(self, sensor: Sensor, room_id: int) -> set[Kind]:
         """Return the spells that ``sensor`` can report in a room, without loading a bundle."""
+        if not sensor.streams:
+            return visible_to(sensor.kind, sensor.place)
         if own := sensor.reports:
             activities = set(own["activities"])
             return visible_spells(activities, marks_abnormal=own["abnormal"], feels_movement=False)

@@ -18,6 +18,7 @@ from harweb.alerts.states import Outcome
 from harweb.board.cards import cards
 from harweb.board.tiles import Roster
 from harweb.gateway.client import batch_of
+from harweb.inventory.enrolment import save_device
 from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.models import Uptime
@@ -179,6 +180,20 @@ class Home:
         end = start + timedelta(seconds=every_s * len(batch["time_s"]))
         assert self.deliver(batch, now=now or end).errors == []
         return end
+
+    def fit(self, room, kind, place="bedroom"):
+        """Enrol a room sensor, as a technician would."""
+        serial = f"{kind}-{next(_numbers)}"
+        own = {"signal": "state", "kind": kind, "place": place, "room": room}
+        sensor = Sensor(gateway=self.gateway, serial=serial, **own)
+        sensor.full_clean()
+        save_device(sensor, by=self.nurse, now=self.since)
+        return sensor
+
+    def switch(self, sensor, state, now, **more):
+        """Have a room sensor say "on", "off" and so on."""
+        batch = {"sensor": sensor.serial, "start": now, "time_s": [0], "states": [state], **more}
+        assert self.deliver(batch, now=now).errors == []
 
     def tile(self, resident, now):
         [tile] = Roster(resident.stays.all(), now=now).tiles(now=now)

@@ -76,6 +76,8 @@ class FaultKind(models.TextChoices):
     WRONG_CLOCK = "wrong_clock", "Wrong clock"
     LOW_BATTERY = "low_battery", "Low battery"
     WEAK_ANTENNA = "weak_antenna", "Weak antenna"
+    WEAK_LINK = "weak_link", "Weak radio link"
+    UNREACHABLE = "unreachable", "Sensor unreachable"
 
 
 class Fault(DeviceRecord):
@@ -194,12 +196,13 @@ class SensorWatch(models.Model):
 
 
 class SensorNotice(models.Model):
-    """The latest that ingest learnt of a sensor's battery, or of a reason to refuse its data."""
+    """The latest that ingest learnt of a sensor's battery or link, or why it refused its data."""
 
     sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="notices", db_index=False)
     kind = models.CharField(max_length=20, choices=FaultKind)
     at = models.DateTimeField()
     battery_percent = models.FloatField(null=True)
+    link_quality = models.PositiveSmallIntegerField(null=True)
     refusal = models.CharField(max_length=200, blank=True)
 
     class Meta:

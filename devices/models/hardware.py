@@ -1,10 +1,16 @@
+from datetime import timedelta
+
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 
 from devices import keys
 from devices.scoping import WardQuerySet
-from pipeline.signals import SIGNALS
+from pipeline.rooms.states import PERSONAL
+from pipeline.signals import SIGNALS, STREAMS
+
+# A gateway sends at least a heartbeat every 15 s, however quiet its sensors are.
+OFFLINE_AFTER = timedelta(seconds=60)
 
 
 class Ward(models.Model):
@@ -89,10 +95,31 @@ class Gateway(models.Model):
 
 
 def signal_choices() -> list[tuple[str, str]]:
+    """Return the signals that a model can be for."""
+    return [(signal.name, signal.title) for signal in STREAMS.values()]
+
+
+def sensor_choices() -> list[tuple[str, str]]:
     return [(signal.name, signal.title) for signal in SIGNALS.values()]
 
 
 class Sensor(models.Model):
+    class Kind(models.TextChoices):
+        BED = "bed", "Bed sensor"
+        CHAIR = "chair", "Chair sensor"
+        MOTION = "motion", "Motion sensor"
+        PRESENCE = "presence", "Presence sensor"
+        DOOR = "door", "Door sensor"
+        CONTACT = "contact", "Contact sensor"
+        BUTTON = "button", "Call button"
+        FALL = "fall", "Fall sensor"
+
+    class Place(models.TextChoices):
+        BEDROOM = "bedroom"
+        BATHROOM = "bathroom"
+        ELSEWHERE = "elsewhere"
+        EXIT = "exit", "Exit door"
+
     gateway = models.ForeignKey(Gateway, models.PROTECT, related_name="sensors")
     serial = models.CharField(
         max_length=64,
@@ -102,14 +129,22 @@ class Sensor(models.Model):
         ],
         help_text="What the gateway calls this sensor.",
     )
-    signal = models.CharField(max_length=20, choices=signal_choices)
+    signal = models.CharField(max_length=20, choices=sensor_choices)
+    kind = models.CharField(max_length=10, choices=Kind, blank=True, help_text="For a room sensor.")
+    place = models.CharField(
+        max_length=10, choices=Place, blank=True, help_text="For a room sensor."
+    )
+    alerts_from = models.TimeField(
+        null=True, blank=True, help_text="For an exit door that is no resident's. If empty, 22:00."
+    )
+    alerts_until = models.TimeField(null=True, blank=True, help_text="If empty, 07:00.")
     room = models.ForeignKey(
         Room,
         models.PROTECT,
         null=True,
         blank=True,
         related_name="sensors",
-        help_text="Only for a radar, which is fixed in a room.",
+        help_text="Empty for a sensor that is worn, and for the ward's own exit door.",
     )
     fixed_at = models.DateTimeField(
         null=True, editable=False, help_text="When it was put in that room."
@@ -130,18 +165,39 @@ class Sensor(models.Model):
         ordering = ["serial"]
 
     def __str__(self) -> str:
-        return f"{SIGNALS[self.signal].title} {self.serial}"
+        return f"{self.get_kind_display() or SIGNALS[self.signal].title} {self.serial}"
+
+    @property
+    def streams(self) -> bool:
+        return self.signal not in SIGNALS or SIGNALS[self.signal].streams
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it can be one resident's in a shared room."""
+        return self.is_worn or self.kind in PERSONAL
 
     @property
     def is_worn(self) -> bool:
-        return self.signal in SIGNALS and SIGNALS[self.signal].worn
+        pendant = self.kind == self.Kind.BUTTON and not self.room_id
+        return pendant or (self.signal in SIGNALS and SIGNALS[self.signal].worn)
 
     def clean(self) -> None:
         # A room's sensor speaks for its resident, and one left on a shelf would say "lying".
         if self.room_id and self.is_worn:
             raise ValidationError({"room": "Leave this empty: a worn sensor goes with its wearer."})
-        if self.signal in SIGNALS and not (self.room_id or self.is_worn or self.retired_at):
-            raise ValidationError({"room": "A radar needs its room, or its falls reach nobody."})
+        for name in ("kind", "place"):
+            if self.streams == bool(getattr(self, name)):
+                why = (
+                    "Only a room sensor has this." if self.streams else "A room sensor needs this."
+                )
+                raise ValidationError({name: why})
+        is_wards = self.place == self.Place.EXIT and self.kind in (
+            self.Kind.DOOR,
+            self.Kind.CONTACT,
+        )
+        placed = self.room_id or self.is_worn or is_wards or self.retired_at
+        if self.signal in SIGNALS and not placed:
+            raise ValidationError({"room": "It needs its room, or its alerts reach nobody."})
         twin = Sensor.named(self.serial)
         if twin and twin != self and twin.serial != self.serial:
             raise ValidationError({"serial": "Another sensor's differs only in letter case."})

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from harweb.accounts.models import User
-from harweb.alerts import away, escalation, incidents, spells
+from harweb.alerts import away, escalation, incidents, moments, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import Settings
@@ -20,6 +20,7 @@ from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.conditions import ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
+from recognition.actions import lock
 from recognition.models import Resident
 from recognition.periods import holding_at
 from recognition.training import labels
@@ -175,6 +176,20 @@ def record_missed_fall(
     labels.label_missed_fall(resident, at, by=by, now=now)
     refresh_on_commit([alert.ward_id])
     return alert
+
+
+@transaction.atomic
+def raise_for(resident: Resident, kind: Kind, *, by: User, now: datetime) -> Alert | None:
+    """Raise a call or a fall that another system knows of. Their plan may have it turned off."""
+    lock(resident)
+    if not (stay := resident.stay):
+        raise InputError("They have been discharged.")
+    ward_id, room_id = stay.room.ward_id, stay.room_id
+    spell = moments.report(
+        kind, now, ward_id=ward_id, room_id=room_id, resident_id=resident.pk, sensor=None, now=now
+    )
+    audit.change(f"Reported a {'fall' if kind == Kind.DOWN else 'call'}", resident, by=by, now=now)
+    return spell.alerts.order_by("pk").first()
 
 
 @transaction.atomic

@@ -16,5 +16,8 @@ def blind_spots(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> li
     return [rule for rule in PLAN_RULES if rule.spell not in visible]
 
 
-def enabled(candidates: Iterable[Rule], plan: Settings) -> list[Rule]:
-    return [rule for rule in candidates if plan[rule.name].priority != Priority.OFF]
+def to_warn_of(blind: Iterable[Rule], sensors: Iterable[Sensor], plan: Settings) -> list[Rule]:
+    """Return the blind spots that staff may be counting on."""
+    has_room_sensors = not all(sensor.streams for sensor in sensors)
+    on = (rule for rule in blind if plan[rule.name].priority != Priority.OFF)
+    return [rule for rule in on if has_room_sensors or not rule.needs_room_sensors]

@@ -6,7 +6,7 @@ from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.base import Rule
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import UNRESOLVED
-from pipeline.conditions import SAME_EVENT_US, Kind
+from pipeline.conditions import SAME_EVENT_US
 
 SAME_EVENT = SAME_EVENT_US * MICROSECOND
 
@@ -14,7 +14,7 @@ SAME_EVENT = SAME_EVENT_US * MICROSECOND
 def known_already(spell: Spell, rule: Rule) -> bool:
     if rule is FALL:
         return _seen_twice_in_a_shared_room(spell)
-    return spell.kind != Kind.DOWN and _repeats_a_flap(spell, rule)
+    return not rule.emergency and _repeats_a_flap(spell, rule)
 
 
 def _seen_twice_in_a_shared_room(spell: Spell) -> bool:

@@ -39,6 +39,8 @@ def leads(alert: Alert) -> bool:
 def join(new: Alert) -> None:
     """Make an unsaved alert part of the unanswered incident that it continues, if there is one."""
     spell, gravity = new.spell, RULES[new.kind].gravity
+    if RULES[new.kind].instant and new.state == State.OPEN:
+        _join_repeats(new)
     if not spell or not gravity or new.kind == SITTING_UP.name or new.state != State.OPEN:
         return
     going_on = Alert.objects.filter(
@@ -60,6 +62,16 @@ def join(new: Alert) -> None:
         new.incident_id = first
         lesser = [s for s in steps if s.state in UNRESOLVED and RULES[s.kind].gravity <= gravity]
         new.priority = min((a.priority for a in [new, *lesser]), key=Priority.values.index)
+
+
+def _join_repeats(new: Alert) -> None:
+    """Someone who presses again and again has one card, which sounds at each press."""
+    same = Alert.objects.filter(
+        kind=new.kind, ward=new.ward_id, room=new.room_id, resident=new.resident_id, drill=new.drill
+    )
+    sensor = Q() if new.resident_id or not new.spell else Q(spell__sensor=new.spell.sensor_id)
+    if other := same.filter(sensor, state__in=UNRESOLVED).first():
+        new.incident_id = other.incident_id or other.pk
 
 
 def _of(first_id: int) -> Q:

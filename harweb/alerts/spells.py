@@ -14,14 +14,15 @@ from harweb.alerts.models import Spell
 from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
 from harweb.alerts.timers import judge, last_seen_doing
 from harweb.core.push import refresh_on_commit
-from pipeline.activities import FALL, LYING, ON_FEET, SEATED
+from pipeline.activities import ABOUT, FALL, LYING, ON_FEET, SEATED
 from pipeline.conditions import ENDED_BY, FELT, Condition, Kind, Witness
 from pipeline.sightings import FALL_SETTLES_US, Sighting
 from pipeline.signals import SIGNALS
+from recognition import whereabouts
 from recognition.attribution import Tenure
 from recognition.episodes import LONGEST
 from recognition.following import Report
-from recognition.models import Agreement, Assignment, Episode, Resident, Stay
+from recognition.models import Agreement, Assignment, Episode, Resident, RoomTrack, Stay, Track
 
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:
@@ -43,10 +44,31 @@ def record(reports: Sequence[Report], ward_ids: Sequence[int], *, now: datetime)
         return []
     lock_wards(ward_id for own in eventful.values() for _, ward_id in own)
     ledgers = open_ledgers({whose: _earliest(own) for whose, own in eventful.items()}, now=now)
+    _weigh_witnesses(eventful, ledgers, now)
     for whose, own in eventful.items():
         for report, ward_id in own:
             _enter(report, ward_id, ledgers[whose])
     return list(ledgers.values())
+
+
+def _weigh_witnesses(
+    eventful: dict[Whose, list[tuple[Report, int]]], ledgers: dict[Whose, Ledger], now: datetime
+) -> None:
+    """Tell the accounts that have doubtful news which surer sensors see the resident now."""
+    doubting = [
+        whose.resident_id
+        for whose, own in eventful.items()
+        if any(seen.doubtful for report, _ in own for seen in report.sightings)
+    ]
+    if not any(doubting):
+        return
+    lately = now - whereabouts.LAPSES_AFTER
+    mats = RoomTrack.objects.filter(pk__in=doubting, on_mat=True, checked_at__gt=lately)
+    for pk in mats.values_list("pk", flat=True):
+        ledgers[Whose(pk)].account.on_mat = True
+    worn = Track.objects.filter(resident__in=doubting, sensor__room=None, known_at__gt=lately)
+    for pk in worn.values_list("resident", flat=True):
+        ledgers[Whose(pk)].account.is_worn = True
 
 
 def _earliest(reports: Sequence[tuple[Report, int]]) -> datetime:
@@ -148,7 +170,7 @@ def end_unfelt(resident_ids: Iterable[int], *, now: datetime) -> None:
 def attend_fall(down: Spell, *, now: datetime) -> None:
     """Take the word of staff that it is over. Someone who is then lying has been put to bed."""
     ledger, doing = ledger_of(down, now=now), last_seen_doing(down.resident_id)
-    place = Kind.IN_CHAIR if doing in SEATED else None if doing in ON_FEET else Kind.IN_BED
+    place = Kind.IN_CHAIR if doing in SEATED else None if doing in ON_FEET | ABOUT else Kind.IN_BED
     ledger.account.attend(place, max(as_us(now), as_us(down.started_at)))
     ledger.copy(down.ward_id, down.room_id)
     judge(ledger.changed.values(), until=now, now=now)

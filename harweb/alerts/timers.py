@@ -18,6 +18,7 @@ from harweb.alerts.presets import DEFAULT, Settings
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
 from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
+from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import SEATED
 from pipeline.conditions import Kind, Witness
@@ -35,8 +36,7 @@ TIMED = {rule.spell for rule in PLAN_RULES}
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
     for rule in PLAN_RULES:
-        # Of a room that several people share, only a fall is worth knowing without a name.
-        if rule.spell == spell.kind and (spell.resident_id or spell.kind == Kind.DOWN):
+        if rule.spell == spell.kind and (spell.resident_id or rule.needs_no_name):
             offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
             yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
 
@@ -72,6 +72,15 @@ def judge(
             _end_if_unanswerable(spell, until)
 
 
+def _without_a_plan(spell: Spell) -> Settings:
+    """The standard preset holds, and a door that is nobody's has hours of its own."""
+    if spell.resident_id or spell.kind != EXIT_DOOR.spell or not (door := spell.sensor):
+        return DEFAULT
+    usual = DEFAULT[EXIT_DOOR.name]
+    start, end = door.alerts_from or usual.start, door.alerts_until or usual.end
+    return DEFAULT | {EXIT_DOOR.name: msgspec.structs.replace(usual, start=start, end=end)}
+
+
 def _set_timers(
     spell: Spell, plan: CarePlan | None, until: datetime, now: datetime, more_may_come: bool
 ) -> list[tuple[Rule, Setting, datetime]]:
@@ -81,7 +90,7 @@ def _set_timers(
         list(paused.values_list("reason", "started_at", "ends_at")) if spell.resident_id else []
     )
     raising, waiting = [], []
-    for rule, setting in settings_for(spell, plan.settings if plan else DEFAULT):
+    for rule, setting in settings_for(spell, plan.settings if plan else _without_a_plan(spell)):
         if rule.name in spell.settled:
             continue
         saved_at = plan.saved_at if plan else None
@@ -94,7 +103,7 @@ def _set_timers(
         old = now - due > HISTORY_AFTER and not rule.emergency
         if due > until and not spell.ended_at:
             waiting.append(due)
-        elif more_may_come and old and not _long_over(spell, now):
+        elif more_may_come and old and not rule.instant and not _long_over(spell, now):
             waiting.append(now + REST_ARRIVES_WITHIN)
         else:
             spell.settled.append(rule.name)

@@ -16,6 +16,8 @@ from harweb.alerts.models import CarePlan, Pause
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority
+from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.rooms import CALL
 from harweb.api.base import WardViewSet
 from harweb.api.filters import (
     DayField,
@@ -124,6 +126,10 @@ class PauseViewSet(WardViewSet):
     serializer_class = PauseSerializer
     filterset_class = OfResidentFilter
     ordering = ["-id"]
+
+
+class RaiseSerializer(serializers.Serializer[None]):
+    kind = serializers.ChoiceField([CALL.name, FALL.name])
 
 
 class CorrectSerializer(serializers.Serializer[None]):

@@ -17,6 +17,7 @@ from devices.models import Room, Sensor
 from harweb.access.rights import Right
 from harweb.alerts import actions, plan_preview
 from harweb.alerts.models import CarePlan
+from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Reason
 from harweb.api import care, reports
 from harweb.api.alerts import AlertSerializer, SpanSerializer
@@ -33,6 +34,7 @@ from harweb.residents import admissions
 from harweb.residents.agreements import record_agreement
 from harweb.training import actions as training
 from harweb.training import labelling
+from pipeline.conditions import Kind
 from recognition.models import Agreement, Resident, Stay
 
 CARE, MANAGE, RECORDS = Right.GIVE_CARE, Right.MANAGE_WARD, Right.KEEP_RECORDS
@@ -188,6 +190,15 @@ class ResidentViewSet(WardViewSet):
         resident, given = self.get_object(), self.given(MissedFallSerializer)
         alert = actions.record_missed_fall(resident, **given, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data, 201)
+
+    @extend_schema(request=care.RaiseSerializer, responses={201: AlertSerializer, 204: None})
+    @action(["POST"], detail=True, write_right=Right.ANSWER_ALERTS, url_path="raise")
+    def raise_alert(self, request: Request, pk: str) -> Response:
+        """Raise a call or a fall now. The answer is 204 if their plan raises nothing yet."""
+        resident, kind = self.get_object(), self.given(care.RaiseSerializer)["kind"]
+        spell = Kind(RULES[kind].spell)
+        alert = actions.raise_for(resident, spell, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(alert).data, 201) if alert else Response(status=204)
 
     @extend_schema(request=care.CorrectSerializer, responses={204: None})
     @action(["POST"], detail=True, write_right=CARE)

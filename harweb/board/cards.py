@@ -17,7 +17,7 @@ from harweb.alerts.urgency import urgency
 from harweb.core import words
 from harweb.faults.outages import Outages, Uncovered
 
-MOST_CARDS = 100
+MOST_CARDS, MOST_STEPS = 100, 5
 FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 
 
@@ -59,7 +59,9 @@ def cards(ward_ids: list[int], *, now: datetime) -> Cards:
     # Among equals the newest are sure of a place, and whoever has waited longest stands first.
     leads = sorted(steps, key=lambda lead: (lead.rank, -lead.pk))[:MOST_CARDS]
     leads.sort(key=lambda lead: (lead.rank, lead.pk))
-    whole = Alert.objects.select_related("ward", "room__ward", "resident", "claimed_by", *FAULTY)
+    whole = Alert.objects.select_related(
+        "ward", "room__ward", "resident", "claimed_by", "spell__sensor", *FAULTY
+    )
     alerts = whole.in_bulk([lead.pk for lead in leads])
     faults = [a.fault for a in alerts.values() if a.fault and not a.fault.ended_at]
     affected = Outages(faults).uncovered(now=now)
@@ -71,8 +73,14 @@ def cards(ward_ids: list[int], *, now: datetime) -> Cards:
     return Cards(shown, len(steps) - len(leads))
 
 
+def _nobody(alert: Alert) -> str:
+    sensor = alert.spell and alert.spell.sensor
+    return str(sensor) if sensor and RULES[alert.kind].instant else "Someone in the room"
+
+
 def _steps(lead: _Row, rows: list[_Row], now: datetime) -> dict[str, Any]:
     others = sorted((row.occurred_at, RULES[row.kind].title) for row in rows if row != lead)
+    others = others[-MOST_STEPS:]
     told = [f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others]
     return {"steps": f"Also: {', '.join(told)}" * bool(told)}
 
@@ -109,7 +117,7 @@ def _card(
         "sounds": alert.state == State.OPEN and alert.calls_for_someone,
         "notice": RULES[alert.kind].quiet,
         "resident": alert.resident_id,
-        "who": str(alert.resident or device or "Someone in the room"),
+        "who": str(alert.resident or device or _nobody(alert)),
         "where": ", ".join(str(p) for p in (alert.room, name_ward and ward) if p),
         "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
         "detail": detail,

@@ -10,7 +10,7 @@ from django.urls import reverse
 from devices.clock import as_us
 from devices.models import FaultKind, Sensor
 from devices.readings import MAX_AHEAD
-from harweb.alerts import blind_spots
+from harweb.alerts.blind_spots import blind_spots, to_warn_of
 from harweb.alerts.models import CarePlan, Pause, Spell
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.watching import NOT_MONITORED
@@ -20,7 +20,22 @@ from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.models import MonitoredShare
 from harweb.reports.timeline import Cause, cause_of, trust
-from pipeline.activities import COLOURS, DOWN, FALL, UNKNOWN, colour_of, in_words
+from pipeline.activities import (
+    COLOURS,
+    DOWN,
+    ELSEWHERE,
+    FALL,
+    IN_ROOM,
+    LYING,
+    ON_BED,
+    ON_CHAIR,
+    OUTSIDE,
+    SITTING_ON_CHAIR,
+    STANDING,
+    UNKNOWN,
+    colour_of,
+    in_words,
+)
 from pipeline.conditions import Kind
 from pipeline.signals import SIGNALS
 from recognition.active_models import Lineups
@@ -29,6 +44,13 @@ from recognition.models import Agreement, Assignment, Stay, Track
 SHARE_LASTS = timedelta(minutes=30)
 UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
 DOWN_TILE = {"headline": in_words(DOWN), "icon": FALL, "colour": colour_of(FALL)}
+ICONS = {activity: activity for activity in COLOURS} | {
+    ON_BED: LYING,
+    ON_CHAIR: SITTING_ON_CHAIR,
+    IN_ROOM: STANDING,
+    ELSEWHERE: "away",
+    OUTSIDE: "away",
+}
 
 
 class _Track(NamedTuple):
@@ -111,9 +133,7 @@ def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> d
     working = [t.sensor for t in own.tracks if not outages.blinding(t.sensor, t.seen_at)]
     # With none that works, the headline says so, and this says what they would miss anyway.
     stay, sensors = own.stay, working or [given.sensor for given in own.assignments]
-    blind = blind_spots.enabled(
-        blind_spots.blind_spots(sensors, stay.room_id, lineups), own.plan.settings
-    )
+    blind = to_warn_of(blind_spots(sensors, stay.room_id, lineups), sensors, own.plan.settings)
     return {
         "id": stay.resident_id,
         "url": reverse("resident", args=[stay.resident_id]),
@@ -168,14 +188,15 @@ def _pause_words(pause: Pause, now: datetime) -> str:
 
 def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
     source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
+    age = f"{source}{words.since(track.known_at or now, now)} ago"
     return {
         "status": "live",
         "activity": track.activity,
-        "headline": in_words(track.activity),
-        "icon": track.activity if track.activity in COLOURS else "other",
+        "headline": in_words(track.says or track.activity),
+        "icon": ICONS.get(track.activity, "other"),
         "colour": colour_of(track.activity),
         "detail": f"for {words.since(track.since or now, now)}",
-        "age": f"{source}{words.since(track.known_at or now, now)} ago",
+        "age": age if track.sensor.streams else "Room sensors",
     }
 
 
@@ -190,7 +211,9 @@ def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
         return _unmonitored("The clock has gone back")
     ago = f"{words.since(seen_at, now)} ago"
     headline, age, cause = f"Last seen {ago}", "", None
-    if heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
+    if all(not track.sensor.streams for track in own.tracks):
+        headline, cause = "Room sensors can't tell", Cause.UNSURE
+    elif heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
         cause = cause_of(heard[0].says)
         headline, age = "Not sure" if cause == Cause.UNSURE else cause.label, ago
     too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s

@@ -26,21 +26,25 @@ from devices.models import (
     key_of,
 )
 from devices.models import FaultKind as Kind
+from devices.models.hardware import OFFLINE_AFTER
+from harweb.core import words
 from harweb.faults.outages import DIES_WITHIN, WAKES_WITHIN, Outages
 from harweb.faults.watched import SILENT_AFTER, behind, expected, in_use
 from pipeline.live.sensor_health import SET_ASIDE
 from pipeline.power.judge import State
+from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import Assignment, Stay
 
 LISTENER_DOWN_AFTER = timedelta(seconds=30)
-# A gateway sends at least a heartbeat every 15 s, however quiet its tags are.
-OFFLINE_AFTER = timedelta(seconds=60)
 # After a power cut, a router and then a small computer behind it need this long to start.
 STARTS_WITHIN = timedelta(minutes=3)
 REFUSED_FOR = timedelta(seconds=30)
 LOW_PERCENT, CHARGED_PERCENT = 15, 25
+# Zigbee's link quality, out of 255.
+WEAK_LINK, GOOD_LINK = 10, 30
 # The worst first. A sensor has one fault at a time.
 SENSOR_KINDS = (
+    Kind.UNREACHABLE,
     Kind.UNREADABLE,
     Kind.OUT_OF_RANGE,
     Kind.FROZEN,
@@ -51,6 +55,7 @@ SENSOR_KINDS = (
     Kind.DROPOUTS,
     Kind.LOW_BATTERY,
     Kind.WEAK_ANTENNA,
+    Kind.WEAK_LINK,
 )
 # When so many of a gateway's sensors have one of these, it is the gateway's.
 SHARED_KINDS, SHARED_BY = (Kind.WRONG_CLOCK, Kind.DROPOUTS, Kind.WEAK_ANTENNA), 3
@@ -123,7 +128,8 @@ class Survey:
         if self.now - mended_at >= STARTS_WITHIN:
             return False
         died_by = min(old.since + DIES_WITHIN, mended_at)
-        silenced = Q(gateway__seen_at__lte=died_by) | Q(track__seen_at__lte=died_by)
+        streamed = Q(track__seen_at__lte=died_by, signal__in=list(STREAMS))
+        silenced = Q(gateway__seen_at__lte=died_by) | streamed
         if waiting := expected(self.now).filter(behind(old.device), silenced).exists():
             self._keep(old, mended_at)
         return waiting
@@ -232,11 +238,16 @@ class Survey:
 
     def _sensors(self) -> None:
         refused = Q(at__gte=self.now - SILENT_AFTER) & ~Q(refusal="")
-        telling = SensorNotice.objects.filter(refused | Q(battery_percent__lt=CHARGED_PERCENT))
+        telling = SensorNotice.objects.filter(
+            refused | Q(battery_percent__lt=CHARGED_PERCENT) | Q(link_quality__lt=GOOD_LINK)
+        )
         notices = defaultdict(list)
         for notice in telling.filter(sensor__gateway__ward__in=self.wards):
             notices[notice.sensor_id].append(notice)
-        long_ago = self.now - SILENT_AFTER
+        overdue = Q(track__reachable=False)
+        for signal in SIGNALS.values():
+            long_ago = self.now - timedelta(seconds=signal.silent_after_s)
+            overdue |= Q(signal=signal.name, track__seen_at__lt=long_ago)
         # A radar in a shared room is given to nobody, so no care plan would miss it.
         occupied = Stay.objects.filter(ended_at=None).values("room")
         given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
@@ -245,7 +256,7 @@ class Survey:
             .filter(gateway__ward__in=self.wards)
             .filter(
                 Q(watch__troubled=True)
-                | Q(track__seen_at__lt=long_ago)
+                | overdue
                 | (Q(track__seen_at=None) & (Q(room=None) | Q(room__in=occupied)))
                 | Q(pk__in=list(notices))
             )
@@ -277,8 +288,17 @@ class Survey:
         since = max(filter(None, [seen_at, put_to_use]), default=None)
         if old and old.kind == Kind.SILENT and not (seen_at and seen_at > old.since):
             since = old.since
-        if self._silent(sensor, since, SILENT_AFTER) and not outages.above(sensor, seen_at):
-            why = "No reading for 5 min" if seen_at else "Not heard yet; check its serial"
+        patience_s = SIGNALS[sensor.signal].silent_after_s
+        explained = outages.above(sensor, seen_at)
+        if track and not track.reachable and not explained:
+            how = {"state": State.UNKNOWN, "blinds": True}
+            yield Kind.UNREACHABLE, how | {"reason": "Its bridge says that it is offline"}
+        if self._silent(sensor, since, timedelta(seconds=patience_s)) and not explained:
+            why = (
+                f"No reading for {words.duration(patience_s)}"
+                if seen_at
+                else "Not heard yet; check its serial"
+            )
             how = {"state": State.UNKNOWN, "blinds": True, "reason": why, "since": since}
             yield Kind.SILENT, how | {"last_heard": seen_at and seen_at.isoformat()}
         for kind, reason in watch.vitals.get("problems", {}).items() if watch else ():
@@ -288,7 +308,14 @@ class Survey:
                 if percent <= LOW_PERCENT or (old and old.kind == Kind.LOW_BATTERY):
                     reason = f"Its battery is down to {percent:.0f}%"
                     yield notice.kind, {"reason": reason, "battery_percent": percent}
+            elif (quality := notice.link_quality) is not None:
+                if quality <= WEAK_LINK or (old and old.kind == Kind.WEAK_LINK):
+                    reason = f"Its link quality is {quality} of 255. Put a mains device near it"
+                    yield notice.kind, {"reason": reason, "link_quality": quality}
             # One refused batch among good ones is no fault.
+            elif not sensor.streams:
+                # Its states are still used, dated by their arrival.
+                yield notice.kind, {"reason": notice.refusal}
             elif not seen_at or notice.at - seen_at > REFUSED_FOR:
                 yield notice.kind, {"reason": f"Refused: {notice.refusal}", "blinds": True}
 
@@ -312,7 +339,8 @@ class Survey:
     def works(self, device: Device) -> bool:
         """Say whether a device that has no fault is well, and not merely no longer watched."""
         if isinstance(device, Sensor):
-            sensors = expected(self.now).filter(track__seen_at__gt=self.now - SILENT_AFTER)
+            lately = self.now - timedelta(seconds=SIGNALS[device.signal].silent_after_s)
+            sensors = expected(self.now).filter(track__seen_at__gt=lately)
             pk = device.replaced_by_id or device.pk
             return ("sensor", pk) not in self.found and sensors.filter(pk=pk).exists()
         if isinstance(device, Listener):

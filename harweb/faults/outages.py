@@ -77,7 +77,9 @@ class Outages:
                 if not at_first or given.started_at <= fault.since:
                     hit[fault].add(Uncovered(given.resident_id, given.resident.name))
             elif track and track.seen_at:
-                heard[given.resident_id] = max(heard[given.resident_id], track.seen_at)
+                heard[given.resident_id] = max(
+                    heard[given.resident_id], track.seen_at, track.known_at or EPOCH
+                )
         uncovered = defaultdict(list)
         for fault, own in hit.items():
             until = min(now - COVERS_FOR, fault.since + COVERS_FOR if at_first else now)

@@ -139,20 +139,23 @@ class Notices:
 
     def battery(self, sensor_id: int, percent: float | None) -> None:
         if percent is not None:
-            self._add(sensor_id, FaultKind.LOW_BATTERY, percent, "")
+            self._add(sensor_id, FaultKind.LOW_BATTERY, battery_percent=percent)
+
+    def link(self, sensor_id: int, quality: int | None) -> None:
+        if quality is not None:
+            self._add(sensor_id, FaultKind.WEAK_LINK, link_quality=quality)
 
     def refused(self, sensor_id: int, kind: str, why: str) -> None:
-        self._add(sensor_id, kind, None, why[:200])
+        self._add(sensor_id, kind, refusal=why[:200])
 
-    def _add(self, sensor_id: int, kind: str, percent: float | None, why: str) -> None:
-        self.latest[sensor_id, kind] = SensorNotice(
-            sensor_id=sensor_id, kind=kind, at=self.now, battery_percent=percent, refusal=why
-        )
+    def _add(self, sensor_id: int, kind: str, **said: object) -> None:
+        notice = SensorNotice(sensor_id=sensor_id, kind=kind, at=self.now, **said)
+        self.latest[sensor_id, kind] = notice
 
     def save(self) -> None:
         SensorNotice.objects.bulk_create(
             [self.latest[key] for key in sorted(self.latest)],
             update_conflicts=True,
             unique_fields=["sensor", "kind"],
-            update_fields=["at", "battery_percent", "refusal"],
+            update_fields=["at", "battery_percent", "link_quality", "refusal"],
         )

@@ -14,10 +14,12 @@ from devices.models import (
     Sensor,
     key_of,
 )
+from devices.models.hardware import OFFLINE_AFTER
 from devices.models.supply import DeviceState
-from harweb.faults.detection import LISTENER_DOWN_AFTER, OFFLINE_AFTER
+from harweb.faults.detection import LISTENER_DOWN_AFTER
 from harweb.faults.outages import COVERS_FOR, Outages, upstream
 from pipeline.power.judge import RANK, State
+from pipeline.signals import SIGNALS
 
 FAULTS = Fault.objects.select_related(*DEVICE_TYPES, "assigned_to")
 
@@ -34,7 +36,8 @@ def heard(device: Device) -> tuple[datetime | None, timedelta]:
     """Return when a device was last heard, and for how long that counts."""
     if isinstance(device, Sensor):
         track = getattr(device, "track", None)
-        return track and track.seen_at, COVERS_FOR
+        quiet_for = timedelta(seconds=SIGNALS[device.signal].silent_after_s)
+        return track and track.seen_at, COVERS_FOR if device.streams else quiet_for
     if isinstance(device, Listener):
         return device.beat_at, LISTENER_DOWN_AFTER
     return device.seen_at, device.patience if isinstance(device, Circuit) else OFFLINE_AFTER

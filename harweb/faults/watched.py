@@ -26,7 +26,9 @@ def behind(device: Device) -> Q:
 
 def in_use() -> QuerySet[Sensor]:
     worn = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
-    return Sensor.objects.filter(Exists(worn) | Q(room__isnull=False), retired_at=None)
+    return Sensor.objects.filter(
+        Exists(worn) | Q(room__isnull=False) | Q(place=Sensor.Place.EXIT), retired_at=None
+    )
 
 
 def expected(now: datetime) -> QuerySet[Sensor]:

@@ -18,6 +18,7 @@ from harweb.accounts.models import User
 from harweb.faults.actions import log
 from harweb.residents import admissions
 from pipeline.errors import InputError
+from recognition.actions import has_twin
 from recognition.models import Assignment, Stay
 
 # What people set on each type of device. The rest is what harweb has found out.
@@ -45,7 +46,16 @@ SETTINGS = {
         "channels",
     ],
     "gateway": ["name", "circuit", "listener"],
-    "sensor": ["serial", "signal", "gateway", "room"],
+    "sensor": [
+        "serial",
+        "signal",
+        "gateway",
+        "room",
+        "kind",
+        "place",
+        "alerts_from",
+        "alerts_until",
+    ],
 }
 
 
@@ -108,7 +118,8 @@ def _fix_in_room(sensor: Sensor, by: User, now: datetime) -> None:
         sensor.fixed_at = now
         sensor.save(update_fields=["fixed_at"])
         stays = sensor.room.stays.filter(ended_at=None)
-        if len(stays) == 1 and not sensor.assignments.filter(ended_at=None).exists():
+        is_clear = len(stays) == 1 and not (sensor.is_personal and has_twin(sensor))
+        if is_clear and not sensor.assignments.filter(ended_at=None).exists():
             admissions.assign_sensor(stays[0].resident, sensor, at=now, by=by)
 
 
@@ -133,7 +144,9 @@ def swap_gateway(gateway: Gateway, label: str, *, by: User, now: datetime) -> st
 
 def spares_for(sensor: Sensor) -> QuerySet[Sensor]:
     given = Assignment.objects.filter(ended_at=None).values("sensor")
-    alike = Sensor.objects.in_wards([sensor.gateway.ward_id]).filter(signal=sensor.signal)
+    alike = Sensor.objects.in_wards([sensor.gateway.ward_id]).filter(
+        signal=sensor.signal, kind=sensor.kind
+    )
     return alike.filter(room=None, retired_at=None).exclude(Q(pk=sensor.pk) | Q(pk__in=given))
 
 
@@ -144,13 +157,15 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
         raise InputError("That is the one that you are swapping. Correct a serial under Settings.")
     if new and new.gateway.ward_id != old.gateway.ward_id:
         raise InputError(f"The serial {serial} is in use outside this ward.")
-    if new and new.signal != old.signal:
+    if new and (new.signal, new.kind) != (old.signal, old.kind):
         raise InputError(f"{new} is another kind of sensor.")
     if new and not new.retired_at and new not in spares_for(old):
         raise InputError(f"{new} is in use.")
     new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
     new.gateway, new.room, new.retired_at, new.replaced_by = old.gateway, old.room, None, None
     new.fixed_at = now if old.room else None
+    for name in ("kind", "place", "alerts_from", "alerts_until"):
+        setattr(new, name, getattr(old, name))
     try:
         new.full_clean()
     except ValidationError as error:

@@ -13,6 +13,7 @@ from django.db.models import Case, F, Max, Min, Q, QuerySet, Sum, When
 from django.db.models.functions import Length
 
 from devices.models import ReadingBatch
+from pipeline.signals import STATE
 
 SENSORS_AT_ONCE = 200
 ROUND_COST = 20_000
@@ -28,6 +29,7 @@ PRESENT = timedelta(seconds=30)
 
 _EACH = Case(
     When(kind=ReadingBatch.Kind.DECISIONS, then=DECISION_COST),
+    When(sensor__signal=STATE.name, then=DECISION_COST),
     When(layout="", then=1),
     default=FRAME_COST,
 )
@@ -133,9 +135,9 @@ def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
     return list(ReadingBatch.objects.filter(pk__in=taken).order_by("first_at", "pk"))
 
 
-def most_samples(kind: ReadingBatch.Kind, *, frames: bool) -> int:
+def most_samples(kind: ReadingBatch.Kind, *, frames: bool, states: bool) -> int:
     """Return how many samples to store in one row, so that no row outlasts a turn."""
-    if kind == ReadingBatch.Kind.DECISIONS:
+    if states or kind == ReadingBatch.Kind.DECISIONS:
         return TURN_DECISIONS
     return TURN_COST // (FRAME_COST if frames else 1) // 2
 

@@ -24,7 +24,7 @@ from harweb.core.push import refresh_on_commit
 from harweb.integrations.models import WebhookDelivery
 from harweb.monitoring.health import STALE_AFTER
 from harweb.monitoring.models import Uptime
-from recognition.models import Agreement, Assignment, Deployment, Stay, Track
+from recognition.models import Agreement, Assignment, Deployment, RoomTrack, Stay, Track
 
 # A clock that goes back further, such as to 1970 before it is set, must not change any record.
 MOST_REDATED = timedelta(hours=26)
@@ -64,6 +64,7 @@ def _shift(step: timedelta, now: datetime) -> None:
     # What was last heard must age, or the dead would look alive until the clock came round.
     for heard in (Gateway, Circuit, Screen):
         back(heard.objects.all(), "seen_at")
+    back(RoomTrack.objects.all(), "due_at", "checked_at")
     back(Listener.objects.all(), "beat_at", "ok_at")
     back(SensorNotice.objects.all(), "at")
     back(Track.objects.all(), "seen_at", "known_at", "since", "looked_at")

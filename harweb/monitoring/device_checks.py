@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from harweb.faults.detection import OFFLINE_AFTER
+from devices.models.hardware import OFFLINE_AFTER
 from harweb.faults.reconcile import reconcile
 from harweb.monitoring import health
 

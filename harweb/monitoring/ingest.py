@@ -80,6 +80,7 @@ def ingest(
                 raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
             sensor_id, signal, reports = sensors[batch.sensor]
             notices.battery(sensor_id, batch.battery_percent)
+            notices.link(sensor_id, batch.link_quality)
             if batch.fault:
                 notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
                 continue
@@ -123,7 +124,9 @@ def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:
 def _rows(
     sensor_id: int, samples: Samples, batch: payloads.Batch, *, misdated: bool, now: datetime
 ) -> Iterator[ReadingBatch]:
-    most = backlog.most_samples(batch.kind, frames=batch.frames is not None)
+    most = backlog.most_samples(
+        batch.kind, frames=batch.frames is not None, states=bool(batch.states)
+    )
     for start in range(0, len(samples), most):
         part = samples[start : start + most] if len(samples) > most else samples
         yield ReadingBatch.of(sensor_id, part, kind=batch.kind, misdated=misdated, now=now)

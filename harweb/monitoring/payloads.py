@@ -22,6 +22,7 @@ from pipeline.live.device_decisions import as_samples
 from pipeline.radar.frames import check_frames
 from pipeline.recogniser import Decisions
 from pipeline.recording import IntArray, Samples, to_us
+from pipeline.rooms.states import Said
 from pipeline.signals import Column, Signal
 
 MAX_BATCHES = 2000
@@ -96,9 +97,12 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     values: dict[str, list[float | None]] | None = None
     frames: Frames | None = None
     decisions: Decided | None = None
+    states: list[Literal["on", "off", "same", "unknown", "offline"]] | None = None
+    """From a sensor that reports changes, one for each of time_s."""
     fault: Fault | None = None
     clip: bool = False
     battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
+    link_quality: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
 
     @property
     def kind(self) -> ReadingBatch.Kind:
@@ -147,6 +151,8 @@ def decode(raw: msgspec.Raw, *, binary: bool = False) -> Batch:
 def samples_of(batch: Batch, signal: Signal) -> Samples:
     time_us = times_of(batch.start, batch.time_s)
     given = [part for part in (batch.values, batch.frames, batch.decisions) if part is not None]
+    if batch.states is not None or not signal.streams:
+        return _states(batch, time_us, signal, mixed=bool(given) or batch.clip)
     if len(given) == 1 and batch.decisions:
         return _decisions(batch.decisions, time_us)
     if len(given) == 1 and batch.values is not None and signal.columns:
@@ -157,6 +163,14 @@ def samples_of(batch: Batch, signal: Signal) -> Samples:
     raise InputError(
         f"A batch from a sensor of signal {signal.name} has either {raw} or decisions."
     )
+
+
+def _states(batch: Batch, time_us: IntArray, signal: Signal, *, mixed: bool) -> Samples:
+    if signal.streams:
+        raise InputError(f"Only a room sensor sends states, and this one is {signal.name}.")
+    if mixed or batch.states is None or len(batch.states) != len(time_us):
+        raise InputError("A room sensor's batch has states alone, one for each of time_s.")
+    return Samples(time_us, np.array([[Said[word.upper()]] for word in batch.states], np.float32))
 
 
 def _frames(frames: Frames, count: int, signal: Signal) -> np.ndarray:

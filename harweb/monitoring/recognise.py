@@ -9,14 +9,16 @@ from time import monotonic, sleep
 from django.db import connection, transaction
 
 from devices.models import ReadingBatch, Sensor
-from harweb.alerts import away, spells, timers
+from harweb.alerts import away, company, moments, spells, timers
 from harweb.alerts.ledger import Ledger
+from harweb.alerts.locks import lock_wards
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.faults.screening import Screening
 from harweb.monitoring import backlog
-from recognition import fall_search, tracking
+from recognition import fall_search, room_sensors, tracking
 from recognition.following import Report
+from recognition.room_sensors import Moment
 
 logger = logging.getLogger(__name__)
 
@@ -70,23 +72,49 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     sensors = _claim(sensor_ids)
     if not (batches := _of_one_kind(choose([sensor.pk for sensor in sensors]))):
         return 0
-    screening = Screening(sensors)
-    usable = screening.usable(batches)
-    reports = tracking.follow(sensors, usable, screening.wrong_clocks()) if usable else []
-    ledgers = _record(reports, now)
-    screening.finish(reports, [spell for ledger in ledgers for spell in ledger.changed.values()])
+    streaming = {sensor.pk: sensor for sensor in sensors if sensor.streams}
+    screening, reports, found = Screening(list(streaming.values())), [], list[Moment]()
+    if changes := [batch for batch in batches if batch.sensor_id not in streaming]:
+        quiet = [sensor for sensor in sensors if not sensor.streams]
+        reports, found = room_sensors.follow(quiet, changes, company.visits, now=now)
+    if usable := screening.usable([batch for batch in batches if batch.sensor_id in streaming]):
+        reports += tracking.follow(list(streaming.values()), usable, screening.wrong_clocks())
+    wards = [_ward_of(moment) for moment in found]
+    ledgers = _record(reports, now, also_lock=wards)
+    streamed = [report for report in reports if report.sensor.streams]
+    screening.finish(streamed, [spell for ledger in ledgers for spell in ledger.changed.values()])
     _judge(ledgers, now)
+    for (kind, sensor, tenure, at), ward_id in zip(found, wards, strict=True):
+        resident_id, room_id = tenure[:2] if tenure else (None, None)
+        moments.report(
+            kind,
+            at,
+            ward_id=ward_id,
+            room_id=room_id,
+            resident_id=resident_id,
+            sensor=sensor,
+            now=now,
+        )
     ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
     return len(sensors)
+
+
+def _ward_of(moment: Moment) -> int:
+    return spells.wards_of([moment.tenure])[0] if moment.tenure else moment.sensor.gateway.ward_id
+
+
+def enter(reports: Sequence[Report], *, now: datetime) -> None:
+    """Enter what was seen in the residents' accounts, and raise the alerts that follow."""
+    _judge(_record(reports, now), now)
 
 
 def _look_ahead(sensor_ids: list[int], now: datetime) -> None:
     try:
         with transaction.atomic(), backlog.scanning_by_index():
-            sensors = _claim(sensor_ids)
+            sensors = [sensor for sensor in _claim(sensor_ids) if sensor.streams]
             newest = backlog.newest_batches([sensor.pk for sensor in sensors], now=now)
             if batches := _of_one_kind(newest):
-                _judge(_record(fall_search.look_ahead(sensors, batches), now), now)
+                enter(fall_search.look_ahead(sensors, batches), now=now)
     except DATABASE_DOWN:
         raise
     except Exception:
@@ -101,8 +129,13 @@ def _of_one_kind(found: Iterable[ReadingBatch]) -> list[ReadingBatch]:
     return [batch for batch in batches if batch.kind == kinds[batch.sensor_id]]
 
 
-def _record(reports: Sequence[Report], now: datetime) -> list[Ledger]:
+def _record(
+    reports: Sequence[Report], now: datetime, also_lock: Sequence[int] = ()
+) -> list[Ledger]:
     ward_ids = spells.wards_of([report.tenure for report in reports])
+    if also_lock:
+        # All at once, so that they are taken in the one order.
+        lock_wards([*ward_ids, *also_lock])
     ledgers = spells.record(reports, ward_ids, now=now)
     away.end_if_seen(reports, now=now)
     refresh_on_commit(ward_ids, Changed.READINGS)

@@ -13,7 +13,15 @@ from harweb.alerts.rules.watching import UNMONITORED
 from harweb.core.limits import DATABASE_DOWN
 from harweb.faults import reconcile
 from harweb.integrations import feed, webhooks
-from harweb.monitoring import clock_steps, device_checks, health, heartbeat, reminders, silence
+from harweb.monitoring import (
+    clock_steps,
+    device_checks,
+    health,
+    heartbeat,
+    quiet_rooms,
+    reminders,
+    silence,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +30,7 @@ def sweep_deadlines(*, now: datetime) -> None:
     clock_steps.catch_up(now=now)
     settled = device_checks.has_settled(now=now)
     steps: list[Callable[..., object]] = [
+        quiet_rooms.check_rooms,
         silence.check_residents,
         partial(reconcile.reconcile, settled=settled),
         partial(_fire_timers, settled=settled),

@@ -67,9 +67,9 @@ class _Said(NamedTuple):
         return lapse or self.note == SILENCE
 
 
-def trust(sensor: Sensor) -> tuple[bool, int]:
+def trust(sensor: Sensor) -> tuple[bool, bool, int]:
     """Sort key: a worn sensor is believed before one in the room, which may see a visitor."""
-    return sensor.room_id is not None, sensor.pk
+    return not sensor.streams, sensor.room_id is not None, sensor.pk
 
 
 def timelines(
@@ -109,10 +109,14 @@ def timelines(
     def timeline(resident_id: int) -> list[Span]:
         sensors = sorted({assignment.sensor for assignment in given[resident_id]}, key=trust)
         heard = [_heard(s, said[resident_id, s.pk], drills[s.pk], now) for s in sensors]
+        # An empty room's sensors go on saying something, and staff set them off.
+        over_rooms = next((n for n, s in enumerate(sensors) if not s.streams), len(sensors))
+        known = [[span for span in own if span.activity != UNKNOWN] for own in heard]
         layers = [
             _outside(stays[resident_id], start, end),
-            *([span for span in own if span.activity != UNKNOWN] for own in heard),
+            *known[:over_rooms],
             excused[resident_id],
+            *known[over_rooms:],
             *heard,
             outages,
             *(blinded[key] for s in sensors for key in [*upstream(s), key_of(s)]),

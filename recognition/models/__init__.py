@@ -7,7 +7,7 @@ from recognition.models.registry import (
     TrainingRun,
 )
 from recognition.models.residents import Amendment, Assignment, Resident, Stay
-from recognition.models.timeline import Correction, Episode, ShadowEpisode, Track
+from recognition.models.timeline import Correction, Episode, RoomTrack, ShadowEpisode, Track
 
 __all__ = [
     "Agreement",
@@ -19,6 +19,7 @@ __all__ = [
     "ImportedRecording",
     "ModelVersion",
     "Resident",
+    "RoomTrack",
     "Schedule",
     "ShadowEpisode",
     "Stay",

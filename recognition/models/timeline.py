@@ -5,10 +5,11 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from devices.clock import EPOCH
 from devices.models import Room, Sensor
 from devices.scoping import M, WardQuerySet
 from recognition.models.registry import ModelVersion
-from recognition.models.residents import Resident
+from recognition.models.residents import Resident, Stay
 
 
 class EpisodeQuerySet(WardQuerySet[M]):
@@ -73,10 +74,32 @@ class Track(models.Model):
     says = models.CharField(max_length=64, blank=True, help_text="The newest decision.")
     unsure = models.BooleanField(default=True, help_text="That is no evidence of the person.")
     looked_at = models.DateTimeField(null=True, help_text="Searched for falls ahead of a backlog.")
+    reachable = models.BooleanField(default=True, help_text="Its bridge has not said otherwise.")
     state = models.BinaryField(default=b"")
 
     def __str__(self) -> str:
         return f"Track of sensor {self.pk}"
+
+
+class RoomTrack(models.Model):
+    """What a resident's room sensors have shown, taken together."""
+
+    resident = models.OneToOneField(Resident, models.CASCADE, primary_key=True, related_name="+")
+    stay = models.ForeignKey(Stay, models.SET_NULL, null=True, related_name="+", db_index=False)
+    sensors = models.JSONField(default=list, help_text="The ids of those that worked last time.")
+    lead = models.ForeignKey(
+        Sensor, models.SET_NULL, null=True, related_name="+", help_text="The surest of them."
+    )
+    episode_id = models.BigIntegerField(null=True, help_text="The newest one.")
+    episode_since = models.DateTimeField(default=EPOCH)
+    checked_at = models.DateTimeField(default=EPOCH)
+    due_at = models.DateTimeField(null=True, help_text="When silence next changes something.")
+    on_mat = models.BooleanField(default=False, help_text="A sound bed sensor is occupied.")
+    is_quiet = models.BooleanField(default=False, help_text="There has long been no sign of life.")
+    state = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return f"Room track of resident {self.pk}"
 
 
 class Correction(models.Model):

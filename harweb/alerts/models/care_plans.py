@@ -5,7 +5,7 @@ from django.db import models
 
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
-from harweb.alerts.presets import DEFAULT, Settings
+from harweb.alerts.presets import DEFAULT, PRESETS, Settings
 from harweb.alerts.rules.base import Reason
 from recognition.models import Resident
 
@@ -25,7 +25,10 @@ class CarePlan(models.Model):
 
     @property
     def settings(self) -> Settings:
-        return DEFAULT | msgspec.convert(self.rules, Settings)
+        """A rule that is newer than the plan is set as in the preset that the plan follows."""
+        own = msgspec.convert(self.rules, Settings)
+        presets = (preset.settings for preset in PRESETS.values())
+        return next((p for p in presets if own and own.items() <= p.items()), DEFAULT) | own
 
     @classmethod
     def of(cls, resident_id: int) -> "CarePlan":

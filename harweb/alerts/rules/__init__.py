@@ -3,7 +3,7 @@
 A rule declares all about itself. To add one, write it in a file here, and list it in `RULES`.
 """
 
-from harweb.alerts.rules import exits, falls, ward, watching
+from harweb.alerts.rules import exits, falls, rooms, ward, watching
 
 RULES = {
     rule.name: rule
@@ -14,6 +14,11 @@ RULES = {
         exits.NOT_BACK,
         falls.FALL,
         falls.STILL_DOWN,
+        rooms.CALL,
+        rooms.LONG_IN_BATHROOM,
+        rooms.LEFT_ROOM,
+        rooms.EXIT_DOOR,
+        rooms.NO_SIGN_OF_LIFE,
         watching.NO_MOVEMENT,
         watching.NOT_REPOSITIONED,
         watching.UNUSUAL,

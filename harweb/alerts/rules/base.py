@@ -113,6 +113,12 @@ class Rule:
     """Among the steps of one incident, the gravest leads. With 0 it is never part of one."""
     reminds: bool = False
     """It is raised again if it is resolved while its cause lasts."""
+    instant: bool = False
+    """Its cause is over in a moment, so it can't wait. Repeats share one card."""
+    needs_no_name: bool = False
+    """It is raised even by a sensor that speaks for nobody, as in a shared room."""
+    needs_room_sensors: bool = False
+    """That it can't be seen is not worth saying of someone who has none."""
     quiet: bool = False
     """It is a notice, which never sounds or escalates."""
     emergency: bool = False
@@ -128,7 +134,7 @@ class Rule:
 
     @property
     def most_delay_s(self) -> int:
-        return 600 if self.unit_s == 1 else 24 * 3600
+        return 0 if self.instant else 600 if self.unit_s == 1 else 24 * 3600
 
 
 def due_at(

@@ -14,6 +14,7 @@ FALL = Rule(
     unit_s=1,
     gravity=4,
     emergency=True,
+    needs_no_name=True,
     scored=True,
     teaches=True,
 )
@@ -28,4 +29,5 @@ STILL_DOWN = Rule(
     least_delay_s=60,
     gravity=5,
     emergency=True,
+    needs_no_name=True,
 )

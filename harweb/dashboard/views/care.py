@@ -113,13 +113,13 @@ def _draft(request: Request, saved: Settings) -> Any:
 
 def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, Any]:
     now, blind = timezone.now(), []
+    sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
     if stay := resident.stay:
-        sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
         blind = blind_spots.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
     would = plan_preview.rehearse(resident, draft, now=now)
     return {
         "blind": blind,
-        "blind_and_on": blind_spots.enabled(blind, draft),
+        "blind_and_on": blind_spots.to_warn_of(blind, sensors, draft),
         "would": [(RULES[name].title, count) for name, count in would.most_common()],
         "would_total": would.total(),
         "saved_total": plan_preview.rehearse(resident, saved, now=now).total(),

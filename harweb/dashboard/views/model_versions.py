@@ -20,7 +20,7 @@ from harweb.dashboard.scope import Request, find, find_ward
 from harweb.training import actions, lost_alerts
 from pipeline.evaluation.results import Scores
 from pipeline.live.runner import ACTIVITY, SHADOW
-from pipeline.signals import SIGNALS
+from pipeline.signals import STREAMS
 from recognition import active_models
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
 from recognition.training import comparing, shadows
@@ -75,7 +75,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
             "trained": any(deployment.slot == ACTIVITY for deployment, _ in own),
         }
         for room in sorted(ward.rooms.all(), key=lambda room: words.naturally(room.name))
-        for signal in SIGNALS.values()
+        for signal in STREAMS.values()
         if (room.pk, signal.name) in in_use
     ]
     context = {

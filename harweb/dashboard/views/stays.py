@@ -19,6 +19,7 @@ from harweb.forms.asking import ask_first
 from harweb.forms.stale import replacing
 from harweb.residents import admissions, shared_rooms
 from harweb.residents.agreements import to_review
+from pipeline.rooms.states import PERSONAL
 from recognition.models import Assignment, Resident, Stay
 
 
@@ -55,7 +56,8 @@ class AssignForm(forms.Form):
         super().__init__(data)
         taken = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
         is_shared = stay.room.stays.filter(ended_at=None).count() > 1
-        usable = Q(room=None) if is_shared else Q(room=None) | Q(room=stay.room)
+        here = Q(room=stay.room, kind__in=PERSONAL) if is_shared else Q(room=stay.room)
+        usable = here | (Q(room=None) & ~Q(place=Sensor.Place.EXIT))
         here = Sensor.objects.in_wards([stay.room.ward_id]).filter(usable)
         self.shared_radar = is_shared and stay.room.sensors.filter(retired_at=None).first()
         self.free = here.filter(retired_at=None).exclude(Exists(taken))

@@ -75,6 +75,7 @@ ROUTES = {
     "api:alert-list": WATCH,
     "api:alert-detail": WATCH,
     "api:alert-claim": WATCH,
+    "api:resident-raise-alert": WATCH,
     "api:alert-resolve": WATCH,
     "api:alert-note": WATCH,
     # Records and accounts

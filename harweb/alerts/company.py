@@ -1,0 +1,33 @@
+"""When staff are known to be in a resident's room, since they set off its sensors too."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from devices.clock import as_us
+from harweb.alerts.escalation import CLAIM_LASTS
+from harweb.alerts.models import Alert, Pause
+from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.base import Reason
+
+# Staff often resolve an alert at the bedside, and leave afterwards.
+LEAVING_TAKES = timedelta(minutes=2)
+LOOK_BACK = timedelta(hours=1)
+
+
+def visits(resident_ids: Collection[int], *, now: datetime) -> dict[int, list[tuple[int, int]]]:
+    """Return each resident's recent visits, from and to in microseconds."""
+    since, spans = now - LOOK_BACK, {pk: list[tuple[int, int]]() for pk in resident_ids}
+    with_them = Pause.objects.filter(resident__in=spans, reason=Reason.WITH_THEM, ends_at__gt=since)
+    for pk, start, end in with_them.values_list("resident", "started_at", "ends_at"):
+        spans[pk].append((as_us(start), as_us(end)))
+    claimed = Alert.objects.filter(
+        resident__in=spans,
+        kind__in=[rule.name for rule in PLAN_RULES],
+        occurred_at__gt=now - timedelta(days=1),
+        claimed_at__gt=since,
+    )
+    for pk, start, done in claimed.values_list("resident", "claimed_at", "resolved_at"):
+        if start:
+            end = min(start + CLAIM_LASTS, (done or now + CLAIM_LASTS) + LEAVING_TAKES)
+            spans[pk].append((as_us(start), as_us(end)))
+    return spans

@@ -1,0 +1,33 @@
+"""Let time pass in the rooms whose sensors speak only when something changes."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from devices.models import ReadingBatch
+from harweb.alerts import company
+from harweb.monitoring.recognise import enter
+from pipeline.signals import STATE
+from recognition import actions, whereabouts
+from recognition.models import Resident, RoomTrack
+
+MOST_AT_ONCE = 40
+
+
+def check_rooms(*, now: datetime) -> None:
+    if whereabouts.to_renew(now).exists():
+        with transaction.atomic():
+            whereabouts.carry_on(now=now)
+    unread = ReadingBatch.objects.filter(pending=True, sensor__track__resident=OuterRef("pk"))
+    due = RoomTrack.objects.filter(due_at__lte=now).exclude(
+        Exists(
+            unread.filter(sensor__signal=STATE.name, received_at__gt=now - whereabouts.RENEW_EVERY)
+        )
+    )
+    # A mat's exit goes before the routine work of many rooms.
+    for pk in list(due.order_by("-on_mat", "due_at").values_list("pk", flat=True)[:MOST_AT_ONCE]):
+        with transaction.atomic():
+            actions.lock(Resident(pk))
+            rooms = list(whereabouts.lock([pk]).values())
+            enter(whereabouts.advance(rooms, {}, company.visits, now=now), now=now)

@@ -1,0 +1,47 @@
+"""What a sensor that reports changes can say, as it is stored, and what each kind can show."""
+
+from enum import IntEnum
+
+from pipeline.conditions import Kind
+from pipeline.rooms import sensors
+
+
+class Said(IntEnum):
+    OFF = 0
+    ON = 1
+    SAME = 2
+    """It is alive, and nothing has changed."""
+    UNKNOWN = 3
+    """What it last said may no longer be true. That is no sign of life."""
+    OFFLINE = 4
+    """Its bridge can't reach it."""
+
+
+PERSONAL = (sensors.BED, sensors.CHAIR, sensors.BUTTON)
+"""One of these can be one resident's, even in a shared room."""
+LOCATING = (sensors.BED, sensors.PRESENCE, sensors.CHAIR, sensors.MOTION)
+"""With one of these, someone is monitored. The surest comes first."""
+
+
+def moment_of(kind: str, place: str) -> Kind | None:
+    """Return what it is, by itself, when such a sensor goes on."""
+    if place == sensors.EXIT and kind in (sensors.DOOR, sensors.CONTACT):
+        return Kind.EXIT_OPENED
+    return {sensors.BUTTON: Kind.CALLED, sensors.FALL: Kind.DOWN}.get(kind)
+
+
+def visible_to(kind: str, place: str) -> set[Kind]:
+    """Return the conditions that such a sensor can report."""
+    moves = kind in (sensors.MOTION, sensors.PRESENCE)
+    passed = moves or kind in (sensors.DOOR, sensors.CONTACT)
+    can_see = {
+        Kind.OUT_OF_BED: kind == sensors.BED or (kind, place) == (sensors.MOTION, sensors.BEDROOM),
+        Kind.OUT_OF_CHAIR: kind == sensors.CHAIR,
+        Kind.IN_BATHROOM: passed and place == sensors.BATHROOM,
+        Kind.OUT_OF_ROOM: (passed and place in (sensors.ELSEWHERE, sensors.EXIT))
+        or (kind, place) == (sensors.DOOR, sensors.BEDROOM),
+        Kind.NO_LIFE: kind in LOCATING,
+    }
+    return {seen for seen, can in can_see.items() if can} | {
+        *filter(None, [moment_of(kind, place)])
+    }

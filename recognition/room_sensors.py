@@ -1,0 +1,100 @@
+"""Take in what sensors that report changes have said. The caller holds their locks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from devices.bulk import upsert
+from devices.clock import EPOCH, as_datetime, as_us
+from devices.models import ReadingBatch, Sensor
+from pipeline.conditions import Kind
+from pipeline.recording import US_PER_S
+from pipeline.rooms.states import Said, moment_of
+from pipeline.streams import pack_state, unpack_state
+from recognition import whereabouts
+from recognition.attribution import Tenure, tenures_since
+from recognition.following import Report
+from recognition.models import Track
+from recognition.whereabouts import Heard, Visits
+
+# A fall sensor that never says "off" has seen another fall if it says "on" this much later.
+ANOTHER_FALL_US = 600 * US_PER_S
+OWN_FIELDS = ["seen_at", "reachable", "state"]
+
+
+class Moment(NamedTuple):
+    """A press, a fall or the opening of an exit door."""
+
+    kind: Kind
+    sensor: Sensor
+    tenure: Tenure | None
+    """None if it is in no room and with nobody."""
+    at: datetime
+
+
+def follow(
+    sensors: Sequence[Sensor], batches: Sequence[ReadingBatch], visits: Visits, *, now: datetime
+) -> tuple[list[Report], list[Moment]]:
+    by_id = {sensor.pk: sensor for sensor in sensors}
+    tenures = tenures_since(sensors, min(min(b.first_at, b.received_at) for b in batches))
+    present = {
+        pk: t for pk, own in tenures.items() for t in own if t.resident_id and not t.ended_at
+    }
+    # Before any track is written, or two workers could each wait for the other's.
+    rooms = whereabouts.lock({t.resident_id for t in present.values() if t.resident_id})
+    tracks = Track.objects.in_bulk({batch.sensor_id for batch in batches})
+    heard, moments = defaultdict(list), []
+    for batch in batches:
+        sensor = by_id[batch.sensor_id]
+        track = tracks.setdefault(sensor.pk, Track(sensor_id=sensor.pk))
+        for time_us, said in _dated(batch):
+            at, own = as_datetime(time_us), tenures[sensor.pk]
+            # A slow clock may date it before the sensor was put there.
+            held = (t for moment in (at, batch.received_at) for t in own if t.holds(moment))
+            tenure = next(held, None)
+            if _note(track, sensor, said, time_us, batch.received_at):
+                kind = moment_of(sensor.kind, sensor.place)
+                moments += [Moment(kind, sensor, tenure, at)] if kind else []
+            if (
+                tenure
+                and tenure.resident_id
+                and tenure == present.get(sensor.pk)
+                and said != Said.SAME
+            ):
+                heard[tenure.resident_id].append(Heard(time_us, sensor.pk, said))
+    upsert(list(tracks.values()), unique=["sensor"], update=OWN_FIELDS)
+    for pk in tracks.keys() & present.keys():
+        whereabouts.give(tracks[pk], present[pk])
+    return whereabouts.advance([rooms[pk] for pk in heard], heard, visits, now=now), moments
+
+
+def last_said(track: Track) -> tuple[bool, datetime] | None:
+    """Return whether a sensor is on, and when it said so, unless that is not known."""
+    state = unpack_state(bytes(track.state))
+    return (state["on"], as_datetime(state["said_us"])) if "on" in state else None
+
+
+def _dated(batch: ReadingBatch) -> list[tuple[int, Said]]:
+    """Whatever its clock says, nothing happened after it arrived."""
+    time_us, arrived_us = batch.samples.time_us, as_us(batch.received_at)
+    if batch.error or time_us[-1] > arrived_us:
+        time_us = time_us + (arrived_us - time_us[-1])
+    values = batch.samples.values[:, 0].tolist()
+    return [(at_us, Said(value)) for at_us, value in zip(time_us.tolist(), values, strict=True)]
+
+
+def _note(track: Track, sensor: Sensor, said: Said, time_us: int, received_at: datetime) -> bool:
+    """Bring the sensor's own track up to date, and say whether it has just gone off."""
+    if said in (Said.UNKNOWN, Said.OFFLINE):
+        track.state, track.reachable = b"", track.reachable and said != Said.OFFLINE
+        return False
+    track.seen_at, track.reachable = max(track.seen_at or EPOCH, received_at), True
+    if said == Said.SAME:
+        return False
+    last = unpack_state(bytes(track.state))
+    track.state = pack_state({"on": said == Said.ON, "said_us": time_us})
+    still_down = last.get("on") and abs(time_us - last["said_us"]) < ANOTHER_FALL_US
+    return said == Said.ON and not (
+        still_down and moment_of(sensor.kind, sensor.place) == Kind.DOWN
+    )

@@ -1,0 +1,252 @@
+"""Run the `whereabouts` method over each resident's room sensors.
+
+What it finds goes on the track and the episodes of the surest sensor that works, so the board and
+the timeline read it like any other sensor's. Those sensors are quiet while nothing changes, so
+`carry_on` renews their word every few seconds, for just as long as they are known to work.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple, Protocol
+
+import msgspec
+from django.db.models import Q, QuerySet
+
+from devices.clock import as_datetime, as_us
+from devices.models import FaultKind, Sensor, SensorWatch
+from devices.models.hardware import OFFLINE_AFTER
+from devices.readings import MAX_AHEAD
+from pipeline.activities import OUTSIDE, UNKNOWN, probably
+from pipeline.conditions import Change, Kind
+from pipeline.decoding import Run
+from pipeline.rooms.sensors import Device, Event
+from pipeline.rooms.states import LOCATING, Said
+from pipeline.rooms.whereabouts import Verdict, Whereabouts
+from pipeline.sightings import Sighting
+from pipeline.signals import STATE
+from recognition.active_models import Lineup
+from recognition.attribution import Tenure
+from recognition.episodes import LONGEST, Writer, owned_by
+from recognition.following import Report
+from recognition.models import Assignment, Episode, RoomTrack, Stay, Track
+
+RENEW_EVERY = timedelta(seconds=10)
+# If nothing has renewed their word for this long, nobody was listening, and the timeline has a gap.
+LAPSES_AFTER = timedelta(seconds=45)
+# A spell without a sign of life is stored once it has lasted this long.
+QUIET_AFTER = timedelta(minutes=45)
+PROBABLY = 0.6
+FAULTS = {
+    "chattering": (FaultKind.FLAPPING, "It goes on and off too often to be believed"),
+    "stuck": (FaultKind.UNCHANGING, "It stays on, though they seem not to be there"),
+}
+
+
+class Visits(Protocol):
+    """Says when staff were in each resident's room, which the package above this one knows."""
+
+    def __call__(
+        self, resident_ids: Collection[int], *, now: datetime
+    ) -> dict[int, list[tuple[int, int]]]: ...
+
+
+class Heard(NamedTuple):
+    time_us: int
+    sensor_id: int
+    said: Said
+
+
+def working(now: datetime) -> QuerySet[Assignment]:
+    """A quiet sensor works for as long as its kind and its bridge say so."""
+    return Assignment.objects.filter(
+        ended_at=None,
+        sensor__signal=STATE.name,
+        sensor__track__reachable=True,
+        sensor__track__seen_at__gt=now - timedelta(seconds=STATE.silent_after_s),
+        sensor__gateway__seen_at__gt=now - OFFLINE_AFTER,
+    ).order_by()
+
+
+def lock(resident_ids: Collection[int]) -> dict[int, RoomTrack]:
+    RoomTrack.objects.bulk_create(map(RoomTrack, sorted(resident_ids)), ignore_conflicts=True)
+    rows = RoomTrack.objects.filter(pk__in=resident_ids).order_by("pk").select_for_update()
+    return {room.pk: room for room in rows}
+
+
+def give(track: Track, tenure: Tenure) -> None:
+    """Have a sensor's track be about whoever has it now."""
+    if (track.resident_id, track.room_id, track.held_since) != tenure[:3]:
+        _about(tenure, Track.objects.filter(pk=track.pk), known_at=None, unsure=True, activity="")
+
+
+def _about(tenure: Tenure, track: QuerySet[Track], **more: object) -> None:
+    track.update(
+        resident=tenure.resident_id, room=tenure.room_id, held_since=tenure.started_at, **more
+    )
+
+
+def to_renew(now: datetime) -> QuerySet[RoomTrack]:
+    lately = Q(checked_at__range=(now - RENEW_EVERY, now + RENEW_EVERY))
+    return RoomTrack.objects.exclude(lately | Q(lead=None) | Q(due_at__lte=now))
+
+
+def carry_on(*, now: datetime) -> None:
+    """Renew the word of the rooms in which nothing has changed, and make the others due.
+
+    It takes the same few queries however many there are. The caller owns the transaction.
+    """
+    idle = RoomTrack.objects.exclude(lead=None).select_for_update(skip_locked=True)
+    rows = list(idle.values_list("pk", "sensors", "checked_at", "episode_since"))
+    usable = set(working(now).values_list("resident", "sensor"))
+    well, changed = [], []
+    for pk, sensor_ids, checked_at, episode_since in rows:
+        unbroken = abs(now - checked_at) < LAPSES_AFTER and now - episode_since < LONGEST / 2
+        same = all((pk, sensor_id) in usable for sensor_id in sensor_ids)
+        (well if unbroken and same else changed).append(pk)
+    renewed = RoomTrack.objects.filter(pk__in=well)
+    Episode.objects.filter(pk__in=renewed.values("episode_id")).update(ended_at=now)
+    Track.objects.filter(pk__in=renewed.values("lead"), unsure=False).update(known_at=now)
+    renewed.update(checked_at=now)
+    RoomTrack.objects.filter(pk__in=changed).update(due_at=now)
+
+
+def advance(
+    rooms: Sequence[RoomTrack], heard: Mapping[int, list[Heard]], visits: Visits, *, now: datetime
+) -> list[Report]:
+    """Bring locked rooms up to ``now``."""
+    if not (ids := [room.pk for room in rooms]):
+        return []
+    given, company = defaultdict(list), visits(ids, now=now)
+    for one in working(now).filter(resident__in=ids).select_related("sensor"):
+        given[one.resident_id].append(one)
+    stays = {s.resident_id: s for s in Stay.objects.filter(resident__in=ids, ended_at=None)}
+    steps = [
+        _Step(room, given[room.pk], stays.get(room.pk), company[room.pk], now).take(
+            heard.get(room.pk, [])
+        )
+        for room in rooms
+    ]
+    return [report for report in steps if report]
+
+
+class _Step:
+    def __init__(
+        self,
+        room: RoomTrack,
+        given: list[Assignment],
+        stay: Stay | None,
+        company: list[tuple[int, int]],
+        now: datetime,
+    ) -> None:
+        self.company = company
+        self.room, self.now, self.sensors = room, now, {a.sensor_id: a.sensor for a in given}
+        locating = [a for a in given if a.sensor.kind in LOCATING]
+        lead = min(locating, key=lambda a: (LOCATING.index(a.sensor.kind), a.pk), default=None)
+        self.lead, self.tenure = None, None
+        if lead and stay:
+            since = max(lead.started_at, stay.started_at)
+            self.lead, self.tenure = lead.sensor, Tenure(room.pk, stay.room_id, since, None)
+        self.method = _unpacked(room) if stay and stay.pk == room.stay_id else Whereabouts()
+        if (self.method.now_us or 0) > as_us(now + MAX_AHEAD):
+            # The server's clock has gone back, and every timer would wait for it to come round.
+            self.method = Whereabouts()
+        room.stay = stay
+
+    def take(self, heard: list[Heard]) -> Report | None:
+        room, method = self.room, self.method
+        was, faults = Verdict(as_us(self.now), method.where, method.sure), method.faults
+        life_us, verdicts = method.last_life_us, self._run(sorted(heard, key=lambda h: h.time_us))
+        _report_faults(faults, method.faults)
+        if room.lead_id and room.lead != self.lead:
+            Track.objects.filter(pk=room.lead_id).update(unsure=True, says=UNKNOWN)
+        report = None
+        if self.lead and self.tenure:
+            self._write(self.lead, self.tenure, was, verdicts)
+            seen, changes = _sightings(was, verdicts), self._life(life_us)
+            report = Report(self.lead, self.tenure, Lineup(STATE.name, ()), self.now, seen, changes)
+        room.lead, room.sensors, room.checked_at = self.lead, list(self.sensors), self.now
+        room.state, room.on_mat = msgspec.msgpack.encode(method), method.mat_is_occupied
+        timers = [as_datetime(method.due_us) if method.due_us else None, self._quiet_at()]
+        room.due_at = min(filter(None, timers), default=None) if self.lead else None
+        room.save()
+        return report
+
+    def _run(self, heard: list[Heard]) -> list[Verdict]:
+        devices = {pk: Device(str(pk), s.kind, s.place) for pk, s in self.sensors.items()}
+        verdicts, company = [], self.company
+        for time_us, sensor_id, said in heard:
+            # A device that is left out for a step is forgotten.
+            told = said in (Said.ON, Said.OFF)
+            known = [device for pk, device in devices.items() if told or pk != sensor_id]
+            events = [Event(time_us, str(sensor_id), said == Said.ON)] * told
+            verdicts += self.method.step(known, events, time_us, company=company)
+        return verdicts + self.method.step(devices.values(), [], as_us(self.now), company=company)
+
+    def _write(self, lead: Sensor, tenure: Tenure, was: Verdict, verdicts: list[Verdict]) -> None:
+        room, now = self.room, self.now
+        goes_on = room.lead == lead and abs(now - room.checked_at) < LAPSES_AFTER
+        last = Episode.objects.filter(pk=room.episode_id, room=tenure.room_id).first()
+        earliest = last.started_at if last and goes_on else last.ended_at if last else None
+        earliest_us = as_us(min(max(earliest or tenure.started_at, tenure.started_at), now))
+        said = verdicts or [was]
+        runs = [
+            Run(where, max(time_us, earliest_us), 0, 1 if sure else PROBABLY, 1, "")
+            for time_us, where, sure in said
+        ]
+        if last and goes_on and now - last.started_at >= LONGEST / 2:
+            Episode.objects.filter(pk=last.pk).update(ended_at=as_datetime(runs[0].start_us))
+            goes_on = False
+        writer, owner = Writer(Episode), owned_by(lead, tenure, None)
+        episode = writer.extend(last if goes_on else None, runs, as_us(now), **owner)
+        writer.save()
+        assert episode
+        room.episode_id, room.episode_since = episode.pk, episode.started_at
+        where, track = said[-1].where, Track.objects.filter(pk=lead.pk)
+        if where == UNKNOWN:
+            _about(tenure, track, unsure=True, says=UNKNOWN)
+            return
+        # An episode is also cut for its length, which changes nothing for the resident.
+        same = track.filter(activity=where, known_at__gt=now - LAPSES_AFTER).exists()
+        since = {} if same and where == was.where else {"since": episode.started_at}
+        says = where if said[-1].sure else probably(where)
+        _about(tenure, track, unsure=False, activity=where, says=says, known_at=now, **since)
+
+    def _quiet_at(self) -> datetime | None:
+        """Return when a spell without a sign of life is to be stored, unless it has been."""
+        if self.room.is_quiet or not self.method.last_life_us or self.method.where == OUTSIDE:
+            return None
+        return as_datetime(self.method.last_life_us) + QUIET_AFTER
+
+    def _life(self, before_us: int | None) -> list[Change]:
+        changes, life_us = [], self.method.last_life_us
+        if self.room.is_quiet and life_us != before_us:
+            self.room.is_quiet = False
+            changes.append(Change(Kind.NO_LIFE, False, *[life_us or as_us(self.now)] * 2))
+        if life_us and (quiet_at := self._quiet_at()) and quiet_at <= self.now:
+            self.room.is_quiet = True
+            changes.append(Change(Kind.NO_LIFE, True, life_us, life_us))
+        return changes
+
+
+def _unpacked(room: RoomTrack) -> Whereabouts:
+    try:
+        return msgspec.msgpack.decode(room.state, type=Whereabouts)
+    except msgspec.DecodeError:
+        # It is new, or another version's. The sensors' next changes fill it again.
+        return Whereabouts()
+
+
+def _sightings(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
+    return [
+        Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
+        for before, now in zip([was, *verdicts], verdicts, strict=False)
+        if now.where != UNKNOWN
+    ]
+
+
+def _report_faults(before: dict[str, str], after: dict[str, str]) -> None:
+    for name in before.keys() | after.keys():
+        if (fault := after.get(name)) != before.get(name):
+            problems = dict([FAULTS[fault]]) if fault else {}
+            SensorWatch(int(name), {"problems": problems}, bool(problems)).save()

@@ -1,0 +1,302 @@
+"""Mats, motion sensors, doors and buttons, which speak only when something changes."""
+
+from datetime import time, timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from devices.models import Fault
+from harweb.alerts import actions
+from harweb.alerts.models import Alert, CarePlan
+from harweb.alerts.presets import PRESETS
+from harweb.alerts.rules.base import Reason
+from harweb.monitoring import quiet_rooms
+from harweb.reports import handover
+from harweb.residents import admissions
+from recognition.models import RoomTrack
+from tests.home import NIGHT, decided, later
+
+
+class Flat:
+    """A resident with a starter kit, in bed since `NIGHT`."""
+
+    def __init__(self, home, mat=True):
+        self.home, self.now = home, NIGHT
+        self.resident = home.resident(signal=None)
+        self.room = room = self.resident.stay.room
+        self.motion, self.bathroom = home.fit(room, "motion"), home.fit(room, "motion", "bathroom")
+        self.door, self.button = home.fit(room, "door"), home.fit(room, "button")
+        for sensor in (self.motion, self.bathroom, self.door, self.button):
+            self.says(sensor, "off")
+        if mat:
+            self.mat = home.fit(room, "bed")
+            self.says(self.mat, "on")
+
+    def says(self, sensor, state, after_s=0, **more):
+        self.now += timedelta(seconds=after_s)
+        self.home.switch(sensor, state, self.now, **more)
+
+    def wait(self, seconds, heartbeat=True):
+        """Let time pass. Only the rooms are looked at on the way, which is quicker."""
+        end = self.now + timedelta(seconds=seconds)
+        while (step := self.now + timedelta(seconds=40)) < end:
+            if heartbeat:
+                self.home.gateway.seen_at = step
+                self.home.gateway.save(update_fields=["seen_at"])
+            quiet_rooms.check_rooms(now=step)
+            self.now = step
+        self.now = end
+        self.home.sweep(end, heartbeat)
+
+    @property
+    def tile(self):
+        return self.home.tile(self.resident, self.now)
+
+    def gets_up(self):
+        self.says(self.mat, "off", 1)
+        self.says(self.motion, "on", 1)
+        self.wait(4)
+
+
+@pytest.fixture
+def flat(home):
+    return Flat(home)
+
+
+def test_a_quiet_night_is_monitored_and_raises_nothing(home, flat):
+    flat.wait(3600)
+
+    assert (flat.tile["status"], flat.tile["headline"]) == ("live", "In bed")
+    assert flat.tile["detail"] == "for 1 h"
+    assert (home.kinds(), Fault.objects.count()) == ([], 0)
+    [line] = handover.lines(home.ward, NIGHT, flat.now, now=flat.now)
+    assert (line.monitored, line.in_bed_s) == (1, 3600)
+
+
+def test_a_mats_exit_alerts_within_5_s_with_no_other_sensor_stirring(home, flat):
+    flat.says(flat.mat, "off", 30)
+    flat.wait(5)
+
+    assert home.kinds() == ["bed_exit"]
+
+
+def test_a_long_stay_in_the_bathroom_joins_the_exits_card(home, flat):
+    home.plan(flat.resident, not_back_in_bed=["off"])
+    flat.gets_up()
+    flat.says(flat.motion, "off", 5)
+    for _ in range(16):
+        flat.says(flat.bathroom, "on", 1)
+        flat.wait(60)
+        flat.says(flat.bathroom, "off")
+        flat.wait(60)
+
+    [card] = home.cards(flat.now)
+    assert (card["kind"], home.kinds()) == ("long_in_bathroom", ["bed_exit", "long_in_bathroom"])
+
+
+@pytest.mark.parametrize(("hours", "alerts"), [(0, 1), (10, 0)])
+def test_leaving_the_room_alerts_within_its_hours(home, flat, hours, alerts):
+    flat.now += timedelta(hours=hours)
+    flat.says(flat.mat, "on")
+    flat.gets_up()
+    flat.says(flat.door, "on", 5)
+    flat.says(flat.door, "off", 5)
+    flat.says(flat.motion, "off", 30)
+
+    flat.wait(600)
+
+    assert home.kinds().count("left_room") == alerts
+
+
+def test_each_press_is_an_alert_on_one_card_whatever_the_pause(home, flat):
+    actions.pause_alerts(flat.resident, Reason.AWAY, timedelta(1), by=home.nurse, now=NIGHT)
+    flat.says(flat.button, "on", 5)
+    flat.says(flat.button, "on")
+    actions.claim_alert(Alert.objects.get().pk, by=home.nurse, now=flat.now)
+
+    flat.says(flat.button, "on", 5)
+
+    [card] = home.cards(flat.now)
+    assert (home.kinds(), card["priority"], card["sounds"]) == (["call", "call"], "high", True)
+
+
+@pytest.mark.parametrize("wrong_s", [-600, 600, -40 * 86400])
+def test_a_press_alerts_whatever_the_gateways_clock_says(home, flat, wrong_s):
+    batch = {"sensor": flat.button.serial, "start": later(wrong_s), "time_s": [0], "states": ["on"]}
+
+    home.deliver(batch, now=later(5))
+
+    assert Alert.objects.get(kind="call").resident == flat.resident
+
+
+def test_movement_on_the_floor_does_not_end_a_fall_but_weight_on_the_bed_does(home, flat):
+    sensor = home.fit(flat.room, "fall")
+    flat.gets_up()
+    flat.says(sensor, "on", 10)
+    flat.says(sensor, "on", 10)
+    flat.says(sensor, "off", 10)
+    flat.says(flat.motion, "off", 10)
+    flat.says(flat.motion, "on", 10)
+    flat.wait(300)
+    assert home.kinds() == ["bed_exit", "fall", "still_down"]
+
+    flat.says(flat.mat, "on", 10)
+
+    assert flat.tile["headline"] == "In bed"
+
+
+@pytest.mark.parametrize(("start", "alerts"), [(None, 1), (time(3), 0)])
+def test_the_wards_exit_door_alerts_in_its_hours_and_names_nobody(home, start, alerts):
+    door = home.fit(None, "door", "exit")
+    door.alerts_from = start
+    door.save()
+
+    home.switch(door, "on", NIGHT)
+
+    assert [card["who"] for card in home.cards(NIGHT)] == [str(door)] * alerts
+
+
+def test_no_sign_of_life_alerts_though_the_mat_is_occupied(home, flat):
+    home.plan(flat.resident, no_sign_of_life=["high", 3600])
+
+    flat.wait(3601)
+    assert home.kinds() == ["no_sign_of_life"]
+
+    flat.says(flat.motion, "on", 1)
+    assert Alert.objects.get().cause_ended_at
+
+
+def test_a_dead_bridge_is_one_fault_and_nobody_behind_it_looks_asleep(home, flat):
+    flat.wait(100, heartbeat=False)
+    assert (home.kinds(), flat.tile["status"]) == (["gateway_offline"], "unmonitored")
+    assert flat.resident.name in home.cards(flat.now)[0]["detail"]
+
+    flat.wait(60)
+
+    assert flat.tile["status"] != "live"
+    flat.says(flat.mat, "on", 1)
+    assert (flat.tile["headline"], home.kinds()) == ("In bed", ["gateway_offline"])
+
+
+@pytest.mark.parametrize(("word", "faults"), [("unknown", []), ("offline", ["unreachable"])])
+def test_a_mat_that_can_no_longer_be_believed_raises_no_exit_and_shows_no_sleeper(
+    home, flat, word, faults
+):
+    flat.says(flat.mat, word, 10)
+    flat.wait(35)
+
+    assert flat.tile["headline"] != "In bed"
+    assert "bed_exit" not in home.kinds()
+    assert list(Fault.objects.values_list("kind", flat=True)) == faults
+
+
+def test_a_sensor_is_silent_only_after_a_day_and_any_word_from_it_counts(home, flat):
+    flat.says(flat.button, "same", 25 * 3600, battery_percent=9)
+    flat.says(flat.motion, "same", link_quality=4)
+
+    home.sweep(later(hours=27))
+
+    kinds = dict(Fault.objects.values_list("sensor", "kind"))
+    assert kinds.pop(flat.button.pk) == "low_battery"
+    assert kinds.pop(flat.motion.pk) == "weak_link"
+    assert list(kinds.values()) == ["silent"] * 3
+
+
+def test_a_chattering_mat_is_a_fault(home, flat):
+    for _ in range(30):
+        flat.says(flat.mat, "off", 7)
+        flat.says(flat.mat, "on", 2)
+    flat.wait(1)
+
+    assert (Fault.objects.get().sensor, Fault.objects.get().kind) == (flat.mat, "flapping")
+
+
+def test_with_motion_alone_it_says_probably(home):
+    flat = Flat(home, mat=False)
+    flat.says(flat.motion, "on", 5)
+    flat.says(flat.motion, "off", 60)
+
+    flat.wait(1800)
+
+    assert flat.tile["headline"] == "Probably in bed"
+
+
+def test_staff_who_have_claimed_an_alert_do_not_pass_for_the_resident(home):
+    flat = Flat(home, mat=False)
+    flat.says(flat.motion, "on", 5)
+    flat.says(flat.motion, "off", 60)
+    flat.wait(1800)
+    flat.says(flat.button, "on")
+    actions.claim_alert(Alert.objects.get().pk, by=home.nurse, now=flat.now)
+
+    for sensor in (flat.door, flat.motion, flat.bathroom):
+        flat.says(sensor, "on", 20)
+
+    assert home.kinds() == ["call"]
+
+
+def test_in_a_shared_room_a_mat_is_one_persons_and_the_motion_sensor_nobodys(home, flat):
+    mate = admissions.admit("Room-mate", flat.room, at=later(1))
+    admissions.assign_sensor(mate, other := home.fit(flat.room, "bed"), at=later(1))
+    flat.says(other, "on", 30)
+
+    flat.says(other, "off", 30)
+    flat.says(flat.bathroom, "on", 3)
+    flat.wait(12)
+
+    assert [alert.resident for alert in Alert.objects.all()] == [mate]
+    assert flat.tile["headline"] == "In bed"
+    admissions.discharge(mate, now=flat.now)
+    assert not other.assignments.filter(ended_at=None).exists()
+
+
+@pytest.mark.parametrize(("confidence", "alerts"), [(0.6, []), (0.97, ["bed_exit"])])
+def test_an_occupied_mat_vetoes_a_tags_doubtful_exit(home, flat, confidence, alerts):
+    admissions.assign_sensor(flat.resident, tag := home.sensor("rfid"), at=NIGHT)
+    batch = decided(tag, [("lying", 10), ("walking", 10)], NIGHT)
+    batch["decisions"]["confidence"] = [0.97] * 5 + [0.6] * 3 + [confidence] * 2
+
+    home.deliver(batch, now=later(20))
+
+    assert home.kinds() == alerts
+
+
+def test_the_sweep_takes_as_many_queries_for_many_idle_rooms_as_for_one(home, flat):
+    def queries(seconds):
+        with CaptureQueriesContext(connection) as seen:
+            home.sweep(later(seconds))
+        return len(seen)
+
+    home.sweep(later(1))
+    one = queries(15)
+    for _ in range(5):
+        resident = home.resident(signal=None)
+        home.switch(home.fit(resident.stay.room, "bed"), "on", later(15))
+    home.sweep(later(16))
+
+    assert queries(30) == one
+    assert set(RoomTrack.objects.values_list("checked_at", flat=True)) == {later(30)}
+
+
+def test_a_plan_from_before_these_rules_still_follows_its_preset(home):
+    resident = home.resident()
+    home.plan(resident, **PRESETS["high"].settings)
+    stored = CarePlan.objects.get()
+    del stored.rules["left_room"]
+
+    assert stored.settings == PRESETS["high"].settings
+
+
+@pytest.mark.parametrize("kind", ["call", "fall"])
+def test_another_system_can_raise_a_call_or_a_fall(client, home, kind):
+    resident = home.resident(signal=None)
+
+    answer = client.post(
+        f"/api/v1/residents/{resident.pk}/raise/",
+        {"kind": kind},
+        "application/json",
+        headers=home.bearer(home.staff("integration")),
+    )
+
+    assert (answer.status_code, answer.json()["kind"], home.kinds()) == (201, kind, [kind])
