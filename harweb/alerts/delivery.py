@@ -7,7 +7,6 @@ from threading import Thread
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from harweb.accounts.models import User
 from harweb.alerts import messages, transports
@@ -16,7 +15,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message, Outcome
 from harweb.alerts.urgency import EMERGENCIES, most_urgent_first
-from harweb.core import outbound, outbox
+from harweb.core import outbox
 from harweb.records import audit
 
 logger = logging.getLogger(__name__)
@@ -37,7 +36,6 @@ class _Parcel:
     contact: Contact
     message: Message
     deliveries: list[Delivery]
-    allowed: list[str]
 
 
 @transaction.atomic
@@ -50,26 +48,15 @@ def queue_test(contact: Contact, *, now: datetime, by: User | None = None) -> De
 
 def send_due(*, now: datetime) -> list[Thread]:
     addressed = Delivery.objects.filter(contact__isnull=False)
-    return outbox.start_senders(addressed, "contact", _send_next, now=now)
+    return outbox.Outbox(addressed, "contact", _take, _send, _record).start_senders(now=now)
 
 
-def _send_next(contact_id: int, now: datetime) -> bool:
-    with outbox.brief_transaction():
-        parcel = _take(contact_id, now)
-    if not parcel:
-        return False
+def _send(parcel: _Parcel, allowed: list[str]) -> Outcome:
     reached = set.intersection(*(set(delivery.reached) for delivery in parcel.deliveries))
-    outcome = transports.send(parcel.contact.address, parcel.message, reached, parcel.allowed)
-    with outbox.brief_transaction():
-        _record(parcel, outcome, timezone.now())
-    return True
+    return transports.send(parcel.contact.address, parcel.message, reached, allowed)
 
 
-def _take(contact_id: int, now: datetime) -> _Parcel | None:
-    free = Contact.objects.select_for_update(skip_locked=True, no_key=True)
-    contact = free.filter(pk=contact_id).first()
-    if not contact or contact.deliveries.filter(outbox.leased(now)).exists():
-        return None
+def _take(contact: Contact, now: datetime) -> _Parcel | None:
     waiting = _still_needed(contact)
     if not (first := next((one for one in waiting if one.try_at and one.try_at <= now), None)):
         return None
@@ -77,14 +64,13 @@ def _take(contact_id: int, now: datetime) -> _Parcel | None:
         if first.alert.priority != Priority.HIGH and (calm_at := _flooded_until(contact, now)):
             held = [one for one in waiting if one.alert and one.alert.priority != Priority.HIGH]
             _rows(held).update(try_at=calm_at)
-            return _take(contact_id, now)
+            return _take(contact, now)
         deliveries = _going_with(first.alert, waiting)
         message = _write(deliveries, contact, now)
     else:
         deliveries, message = [first], messages.test(contact)
     outbox.lease(_rows(deliveries), now=now)
-    contact.note_attempt(now=now)
-    return _Parcel(contact, message, deliveries, outbound.allowed_networks())
+    return _Parcel(contact, message, deliveries)
 
 
 def _rows(deliveries: list[Delivery]) -> QuerySet[Delivery]:

@@ -214,6 +214,5 @@ def drafted(plan: CarePlan, preset: str = "", rules: dict[str, Any] | None = Non
         draft[name] |= changes | {
             k: f"{changes[k][:5]}:00" for k in ("start", "end") if k in changes
         }
-        if not rule.least_delay_s <= draft[name]["delay_s"] <= rule.most_delay_s:
-            raise InputError(f"{name} can wait from {rule.least_delay_s} to {rule.most_delay_s} s.")
+        rule.check_delay(draft[name]["delay_s"])
     return msgspec.convert(draft, Settings)

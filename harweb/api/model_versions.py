@@ -19,7 +19,6 @@ from harweb.access.rights import Right
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import IdFilter, InWardFilter
 from harweb.training import actions
-from pipeline.errors import InputError
 from pipeline.formats import FORMATS
 from pipeline.methods import METHODS
 from recognition.models import Deployment, ImportedRecording, ModelVersion, TrainingRun
@@ -149,8 +148,6 @@ class ModelViewSet(RegistryViewSet):
     def compare(self, request: Request, pk: str) -> Response:
         """Score it and another on the same held-out recordings."""
         pair = [self.get_object(), self.given(RivalSerializer)["rival"]]
-        if len({(version.signal, version.ward_id) for version in pair}) > 1:
-            raise InputError("Only models of one ward and one signal can be compared.")
         scores = comparing.score_together(pair, now=timezone.now())
         return Response({"scores": msgspec.to_builtins(scores)})
 
@@ -159,8 +156,6 @@ class ModelViewSet(RegistryViewSet):
     def states(self, request: Request, pk: str) -> Response:
         """Name the states that were found without labels, which makes a new version."""
         version, names = self.get_object(), self.given(NamesSerializer)["names"]
-        if not names or names.keys() != version.trained_on.get("examples", {}).keys():
-            raise InputError("Name each state that is in trained_on.examples, and no other.")
         named = actions.name_states(version, names, by=self.user, now=timezone.now())
         return self.show(named, 201)
 

@@ -1,15 +1,17 @@
-"""What sending to contacts and to webhooks have in common: the queue's rules, and health."""
+"""The one outbox, for contacts and for webhooks: the queue's rules, its senders, and health."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from threading import Semaphore, Thread
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from django.db import connection, models, transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from harweb.core import outbound
 from harweb.core.push import refresh_on_commit
 
 # A sender that dies gives no word, so its messages are taken up again after this long.
@@ -19,6 +21,10 @@ HANGING_AFTER = timedelta(seconds=10)
 
 # However many senders there are, most connections are left for recognition and the pages.
 _turns = Semaphore(2)
+
+To = TypeVar("To", bound="Destination")
+Parcel = TypeVar("Parcel")
+Result = TypeVar("Result")
 
 
 class Destination(models.Model):
@@ -58,7 +64,7 @@ class Destination(models.Model):
         return type(self)._default_manager.filter(pk=self.pk)
 
 
-def leased(now: datetime) -> Q:
+def _leased(now: datetime) -> Q:
     return Q(sending=True, try_at__gt=now)
 
 
@@ -87,27 +93,44 @@ def brief_transaction() -> Iterator[None]:
             connection.close()
 
 
-def start_senders(
-    messages: models.QuerySet[Any],
-    to: str,
-    send_next: Callable[[int, datetime], bool],
-    *,
-    now: datetime,
-) -> list[Thread]:
-    """Start a thread for each destination that has something due, so none waits for another.
+@dataclass(frozen=True)
+class Outbox(Generic[To, Parcel, Result]):
+    """A queue of messages. Its destinations call theirs ``deliveries``."""
 
-    ``to`` is the messages' field that names it. ``send_next`` is called until it returns False.
-    """
+    messages: models.QuerySet[Any]
+    to: str
+    """The messages' field that names the destination."""
+    take: Callable[[To, datetime], Parcel | None]
+    """Leases what is to go next, while the destination is locked."""
+    send: Callable[[Parcel, list[str]], Result]
+    """Runs in no transaction, and is given the private networks that it may reach."""
+    record: Callable[[Parcel, Result, datetime], None]
 
-    def drain(destination_id: int) -> None:
-        moment = now
-        while send_next(destination_id, moment):
-            moment = timezone.now()
+    def start_senders(self, *, now: datetime) -> list[Thread]:
+        """Start a thread for each destination that has something due, so none waits for another."""
+        busy = self.messages.filter(_leased(now)).values(self.to)
+        due = self.messages.filter(try_at__lte=now).exclude(**{f"{self.to}__in": busy})
+        threads = [
+            Thread(target=self._drain, args=[pk, now], name=self.to, daemon=True)
+            for pk in due.order_by().values_list(self.to, flat=True).distinct()
+        ]
+        for thread in threads:
+            thread.start()
+        return threads
 
-    busy = messages.filter(leased(now)).values(to)
-    due = messages.filter(try_at__lte=now).exclude(**{f"{to}__in": busy})
-    waiting: Iterable[int] = due.order_by().values_list(to, flat=True).distinct()
-    threads = [Thread(target=drain, args=[pk], name=to, daemon=True) for pk in waiting]
-    for thread in threads:
-        thread.start()
-    return threads
+    def _drain(self, destination_id: int, now: datetime) -> None:
+        destinations = self.messages.model._meta.get_field(self.to).related_model.objects
+        free = destinations.select_for_update(skip_locked=True, no_key=True)
+        while True:
+            with brief_transaction():
+                destination = free.filter(pk=destination_id).first()
+                if not destination or destination.deliveries.filter(_leased(now)).exists():
+                    return
+                if not (parcel := self.take(destination, now)):
+                    return
+                destination.note_attempt(now=now)
+                allowed = outbound.allowed_networks()
+            result = self.send(parcel, allowed)
+            with brief_transaction():
+                self.record(parcel, result, timezone.now())
+            now = timezone.now()

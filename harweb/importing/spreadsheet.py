@@ -11,13 +11,12 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-from charset_normalizer import from_bytes
 from dateutil import parser
 from django.core.exceptions import ValidationError
 
 from harweb.core.dates import check_year
 from pipeline.errors import InputError
-from pipeline.formats.tables import ENCODINGS
+from pipeline.formats import tables
 
 MAX_BYTES = 2 * 2**20
 MAX_UNPACKED_BYTES = 20 * 2**20
@@ -106,7 +105,7 @@ def _tidy(value: Any) -> str:
 
 
 def _text(content: bytes) -> list[tuple[str, list[list[str]]]]:
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=5).best()
+    decoded = tables.decoded(content)
     if decoded is None or content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("This is neither CSV nor xlsx. Save it as one of them.")
 

@@ -41,30 +41,15 @@ def queue_test(webhook: Webhook, *, now: datetime, by: User | None = None) -> We
 
 
 def send_due(*, now: datetime) -> list[Thread]:
-    return outbox.start_senders(WebhookDelivery.objects.all(), "webhook", _send_next, now=now)
+    queue = outbox.Outbox(WebhookDelivery.objects.all(), "webhook", _take, _post, _record)
+    return queue.start_senders(now=now)
 
 
-def _send_next(webhook_id: int, now: datetime) -> bool:
-    with outbox.brief_transaction():
-        if not (message := _take(webhook_id, now)):
-            return False
-        allowed = outbound.allowed_networks()
-    taken, result = _post(message, allowed)
-    with outbox.brief_transaction():
-        _record(message, taken, result, timezone.now())
-    return True
-
-
-def _take(webhook_id: int, now: datetime) -> WebhookDelivery | None:
-    free = Webhook.objects.select_for_update(skip_locked=True, no_key=True)
-    webhook = free.filter(pk=webhook_id).first()
-    if not webhook or webhook.deliveries.filter(outbox.leased(now)).exists():
-        return None
+def _take(webhook: Webhook, now: datetime) -> WebhookDelivery | None:
     # Among equally urgent events, a new one goes ahead of old retries.
     due = webhook.deliveries.filter(try_at__lte=now).order_by("urgency", "attempts", "pk")
     if message := due.first():
         outbox.lease(due.filter(pk=message.pk), now=now)
-        webhook.note_attempt(now=now)
     return message
 
 
@@ -81,7 +66,8 @@ def _post(message: WebhookDelivery, allowed: list[str]) -> tuple[bool, str]:
     return outbound.request("POST", message.webhook.url, allowed, content=body, headers=headers)
 
 
-def _record(message: WebhookDelivery, taken: bool, result: str, now: datetime) -> None:
+def _record(message: WebhookDelivery, answer: tuple[bool, str], now: datetime) -> None:
+    taken, result = answer
     message.webhook.note_result("" if taken else result)
     row = WebhookDelivery.objects.filter(pk=message.pk)
     if taken:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
@@ -166,12 +166,16 @@ def as_number(text: str) -> float | None:
         return None
 
 
+def decoded(content: bytes) -> CharsetMatch | None:
+    """Return a file's text with its ``encoding``, or None if it is not text."""
+    return from_bytes(content, cp_isolation=ENCODINGS, threshold=5).best()
+
+
 def text_lines(path: Path) -> Iterator[str]:
     with io.BufferedReader(io.FileIO(path), PROBE_BYTES) as raw:
-        guess = from_bytes(raw.peek(), cp_isolation=ENCODINGS, threshold=5).best()
-        if guess is None:
+        if (start := decoded(raw.peek())) is None:
             raise InputError(f"{path} is not a text file; save it as CSV.")
-        text = io.TextIOWrapper(raw, guess.encoding, errors="replace")
+        text = io.TextIOWrapper(raw, start.encoding, errors="replace")
         while line := text.readline(MOST_LINE_CHARACTERS):
             yield line.strip("\N{BYTE ORDER MARK} \n")
 

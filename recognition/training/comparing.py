@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline import alarm_matching
 from pipeline.activities import in_words
+from pipeline.errors import InputError
 from pipeline.evaluation.results import Scores
 from pipeline.evaluation.scores import score_trials
 from pipeline.recogniser import Recogniser
@@ -14,9 +15,7 @@ from pipeline.recording import Recording
 from pipeline.streams import predict
 from pipeline.trials import Trial
 from recognition import active_models
-from recognition.models import (
-    ModelVersion,
-)
+from recognition.models import ModelVersion
 from recognition.training import training_data
 
 
@@ -29,6 +28,8 @@ def score(model: Recogniser, recordings: Sequence[Recording]) -> Scores:
 
 def score_together(versions: list[ModelVersion], *, now: datetime) -> list[Scores]:
     """Return each version's scores on the same held-out recordings, or none if there are none."""
+    if len({(version.signal, version.ward_id) for version in versions}) > 1:
+        raise InputError("Only models of one ward and one signal can be compared.")
     first = versions[0]
     room = next((version.room for version in versions if version.room), None)
     found = training_data.gather(first.ward, room, first.signal, first.method, now=now)

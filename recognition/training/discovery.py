@@ -94,6 +94,8 @@ def _examples(
 
 def name_states(version: ModelVersion, names: Mapping[str, str], *, now: datetime) -> ModelVersion:
     """Return a new version that says the names that staff gave."""
+    if not names or names.keys() != version.trained_on.get("examples", {}).keys():
+        raise InputError("Name each state that is in trained_on.examples, and no other.")
     bundle = bundles.unpack(bytes(version.bundle))
     named = replace(bundle, models={"": cast("SdHmm", bundle.models[""]).named(names)})
     origin = f"Version {version.pk}, with its states named by staff"

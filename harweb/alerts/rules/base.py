@@ -10,8 +10,12 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
+from pipeline.errors import InputError
+
 MINUTES, HOURS = 60, 3600
 NIGHT = time(22), time(7)
+
+UNITS = {1: "seconds", 60: "minutes", 3600: "hours"}
 
 
 class Priority(models.TextChoices):
@@ -135,6 +139,11 @@ class Rule:
     @property
     def most_delay_s(self) -> int:
         return 0 if self.instant else 600 if self.unit_s == 1 else 24 * 3600
+
+    def check_delay(self, delay: float, *, unit_s: int = 1) -> None:
+        least, most = self.least_delay_s / unit_s, self.most_delay_s / unit_s
+        if not least <= delay <= most:
+            raise InputError(f"{self.title} can wait from {least:g} to {most:g} {UNITS[unit_s]}.")
 
 
 def due_at(

@@ -16,17 +16,32 @@ from harweb.alerts import actions, blind_spots, plan_preview
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import PLAN_RULES, RULES
-from harweb.alerts.rules.base import Priority, Reason, Rule, Setting
+from harweb.alerts.rules.base import UNITS, Priority, Reason, Rule, Setting
 from harweb.core import words
 from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.stale import editing, replacing
+from pipeline.errors import InputError
 from recognition.active_models import Lineups
 from recognition.models import Resident
 
 WITH_THEM = timedelta(minutes=15)
 PARTS = ("priority", "delay", "start", "end")
-UNITS = {1: "seconds", 60: "minutes", 3600: "hours"}
+
+
+class DelayField(forms.FloatField):
+    def __init__(self, rule: Rule) -> None:
+        super().__init__(label=f"After ({UNITS[rule.unit_s]})")
+        self.rule = rule
+        self.widget.attrs["min"] = rule.least_delay_s / rule.unit_s
+        self.widget.attrs["max"] = rule.most_delay_s / rule.unit_s
+
+    def validate(self, value: float) -> None:
+        super().validate(value)
+        try:
+            self.rule.check_delay(value, unit_s=self.rule.unit_s)
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
 
 
 class PlanForm(forms.Form):
@@ -37,11 +52,7 @@ class PlanForm(forms.Form):
                 f"{rule.name}-priority": forms.ChoiceField(
                     label="Priority", choices=Priority.choices
                 ),
-                f"{rule.name}-delay": forms.FloatField(
-                    label=f"After ({UNITS[rule.unit_s]})",
-                    min_value=rule.least_delay_s / rule.unit_s,
-                    max_value=rule.most_delay_s / rule.unit_s,
-                ),
+                f"{rule.name}-delay": DelayField(rule),
                 f"{rule.name}-start": forms.TimeField(label="From", widget=clock_input()),
                 f"{rule.name}-end": forms.TimeField(label="Until", widget=clock_input()),
             }

@@ -18,6 +18,7 @@ from harweb.dashboard import scorecards
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.training import actions, lost_alerts
+from pipeline.errors import InputError
 from pipeline.evaluation.results import Scores
 from pipeline.live.runner import ACTIVITY, SHADOW
 from pipeline.signals import STREAMS
@@ -138,9 +139,10 @@ def compare(request: Request, version_id: int) -> HttpResponse:
         raise Http404
     look_up = partial(find, request, VERSIONS.all(), right=Right.MANAGE_WARD)
     pair = [look_up(pk=version_id), look_up(pk=int(other))]
-    if (pair[0].signal, pair[0].ward_id) != (pair[1].signal, pair[1].ward_id):
-        raise Http404
-    fresh = comparing.score_together(pair, now=timezone.now())
+    try:
+        fresh = comparing.score_together(pair, now=timezone.now())
+    except InputError as error:
+        raise Http404 from error
     scores = [msgspec.to_builtins(own) for own in fresh] or [model.scores for model in pair]
     context = {
         "pair": [

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods
@@ -35,13 +35,11 @@ def choose(request: Request, room_id: int) -> HttpResponse:
 def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
     room, now = find(request, Room.objects.all(), room_id, Right.GIVE_CARE), timezone.now()
     sensor = get_object_or_404(labels.lesson_sensors(room), pk=sensor_id)
-    activities = labels.teachable(sensor)
     if request.method == "GET":
         undo = labels.last_tap(sensor, room, by=request.user, now=now)
-        context = _lesson(room, sensor, activities, now) | {"undo": undo}
+        context = _lesson(room, sensor, labels.teachable(sensor), now) | {"undo": undo}
         return render(request, "training/teach.html", context)
-    if (activity := request.POST.get("activity")) not in (None, *activities):
-        raise Http404
+    activity = request.POST.get("activity") or None
     with refusals_as_messages(request):
         labelling.teach(room, sensor, activity, "undo" in request.POST, by=request.user, now=now)
         if "train" in request.POST:
