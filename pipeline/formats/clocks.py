@@ -115,15 +115,18 @@ def dates(table: Table, place: int) -> FloatArray:
     return of_day_s
 
 
+def _date(parts: list[str], order: tuple[int, int, int]) -> date:
+    year_first = len(parts[0]) == 4
+    return date(*(int(parts[i]) for i in ((0, 1, 2) if year_first else order)))
+
+
 def _day_numbers(table: Table, days: set[str]) -> dict[str, int]:
     """Of the ways to read dates such as 01/02/2024, take the one that keeps them together."""
     readable = []
     for order in ((2, 1, 0), (2, 0, 1), (0, 1, 2)):
         with suppress(ValueError, IndexError, OverflowError):
             parts = {day: re.findall(r"\d+", day) for day in days}
-            readable.append(
-                {d: date(*(int(p[i]) for i in order)).toordinal() for d, p in parts.items()}
-            )
+            readable.append({day: _date(p, order).toordinal() for day, p in parts.items()})
     if not readable:
         raise InputError(f"{table.path} has the date {min(days)!r}; write it like 2024-01-31.")
     return min(readable, key=lambda numbers: max(numbers.values()) - min(numbers.values()))

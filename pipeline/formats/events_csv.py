@@ -86,10 +86,11 @@ def read_truth(path: Path) -> list[Label]:
     )
     labels = _choices(table, 2, LABELS)
     # Dates such as 01/02/2024 are read together, so that both files mean the same by them.
-    events = _read_columns(path, "time").texts(0)
-    texts = np.concatenate([events, table.texts(0), table.texts(1)])
+    events = _read_columns(path, "time")
+    texts = np.concatenate([events.texts(0), table.texts(0), table.texts(1)])
     lines = np.concatenate([np.full(len(events), table.lines[0]), table.lines, table.lines])
     time_us = _times(replace(table, cells=texts[:, None], lines=lines))
+    time_us += _times(events)[0] - time_us[0]
     starts_us, ends_us = time_us[len(events) :].reshape(2, -1)
     if (backward := ends_us < starts_us).any():
         raise table.error(int(backward.argmax()), "the label ends before it starts")

@@ -19,7 +19,7 @@ SETTLE_US = 5 * MINUTE
 FRESH_US = 20 * MINUTE
 """How long a sighting is sure."""
 STAY_US = HOUR
-"""A mat that stays on for this long without a break is doing its job."""
+"""A mat that stays on for this long without a break is doing its job. A motion sensor isn't."""
 FORGET_US = 12 * HOUR
 """With nothing seen for this long, nobody is guessed to be in bed."""
 STUCK_US = 24 * HOUR

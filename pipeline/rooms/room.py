@@ -150,10 +150,14 @@ class Room(msgspec.Struct):
         still = (PRESENCE, CHAIR, FALL)
         return any(s.on and s.place == place and s.kind in still and not s.fault for s in self)
 
+    def kept_on(self, place: str) -> list[Sensor]:
+        """Return the sound motion sensors at ``place`` that are on, and will say when not."""
+        on = (s for s in self if s.on and s.kind == MOTION and s.place == place)
+        return [sensor for sensor in on if sensor.says_off and not sensor.fault]
+
     def moving(self, place: str, now_us: int) -> list[Sensor]:
-        """Return the motion sensors that are on, but not for so long that an off was lost."""
-        on = (s for s in self if s.on and s.kind == MOTION and s.place == place and s.says_off)
-        return [sensor for sensor in on if now_us - sensor.changed_us < FRESH_US]
+        """Return those of `kept_on` that came on too lately to be doubted."""
+        return [sensor for sensor in self.kept_on(place) if now_us - sensor.changed_us < FRESH_US]
 
     def was_blind(self, place: str, now_us: int) -> bool:
         """Say whether a sensor outside ``place`` had just fired, and could not fire again."""

@@ -11,7 +11,15 @@ from typing import NamedTuple
 import msgspec
 
 from pipeline.activities import UNKNOWN
-from pipeline.rooms.durations import BRIEF_US, FORGET_US, FRESH_US, LINK_US, PASSING_US, SETTLE_US
+from pipeline.rooms.durations import (
+    BRIEF_US,
+    FORGET_US,
+    FRESH_US,
+    LINK_US,
+    PASSING_US,
+    SETTLE_US,
+    STAY_US,
+)
 from pipeline.rooms.room import CHATTERING, HOLDING, PADS, Room, Sensor
 from pipeline.rooms.sensors import (
     BATHROOM,
@@ -231,6 +239,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if sensor.kind == MOTION and (moved_us := now_us - (sensor.hold_us or 0)) > seen.time_us:
             if sensor.place == self._place:
                 seen.time_us, seen.passing = moved_us, False
+                if seen.leaving and moved_us - seen.leaving[1] > PASSING_US:
+                    seen.leaving = None
             elif sensor.place == BATHROOM and seen.lapsed:
                 lone_us = moved_us if seen.is_lone else None
                 self.seen = Sighting(IN_BATHROOM, moved_us, fresh=True, lone_us=lone_us)
@@ -272,7 +282,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             return False
         if self.visited_us is not None and now_us - self.visited_us < SETTLE_US:
             return True
-        still = now_us - self.seen.time_us > LINK_US and not self.room.moving(BEDROOM, now_us)
+        still = now_us - self.seen.time_us > LINK_US and not self.room.kept_on(BEDROOM)
         if sensor.kind == DOOR and still:
             self.visited_us = now_us
         return self.visited_us == now_us
@@ -322,7 +332,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             yield seen.pressed_us + BRIEF_US, partial(self._guess, IN_BED, seen.pressed_us)
         if seen.fresh:
             yield seen.time_us + FRESH_US, partial(setattr, seen, "fresh", False)
-        moving_until_us = [s.changed_us + FRESH_US for s in room.moving(self._place, seen.time_us)]
+        # Nobody has gone, or gone still, while a sensor there is kept on.
+        kept_on = [sensor.changed_us + STAY_US for sensor in room.kept_on(self._place)]
         if seen.where in (IN_BED, IN_CHAIR):
             yield seen.time_us + FORGET_US, partial(self._guess, UNKNOWN, seen.time_us)
             # A sensor that is kept on by someone walking about sends nothing more.
@@ -333,17 +344,18 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         elif seen.leaving:
             if not room.holds_someone(self._place):
                 where, since_us = seen.leaving
-                due_us = max([since_us + LINK_US, *moving_until_us])
-                yield due_us, partial(self._guess, where, seen.time_us)
+                yield max([since_us + LINK_US, *kept_on]), partial(self._guess, where, seen.time_us)
         elif seen.where == IN_ROOM and room.stillness_is_rest:
-            due_us = max([seen.time_us + SETTLE_US, *moving_until_us])
-            yield due_us, partial(self._guess, IN_BED, seen.time_us)
+            yield (
+                max([seen.time_us + SETTLE_US, *kept_on]),
+                partial(self._guess, IN_BED, seen.time_us),
+            )
         elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
-            if room.is_flat and (seen.passing or seen.is_lone or moving_until_us):
+            if room.is_flat and (seen.passing or seen.is_lone or kept_on):
                 lapse = Sighting(UNKNOWN, seen.time_us, lone_us=seen.lone_us, lapsed=True)
                 yield seen.time_us + FRESH_US, partial(setattr, self, "seen", lapse)
             # After a short visit the bedroom's sensor is still on, and has nothing new to say.
-            for sensor in [] if moving_until_us else room.moving(BEDROOM, seen.time_us):
+            for sensor in [] if kept_on else room.moving(BEDROOM, seen.time_us):
                 if sensor.hold_us is not None:
                     due_us = seen.time_us + sensor.hold_us + PASSING_US
                     yield due_us, partial(self._guess, IN_ROOM, due_us)

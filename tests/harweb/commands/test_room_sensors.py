@@ -63,14 +63,15 @@ def test_evaluate_scores_the_homes_that_have_a_diary(harweb, tmp_path):
     write(tmp_path / "a")
     write(tmp_path / "b", events=as_a_spreadsheet(EVENTS), truth=as_a_spreadsheet(TRUTH))
     write(tmp_path / "c", truth=None)
+    write(tmp_path / "d", truth=as_a_spreadsheet(TRUTH))
 
     result = harweb("evaluate", *HOW, "--json", "--predictions", tmp_path / "p.csv", tmp_path)
     homes = json.loads(result.stdout)["homes"]
 
-    assert homes == {"a": homes["a"], "b": homes["a"]}
+    assert homes == dict.fromkeys("abd", homes["a"])
     assert (homes["a"]["bed_exit_recall"], homes["a"]["bed_exit_median_delay_s"]) == (1, 3)
     assert "no truth.csv: 1" in result.stderr
-    predicted = harweb("predict", *HOW, tmp_path / "a", tmp_path / "b").stdout
+    predicted = harweb("predict", *HOW, *(tmp_path / name for name in "abd")).stdout
     assert (tmp_path / "p.csv").read_text() == predicted
     assert "Bed exits caught" in harweb("evaluate", *HOW, tmp_path).stdout
 

@@ -213,6 +213,13 @@ def test_the_door_and_then_silence_means_that_they_left_the_room():
     assert night.fire("door", "pir").wait(3 * MINUTE).says == "in_room"
 
 
+@pytest.mark.parametrize(("moves_s", "where"), [(0, "elsewhere"), (600, "in_room")])
+def test_a_sensor_that_is_kept_on_tells_which_side_of_the_door_they_are(moves_s, where):
+    night = Night(KIT).on("pir").wait(90).off("pir").on("pir").wait(30 * MINUTE).fire("door")
+
+    assert night.wait(moves_s + 85).off("pir").wait(5 * MINUTE).state.where == where
+
+
 def test_a_radar_that_still_sees_them_outweighs_the_door():
     night = Night("mat radar door").on("radar").fire("door").wait(HOUR)
     assert night.says == "in_room"
