@@ -337,8 +337,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if seen.where in (IN_BED, IN_CHAIR):
             yield seen.time_us + FORGET_US, partial(self._guess, UNKNOWN, seen.time_us)
             # A sensor that is kept on by someone walking about sends nothing more.
-            if self.stir and seen.where == IN_BED:
-                for sensor in room.moving(BEDROOM, seen.time_us):
+            for sensor in room.kept_on(BEDROOM) if seen.where == IN_BED else []:
+                if self.stir and self.stir.first_us <= sensor.changed_us <= self.stir.last_us:
                     due_us = self.stir.first_us + SETTLE_US + (sensor.hold_us or 0)
                     yield due_us, partial(self._guess, IN_ROOM, due_us)
         elif seen.leaving:
@@ -346,10 +346,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
                 where, since_us = seen.leaving
                 yield max([since_us + LINK_US, *kept_on]), partial(self._guess, where, seen.time_us)
         elif seen.where == IN_ROOM and room.stillness_is_rest:
-            yield (
-                max([seen.time_us + SETTLE_US, *kept_on]),
-                partial(self._guess, IN_BED, seen.time_us),
-            )
+            due_us = max([seen.time_us + SETTLE_US, *kept_on])
+            yield due_us, partial(self._guess, IN_BED, seen.time_us)
         elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
             if room.is_flat and (seen.passing or seen.is_lone or kept_on):
                 lapse = Sighting(UNKNOWN, seen.time_us, lone_us=seen.lone_us, lapsed=True)

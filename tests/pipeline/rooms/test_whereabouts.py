@@ -226,8 +226,11 @@ def test_a_radar_that_still_sees_them_outweighs_the_door():
     assert night.off("radar").wait(3 * MINUTE).says == "probably elsewhere"
 
 
-def test_someone_who_looks_in_on_a_sleeper_is_no_exit():
-    night = Night(NO_MAT).fire("pir").wait(HOUR).fire("door", "pir", "pir", "door").wait(HOUR)
+@pytest.mark.parametrize("known_staff", [True, False])
+def test_someone_who_looks_in_on_a_sleeper_is_no_exit(known_staff):
+    night = Night(NO_MAT).fire("pir").wait(HOUR).fire("pir").wait(HOUR)
+    night.staff = known_staff
+    night.fire("door", "pir", "pir", "door").wait(HOUR)
 
     assert (night.says, night.exits) == ("probably in_bed", [])
 
