@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
-from django.db import connection
 from django.db.models import F, FloatField, Func, QuerySet
 from django.db.models.functions import Coalesce
 
@@ -48,10 +47,7 @@ def by_shift(alerts: QuerySet[Alert], period: Period) -> list[Shift]:
     # Nor was one that joined an incident which someone had already claimed.
     calls = calls.exclude(incident__isnull=False, claimed_at=F("raised_at"))
     rows = calls.values_list(Seconds("raised_at"), Seconds(Coalesce("claimed_at", "resolved_at")))
-    with connection.cursor() as cursor:
-        # Straight from the cursor: the ORM would take longer over the rows than the database.
-        cursor.execute(*rows.query.sql_with_params())
-        raised_s, answered_s = np.array(cursor.fetchall(), float).reshape(-1, 2).round(3).T
+    raised_s, answered_s = np.array(list(rows), float).reshape(-1, 2).round(3).T
     clocks = sorted(settings.SHIFT_CHANGES)
     # Late data can raise an alert up to a month after the period in which it occurred.
     days = [period.first + timedelta(n) for n in range(-1, (period.last - period.first).days + 32)]

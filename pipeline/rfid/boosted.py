@@ -39,7 +39,11 @@ class Boosted:
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        """Take the trees of a scikit-learn ``HistGradientBoostingClassifier``."""
+        """Take the trees of a scikit-learn ``HistGradientBoostingClassifier``.
+
+        It has no public way to read them, so requirements.txt caps its version. Raise the cap
+        once ``test_the_vote_agrees_with_scikit_learn`` passes on the new one.
+        """
         shape = (len(fitted.classes_), fitted.n_iter_)
         splits = (LEAVES - 1, *shape)
         boosted = cls(
