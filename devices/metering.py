@@ -119,6 +119,7 @@ class _Memory(msgspec.Struct):
     volts: float | None = None
     amps: float | None = None
     on: bool | None = None
+    tripped: bool = False
     summed_s: float = 0
 
 
@@ -134,7 +135,7 @@ def record(circuit_id: int, reading: Reading, *, now: datetime) -> bool:
     if reading.offline or reading == Reading():
         return False
     if reading.on is not None and reading.on != memory.on:
-        memory = _Memory(on=reading.on, summed_s=memory.summed_s)
+        memory = _Memory(on=reading.on, tripped=memory.tripped, summed_s=memory.summed_s)
     if reading.volts is not None:
         memory.volts = reading.volts
     if reading.amps is not None or reading.watts is not None:
@@ -147,9 +148,10 @@ def record(circuit_id: int, reading: Reading, *, now: datetime) -> bool:
     # The next reading may be minutes away, so this one must be enough to begin or end a fault.
     memory.judge.last_s = min(memory.judge.last_s or 0, now_s - 1) if memory.judge.last_s else None
     verdict = memory.judge.step(now_s, judged_volts, amps, circuit.limits)
-    if verdict.state == State.NO_POWER and circuit.meter != Circuit.REST:
-        tripped = reading.tripped or circuit.reason == TRIPPED.reason
-        verdict = TRIPPED if tripped else SWITCHED_OFF
+    is_off = verdict.state == State.NO_POWER and circuit.meter != Circuit.REST
+    memory.tripped = is_off and (reading.tripped or memory.tripped)
+    if is_off:
+        verdict = TRIPPED if memory.tripped else SWITCHED_OFF
     shown = math.nan if volts is None else volts
     row = (now_s, shown, shown, amps, reading.frequency_hz or math.nan)
     changed = _take(circuit, verdict, now_s)

@@ -12,7 +12,11 @@ from pipeline.recording import US_PER_S, IntArray, Recording, Samples
 from pipeline.signals import Signal
 
 SILENCE = "No readings"
-"""The note on an ``unknown`` that marks a silence, and not a model's doubt."""
+"""The note on an ``unknown`` that marks a silence, and not a model's doubt.
+
+It is a code, though it reads as words: stored episodes and edges' outboxes hold it, so it is never
+reworded or translated.
+"""
 NO_DECISIONS = Decisions.of([], [], [])
 # Long recordings are fed in pieces, so that memory does not grow with their length.
 PIECE_SAMPLES = 20_000

@@ -71,7 +71,7 @@ def live_state(view: View, *, now: datetime) -> dict[str, Any]:
 
 def _trouble(ward_ids: list[int], now: datetime) -> str:
     if why := health.stoppage(now=now):
-        return SET_BACK if why == health.CLOCK_SET_BACK else STOPPED
+        return SET_BACK if why is health.Stoppage.CLOCK_SET_BACK else STOPPED
     if (delay := health.delay(ward_ids, now=now)) > health.BEHIND_AFTER:
         behind = words.duration(delay.total_seconds())
         return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from enum import StrEnum
 
 from django.db.models import Min
 
@@ -12,10 +13,15 @@ from harweb.monitoring.models import Uptime
 STALE_AFTER = timedelta(seconds=15)
 BEHIND_AFTER = timedelta(seconds=10)
 REFUSED_LATELY = timedelta(seconds=60)
-CLOCK_SET_BACK = "the server's clock has gone back"
 
 # In this process's memory, since the database is what failed.
 _refused_at: datetime | None = None
+
+
+class Stoppage(StrEnum):
+    NOT_STORING = "readings cannot be stored"
+    NO_SWEEP = "the sweep has stopped"
+    CLOCK_SET_BACK = "the server's clock has gone back"
 
 
 def note_failed_store(*, now: datetime) -> None:
@@ -23,14 +29,14 @@ def note_failed_store(*, now: datetime) -> None:
     _refused_at = now
 
 
-def stoppage(*, now: datetime) -> str:
+def stoppage(*, now: datetime) -> Stoppage | None:
     """Return why no alert can be raised, or nothing."""
     # On a full disk the sweep may still beat.
     if _refused_at and timedelta(0) <= now - _refused_at < BEHIND_AFTER:
-        return "readings cannot be stored"
+        return Stoppage.NOT_STORING
     if not (run := _running(now)):
-        return "the sweep has stopped"
-    return CLOCK_SET_BACK if run.set_back and _clock_is_in_doubt(run, now) else ""
+        return Stoppage.NO_SWEEP
+    return Stoppage.CLOCK_SET_BACK if run.set_back and _clock_is_in_doubt(run, now) else None
 
 
 def _clock_is_in_doubt(run: Uptime, now: datetime) -> bool:

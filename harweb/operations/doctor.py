@@ -43,7 +43,7 @@ def examine() -> Iterator[tuple[str, Finding]]:
         except DATABASE_DOWN as error:
             findings = [failed(f"The database cannot be used: {str(error).strip()}")]
         yield from ((topic, finding) for finding in findings)
-        if topic == "Database" and findings[0].level == "failed":
+        if check is _database and findings[0].level == "failed":
             return
 
 

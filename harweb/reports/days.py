@@ -150,7 +150,7 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
     for measure in MEASURES:
         values = watched_values(days, measure)
         change = routine.lasting_change(values, routine.WORTH_NOTICE[measure.field])
-        if change and not told.filter(detail__startswith=measure.title).exists():
+        if change and not told.filter(topic=measure.field).exists():
             usual, show = change.usual, measure.show
             detail = (
                 f"{measure.title}: about {show(change.lately)} {measure.unit} over the last "
@@ -163,6 +163,7 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
                 ward_id=resident.ward_id,
                 room=stay.room,
                 resident=resident,
+                topic=measure.field,
                 detail=detail,
                 occurred_at=now,
                 raised_at=now,

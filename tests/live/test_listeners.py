@@ -145,7 +145,7 @@ def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypa
         patched.setattr(mqtt, "ingest", refuse)
         connected()
         broker.publish(f"{home.gateway.ingest_topic}/msgpack", body)
-        until(lambda: "cannot be stored" in health.stoppage(now=timezone.now()))
+        until(lambda: health.stoppage(now=timezone.now()) is health.Stoppage.NOT_STORING)
     assert not ReadingBatch.objects.exists()
 
     with supervisor.running():

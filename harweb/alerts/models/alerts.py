@@ -117,6 +117,9 @@ class Alert(models.Model):
     reminder = models.BooleanField(default=False, help_text="Its cause outlasted an earlier alert.")
     drill = models.BooleanField(default=False, help_text="Raised during a commissioning drill.")
     setting = models.JSONField(null=True, help_text="The care plan's rule, as it stood.")
+    topic = models.CharField(
+        max_length=30, blank=True, help_text="Which of its rule's subjects it is about, as a code."
+    )
     detail = models.CharField(max_length=300, blank=True)
     occurred_at = models.DateTimeField()
     raised_at = models.DateTimeField()

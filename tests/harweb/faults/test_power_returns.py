@@ -184,3 +184,16 @@ def test_the_demos_meter_gateway_and_sensors_return_at_different_times(home, mon
             show.step()
 
     assert len({supply.CUES["outage"][0], *first_heard.values()}) == 4
+
+
+def test_a_plug_that_tripped_says_so_until_it_is_switched_on_again(home):
+    fed, reasons = circuit(home, "shelly1"), []
+    off, on = Reading(on=False), Reading(on=True)
+
+    for n, reading in enumerate([on, Reading(on=False, tripped=True), off, on, on, off]):
+        metering.record(fed.pk, reading, now=later(10 * n))
+        fed.refresh_from_db()
+        reasons.append(fed.reason)
+
+    assert reasons[1] == reasons[2] == metering.TRIPPED.reason
+    assert reasons[5] == metering.SWITCHED_OFF.reason

@@ -108,12 +108,14 @@ def test_a_lasting_change_gives_one_quiet_notice_and_one_bad_night_none(db, late
     resident, now = live_days([1, 0, 1, 2, 1, 1, 0, 1, 1, 2, *lately])
 
     days.notice_changes(resident, now=now)
+    said = list(resident.alerts.values_list("detail", flat=True))
+    resident.alerts.update(detail="In other words")
     days.notice_changes(resident, now=now + timedelta(hours=1))
 
     assert [day.night_risings for day in resident.days.all()][-5:] == lately
     assert resident.alerts.count() == notices
-    for notice in resident.alerts.all():
-        assert notice.detail.startswith("Night risings: about 4 a night")
+    for notice, detail in zip(resident.alerts.all(), said, strict=True):
+        assert detail.startswith("Night risings: about 4 a night")
         assert (notice.priority, notice.calls_for_someone) == ("low", False)
 
 
