@@ -1,3 +1,5 @@
+"""Who is calling the API, and how often they may."""
+
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
@@ -7,10 +9,12 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
+from rest_framework.throttling import SimpleRateThrottle
 
 from devices import keys
 from devices.models import Gateway
 from harweb.access.models import ApiToken
+from harweb.access.rights import Right
 from harweb.accounts.models import User
 
 
@@ -59,3 +63,17 @@ class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-ca
 class GatewayScheme(TokenScheme):  # type: ignore[no-untyped-call]
     target_class = GatewayAuthentication
     name = "gateway_key"
+
+
+class TokenThrottle(SimpleRateThrottle):
+    """Limits each token. Gateways, people's browsers and answers to alerts are never counted."""
+
+    rate = "1200/minute"
+
+    def get_cache_key(self, request: Request, view: Any) -> str | None:
+        if (
+            not isinstance(request.auth, ApiToken)
+            or getattr(view, "right", "") == Right.ANSWER_ALERTS
+        ):
+            return None
+        return f"throttle:{request.auth.pk}"

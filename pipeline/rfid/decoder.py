@@ -1,7 +1,8 @@
 """From each reading's probabilities to decisions that are steady enough to alarm on.
 
 Being in bed and being in the chair are latches: hard to set, so that one exit gives one alarm,
-and released at a threshold that is chosen for the room.
+and released at a threshold that is chosen for the room. A table then turns the belief in a decision
+into how often such decisions are right.
 """
 
 from collections.abc import Collection, Sequence
@@ -20,6 +21,9 @@ QUICK_MARGIN, SLOW_MARGIN = 0.4, 0.35
 # Or above this: no exit is announced from a stay in bed that never set the latch.
 SURELY_IN_BED = 0.8
 SURELY_LYING = 0.8
+BELIEFS = np.linspace(0, 1, 11)
+# Neighbouring readings are near copies, so it takes many of them to move a point far.
+PRIOR_READINGS = 50
 IN_THE_CHAIR = 0.55
 # Nobody gets from the chair to the bed without standing, so sitting is more likely misplaced.
 BED_AGAINST_CHAIR = 0.3
@@ -86,3 +90,33 @@ def decode(
     chosen = (quick + allowed).argmax(axis=1)
     moved = place != lockstep.previous("place", place)
     return Decoded(chosen, quick[np.arange(len(chosen)), chosen], moved)
+
+
+def uncalibrated(n_activities: int) -> FloatArray:
+    """Return a table of confidence, by activity and by each of `BELIEFS`, that changes nothing."""
+    return np.tile(BELIEFS, (n_activities, 1))
+
+
+def calibrate(
+    chosen: IntArray, belief: FloatArray, right: BoolArray, n_activities: int
+) -> FloatArray:
+    """Return that table from decisions on held-out readings."""
+    from scipy.optimize import isotonic_regression
+
+    table = uncalibrated(n_activities)
+    for activity, row in enumerate(table):
+        own = chosen == activity
+        nearness = np.maximum(0, 1 - np.abs(belief[own, None] - BELIEFS) / BELIEFS[1])
+        counts = nearness.sum(axis=0) + PRIOR_READINGS
+        shares = (right[own] @ nearness + PRIOR_READINGS * BELIEFS) / counts
+        row[:] = isotonic_regression(shares, weights=counts).x
+    return table
+
+
+def confidence(table: FloatArray, chosen: IntArray, belief: FloatArray) -> FloatArray:
+    """Interpolate each belief in its ``chosen`` row of ``table``."""
+    place = belief / BELIEFS[1]
+    below = place.astype(int).clip(0, len(BELIEFS) - 2)
+    low, high = table[chosen, below], table[chosen, below + 1]
+    confidences: FloatArray = (low + (place - below) * (high - low)).clip(0, 1)
+    return confidences

@@ -14,9 +14,8 @@ from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result, in_groups
 from pipeline.recording import FloatArray, Recording
 from pipeline.rfid.batched_scan import Lockstep
-from pipeline.rfid.calibration import BELIEFS, confidence
 from pipeline.rfid.clusters import MOST_CLUSTERS, Clusters
-from pipeline.rfid.decoder import Thresholds, believe, decode
+from pipeline.rfid.decoder import BELIEFS, Thresholds, believe, confidence, decode
 from pipeline.rfid.features import describe
 from pipeline.rfid.labels import learnable
 from pipeline.rfid.vote import Vote, probabilities

@@ -16,11 +16,9 @@ from pipeline import alarm_matching
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.rfid.batched_scan import Lockstep
-from pipeline.rfid.boosted import LEAVES
-from pipeline.rfid.calibration import calibrate, uncalibrated
-from pipeline.rfid.decoder import Beliefs, Thresholds, believe, decode
+from pipeline.rfid.decoder import Beliefs, Thresholds, believe, calibrate, decode, uncalibrated
 from pipeline.rfid.examples import Examples, describe_all, examples_from
-from pipeline.rfid.forest import MAX_DEPTH
+from pipeline.rfid.trees import LEAVES, MAX_DEPTH
 from pipeline.rfid.vote import SHARES, Vote
 from pipeline.trials import Trial
 

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.recording import FloatArray
-from pipeline.rfid import forest
-from pipeline.rfid.boosted import Boosted
-from pipeline.rfid.forest import Forest
+from pipeline.rfid import trees
+from pipeline.rfid.trees import Boosted, Forest
 
 SHARES = {"boosted": 0.3, "forest": 0.45, "linear": 0.25}
 # About this many rows are judged at a time, so that the work stays in the processor's cache.
@@ -120,14 +119,14 @@ def _judge(block: Sequence[tuple[Vote, FloatArray]]) -> FloatArray:
     boosted = [vote.boosted.scores(rows) for vote, rows in block]
     # A matrix product would round differently for different numbers of rows.
     linear = [(rows[:, None] * vote.slopes).sum(axis=2) + vote.intercepts for vote, rows in block]
-    trees = forest.probabilities(
+    forests = trees.probabilities(
         [vote.forest for vote, _ in block],
         [0, *accumulate(len(rows) for _, rows in block)],
         np.concatenate([rows for _, rows in block]),
     )
     voted: FloatArray = (
         SHARES["boosted"] * _softmax(np.concatenate(boosted))
-        + SHARES["forest"] * trees
+        + SHARES["forest"] * forests
         + SHARES["linear"] * _softmax(np.concatenate(linear))
     )
     return voted.astype(np.float32)

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from harweb.api.throttling import TokenThrottle
+from harweb.api.authentication import TokenThrottle
 from pipeline import bundles
 from tests.home import GETS_UP, simulated_rfid_bundle
 

@@ -15,8 +15,8 @@ from jsonschema import Draft202012Validator
 from rest_framework.serializers import ModelSerializer
 
 from harweb.access.models import ApiToken
+from harweb.api.authentication import TokenThrottle
 from harweb.api.ingest import BODY_SCHEMA
-from harweb.api.throttling import TokenThrottle
 from tests.harweb.access.furnished import furnished
 
 EXAMPLES = os.environ.get("SCHEMATHESIS_EXAMPLES", "2")

@@ -10,12 +10,11 @@ from pipeline.classifiers import Classifier, to_onnx
 from pipeline.recording import Samples
 from pipeline.rfid import examples, training, vote
 from pipeline.rfid.batched_scan import Lockstep
-from pipeline.rfid.calibration import calibrate, confidence
 from pipeline.rfid.clusters import Clusters
-from pipeline.rfid.decoder import Thresholds, believe, decode
+from pipeline.rfid.decoder import Thresholds, believe, calibrate, confidence, decode
 from pipeline.rfid.ensembles import Bagging, Stacking
-from pipeline.rfid.forest import LEAF, Forest
 from pipeline.rfid.posture import Posture
+from pipeline.rfid.trees import LEAF, Forest
 from pipeline.simulation.actors import record
 from tests.tagging import model, trial
 

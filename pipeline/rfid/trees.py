@@ -1,6 +1,7 @@
-"""Deep trees at eight bytes a node, walked a level at a time for many rooms at once."""
+"""scikit-learn's trees as plain arrays, which are quick to ask and safe to store."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
@@ -16,6 +17,8 @@ LEAF = -1
 CHILD_SHIFT, FEATURE_SHIFT, FEATURE_MASK = 42, 32, 2**10 - 1
 # Setting aside the walkers that have arrived costs as much as a step, so it is done only so often.
 FIRST_STEPS, LATER_STEPS = 11, 4
+# Of boosted trees.
+LEAVES, MAX_ROUNDS = 12, 100
 
 
 def round_down(threshold: Any) -> FloatArray:
@@ -25,7 +28,9 @@ def round_down(threshold: Any) -> FloatArray:
 
 
 class Forest:
-    """Nodes are listed level by level across all trees, so the children of a split are implied.
+    """Deep trees at eight bytes a node, walked a level at a time for many rooms at once.
+
+    Nodes are listed level by level across all trees, so the children of a split are implied.
 
     ``feature`` is `LEAF` for a leaf, whose ``threshold`` is then its row in ``mixes``, the
     class probabilities of shape (n_mixes, n_classes).
@@ -125,3 +130,75 @@ def _columns(nodes: IntArray) -> IntArray:
 
 def _thresholds(nodes: IntArray) -> FloatArray:
     return nodes.astype(np.uint32).view(np.float32)
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Boosted trees, which are so small that it is quickest to ask all their questions at once.
+
+    Each answer of "go right" rules out the leaves on that split's left, and a row ends in the
+    leftmost leaf that remains (QuickScorer: Lucchese and others, 2015).
+    """
+
+    feature: NDArray[np.intp]
+    """Shape (LEAVES - 1, n_classes, n_rounds), like the next two: a tree for each class a round."""
+    threshold: FloatArray
+    rules_out: NDArray[np.uint16]
+    """A bit for each leaf on the split's left."""
+    score: FloatArray
+    """Shape (n_classes, n_rounds, LEAVES)."""
+
+    def __post_init__(self) -> None:
+        splits = (LEAVES - 1, *self.score.shape[:2])
+        if (
+            {self.feature.shape, self.threshold.shape, self.rules_out.shape} != {splits}
+            or self.score.shape[2:] != (LEAVES,)
+            or splits[2] > MAX_ROUNDS
+            or (self.rules_out >> (LEAVES - 1)).any()
+        ):
+            raise ValueError("its boosted trees are malformed")
+
+    @classmethod
+    def of(cls, fitted: Any) -> Self:
+        """Take the trees of a scikit-learn ``HistGradientBoostingClassifier``.
+
+        It has no public way to read them, so requirements.txt caps its version. Raise the cap
+        once ``test_the_vote_agrees_with_scikit_learn`` passes on the new one.
+        """
+        shape = (len(fitted.classes_), fitted.n_iter_)
+        splits = (LEAVES - 1, *shape)
+        boosted = cls(
+            np.zeros(splits, np.intp),
+            np.zeros(splits, np.float32),
+            np.zeros(splits, np.uint16),
+            np.zeros((*shape, LEAVES), np.float32),
+        )
+        # Of two classes only the second has trees, and the first scores nothing.
+        first = shape[0] - fitted.n_trees_per_iteration_
+        for turn, trees in enumerate(fitted._predictors):
+            for target, tree in enumerate(trees, first):
+                boosted._plant((target, turn), tree.nodes, 0, 0)
+        boosted.score[first:, 0] += fitted._baseline_prediction.reshape(-1, 1)
+        return boosted
+
+    def _plant(self, tree: tuple[int, int], nodes: Any, index: int, leftmost: int) -> int:
+        """Copy a subtree, numbering its leaves from ``leftmost``; return the next number."""
+        node = nodes[index]
+        if node["is_leaf"]:
+            self.score[*tree, leftmost] = node["value"]
+            return leftmost + 1
+        middle = self._plant(tree, nodes, node["left"], leftmost)
+        split = (middle - 1, *tree)
+        self.feature[split] = node["feature_idx"]
+        self.threshold[split] = round_down(node["num_threshold"])
+        self.rules_out[split] = 2**middle - 2**leftmost
+        return self._plant(tree, nodes, node["right"], middle)
+
+    def scores(self, rows: FloatArray) -> FloatArray:
+        """Map (n_rows, n_features) to log odds, shape (n_rows, n_classes)."""
+        goes_right = rows.take(self.feature, axis=1, mode="wrap") > self.threshold
+        out = np.bitwise_or.reduce(goes_right * self.rules_out, axis=1)
+        leaf = np.bitwise_count(out & ~(out + 1))
+        firsts = np.arange(0, self.score.size, LEAVES).reshape(leaf.shape[1:])
+        scores: FloatArray = self.score.take(firsts + leaf).sum(axis=2)
+        return scores
