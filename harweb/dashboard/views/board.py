@@ -15,7 +15,11 @@ from harweb.dashboard.scope import Request, find_ward
 def home(request: Request) -> HttpResponse:
     around = frame(request)
     if not around["ward"]:
-        return redirect("new_ward") if request.user.is_staff else render(request, "wards/none.html")
+        return (
+            redirect("new_ward")
+            if request.user.is_staff
+            else render(request, "board/no_wards.html")
+        )
     return redirect("board" if Right.VIEW_BOARD in around["may"] else "devices", around["ward"].pk)
 
 

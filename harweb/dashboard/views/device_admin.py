@@ -94,7 +94,7 @@ def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
         "note": f"{_keyless(gateway)} Over HTTP, send the key as a bearer token to {address}",
         "back": url_of(gateway),
     }
-    return render(request, "staff/secret.html", context)
+    return render(request, "access/secret.html", context)
 
 
 def _edit(request: Request, device: Device, title: str) -> HttpResponse:

@@ -102,7 +102,7 @@ def add_station(request: Request, ward_id: int) -> HttpResponse:
             ward, form.cleaned_data["name"], by=request.user, now=timezone.now()
         )
         context = {"code": code, "address": request.build_absolute_uri("/pair/")}
-        return render(request, "wards/code.html", context)
+        return render(request, "access/pairing_code.html", context)
     lead = "A wall display shows this ward's board and sounds its alerts, with nobody signed in."
     context = {"title": "Add a wall display", "lead": lead, "button": "Get a pairing code"}
     return render(request, "form_page.html", context | {"form": form})
@@ -130,4 +130,4 @@ def pair(request: Request) -> HttpResponse:
             response = redirect("home")
             stations.remember(response, key)
             return response
-    return render(request, "registration/pair.html", {"form": form})
+    return render(request, "access/pair.html", {"form": form})

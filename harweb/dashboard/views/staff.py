@@ -74,7 +74,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
         "managed": set(staff.managed_by(request.user).values_list("pk", flat=True)),
         "now": timezone.now(),
     }
-    return render(request, "staff/list.html", context)
+    return render(request, "access/staff.html", context)
 
 
 @require_http_methods(["GET", "POST"])
@@ -105,7 +105,7 @@ def _show_link(request: Request, member: Membership) -> HttpResponse:
         "note": "It works once, within three days.",
         "back": reverse("staff", args=[member.ward_id]),
     }
-    return render(request, "staff/secret.html", context)
+    return render(request, "access/secret.html", context)
 
 
 @require_http_methods(["GET", "POST"])
@@ -159,9 +159,9 @@ def tokens(request: Request) -> HttpResponse:
             token, key = staff.issue_token(**form.cleaned_data, by=request.user, now=now)
             shown = {"title": f"Token: {token}", "secret": key, "back": request.path}
             note = "Copy it now: it is not shown again."
-            return render(request, "staff/secret.html", shown | {"note": note})
+            return render(request, "access/secret.html", shown | {"note": note})
     listed = staff.tokens_of(request.user).select_related("user").order_by("-pk")
-    return render(request, "staff/tokens.html", {"form": form, "tokens": listed, "now": now})
+    return render(request, "access/tokens.html", {"form": form, "tokens": listed, "now": now})
 
 
 @require_POST

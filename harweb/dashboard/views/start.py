@@ -77,7 +77,7 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     steps = list(_steps(ward, request.user, timezone.now()))
     current = next((step for step in steps if not step.done), None)
-    return render(request, "wards/start.html", {"steps": steps, "current": current})
+    return render(request, "dashboard/start.html", {"steps": steps, "current": current})
 
 
 def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:

@@ -53,7 +53,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
                 "note": "The receiver checks each delivery with it. It is not shown again.",
                 "back": reverse("webhooks", args=[ward.pk]),
             }
-            return render(request, "staff/secret.html", shown)
+            return render(request, "access/secret.html", shown)
     lead = "An event names the room and the resident's number, never their name."
     context = {"title": "Add a webhook", "lead": lead, "form": form, "button": "Add"}
     return render(request, "form_page.html", context)

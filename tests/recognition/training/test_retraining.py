@@ -14,7 +14,7 @@ from pipeline.rfid.default import Rfid
 from recognition.models import Deployment, ImportedRecording, ModelVersion, Schedule, TrainingRun
 from recognition.training import comparing, registry, retraining, scheduling, training_data
 from tests.home import GETS_UP, NIGHT, later, simulated_rfid_bundle
-from tests.recognition.teaching import running, teach, train_now
+from tests.recognition.training.teaching import running, teach, train_now
 
 
 def test_a_room_is_taught_trained_promoted_and_then_sees_a_bed_exit(manager, home):

@@ -7,7 +7,7 @@ from django.urls import reverse
 from recognition.models import TrainingRun
 from recognition.training import labels, training_data
 from tests.home import NIGHT, later
-from tests.recognition.teaching import ROUND, teach
+from tests.recognition.training.teaching import ROUND, teach
 
 LASTS = labels.LESSON_LASTS.total_seconds()
 LYING, WALKING = {"activity": "lying"}, {"activity": "walking"}

@@ -11,7 +11,7 @@ from pipeline.simulation.actors import record
 from recognition.models import ModelVersion, Schedule
 from recognition.training import registry
 from tests.home import NIGHT, later, simulated_rfid_bundle
-from tests.recognition.teaching import ROUND, running, teach, train_now
+from tests.recognition.training.teaching import ROUND, running, teach, train_now
 from tests.wearing import DAY, worn
 
 EXITS = "Bed exit, Chair exit, Not back in bed"
