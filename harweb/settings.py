@@ -204,7 +204,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static", ("plotly", _plotly / "package_data")]
 WHITENOISE_USE_FINDERS = True
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
-# harweb.guards limits bodies before Django has read them.
+# harweb.core.middleware limits bodies before Django has read them.
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 

@@ -1,3 +1,5 @@
+"""The tables of places, hardware, stored readings, supply and faults."""
+
 from devices.models.batches import ReadingBatch
 from devices.models.faults import (
     DEVICE_TYPES,

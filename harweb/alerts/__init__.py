@@ -1,1 +1,1 @@
-"""Rules, the life of an alert, escalation and delivery."""
+"""Each resident's spells, care plans, the life of an alert, escalation and delivery."""

@@ -1,1 +1,1 @@
-"""The REST API."""
+"""The REST API: serializers and views, which call the same verbs as the pages."""

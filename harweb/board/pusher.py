@@ -16,7 +16,7 @@ DENIED = 4403
 
 
 class Pusher(AsyncJsonWebsocketConsumer):
-    # There is no such layer: harweb.push listens once for the whole process, and so a socket
+    # There is no such layer: harweb.core.push listens once for the whole process, and so a socket
     # opens and beats even while Redis is away.
     channel_layer_alias = "none"
 

@@ -1,1 +1,1 @@
-"""What the other packages share, and that knows of none of them: pushes, spans, words."""
+"""What the other packages share, and that knows of none of them: pushes, the outbox, words."""

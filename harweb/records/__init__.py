@@ -1,1 +1,1 @@
-"""What the home must be able to answer for: agreements, the audit log, retention and erasure."""
+"""The audit log: who saw or changed what, in entries that cannot be altered."""

@@ -1,1 +1,1 @@
-"""What happened, looked at afterwards."""
+"""What happened, looked at afterwards: timelines, days, handovers and figures."""

@@ -1,1 +1,1 @@
-"""What the UWB and mmWave methods share: frames, windows, falls and pictures."""
+"""Recognition from radar. What the UWB and mmWave methods share is at this level."""

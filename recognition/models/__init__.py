@@ -1,3 +1,5 @@
+"""The tables of residents, their agreements, their timelines, and model versions."""
+
 from recognition.models.agreements import Agreement
 from recognition.models.registry import (
     Deployment,
