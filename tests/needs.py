@@ -21,7 +21,10 @@ def program(name):
 
 def datasets_folder():
     folder = os.environ.get("HARWEB_DATASETS")
-    if not folder or not Path(folder).is_dir():
+    if not folder:
+        # Even in CI: no data set comes with a clone. Once a folder is named, all must be in it.
+        pytest.skip("HARWEB_DATASETS is not set")
+    if not Path(folder).is_dir():
         missing("HARWEB_DATASETS does not name a folder of recordings")
     return Path(folder).resolve()
 
