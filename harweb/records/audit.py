@@ -37,7 +37,7 @@ def record(
     AuditEntry.objects.create(
         at=now,
         kind=kind,
-        by_id=by and by.pk,
+        by_id=by.pk if by else None,
         ward_id=_ward_id(about) if about else None,
         resident_id=resident_id(about),
         text=text[:300],

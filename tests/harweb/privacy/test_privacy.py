@@ -24,8 +24,8 @@ ERASE = """
 import os, django
 django.setup()
 from django.core.management import call_command
-from harweb.monitoring import admissions
-from harweb.records import holdings
+from harweb.privacy.erasure import erase
+from harweb.residents import admissions
 from tests.home import Home, later
 call_command("migrate", verbosity=0)
 home = Home()
@@ -33,14 +33,15 @@ home.resident("Stays Here", signal=None)
 resident = home.resident("Zdenka Quist", signal=None)
 admissions.rename(resident, "Zdenka Secret", "")
 admissions.discharge(resident, now=later(0))
-holdings.erase(resident, resident.name, by=home.nurse, now=later(1))
+erase(resident, resident.name, by=home.nurse, now=later(1))
 os._exit(0)
 """
 
 
 def test_an_erased_name_is_in_none_of_sqlites_files(tmp_path):
     own = {"HARWEB_DATA_DIR": str(tmp_path), "DJANGO_SETTINGS_MODULE": "harweb.settings"}
-    subprocess.run([sys.executable, "-c", ERASE], env=os.environ | own | {"DATABASE_URL": ""})
+    env = os.environ | own | {"DATABASE_URL": ""}
+    subprocess.run([sys.executable, "-c", ERASE], env=env, check=True)
 
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("harweb.sqlite3*"))
     assert b"Stays Here" in stored
