@@ -15,7 +15,7 @@ from devices.models.faults import (
     about,
     key_of,
 )
-from devices.models.hardware import Gateway, Room, Sensor, Ward, signal_choices
+from devices.models.hardware import Gateway, Phone, Room, Sensor, Ward, signal_choices
 from devices.models.supply import Circuit, Listener, PowerDetail, PowerSummary
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Listener",
     "LogEntry",
     "Maintenance",
+    "Phone",
     "PowerDetail",
     "PowerSummary",
     "ReadingBatch",

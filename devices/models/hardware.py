@@ -3,6 +3,7 @@ from datetime import timedelta
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
+from django.db.models import Q
 
 from devices import keys
 from devices.scoping import WardQuerySet
@@ -198,6 +199,9 @@ class Sensor(models.Model):
         placed = self.room_id or self.is_worn or is_wards or self.retired_at
         if self.signal in SIGNALS and not placed:
             raise ValidationError({"room": "It needs its room, or its alerts reach nobody."})
+        phone = Phone.objects.filter(Q(gateway=self.gateway_id) | Q(sensor=self.pk))
+        if phone.exclude(gateway=self.gateway_id, sensor=self.pk or 0).exists():
+            raise ValidationError({"gateway": "A phone is the gateway of its own sensor alone."})
         twin = Sensor.named(self.serial)
         if twin and twin != self and twin.serial != self.serial:
             raise ValidationError({"serial": "Another sensor's differs only in letter case."})
@@ -207,3 +211,25 @@ class Sensor(models.Model):
         """Find a sensor by a serial that a person typed, in any letter case."""
         found = cls.objects.filter(serial__iexact=serial)
         return min(found, key=lambda sensor: sensor.serial != serial, default=None)
+
+
+class Phone(models.Model):
+    """A phone that stands in for a wearable.
+
+    It is a gateway of its own, or its pushes would hide the silence of a real one. That gateway's
+    key can send for this one sensor, and do nothing else.
+    """
+
+    gateway = models.OneToOneField(Gateway, models.CASCADE, primary_key=True, related_name="phone")
+    sensor = models.OneToOneField(Sensor, models.CASCADE, related_name="phone")
+    waiting = models.BinaryField(
+        default=b"", help_text="The last few seconds, until the phone's other sensor catches up."
+    )
+
+    def __str__(self) -> str:
+        return str(self.gateway)
+
+    @classmethod
+    def with_key(cls, key: str) -> "Phone | None":
+        found = cls.objects.filter(gateway__key_digest=keys.digest(key), sensor__retired_at=None)
+        return found.select_related("gateway", "sensor").defer("waiting").first()

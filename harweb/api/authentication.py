@@ -47,7 +47,9 @@ class GatewayAuthentication(BearerAuthentication):
 
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Gateway]:
         digest = self.key_digest(request)
-        if not digest or not (gateway := Gateway.objects.filter(key_digest=digest).first()):
+        # A phone's key works only at its own address.
+        gateways = Gateway.objects.filter(phone=None)
+        if not digest or not (gateway := gateways.filter(key_digest=digest).first()):
             raise AuthenticationFailed("The gateway key is missing, wrong or revoked.")
         return AnonymousUser(), gateway
 

@@ -13,6 +13,7 @@ from harweb.api import (
     ingest,
     integrations,
     model_versions,
+    phones,
     places,
     power,
     records,
@@ -58,6 +59,7 @@ router.register("audit", records.AuditViewSet)
 app_name = "api"
 urlpatterns = [
     path("ingest/", ingest.IngestView.as_view(), name="ingest"),
+    re_path(r"^phone/(?P<key>[\w-]+)/?$", phones.PhoneView.as_view(), name="phone"),
     path("power/", power.PowerView.as_view(), name="power"),
     re_path(r"^edge/(?P<serial>[\w.:-]+)/$", edge.OrdersView.as_view(), name="edge"),
     re_path(

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, path
 
 from devices.models import DEVICE_TYPES
-from harweb.dashboard.views import device_admin, devices
+from harweb.dashboard.views import device_admin, devices, phones
 
 
 def _of_each(name: str) -> list[URLPattern]:
@@ -16,6 +16,7 @@ def _of_each(name: str) -> list[URLPattern]:
 
 urlpatterns = [
     path("wards/<int:ward_id>/devices/", devices.page, name="devices"),
+    path("wards/<int:ward_id>/phones/new/", phones.add, name="add_phone"),
     path("faults/<int:fault_id>/", devices.fault_page, name="fault"),
     *(route for name in DEVICE_TYPES for route in _of_each(name)),
     path("gateways/<int:gateway_id>/key/", device_admin.rotate_key, name="rotate_key"),

@@ -1,6 +1,7 @@
 """Enrol, change, swap and retire devices: each is one transaction, and a line in its history."""
 
 from datetime import datetime
+from itertools import count
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -11,13 +12,16 @@ from devices.models import (
     Device,
     Gateway,
     Listener,
+    Phone,
     Sensor,
+    Ward,
     key_of,
 )
 from harweb.accounts.models import User
 from harweb.faults.actions import log
 from harweb.residents import admissions
 from pipeline.errors import InputError
+from pipeline.signals import IMU
 from recognition.actions import has_twin
 from recognition.models import Assignment, Stay
 
@@ -72,6 +76,18 @@ def save_device(
     if isinstance(device, Sensor):
         _fix_in_room(device, by, now)
     return device.issue_key() if isinstance(device, Gateway) else None
+
+
+@transaction.atomic
+def add_phone(ward: Ward, *, by: User, now: datetime) -> tuple[Phone, str]:
+    """Enrol a phone as a gateway with one wearable. Its key is returned too."""
+    number = next(n for n in count(Phone.objects.count() + 1) if not Sensor.named(f"phone-{n}"))
+    gateway = Gateway(ward=ward, name=f"Phone {number}")
+    key = save_device(gateway, by=by, now=now)
+    assert key
+    sensor = Sensor(gateway=gateway, serial=f"phone-{number}", signal=IMU.name)
+    save_device(sensor, by=by, now=now)
+    return Phone.objects.create(gateway=gateway, sensor=sensor), key
 
 
 def _change(device: Device, password_given: bool, by: User, now: datetime) -> None:

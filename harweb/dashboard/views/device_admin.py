@@ -27,6 +27,7 @@ from harweb.alerts.states import WrongMoveError
 from harweb.core import words
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.dashboard.views import phones
 from harweb.dashboard.views.devices import find_device, url_of
 from harweb.faults import actions
 from harweb.faults.states import heard
@@ -86,6 +87,8 @@ def _keyless(gateway: Any) -> str:
 
 
 def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
+    if phone := getattr(gateway, "phone", None):
+        return phones.show_address(request, phone, key)
     address = request.build_absolute_uri(reverse("api:ingest"))
     context = {
         "title": f"The key of {gateway}",
@@ -129,6 +132,9 @@ def rotate_key(request: Request, gateway_id: int) -> HttpResponse:
     if (form := forms.Form(_posted(request))).is_valid():
         key = enrolment.rotate_key(gateway, by=request.user, now=timezone.now())
         return _show_key(request, gateway, key)
+    if hasattr(gateway, "phone"):
+        lead = "The old address stops working at once. Put the new one into Sensor Logger."
+        return _form_page(request, form, f"Give {gateway} a new address?", lead, "New address")
     effect = _keyless(gateway) or "So nothing gets through until the gateway has the new one."
     lead = f"The old key stops working at once. {effect}"
     return _form_page(request, form, f"Replace the key of {gateway}?", lead, "Replace the key")

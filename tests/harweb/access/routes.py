@@ -32,6 +32,7 @@ PUBLIC = {
     "api:ingest",
     "api:edge",
     "api:edge_bundle",
+    "api:phone",
     "api:power",
 }
 
@@ -143,7 +144,7 @@ ROUTES = {
     **dict.fromkeys(DEVICES, STAFF),
     **{f"{verb}_{name}": FIX for verb in ("add", "edit", "maintain") for name in DEVICES},
     **dict.fromkeys(["rotate_key", "swap_gateway", "swap_sensor", "retire_sensor"], FIX),
-    **dict.fromkeys(["end_maintenance", "start_drill"], FIX),
+    **dict.fromkeys(["end_maintenance", "start_drill", "add_phone"], FIX),
     "fault": FIX_OR_READ,
     "drill": FIX_OR_READ,
     **{f"api:{name}-{part}": FIX_OR_READ for name in DEVICES for part in ("list", "detail")},
