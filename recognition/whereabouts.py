@@ -21,9 +21,8 @@ from pipeline.activities import OUTSIDE, UNKNOWN, probably
 from pipeline.conditions import Change, Kind
 from pipeline.decoding import Run
 from pipeline.rooms.sensors import Device, Event
-from pipeline.rooms.states import LOCATING, Said
+from pipeline.rooms.states import LOCATING, Said, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
-from pipeline.sightings import Sighting
 from pipeline.signals import STATE
 from recognition.active_models import Lineup
 from recognition.attribution import Tenure
@@ -163,7 +162,7 @@ class _Step:
         report = None
         if self.lead and self.tenure:
             self._write(self.lead, self.tenure, was, verdicts)
-            seen, changes = _sightings(was, verdicts), self._life(life_us)
+            seen, changes = sightings_of(was, verdicts), self._life(life_us)
             report = Report(self.lead, self.tenure, Lineup(STATE.name, ()), self.now, seen, changes)
         room.lead, room.sensors, room.checked_at = self.lead, list(self.sensors), self.now
         room.state, room.on_mat = msgspec.msgpack.encode(method), method.mat_is_occupied
@@ -235,14 +234,6 @@ def _unpacked(room: RoomTrack) -> Whereabouts:
     except msgspec.DecodeError:
         # It is new, or another version's. The sensors' next changes fill it again.
         return Whereabouts()
-
-
-def _sightings(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
-    return [
-        Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
-        for before, now in zip([was, *verdicts], verdicts, strict=False)
-        if now.where != UNKNOWN
-    ]
 
 
 def _report_faults(before: dict[str, str], after: dict[str, str]) -> None:

@@ -2,8 +2,11 @@
 
 from enum import IntEnum
 
+from pipeline.activities import UNKNOWN
 from pipeline.conditions import Kind
 from pipeline.rooms import sensors
+from pipeline.rooms.whereabouts import Verdict
+from pipeline.sightings import Sighting
 
 
 class Said(IntEnum):
@@ -45,3 +48,12 @@ def visible_to(kind: str, place: str) -> set[Kind]:
     return {seen for seen, can in can_see.items() if can} | {
         *filter(None, [moment_of(kind, place)])
     }
+
+
+def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
+    """Return verdicts, which follow ``was``, as evidence for the resident's account."""
+    return [
+        Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
+        for before, now in zip([was, *verdicts], verdicts, strict=False)
+        if now.where != UNKNOWN
+    ]

@@ -1,0 +1,105 @@
+"""How many alerts each preset raises in a night, in real homes with room sensors.
+
+    python benchmarks/alarm_load.py HOME...
+
+Each HOME is a folder with events.csv and sensors.csv. It goes through the method, the account and
+the rules that a ward has. Nobody answers, so there are no reminders, and no visits by staff.
+"""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import django
+import numpy as np
+
+from devices.clock import as_datetime
+from pipeline.activities import OUTSIDE, UNKNOWN
+from pipeline.conditions import Account, Kind, Witness
+from pipeline.formats.events_csv import Home, read_home
+from pipeline.rooms.states import moment_of, sightings_of
+from pipeline.rooms.whereabouts import Verdict, Whereabouts
+
+Stretch = tuple[str, int, int]
+"""A kind of spell, from and to in microseconds."""
+
+
+def spells_in(home: Home) -> Iterator[Stretch]:
+    method, verdicts, lives = Whereabouts(), [], dict[int, str]()
+    moments = {device.id: moment_of(device.kind, device.place) for device in home.devices}
+    for event in home.events:
+        verdicts += method.step(home.devices, [], event.time_us)
+        was = method.where
+        verdicts += method.step(home.devices, [event], event.time_us)
+        lives.setdefault(method.last_life_us or event.time_us, was)
+        if event.on and (kind := moments[event.device]):
+            yield kind, event.time_us, event.time_us
+    account, end_us = Account(), home.events[-1].time_us
+    for seen in sightings_of(Verdict(0, UNKNOWN, False), verdicts):
+        account.see(seen, Witness(0, worn=False))
+    yield from ((c.kind, c.started_us, c.ended_us or end_us) for c in account.changed)
+    for verdict, following in pairwise(verdicts):
+        if verdict.where == UNKNOWN:
+            yield "unmonitored", verdict.time_us, following.time_us
+    for last_us, next_us in pairwise(lives):
+        if lives[next_us] != OUTSIDE:
+            yield Kind.NO_LIFE, last_us, next_us
+
+
+def night_of(moment: datetime) -> date:
+    return (moment - timedelta(hours=12)).date()
+
+
+def count(home: Home) -> tuple[int, Counter[tuple[str, str, bool]]]:
+    """Return the nights with data, and the alerts by preset, rule and whether it was night."""
+    from harweb.alerts.presets import PRESETS
+    from harweb.alerts.rules import PLAN_RULES
+    from harweb.alerts.rules.base import HIGH, LOG, NIGHT, Setting, due_at
+
+    nights = {night_of(as_datetime(event.time_us)) for event in home.events}
+    alerts: Counter[tuple[str, str, bool]] = Counter()
+    for kind, start_us, end_us in spells_in(home):
+        for rule in (rule for rule in PLAN_RULES if rule.spell == kind):
+            for name, preset in PRESETS.items():
+                setting = preset.settings[rule.name]
+                due = due_at(rule, setting, as_datetime(start_us), [])
+                sounds = due and due <= as_datetime(end_us) and setting.priority != LOG
+                if due and sounds and night_of(due) in nights:
+                    alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
+    return len(nights), alerts
+
+
+def main(folders: list[Path]) -> None:
+    counted = {folder.name: count(read_home(folder / "events.csv")) for folder in folders}
+    nights = sum(own for own, _ in counted.values())
+    total = sum((alerts for _, alerts in counted.values()), Counter())
+    print(f"{len(counted)} homes, {nights} nights")
+    for preset in sorted({key[0] for key in total}):
+        by_home = {
+            name: sum(n for (p, _, dark), n in alerts.items() if p == preset and dark) / own
+            for name, (own, alerts) in counted.items()
+        }
+        worst = sorted(by_home.items(), key=lambda item: -item[1])[:3]
+        print(f"\n{preset}: median home {np.median(list(by_home.values())):.1f} a night; worst")
+        print("  " + ", ".join(f"{name} {value:.1f}" for name, value in worst))
+        rules = sorted({key[1] for key in total if key[0] == preset})
+        for label, own in [*((rule, [rule]) for rule in rules), ("all", rules)]:
+            dark, light = (sum(total[preset, r, d] for r in own) / nights for d in (True, False))
+            print(f"  {label:<18} {dark:5.2f} from 22:00 to 07:00  {light:5.2f} by day")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(
+            DJANGO_SETTINGS_MODULE="harweb.settings",
+            HARWEB_DATA_DIR=scratch,
+            # A time with no zone is read as UTC, which keeps its hour.
+            HARWEB_TIME_ZONE="UTC",
+        )
+        django.setup()
+        main([Path(name) for name in sys.argv[1:]])
