@@ -3,7 +3,8 @@
     python benchmarks/alarm_load.py HOME...
 
 Each HOME is a folder with events.csv and sensors.csv. It goes through the method, the account and
-the rules that a ward has. Nobody answers, so there are no reminders, and no visits by staff.
+the rules that a ward has. It leaves out reminders and visits by staff, and takes the alert of a
+door to stay unresolved for five minutes.
 """
 
 import os
@@ -25,8 +26,8 @@ from pipeline.formats.events_csv import Home, read_home
 from pipeline.rooms.states import moment_of, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 
-Stretch = tuple[str, int, int]
-"""A kind of spell, from and to in microseconds."""
+Stretch = tuple[str, int, int, str]
+"""A kind of spell, from and to in microseconds, and the sensor of a moment."""
 
 
 def spells_in(home: Home) -> Iterator[Stretch]:
@@ -38,17 +39,17 @@ def spells_in(home: Home) -> Iterator[Stretch]:
         verdicts += method.step(home.devices, [event], event.time_us)
         lives.setdefault(method.last_life_us or event.time_us, was)
         if event.on and (kind := moments[event.device]):
-            yield kind, event.time_us, event.time_us
+            yield kind, event.time_us, event.time_us, event.device
     account, end_us = Account(), home.events[-1].time_us
     for seen in sightings_of(Verdict(0, UNKNOWN, False), verdicts):
         account.see(seen, Witness(0, worn=False))
-    yield from ((c.kind, c.started_us, c.ended_us or end_us) for c in account.changed)
+    yield from ((c.kind, c.started_us, c.ended_us or end_us, "") for c in account.changed)
     for verdict, following in pairwise(verdicts):
         if verdict.where == UNKNOWN:
-            yield "unmonitored", verdict.time_us, following.time_us
+            yield "unmonitored", verdict.time_us, following.time_us, ""
     for last_us, next_us in pairwise(lives):
         if lives[next_us] != OUTSIDE:
-            yield Kind.NO_LIFE, last_us, next_us
+            yield Kind.NO_LIFE, last_us, next_us, ""
 
 
 def night_of(moment: datetime) -> date:
@@ -63,13 +64,18 @@ def count(home: Home) -> tuple[int, Counter[tuple[str, str, bool]]]:
 
     nights = {night_of(as_datetime(event.time_us)) for event in home.events}
     alerts: Counter[tuple[str, str, bool]] = Counter()
-    for kind, start_us, end_us in spells_in(home):
+    raised_us: dict[tuple[str, str], int] = {}
+    for kind, start_us, end_us, sensor in spells_in(home):
         for rule in (rule for rule in PLAN_RULES if rule.spell == kind):
             for name, preset in PRESETS.items():
                 setting = preset.settings[rule.name]
                 due = due_at(rule, setting, as_datetime(start_us), [])
                 sounds = due and due <= as_datetime(end_us) and setting.priority != LOG
-                if due and sounds and night_of(due) in nights:
+                repeats = (
+                    sensor and start_us - raised_us.get((name, sensor), 0) <= rule.same_for_s * 1e6
+                )
+                if due and sounds and not repeats and night_of(due) in nights:
+                    raised_us[name, sensor] = start_us
                     alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
     return len(nights), alerts
 

@@ -76,7 +76,7 @@ ENDED_BY = {
     Kind.OUT_OF_CHAIR: IN_BED | IN_CHAIR | {SITTING},
     Kind.DOWN: RECOVERED,
     Kind.IN_BATHROOM: IN_BED | IN_CHAIR | ABOUT - {IN_BATHROOM},
-    Kind.OUT_OF_ROOM: IN_BED | IN_CHAIR | {IN_ROOM, IN_BATHROOM},
+    Kind.OUT_OF_ROOM: IN_BED | IN_CHAIR | {IN_ROOM},
 }
 """The activities that end each condition."""
 # A condition found in the past is over, at the latest, when one of these is known to have begun.
@@ -170,9 +170,10 @@ class Account:
             self._begin(EXIT_FROM[was.kind], witness, max(seen.before_us, was.started_us), time_us)
         self.put(place, witness, time_us)
         if seen.activity in ABOUT:
-            gone = _GONE_TO.get(seen.activity)
-            self._end([kind for kind in _GONE if kind != gone], time_us)
-            if gone:
+            # A bathroom down the corridor is no way back into the room.
+            over = [kind for kind in _GONE if seen.activity in ENDED_BY[kind]]
+            self._end(over, time_us)
+            if gone := _GONE_TO.get(seen.activity):
                 self._begin(gone, witness, time_us, time_us)
 
     def put(self, place: Kind | None, witness: Witness, time_us: int) -> None:

@@ -1,5 +1,7 @@
 """Reports that need no alert of their own, though the resident's account has them as news."""
 
+from datetime import timedelta
+
 from devices.clock import MICROSECOND
 from devices.models import FaultKind, SensorWatch
 from harweb.alerts.models import Alert, Spell
@@ -14,6 +16,8 @@ SAME_EVENT = SAME_EVENT_US * MICROSECOND
 def known_already(spell: Spell, rule: Rule) -> bool:
     if rule is FALL:
         return _seen_twice_in_a_shared_room(spell)
+    if rule.same_for_s:
+        return _is_being_seen_to(spell, rule)
     return not rule.emergency and _repeats_a_flap(spell, rule)
 
 
@@ -37,6 +41,13 @@ def _seen_twice_in_a_shared_room(spell: Spell) -> bool:
     unnamed.ended_at, unnamed.cut_short = unnamed.started_at, True
     unnamed.save(update_fields=["ended_at", "cut_short"])
     return True
+
+
+def _is_being_seen_to(spell: Spell, rule: Rule) -> bool:
+    """One going out opens a door several times, and so do the staff who follow."""
+    lately = (spell.started_at - timedelta(seconds=rule.same_for_s), spell.started_at)
+    same = Alert.objects.filter(ward=spell.ward_id, kind=rule.name, occurred_at__range=lately)
+    return same.filter(spell__sensor=spell.sensor_id, state__in=UNRESOLVED).exists()
 
 
 def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:

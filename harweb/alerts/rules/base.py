@@ -119,6 +119,8 @@ class Rule:
     """It is raised again if it is resolved while its cause lasts."""
     instant: bool = False
     """Its cause is over in a moment, so it can't wait. Repeats share one card."""
+    same_for_s: int = 0
+    """For this long, its unresolved alert stands for the same sensor's repeats."""
     needs_no_name: bool = False
     """It is raised even by a sensor that speaks for nobody, as in a shared room."""
     needs_room_sensors: bool = False

@@ -53,6 +53,7 @@ EXIT_DOOR = Rule(
     presets=Risks.all(Setting(MEDIUM, 0, *NIGHT))._replace(high=Setting(HIGH, 0, *NIGHT)),
     on_onset=True,
     instant=True,
+    same_for_s=5 * MINUTES,
     needs_no_name=True,
     needs_room_sensors=True,
 )

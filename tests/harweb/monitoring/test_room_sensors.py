@@ -157,6 +157,17 @@ def test_the_wards_exit_door_alerts_in_its_hours_and_names_nobody(home, start, a
     assert [card["who"] for card in home.cards(NIGHT)] == [str(door)] * alerts
 
 
+def test_a_door_that_swings_is_one_alert_until_that_is_resolved(home):
+    door = home.fit(None, "door", "exit")
+    for seconds in (0, 10, 100):
+        home.switch(door, "on", later(seconds))
+    home.resolve(Alert.objects.get(), later(110))
+
+    home.switch(door, "on", later(120))
+
+    assert home.kinds() == ["exit_door"] * 2
+
+
 def test_no_sign_of_life_alerts_though_the_mat_is_occupied(home, flat):
     home.plan(flat.resident, no_sign_of_life=["high", 3600])
 
