@@ -30,6 +30,7 @@ from pipeline.activities import (
     RECOVERED,
     SEATED_UP,
     SITTING,
+    UNKNOWN,
     UPRIGHT,
 )
 from pipeline.recogniser import Decisions
@@ -68,6 +69,8 @@ EXIT_FROM = {Kind.IN_BED: Kind.OUT_OF_BED, Kind.IN_CHAIR: Kind.OUT_OF_CHAIR}
 PLACES, EXITS = tuple(EXIT_FROM), tuple(EXIT_FROM.values())
 FELT = (Kind.STILL, Kind.UNTURNED, Kind.UNUSUAL, Kind.NO_LIFE)
 """These are about what one sensor feels, and end when that sensor is taken back."""
+GONE = (Kind.IN_BATHROOM, Kind.OUT_OF_ROOM)
+"""These are about one room, and end when its sensors are no longer the resident's."""
 ENDED_BY = {
     Kind.IN_BED: ON_FEET | ABOUT | IN_CHAIR,
     Kind.IN_CHAIR: ON_FEET | ABOUT | IN_BED,
@@ -89,7 +92,6 @@ _OVER_BY = {
 }
 _PLACE_OF = dict.fromkeys(IN_BED, Kind.IN_BED) | dict.fromkeys(IN_CHAIR, Kind.IN_CHAIR)
 _GONE_TO = {IN_BATHROOM: Kind.IN_BATHROOM, ELSEWHERE: Kind.OUT_OF_ROOM, OUTSIDE: Kind.OUT_OF_ROOM}
-_GONE = (Kind.IN_BATHROOM, Kind.OUT_OF_ROOM)
 _START = attrgetter("started_us")
 
 
@@ -149,6 +151,10 @@ class Account:
         if seen.activity == FALL:
             self._fall(time_us, witness)
             return
+        if seen.activity == UNKNOWN:
+            # Room sensors have come to doubt it. "Not monitored" takes over from here.
+            self._end([Kind.IN_BATHROOM], time_us, cut_short=True)
+            return
         if seen.doubtful and self._is_overruled(seen, witness):
             return
         if down := self.holding(Kind.DOWN, time_us):
@@ -171,7 +177,7 @@ class Account:
         self.put(place, witness, time_us)
         if seen.activity in ABOUT:
             # A bathroom down the corridor is no way back into the room.
-            over = [kind for kind in _GONE if seen.activity in ENDED_BY[kind]]
+            over = [kind for kind in GONE if seen.activity in ENDED_BY[kind]]
             self._end(over, time_us)
             if gone := _GONE_TO.get(seen.activity):
                 self._begin(gone, witness, time_us, time_us)
@@ -181,12 +187,12 @@ class Account:
         self._end([other for other in PLACES if other != place], time_us)
         if place:
             self._end(EXITS if place == Kind.IN_BED else [Kind.OUT_OF_CHAIR], time_us)
-            self._end(_GONE, time_us)
+            self._end(GONE, time_us)
             self._begin(place, witness, time_us, time_us)
 
     def attend(self, place: Kind | None, time_us: int) -> None:
         """Take the word of staff that a fall is over, and that they have left them in ``place``."""
-        self._end([Kind.DOWN, *EXITS, *_GONE], time_us, cut_short=True)
+        self._end([Kind.DOWN, *EXITS, *GONE], time_us, cut_short=True)
         self.put(place, STAFF, time_us)
 
     def feel(self, change: Change, witness: Witness) -> None:

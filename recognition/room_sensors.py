@@ -10,6 +10,7 @@ from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from pipeline.conditions import Kind
 from pipeline.recording import US_PER_S
+from pipeline.rooms.sensors import BED, CHAIR
 from pipeline.rooms.states import Said, moment_of
 from pipeline.streams import pack_state, unpack_state
 from recognition import whereabouts
@@ -53,6 +54,7 @@ def follow(
             # A slow clock may date it before the sensor was put there.
             held = (t for moment in (at, batch.received_at) for t in own if t.holds(moment))
             tenure = next(held, None)
+            was = last_said(track)
             if _note(track, sensor, said, time_us, batch.received_at):
                 kind = moment_of(sensor.kind, sensor.place)
                 moments += [Moment(kind, sensor, tenure, at)] if kind else []
@@ -62,6 +64,9 @@ def follow(
                 and tenure == present.get(sensor.pk)
                 and said != Said.SAME
             ):
+                if said == Said.OFF and was and was[0] and sensor.kind in (BED, CHAIR):
+                    # It is an exit even if an outage has made the method forget that it was on.
+                    heard[tenure.resident_id].append(Heard(time_us, sensor.pk, Said.ON))
                 heard[tenure.resident_id].append(Heard(time_us, sensor.pk, said))
     upsert(list(tracks.values()), unique=["sensor"], update=OWN_FIELDS)
     for pk in tracks.keys() & present.keys():

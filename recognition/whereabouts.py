@@ -23,6 +23,7 @@ from pipeline.decoding import Run
 from pipeline.rooms.sensors import Device, Event
 from pipeline.rooms.states import LOCATING, Said, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
+from pipeline.sightings import Sighting
 from pipeline.signals import STATE
 from recognition.active_models import Lineup
 from recognition.attribution import Tenure
@@ -98,7 +99,7 @@ def carry_on(*, now: datetime) -> None:
     idle = RoomTrack.objects.exclude(lead=None).select_for_update(skip_locked=True)
     rows = list(idle.values_list("pk", "sensors", "checked_at", "episode_since"))
     usable = set(working(now).values_list("resident", "sensor"))
-    well, changed = [], []
+    well, changed = list[int](), list[int]()
     for pk, sensor_ids, checked_at, episode_since in rows:
         unbroken = abs(now - checked_at) < LAPSES_AFTER and now - episode_since < LONGEST / 2
         same = all((pk, sensor_id) in usable for sensor_id in sensor_ids)
@@ -164,6 +165,10 @@ class _Step:
             self._write(self.lead, self.tenure, was, verdicts)
             seen, changes = sightings_of(was, verdicts), self._life(life_us)
             report = Report(self.lead, self.tenure, Lineup(STATE.name, ()), self.now, seen, changes)
+        elif room.lead and room.stay:
+            tenure = Tenure(room.pk, room.stay.room_id, self.now, None)
+            lost = [Sighting(UNKNOWN, as_us(self.now))]
+            report = Report(room.lead, tenure, Lineup(STATE.name, ()), self.now, lost)
         room.lead, room.sensors, room.checked_at = self.lead, list(self.sensors), self.now
         room.state, room.on_mat = msgspec.msgpack.encode(method), method.mat_is_occupied
         timers = [as_datetime(method.due_us) if method.due_us else None, self._quiet_at()]
@@ -185,7 +190,7 @@ class _Step:
     def _write(self, lead: Sensor, tenure: Tenure, was: Verdict, verdicts: list[Verdict]) -> None:
         room, now = self.room, self.now
         goes_on = room.lead == lead and abs(now - room.checked_at) < LAPSES_AFTER
-        last = Episode.objects.filter(pk=room.episode_id, room=tenure.room_id).first()
+        last = Episode.objects.filter(pk=room.episode_id or 0, room=tenure.room_id).first()
         earliest = last.started_at if last and goes_on else last.ended_at if last else None
         earliest_us = as_us(min(max(earliest or tenure.started_at, tenure.started_at), now))
         said = verdicts or [was]
@@ -240,4 +245,4 @@ def _report_faults(before: dict[str, str], after: dict[str, str]) -> None:
     for name in before.keys() | after.keys():
         if (fault := after.get(name)) != before.get(name):
             problems = dict([FAULTS[fault]]) if fault else {}
-            SensorWatch(int(name), {"problems": problems}, bool(problems)).save()
+            SensorWatch(pk=int(name), vitals={"problems": problems}, troubled=bool(problems)).save()

@@ -10,7 +10,7 @@ from harweb.alerts.rules.base import Priority, Reason
 from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import State
 from harweb.core.push import refresh_on_commit
-from pipeline.activities import ABOUT, FALL, ON_BED, ON_CHAIR
+from pipeline.activities import ABOUT, FALL, ON_BED, ON_CHAIR, UNKNOWN
 from pipeline.sightings import Sighting
 from recognition.following import Report
 
@@ -38,7 +38,9 @@ def end_if_seen(reports: Sequence[Report], *, now: datetime) -> None:
 
 def _is_a_person(seen: Sighting) -> bool:
     """A sensor that was left behind goes on saying one thing."""
-    if seen.activity in ABOUT or (seen.activity in (ON_BED, ON_CHAIR) and seen.doubtful):
+    if seen.activity in ABOUT | {UNKNOWN} or (
+        seen.activity in (ON_BED, ON_CHAIR) and seen.doubtful
+    ):
         # Whoever cleans the room sets off its motion sensors too.
         return False
     came_back = as_datetime(seen.at_us) - as_datetime(seen.before_us) >= LEAVING_TAKES

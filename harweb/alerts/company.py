@@ -26,8 +26,8 @@ def visits(resident_ids: Collection[int], *, now: datetime) -> dict[int, list[tu
         occurred_at__gt=now - timedelta(days=1),
         claimed_at__gt=since,
     )
-    for pk, start, done in claimed.values_list("resident", "claimed_at", "resolved_at"):
-        if start:
-            end = min(start + CLAIM_LASTS, (done or now + CLAIM_LASTS) + LEAVING_TAKES)
-            spans[pk].append((as_us(start), as_us(end)))
+    for pk, came, done in claimed.values_list("resident", "claimed_at", "resolved_at"):
+        if came:
+            left = min(came + CLAIM_LASTS, (done or now + CLAIM_LASTS) + LEAVING_TAKES)
+            spans[pk].append((as_us(came), as_us(left)))
     return spans

@@ -15,7 +15,7 @@ from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
 from harweb.alerts.timers import judge, last_seen_doing
 from harweb.core.push import refresh_on_commit
 from pipeline.activities import ABOUT, FALL, LYING, ON_FEET, SEATED
-from pipeline.conditions import ENDED_BY, FELT, Condition, Kind, Witness
+from pipeline.conditions import ENDED_BY, FELT, GONE, Condition, Kind, Witness
 from pipeline.sightings import FALL_SETTLES_US, Sighting
 from pipeline.signals import SIGNALS
 from recognition import whereabouts
@@ -163,7 +163,7 @@ def end_unfelt(resident_ids: Iterable[int], *, now: datetime) -> None:
     held = Assignment.objects.filter(
         resident=OuterRef("resident"), sensor=OuterRef("sensor"), ended_at=None
     )
-    felt = Spell.objects.filter(resident__in=resident_ids, kind__in=FELT, ended_at=None)
+    felt = Spell.objects.filter(resident__in=resident_ids, kind__in=FELT + GONE, ended_at=None)
     end(felt.exclude(Exists(held)), now=now, cut_short=True)
 
 

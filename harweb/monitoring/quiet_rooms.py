@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from devices.models import ReadingBatch
+from devices.models.hardware import OFFLINE_AFTER
 from harweb.alerts import company
 from harweb.monitoring.recognise import enter
 from pipeline.signals import STATE
@@ -15,7 +16,7 @@ from recognition.models import Resident, RoomTrack
 MOST_AT_ONCE = 40
 
 
-def check_rooms(*, now: datetime) -> None:
+def check_rooms(*, settled: bool = True, now: datetime) -> None:
     if whereabouts.to_renew(now).exists():
         with transaction.atomic():
             whereabouts.carry_on(now=now)
@@ -25,6 +26,13 @@ def check_rooms(*, now: datetime) -> None:
             unread.filter(sensor__signal=STATE.name, received_at__gt=now - whereabouts.RENEW_EVERY)
         )
     )
+    if not settled:
+        # A gateway that posts keeps what it could not send, so our own outage has lost nothing.
+        waiting = {
+            "lead__gateway__listener": None,
+            "lead__gateway__seen_at__lt": now - OFFLINE_AFTER,
+        }
+        due = due.exclude(**waiting)
     # A mat's exit goes before the routine work of many rooms.
     for pk in list(due.order_by("-on_mat", "due_at").values_list("pk", flat=True)[:MOST_AT_ONCE]):
         with transaction.atomic():

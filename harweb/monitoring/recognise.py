@@ -73,7 +73,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     if not (batches := _of_one_kind(choose([sensor.pk for sensor in sensors]))):
         return 0
     streaming = {sensor.pk: sensor for sensor in sensors if sensor.streams}
-    screening, reports, found = Screening(list(streaming.values())), [], list[Moment]()
+    screening, reports, found = Screening(list(streaming.values())), list[Report](), list[Moment]()
     if changes := [batch for batch in batches if batch.sensor_id not in streaming]:
         quiet = [sensor for sensor in sensors if not sensor.streams]
         reports, found = room_sensors.follow(quiet, changes, company.visits, now=now)

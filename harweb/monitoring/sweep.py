@@ -30,7 +30,7 @@ def sweep_deadlines(*, now: datetime) -> None:
     clock_steps.catch_up(now=now)
     settled = device_checks.has_settled(now=now)
     steps: list[Callable[..., object]] = [
-        quiet_rooms.check_rooms,
+        partial(quiet_rooms.check_rooms, settled=settled),
         silence.check_residents,
         partial(reconcile.reconcile, settled=settled),
         partial(_fire_timers, settled=settled),

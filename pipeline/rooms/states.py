@@ -2,7 +2,6 @@
 
 from enum import IntEnum
 
-from pipeline.activities import UNKNOWN
 from pipeline.conditions import Kind
 from pipeline.rooms import sensors
 from pipeline.rooms.whereabouts import Verdict
@@ -55,5 +54,4 @@ def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
     return [
         Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
         for before, now in zip([was, *verdicts], verdicts, strict=False)
-        if now.where != UNKNOWN
     ]

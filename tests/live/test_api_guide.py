@@ -30,6 +30,6 @@ def test_the_guides_examples_run_and_a_nurse_call_claims_the_fall(home, server, 
     assert Webhook(secret).verify(delivery.body, dict(delivery.headers)) == program["fall"]
     assert Alert.objects.get(kind="fall").claimed_by.username == "nurse-call"
     export = program["api"].post(f"residents/{program['resident']['id']}/export/")
-    assert sum(name.endswith(".npz") for name in ZipFile(BytesIO(export.content)).namelist()) == 2
+    assert sum(name.endswith(".npz") for name in ZipFile(BytesIO(export.content)).namelist()) == 3
     for private in ("Example Resident", secret, program["token"]["key"], program["gateway"]["key"]):
         assert private not in server.log.read_text()

@@ -149,7 +149,7 @@ def with_them(request: Request, resident_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def away(request: Request, resident_id: int) -> HttpResponse:
-    lead = "Until then, only a fall raises an alert. Everyone on the ward sees the pause."
+    lead = "Until then, only a call or a fall raises an alert. Everyone on the ward sees the pause."
     return _pause_page(request, resident_id, Reason.AWAY, AwayForm, "{} is away", lead)
 
 

@@ -56,10 +56,10 @@ class AssignForm(forms.Form):
         super().__init__(data)
         taken = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
         is_shared = stay.room.stays.filter(ended_at=None).count() > 1
-        here = Q(room=stay.room, kind__in=PERSONAL) if is_shared else Q(room=stay.room)
-        usable = here | (Q(room=None) & ~Q(place=Sensor.Place.EXIT))
+        fixed = Q(room=stay.room, kind__in=PERSONAL) if is_shared else Q(room=stay.room)
+        usable = fixed | (Q(room=None) & ~Q(place=Sensor.Place.EXIT))
         here = Sensor.objects.in_wards([stay.room.ward_id]).filter(usable)
-        self.shared_radar = is_shared and stay.room.sensors.filter(retired_at=None).first()
+        self.shared_radar = is_shared and shared_rooms.sees_everyone(stay.room).first()
         self.free = here.filter(retired_at=None).exclude(Exists(taken))
         cast(forms.ModelChoiceField[Sensor], self.fields["sensor"]).queryset = self.free
 

@@ -12,6 +12,7 @@ from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason
 from harweb.monitoring import quiet_rooms
+from harweb.monitoring.sweep import sweep_deadlines
 from harweb.reports import handover
 from harweb.residents import admissions
 from recognition.models import RoomTrack
@@ -188,6 +189,40 @@ def test_a_dead_bridge_is_one_fault_and_nobody_behind_it_looks_asleep(home, flat
     assert flat.tile["status"] != "live"
     flat.says(flat.mat, "on", 1)
     assert (flat.tile["headline"], home.kinds()) == ("In bed", ["gateway_offline"])
+
+
+def test_leaving_a_mat_after_an_outage_is_still_an_exit(home, flat):
+    flat.wait(100, heartbeat=False)
+    flat.wait(60)
+
+    flat.says(flat.mat, "off", 1)
+    flat.wait(5)
+
+    assert home.kinds() == ["gateway_offline", "bed_exit"]
+
+
+def test_a_restart_of_the_server_forgets_no_sleeper(home, flat):
+    sweep_deadlines(now=later(300))
+    assert home.tile(flat.resident, later(300))["status"] != "live"
+
+    home.deliver(now=later(305))
+    sweep_deadlines(now=later(306))
+
+    assert home.tile(flat.resident, later(306))["headline"] == "In bed"
+    [line] = handover.lines(home.ward, NIGHT, later(306), now=later(306))
+    assert line.in_bed_s < 10
+
+
+def test_a_stay_in_the_bathroom_ends_with_its_sensors_and_not_monitored_takes_over(home, flat):
+    flat.gets_up()
+    flat.says(flat.bathroom, "on", 5)
+    for sensor in (flat.mat, flat.motion, flat.bathroom):
+        flat.says(sensor, "offline")
+
+    home.sweep(later(hours=1))
+
+    assert "long_in_bathroom" not in home.kinds()
+    assert home.tile(flat.resident, later(hours=1))["status"] == "unmonitored"
 
 
 @pytest.mark.parametrize(("word", "faults"), [("unknown", []), ("offline", ["unreachable"])])
