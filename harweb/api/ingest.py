@@ -52,6 +52,7 @@ def _body_schema() -> dict[str, Any]:
     )
     body, batch = _inlined(list(shapes), named)
     body["properties"]["batches"]["items"] = batch
+    batch["properties"]["time_s"]["items"]["minimum"] = 0
     batch["properties"]["values"] = {
         "description": "One list per column, each as long as time_s.",
         "anyOf": [_values_schema(signal) for signal in SIGNALS.values() if signal.columns],
