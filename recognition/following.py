@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from devices.bulk import upsert
+from devices.clock import as_datetime
 from devices.models import ReadingBatch, Sensor
+from pipeline.activities import shows_someone
 from pipeline.conditions import Change
+from pipeline.decoding import Run
 from pipeline.recogniser import State
 from pipeline.sightings import Sighting
 from pipeline.streams import pack_state, unpack_state
@@ -16,6 +19,8 @@ from recognition.attribution import Tenure, tenures_since
 from recognition.models import Track
 
 TRACK_FIELDS = [f.name for f in Track._meta.concrete_fields if not f.primary_key]
+# After a longer gap, how long they have been doing something counts from when they were seen again.
+SEEN_AGAIN_AFTER = timedelta(minutes=5)
 
 
 @dataclass
@@ -70,3 +75,24 @@ def save(followers: Sequence[Follower]) -> None:
     for follower in followers:
         follower.track.state = pack_state(follower.state)
     upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
+
+
+def note_present(
+    track: Track, found: list[Run], end_us: int, received_at: datetime, *, taught: bool
+) -> None:
+    """Bring what the track says of the present up to date."""
+    for run in found:
+        start = as_datetime(run.start_us)
+        if not track.unsure:
+            track.known_at = start
+        track.unsure, track.says = not shows_someone(run.activity, taught=taught), run.activity
+        if not track.unsure:
+            lost = not track.known_at or start - track.known_at > SEEN_AGAIN_AFTER
+            if lost or run.activity != track.activity:
+                track.activity, track.since = run.activity, start
+            track.known_at = start
+    track.last_at = as_datetime(end_us)
+    if not track.unsure:
+        track.known_at = track.last_at
+    # A clock that runs fast must not keep a silent sensor looking fresh.
+    track.known_at = track.known_at and min(track.known_at, received_at)

@@ -18,9 +18,8 @@ from recognition.active_models import Lineup
 from recognition.attribution import Tenure
 from recognition.episodes import Writer, newest_episode_id, owned_by
 from recognition.fall_search import LOOKOUT, Lookout, search_misdated
-from recognition.following import Follower, Report
+from recognition.following import SEEN_AGAIN_AFTER, Follower, Report, note_present
 from recognition.models import Episode, ShadowEpisode, Track
-from recognition.present import SEEN_AGAIN_AFTER, note_present
 
 WARM_UP = timedelta(minutes=2)
 
