@@ -1,16 +1,24 @@
-"""The live path writes a row for every sensor every second, and bulk_create is half its cost."""
+"""The live path reads and writes rows for every sensor every second, which the ORM does slowly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 import psycopg
 from django.db import connection
 from django.db.models import Model
+from django.db.models.expressions import RawSQL
+
+
+def ids(pks: Iterable[int | None]) -> RawSQL | list[int]:
+    """For ``__in``: write ids straight into the statement, where Django binds them one by one."""
+    written = ", ".join([f"{pk:d}" for pk in pks if pk is not None])
+    return RawSQL(written, []) if written else []
 
 
 def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str] = ()) -> None:
     """Insert ``rows``; where ``unique`` clashes, set the fields in ``update`` or do nothing.
 
+    bulk_create would be half the cost of a round.
     Fields must hold plain values, not JSON, and a new row does not learn its id.
     """
     if not rows:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from devices import bulk
 from devices.models import Sensor
 from pipeline import bundles
 from pipeline.conditions import Kind
@@ -41,7 +42,9 @@ class Lineups:
     def __init__(self, room_ids: Iterable[int]) -> None:
         self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
         self._says: dict[int, tuple[list[str], bool]] = {}
-        rows = Deployment.objects.filter(room__in=set(room_ids), ended_at=None).values_list(
+        rows = Deployment.objects.filter(
+            room__in=bulk.ids(set(room_ids)), ended_at=None
+        ).values_list(
             "room",
             "signal",
             "slot",

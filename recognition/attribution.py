@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from devices import bulk
 from devices.clock import EPOCH, as_us
 from devices.models import Sensor
 from pipeline.recording import Samples
@@ -36,14 +37,14 @@ class Tenure(NamedTuple):
 def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[Tenure]]:
     """Return each sensor's tenures that had not ended by ``since``, oldest first."""
     lasting = lasting_past(since)
-    assignments = Assignment.objects.filter(sensor__in=[sensor.pk for sensor in sensors])
+    assignments = Assignment.objects.filter(sensor__in=bulk.ids(sensor.pk for sensor in sensors))
     held = list(
         assignments.filter(lasting).values_list("sensor", "resident", "started_at", "ended_at")
     )
     stays = defaultdict(list)
-    for stay in Stay.objects.filter(lasting, resident__in={row[1] for row in held}).values_list(
-        "resident", "room", "started_at", "ended_at"
-    ):
+    for stay in Stay.objects.filter(
+        lasting, resident__in=bulk.ids({row[1] for row in held})
+    ).values_list("resident", "room", "started_at", "ended_at"):
         stays[stay[0]].append(stay[1:])
     tenures: dict[int, list[Tenure]] = {sensor.pk: [] for sensor in sensors}
     for sensor_id, resident_id, given_at, taken_at in held:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import QuerySet
 
-from devices.bulk import upsert
+from devices import bulk
 from devices.clock import as_datetime
 from devices.models import Sensor
 from pipeline.decoding import Run
@@ -46,7 +46,7 @@ class Writer(Generic[E]):
 
     def __init__(self, model: type[E], newest_ids: Iterable[int] = ()) -> None:
         self.model: type[E] = model
-        self.newest: dict[int, E] = model.objects.in_bulk(list(newest_ids))
+        self.newest: dict[int, E] = model.objects.filter(pk__in=bulk.ids(newest_ids)).in_bulk()
         self._changed: dict[int, E] = {}
 
     def extend(self, last: E | None, runs: list[Run], end_us: int, **owner: Any) -> E | None:
@@ -81,7 +81,7 @@ class Writer(Generic[E]):
     def save(self) -> None:
         stored = [episode for episode in self._changed.values() if episode.pk]
         new = [episode for episode in self._changed.values() if not episode.pk]
-        upsert(stored, unique=["id"], update=["ended_at", "confidence", "decisions"])
+        bulk.upsert(stored, unique=["id"], update=["ended_at", "confidence", "decisions"])
         self.model.objects.bulk_create(new)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from devices.bulk import upsert
+from devices import bulk
 from devices.clock import as_datetime
 from devices.models import ReadingBatch, Sensor
 from pipeline.activities import shows_someone
@@ -59,7 +59,7 @@ def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Fol
     by_sensor = defaultdict(list)
     for batch in batches:
         by_sensor[batch.sensor_id].append(batch)
-    tracks = Track.objects.in_bulk(list(by_sensor))
+    tracks = Track.objects.filter(pk__in=bulk.ids(by_sensor)).in_bulk()
     tenures = tenures_since(sensors, min(min(b.first_at, b.received_at) for b in batches))
     lineups = Lineups(tenure.room_id for own in tenures.values() for tenure in own)
     followers = []
@@ -74,7 +74,7 @@ def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Fol
 def save(followers: Sequence[Follower]) -> None:
     for follower in followers:
         follower.track.state = pack_state(follower.state)
-    upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
+    bulk.upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
 
 
 def note_present(

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from devices import bulk
 from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import Room
 from harweb.alerts.ledger import Ledger, Whose, ledger_of, open_ledgers
@@ -27,7 +28,7 @@ from recognition.models import Agreement, Assignment, Episode, Resident, RoomTra
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:
     """Alerts go to the ward that a resident is in now, which need not be where they were seen."""
-    residents = Resident.objects.filter(pk__in={t.resident_id for t in tenures if t.resident_id})
+    residents = Resident.objects.filter(pk__in=bulk.ids({t.resident_id for t in tenures}))
     rooms = Room.objects.filter(pk__in={t.room_id for t in tenures if not t.resident_id})
     of_resident = dict(residents.order_by().values_list("pk", "ward"))
     of_room = dict(rooms.values_list("pk", "ward"))

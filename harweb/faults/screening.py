@@ -6,6 +6,7 @@ from datetime import datetime
 import msgspec
 from django.db.models import Q
 
+from devices import bulk
 from devices.clock import as_datetime, as_us
 from devices.models import FaultKind, ReadingBatch, Sensor, SensorNotice, SensorWatch
 from devices.readings import MAX_BATCH_SPAN
@@ -31,7 +32,7 @@ class Screening:
     def __init__(self, sensors: Sequence[Sensor]) -> None:
         self.sensors = {sensor.pk: sensor for sensor in sensors}
         self.stored, self.vitals, self.last_us = {}, {}, {}
-        known = Sensor.objects.filter(pk__in=self.sensors).order_by()
+        known = Sensor.objects.filter(pk__in=bulk.ids(self.sensors)).order_by()
         self.newest_at: dict[int, datetime | None] = {}
         for pk, stored, last_at, says, known_at in known.values_list(
             "pk", "watch__vitals", "track__last_at", "track__says", "track__known_at"

@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.db.models import Case, F, Max, Min, Q, QuerySet, Sum, When
 from django.db.models.functions import Length
 
+from devices import bulk
 from devices.models import ReadingBatch
 from pipeline.signals import STATE
 
@@ -110,7 +111,7 @@ def with_news(rows: list[Waiting], *, now: datetime) -> list[int]:
 
 
 def new_batches(sensor_ids: list[int]) -> QuerySet[ReadingBatch]:
-    return new().filter(sensor__in=sensor_ids).order_by("first_at", "pk")
+    return new().filter(sensor__in=bulk.ids(sensor_ids)).order_by("first_at", "pk")
 
 
 def newest_batches(sensor_ids: list[int], *, now: datetime) -> QuerySet[ReadingBatch]:

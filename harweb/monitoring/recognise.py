@@ -8,6 +8,7 @@ from time import monotonic, sleep
 
 from django.db import connection, transaction
 
+from devices import bulk
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import away, company, moments, spells, timers
 from harweb.alerts.ledger import Ledger
@@ -95,7 +96,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
             sensor=sensor,
             now=now,
         )
-    ReadingBatch.objects.filter(pk__in=[batch.pk for batch in batches]).update(pending=False)
+    ReadingBatch.objects.filter(pk__in=bulk.ids(b.pk for b in batches)).update(pending=False)
     return len(sensors)
 
 
@@ -153,7 +154,7 @@ def _judge(ledgers: list[Ledger], now: datetime) -> None:
 def _claim(sensor_ids: list[int]) -> list[Sensor]:
     """Lock those of these sensors that no other worker has."""
     free = Sensor.objects.select_for_update(skip_locked=True, no_key=True)
-    return list(free.filter(pk__in=sensor_ids).order_by())
+    return list(free.filter(pk__in=bulk.ids(sensor_ids)).order_by())
 
 
 def _recognise_oldest(sensor_id: int, choose: Choice, now: datetime) -> int:
