@@ -3,12 +3,18 @@
 from collections import defaultdict
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from devices.clock import EPOCH
 from devices.models import ReadingBatch
 from devices.readings import MAX_AGE
+from pipeline.rooms.states import PERSONAL
 from recognition.models import Agreement, Assignment, Stay
+
+
+def personal() -> QuerySet[Assignment]:
+    """Match mats and buttons that are someone's own. A room-mate's refusal does not stop them."""
+    return Assignment.objects.filter(ended_at=None, sensor__kind__in=PERSONAL)
 
 
 def permitted(batches: list[ReadingBatch], *, now: datetime) -> list[ReadingBatch]:
@@ -25,7 +31,9 @@ def permitted(batches: list[ReadingBatch], *, now: datetime) -> list[ReadingBatc
         return batches
     theirs, times = lasting & Q(resident__in=list(refusals)), ("started_at", "ended_at")
     worn = Assignment.objects.filter(theirs).values_list("sensor", "resident", *times)
-    fixed = Stay.objects.filter(theirs).values_list("room__sensors", "resident", *times)
+    there = Stay.objects.filter(theirs).values_list("room__sensors", "resident", *times)
+    spared = set(personal().values_list("sensor", flat=True))
+    fixed = [row for row in there if row[0] not in spared]
     closed = defaultdict(list)
     for sensor_id, resident_id, came, left in (*worn, *fixed):
         for start, end in refusals[resident_id]:

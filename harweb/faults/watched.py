@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from devices.models import Device, Room, Sensor, key_of
 from harweb.alerts.models import Pause
 from harweb.alerts.rules.base import Reason
+from recognition import refusals
 from recognition.models import Agreement, Assignment, Stay
 
 SILENT_AFTER = timedelta(minutes=5)
@@ -40,7 +41,8 @@ def expected(now: datetime) -> QuerySet[Sensor]:
     lately = Q(ended_at=None) | Q(ended_at__gt=now - SILENT_AFTER)
     refused = Agreement.objects.filter(lately, monitoring=False).values("resident")
     rooms = Stay.objects.filter(lately, resident__in=refused).values("room")
-    excused = Q(pk__in=worn.filter(ended_at=None).values("sensor")) | Q(room__in=rooms)
+    shared = Q(room__in=rooms) & ~Q(pk__in=refusals.personal().values("sensor"))
+    excused = Q(pk__in=worn.filter(ended_at=None).values("sensor")) | shared
     return in_use().exclude(excused)
 
 

@@ -16,6 +16,7 @@ from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
 from harweb.records import audit
 from pipeline.errors import InputError
+from recognition import refusals
 from recognition.actions import lock
 from recognition.models import Agreement, Resident, Stay, Track
 
@@ -42,6 +43,8 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
 
 
 def _stop(resident: Resident, sensors: list[Sensor], now: datetime) -> None:
+    spared = set(refusals.personal().exclude(resident=resident).values_list("sensor", flat=True))
+    sensors = [sensor for sensor in sensors if sensor.pk not in spared]
     lock_wards([resident.ward_id])
     ReadingBatch.objects.filter(sensor__in=sensors, pending=True).delete()
     # With no track a sensor starts afresh, and its silence meanwhile is no fault.

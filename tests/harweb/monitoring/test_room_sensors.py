@@ -297,6 +297,17 @@ def test_in_a_shared_room_a_mat_is_one_persons_and_the_motion_sensor_nobodys(hom
     assert not other.assignments.filter(ended_at=None).exists()
 
 
+def test_a_room_mates_refusal_stops_the_rooms_sensors_but_not_ones_own_mat_and_button(home, flat):
+    mate = admissions.admit("Room-mate", flat.room, at=later(1))
+    home.agree(mate, monitoring=False, now=later(2))
+    stored = flat.motion.batches.count()
+
+    flat.says(flat.button, "on", 10)
+    flat.gets_up()
+
+    assert (home.kinds(), flat.motion.batches.count()) == (["call", "bed_exit"], stored)
+
+
 @pytest.mark.parametrize(("confidence", "alerts"), [(0.6, []), (0.97, ["bed_exit"])])
 def test_an_occupied_mat_vetoes_a_tags_doubtful_exit(home, flat, confidence, alerts):
     admissions.assign_sensor(flat.resident, tag := home.sensor("rfid"), at=NIGHT)
