@@ -17,7 +17,8 @@ DEFAULT_PORT = 8000
 @click.option(
     "--recordings",
     type=click.Path(exists=True, path_type=Path),
-    help="A folder of older-people trials: train on some, and replay the others.",
+    help="A folder of older-people trials, to train on some and replay the others, or of homes' "
+    "room sensors (events-csv), to replay.",
 )
 @click.option(
     "--speed",
@@ -34,10 +35,13 @@ def command(port: int | None, data_dir: Path | None, recordings: Path | None, sp
             raise
         listener = server.listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    folder = data_dir or user_data_path("harweb-demo-recordings" if recordings else "harweb-demo")
+    name = "harweb-demo-recordings" if recordings else "harweb-demo"
+    if recordings and any(recordings.rglob("events.csv")):
+        name = f"harweb-demo-{recordings.resolve().name}"
+    folder = data_dir or user_data_path(name)
     # Whatever this shell is set up for, the demo never touches a real home's services.
-    for name in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY", "HARWEB_LISTENERS"):
-        os.environ.pop(name, None)
+    for variable in ("DATABASE_URL", "REDIS_URL", "HARWEB_SECRET_KEY", "HARWEB_LISTENERS"):
+        os.environ.pop(variable, None)
     os.environ.update(HARWEB_DATA_DIR=str(folder), HARWEB_DEMO="true", HARWEB_URL=url)
     startup.set_up_django()
     from harweb.demo.stage import Stage

@@ -16,7 +16,9 @@ from harweb.accounts.models import User
 from harweb.alerts import actions
 from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import Outcome, State
-from harweb.demo import supply
+from harweb.demo import history, supply
+from harweb.demo.history import COLLEAGUE
+from harweb.demo.rooms import Switch
 from harweb.gateway.client import Uplink, batch_of
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
@@ -26,7 +28,6 @@ from pipeline.signals import SIGNALS
 
 logger = logging.getLogger(__name__)
 
-COLLEAGUE = "simulated-colleague"
 EVERY_S = 0.5
 FAILS_FOR_S = 150
 # When the power is back, the gateway starts first, and then its sensors one by one.
@@ -41,7 +42,7 @@ class Performer(Protocol):
     def samples(self, until_us: int) -> Samples: ...
 
     def cue(self, name: str) -> bool:
-        """Act out ``get-up`` or ``fall`` now, or say that they cannot."""
+        """Act out ``get-up``, ``fall``, ``call`` or ``bathroom`` now, or say that they cannot."""
 
 
 class Director:
@@ -53,6 +54,8 @@ class Director:
         self.uplinks = {gateway: Uplink(url, gateway.issue_key()) for gateway in gateways}
         self.failing, self.fails_until = gateways[-1], 0.0
         self.sensors_apart_s = 0
+        self.lingering: set[int] = set()
+        """The residents who were sent for a long stay in the bathroom, until they are there."""
         # Raw radar is too heavy for a ward's network, so each has an edge of its own.
         self.edges = {
             sensor: Edge(
@@ -62,7 +65,7 @@ class Director:
                 Outbox(settings.DATA_DIR / f"edge-{sensor.serial}.sqlite3"),
             )
             for sensor in self.sensors
-            if sensor.room_id
+            if sensor.room_id and sensor.streams
         }
         self.supply = supply.Supply(ward, gateways)
         current = self
@@ -72,6 +75,7 @@ class Director:
             time.sleep(EVERY_S)
             try:
                 self.step()
+                self._skip_waits()
                 self._tidy_up()
             except Exception as error:
                 logger.warning("The demo missed a beat: %s", error)
@@ -80,11 +84,15 @@ class Director:
         with self.lock:
             now_us = as_us(timezone.now())
             acted = [(sensor, self.cast[sensor.serial].samples(now_us)) for sensor in self.sensors]
+            heard = set(filter(self._is_heard, self.sensors))
+            for sensor in set(self.sensors) - heard:
+                if isinstance(switch := self.cast[sensor.serial], Switch):
+                    switch.went_unheard()
         for gateway, uplink in self.uplinks.items():
             if gateway == self.failing and time.monotonic() < self.fails_until:
                 continue
             own = [(s, samples) for s, samples in acted if s.gateway == gateway and len(samples)]
-            own = [(sensor, samples) for sensor, samples in own if self._is_heard(sensor)]
+            own = [(sensor, samples) for sensor, samples in own if sensor in heard]
             worn = [(sensor, samples) for sensor, samples in own if sensor not in self.edges]
             uplink.send([batch_of(s.serial, SIGNALS[s.signal], samples) for s, samples in worn])
             for sensor, samples in own:
@@ -115,8 +123,16 @@ class Director:
             for sensor in self.sensors:
                 given = sensor.assignments.filter(ended_at=None).first()
                 if given and self._is_heard(sensor) and self.cast[sensor.serial].cue(name):
+                    if name == "bathroom":
+                        self.lingering.add(given.resident_id)
+                        return f"Watch {given.resident}. Once they are there, the wait is skipped."
                     return f"Watch {given.resident}."
         raise InputError("Nobody on this ward can act that out just now.")
+
+    def _skip_waits(self) -> None:
+        with self.lock:
+            now = timezone.now()
+            self.lingering = {pk for pk in self.lingering if not history.lengthen_stay(pk, now=now)}
 
     def _tidy_up(self) -> None:
         now = timezone.now()

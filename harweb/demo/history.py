@@ -5,30 +5,35 @@ from datetime import date, datetime, timedelta
 
 import msgspec
 import numpy as np
+from django.db import transaction
 from django.db.models import Max
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from devices.clock import as_datetime, as_us
 from devices.models import Sensor
 from harweb.accounts.models import User
+from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, AlertEvent, CarePlan, Spell
 from harweb.alerts.rules.base import Priority, due_at
 from harweb.alerts.rules.exits import SITTING_UP
+from harweb.alerts.rules.rooms import LONG_IN_BATHROOM
 from harweb.alerts.states import Move, Outcome, State
 from harweb.alerts.timers import settings_for
 from harweb.core.spans import day_bounds
-from harweb.demo.director import COLLEAGUE
 from pipeline.activities import UNKNOWN
-from pipeline.conditions import conditions_in
+from pipeline.conditions import Kind, conditions_in
 from pipeline.decoding import decisions_of, runs
 from pipeline.live.runner import ACTIVITY
 from pipeline.recogniser import Decisions
 from pipeline.signals import SIGNALS
-from pipeline.simulation.routines import Habits
+from pipeline.simulation.routines import Habits, as_places
+from recognition import whereabouts
 from recognition.active_models import Lineups
 from recognition.episodes import Writer
-from recognition.models import Agreement, Episode, Resident, Stay
+from recognition.models import Agreement, Episode, Resident, Stay, Track
 
+COLLEAGUE = "simulated-colleague"
 # A shorter break is a restart, and stays on the timeline as the gap that it was.
 SHORTEST = timedelta(hours=1)
 OUTCOMES = [*[Outcome.REAL] * 5, *[Outcome.ASSISTED] * 4, Outcome.FALSE]
@@ -58,12 +63,12 @@ def make_up(
     given = sensor.assignments.filter(ended_at=None).first()
     if not given or not (stay := given.resident.stay):
         return
-    last = Episode.objects.filter(sensor=sensor).aggregate(at=Max("ended_at"))["at"]
+    last = Episode.objects.filter(resident=given.resident).aggregate(at=Max("ended_at"))["at"]
     start = max(since, given.started_at, stay.started_at, last or since)
     if now - start < SHORTEST:
         return
     rng = np.random.default_rng([sensor.pk, start.toordinal()])
-    moments, activities = zip(*_steps(usual, change, start, now, rng), strict=True)
+    moments, activities = zip(*_steps(sensor, usual, change, start, now, rng), strict=True)
     decisions = Decisions.of(list(map(as_us, moments)), activities, np.array(activities) != UNKNOWN)
     writer = Writer(Episode)
     owner = {"sensor": sensor, "resident_id": stay.resident_id, "room_id": stay.room_id}
@@ -87,7 +92,31 @@ def make_up(
     _answer_alerts(Spell.objects.bulk_create(spells), stay, rng, now)
 
 
+@transaction.atomic
+def lengthen_stay(resident_id: int, *, now: datetime) -> bool:
+    """If they are in the bathroom, have them there for as long as their care plan allows."""
+    whereabouts.lock([resident_id])
+    spells = Spell.objects.filter(resident=resident_id)
+    if not (visit := spells.filter(kind=Kind.IN_BATHROOM, ended_at=None).first()):
+        return False
+    lock_wards([visit.ward_id])
+    delay_s = CarePlan.of(resident_id).settings[LONG_IN_BATHROOM.name].delay_s
+    since = now - timedelta(seconds=delay_s)
+    # All that they did in that time is pressed into its first instant.
+    spells.filter(started_at__gt=since).update(earliest_at=since, started_at=since)
+    spells.filter(ended_at__gt=since).update(ended_at=since)
+    spells.filter(ended_at=None).update(review_at=now)
+    episodes = Episode.objects.filter(resident=resident_id, ended_at__gt=since)
+    earlier = episodes.filter(started_at__lt=visit.started_at)
+    earlier.filter(started_at__gte=since).delete()
+    earlier.update(ended_at=since)
+    episodes.update(started_at=Least("started_at", since))
+    Track.objects.filter(resident=resident_id, since__gt=since).update(since=since)
+    return True
+
+
 def _steps(
+    sensor: Sensor,
     usual: Habits,
     change: tuple[date | None, Habits],
     start: datetime,
@@ -98,9 +127,10 @@ def _steps(
     day, (changed_on, lately) = timezone.localdate(start), change
     while (bounds := day_bounds(day))[0] < end:
         moment, midnight = bounds
-        for activity, length_s in (lately if changed_on and day >= changed_on else usual).day(rng):
+        script = (lately if changed_on and day >= changed_on else usual).day(rng)
+        for activity, length_s in script if sensor.streams else as_places(script, rng):
             steps = [(0.0, activity)]
-            if length_s > 3000 and rng.random() < 0.15:
+            if sensor.streams and length_s > 3000 and rng.random() < 0.15:
                 steps += [
                     (at := rng.uniform(300, 1500), UNKNOWN),
                     (at + rng.uniform(60, 780), activity),

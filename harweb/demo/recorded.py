@@ -28,6 +28,34 @@ class Trials(NamedTuple):
     learned: list[Recording]
     shown: list[Recording]
 
+    @property
+    def title(self) -> str:
+        return "Recorded trials"
+
+    def build(self, ward: Ward, *, now: datetime) -> None:
+        gateway, rooms = Gateway.objects.create(ward=ward, name="Replay"), defaultdict(list)
+        for number, trial in enumerate(self.shown, 1):
+            rooms[trial.room].append(room := ward.rooms.create(name=str(number)))
+            resident = admissions.admit(f"Recorded trial {_serial(trial)}", room, at=now)
+            history.agree(resident, now=now)
+            sensor = Sensor.objects.create(gateway=gateway, serial=_serial(trial), signal="rfid")
+            admissions.assign_sensor(resident, sensor, at=now)
+        bundle = bundles.train("rfid", self.learned, {})
+        versions = registry.register(bundle, ward, None, "Trained on recorded trials", now=now)
+        for room_name, version in zip(bundle.models, versions, strict=True):
+            registry.promote(version, rooms[room_name], by=None, now=now)
+
+    def cast(self, *, speed: float, now: datetime) -> dict[str, "Loop"]:
+        # Every third trial joins shortly before its first bed exit, so that alerts come soon.
+        return {
+            _serial(trial): Loop(
+                _with_shorter_rests(trial, speed),
+                exit_in_s=None if index % 3 else 20 + 2 * index,
+                now=now,
+            )
+            for index, trial in enumerate(self.shown)
+        }
+
 
 def read(path: Path) -> Trials:
     reader, rooms = reader_named("older-people", {}), defaultdict(list)
@@ -48,20 +76,6 @@ def read(path: Path) -> Trials:
 
 def _serial(trial: Recording) -> str:
     return Path(trial.name).stem
-
-
-def build(ward: Ward, trials: Trials, *, now: datetime) -> None:
-    gateway, rooms = Gateway.objects.create(ward=ward, name="Replay"), defaultdict(list)
-    for number, trial in enumerate(trials.shown, 1):
-        rooms[trial.room].append(room := ward.rooms.create(name=str(number)))
-        resident = admissions.admit(f"Recorded trial {_serial(trial)}", room, at=now)
-        history.agree(resident, now=now)
-        sensor = Sensor.objects.create(gateway=gateway, serial=_serial(trial), signal="rfid")
-        admissions.assign_sensor(resident, sensor, at=now)
-    bundle = bundles.train("rfid", trials.learned, {})
-    versions = registry.register(bundle, ward, None, "Trained on recorded trials", now=now)
-    for room_name, version in zip(bundle.models, versions, strict=True):
-        registry.promote(version, rooms[room_name], by=None, now=now)
 
 
 def _first_exit_us(trial: Recording) -> int | None:
@@ -101,15 +115,3 @@ class Loop:
 
     def cue(self, name: str) -> bool:
         return False
-
-
-def cast(trials: Trials, *, speed: float, now: datetime) -> dict[str, Loop]:
-    # Every third trial joins shortly before its first bed exit, so that alerts come soon.
-    return {
-        _serial(trial): Loop(
-            _with_shorter_rests(trial, speed),
-            exit_in_s=None if index % 3 else 20 + 2 * index,
-            now=now,
-        )
-        for index, trial in enumerate(trials.shown)
-    }

@@ -15,16 +15,18 @@ from devices.models import Gateway, ReadingBatch, Room, Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.demo import history
-from harweb.demo.director import COLLEAGUE
+from harweb.demo import history, rooms
+from harweb.demo.director import Performer
+from harweb.demo.history import COLLEAGUE
 from harweb.residents import admissions
 from pipeline import bundles
-from pipeline.activities import FALL, LYING, SITTING_ON_CHAIR, WALKING
+from pipeline.activities import FALL, IN_ROOM, LYING, ON_BED, SITTING_ON_CHAIR, WALKING
 from pipeline.recording import Samples
-from pipeline.signals import SIGNALS
+from pipeline.signals import SIGNALS, STATE
 from pipeline.simulation import routines
 from pipeline.simulation.actors import Actor, record
 from pipeline.simulation.radar import RadarRoom
+from pipeline.simulation.rooms import MAT
 from pipeline.simulation.routines import Habits, Step
 from recognition.training import labels, registry
 
@@ -38,15 +40,15 @@ class Part(NamedTuple):
 
 PARTS = (
     Part("Edith Marlow", "rfid", "standard"),
-    Part("Arthur Penn", "rfid", "high"),
+    Part("Arthur Penn", "state", "high"),
     Part("Mei-Ling Shaw", "imu", "standard"),
-    Part("Oskar Lindqvist", "rfid", "low"),
+    Part("Oskar Lindqvist", "state", "low"),
     Part("Rosa Ferreira", "rfid", "standard"),
     Part("Walter Okafor", "imu", "low"),
     Part("Ingrid Bauer", "uwb", "standard"),
-    Part("Samuel Adeyemi", "rfid", "low"),
+    Part("Samuel Adeyemi", "state", "standard"),
     Part("Nora Quinlan", "imu", "high"),
-    Part("Henri Vasseur", "rfid", "low"),
+    Part("Henri Vasseur", "state", "low"),
     Part("Leela Raman", "fmcw", "standard"),
     Part("Tomasz Wolny", "rfid", "standard", taught=False),
 )
@@ -60,6 +62,11 @@ def _serial(index: int) -> str:
     return f"sim-{index + 1:02}"
 
 
+def _main_sensor(index: int) -> Sensor:
+    """Return a resident's one sensor, or else their mat."""
+    return Sensor.objects.get(serial__in=[_serial(index), rooms.serial_of(_serial(index), MAT)])
+
+
 def build(ward: Ward, *, now: datetime) -> None:
     gateways = [
         Gateway.objects.create(ward=ward, name=f"{side} gateway") for side in ("East", "West")
@@ -70,6 +77,11 @@ def build(ward: Ward, *, now: datetime) -> None:
         room = ward.rooms.create(name=str(index + 1))
         resident = admissions.admit(part.name, room, at=since, simulated=True)
         history.agree(resident, now=since)
+        rules = msgspec.to_builtins(PRESETS[part.risk].settings)
+        CarePlan.objects.create(resident=resident, rules=rules)
+        if part.signal == STATE.name:
+            rooms.fit(resident, room, gateways[index >= 8], rooms.KIT, _serial(index), at=since)
+            continue
         sensor = Sensor.objects.create(
             gateway=gateways[index >= 8],
             serial=_serial(index),
@@ -78,8 +90,6 @@ def build(ward: Ward, *, now: datetime) -> None:
             room=None if SIGNALS[part.signal].columns else room,
         )
         admissions.assign_sensor(resident, sensor, at=since)
-        rules = msgspec.to_builtins(PRESETS[part.risk].settings)
-        CarePlan.objects.create(resident=resident, rules=rules)
         if part.taught and part.signal != "imu":
             taught.setdefault(part.signal, []).append(room)
         if sensor.room_id:
@@ -88,10 +98,10 @@ def build(ward: Ward, *, now: datetime) -> None:
             _store_lesson(sensor, room, now - timedelta(hours=3))
     for name, after_s in (("Simulated charge nurse", 120), ("Simulated manager", 300)):
         ward.contacts.create(name=name, address="demo@example.org", after_s=after_s)
-    for signal, rooms in taught.items():
+    for signal, served in taught.items():
         # The simulated rooms are all alike, so one model serves them all.
         [version] = registry.register(_train(signal), ward, None, "Simulated for the demo", now=now)
-        registry.promote(version, rooms, by=None, now=since)
+        registry.promote(version, served, by=None, now=since)
 
 
 def _train(signal: str) -> bundles.Bundle:
@@ -131,24 +141,29 @@ def catch_up(ward: Ward, *, now: datetime) -> None:
         usual = Habits.drawn(np.random.default_rng(index))
         changed_on = timezone.localdate(now - RESTLESS_FOR) if index == RESTLESS else None
         lately = replace(usual, night_risings=4.5)
-        sensor = Sensor.objects.get(serial=_serial(index))
+        sensor = _main_sensor(index)
         history.make_up(sensor, usual, (changed_on, lately), since=now - HISTORY, now=now)
 
 
+def _first_rest(index: int, *, speed: float, now: datetime) -> Step:
+    is_night = not 7 <= timezone.localtime(now).hour < 21
+    lies = index < 3 or (is_night and index % 4) or index % 3 == 2
+    rest_s = 30 + np.random.default_rng(index).uniform(60, REST_S[1]) / speed
+    # The first resident is about to get up, so that nobody waits long for an alert.
+    return LYING if lies else SITTING_ON_CHAIR, rest_s if index else 8
+
+
 class Resident:
-    def __init__(self, index: int, *, speed: float, now: datetime) -> None:
-        self.part, self.rng = PARTS[index], np.random.default_rng(index)
-        self.rest_s = (REST_S[0] / speed, REST_S[1] / speed)
-        is_night = not 7 <= timezone.localtime(now).hour < 21
-        start = (
-            LYING if index < 3 or (is_night and index % 4) or index % 3 == 2 else SITTING_ON_CHAIR
-        )
-        # The first resident is about to get up, so that nobody waits long for an alert.
-        first_rest_s = 8 if index == 0 else 30 + self.rng.uniform(60, REST_S[1]) / speed
+    def __init__(
+        self, index: int, signal: str, first: Step, rest_s: tuple[float, float], now_us: int
+    ) -> None:
+        self.part, self.rng = PARTS[index]._replace(signal=signal), np.random.default_rng(index)
+        self.rest_s = rest_s
         # A wearable learns which way is up from a few steps.
-        steps = [(WALKING, 12.0)] * (self.part.signal == "imu")
-        script = chain(steps, [(start, first_rest_s)], self._rounds(start))
-        self.actor = Actor(self.part.signal, script, as_us(now), seed=index)
+        steps = [(WALKING, 12.0)] * (signal == "imu")
+        self.actor = Actor(
+            signal, chain(steps, [first], self._rounds(first[0])), now_us, seed=index
+        )
 
     def _rounds(self, start: str) -> Iterator[Step]:
         return routines.rounds(start, self.rest_s, self.rng)
@@ -175,5 +190,16 @@ class Resident:
         return True
 
 
-def cast(*, speed: float, now: datetime) -> dict[str, Resident]:
-    return {_serial(index): Resident(index, speed=speed, now=now) for index in range(len(PARTS))}
+def cast(*, speed: float, now: datetime) -> dict[str, Performer]:
+    """Act for the sensors that the ward has, which a demo that is started again keeps."""
+    performers: dict[str, Performer] = {}
+    rest_s = (REST_S[0] / speed, REST_S[1] / speed)
+    for index, part in enumerate(PARTS):
+        sensor, first = _main_sensor(index), _first_rest(index, speed=speed, now=now)
+        if sensor.streams:
+            performers[sensor.serial] = Resident(index, sensor.signal, first, rest_s, as_us(now))
+        else:
+            first = (ON_BED if first[0] == LYING else IN_ROOM, first[1])
+            life = rooms.SimulatedLife(_serial(index), first, rest_s, part.risk, as_us(now))
+            performers |= life.cast
+    return performers

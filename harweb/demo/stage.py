@@ -12,11 +12,11 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from devices.models import Ward
+from devices.models import Sensor, Ward
 from harweb.access.models import ApiToken
 from harweb.accounts.models import Role, User
 from harweb.core.folders import write_private
-from harweb.demo import director, recorded, simulated
+from harweb.demo import director, history, homes, recorded, simulated
 from pipeline.errors import InputError
 
 ROLES = [role for role in Role if role != Role.STATION]
@@ -37,7 +37,11 @@ class Stage:
             raise InputError(
                 f"{settings.DATA_DIR} holds the other kind of demo; give another folder."
             )
-        self.trials = recorded.read(recordings) if recordings else None
+        self.recorded: homes.Homes | recorded.Trials | None = None
+        if recordings:
+            self.recorded = (homes.Homes if homes.files_in(recordings) else recorded.read)(
+                recordings
+            )
         self.ready_file.unlink(missing_ok=True)
         write_private(self.kept_file, json.dumps(self.kept), replace=True)
 
@@ -46,17 +50,21 @@ class Stage:
         now = timezone.now()
         if not (ward := Ward.objects.order_by("pk").first()):
             ward = Ward.objects.create(
-                name="Recorded trials" if self.trials else "Simulated ward",
+                name=self.recorded.title if self.recorded else "Simulated ward",
                 clips_around_alerts=True,
             )
             self.kept |= _accounts(ward)
-            if self.trials:
-                recorded.build(ward, self.trials, now=now)
+            if self.recorded:
+                self.recorded.build(ward, now=now)
             else:
                 simulated.build(ward, now=now)
             write_private(self.kept_file, json.dumps(self.kept), replace=True)
-        if not self.trials:
+        if not self.recorded:
             simulated.catch_up(ward, now=now)
+        elif (serials := self.recorded.cast(speed=1, now=now).keys()) - set(
+            Sensor.objects.filter(serial__in=serials).values_list("serial", flat=True)
+        ):
+            raise InputError(f"{settings.DATA_DIR} holds other recordings; give another folder.")
         self.ward = ward
 
     def open(self) -> None:
@@ -65,8 +73,8 @@ class Stage:
     def _run(self) -> None:
         now = timezone.now()
         cast: Mapping[str, director.Performer]
-        if self.trials:
-            cast = recorded.cast(self.trials, speed=self.speed, now=now)
+        if self.recorded:
+            cast = self.recorded.cast(speed=self.speed, now=now)
         else:
             cast = simulated.cast(speed=self.speed, now=now)
         show = director.Director(self.ward, self.url, cast)
@@ -90,6 +98,6 @@ def _accounts(ward: Ward) -> dict[str, Any]:
         )
         user.memberships.create(ward=ward)
         users[role.value] = {"username": user.username, "password": password}
-    User.objects.create_user(director.COLLEAGUE, first_name="Simulated colleague", is_active=False)
+    User.objects.create_user(history.COLLEAGUE, first_name="Simulated colleague", is_active=False)
     token = ApiToken(user=User.objects.get(role=Role.MANAGER), name="Demo")
     return {"users": users, "api_token": token.issue_key()}

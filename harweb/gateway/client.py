@@ -14,6 +14,7 @@ from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.recogniser import Decisions, Recogniser
 from pipeline.recording import US_PER_S, IntArray, Samples
+from pipeline.rooms.states import Said
 from pipeline.signals import Signal
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ def _timed(serial: str, time_us: IntArray) -> Batch:
 def batch_of(serial: str, signal: Signal, samples: Samples) -> Batch:
     """Return ``samples``, whose times count from 1970, as ingest takes them."""
     batch, array = _timed(serial, samples.time_us), samples.values
+    if not signal.streams:
+        return batch | {"states": [Said(int(value)).name.lower() for value in array[:, 0]]}
     if not signal.columns:
         data = array.astype(array.dtype.newbyteorder("<")).tobytes()
         return batch | {

@@ -1,7 +1,7 @@
 """Send recordings to a server, as if they were happening."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,14 @@ from harweb.gateway.client import Uplink, batches_of
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress
 from pipeline.recording import US_PER_S, Recording, Samples
+from pipeline.rooms.recorded import as_samples
+from pipeline.rooms.sensors import Event
+from pipeline.rooms.states import Said
+from pipeline.signals import STATE
 
 # Between two recordings on one sensor: long enough for the timeline to show a gap.
 INTERVAL_US = 60 * US_PER_S
+FIRST_US = US_PER_S
 HEARTBEAT_S = 5
 PATIENCE_S = 120
 
@@ -52,6 +57,23 @@ def schedule(
     length_us = max(showing.end_us for showing in showings)
     origin_us = now_us - round(length_us * (1 - 1 / speed))
     return [showing._replace(start_us=origin_us + showing.start_us) for showing in showings]
+
+
+def schedule_home(
+    events: Sequence[Event], serials: Mapping[str, str], *, speed: float, now_us: int
+) -> list[Showing]:
+    """Give each of a home's devices its events, from now and ``speed`` times closer together.
+
+    They can't start in the past, since the server judges a room's silences by its own clock. Each
+    device first says that it is there, so that one that is not enrolled is known at once.
+    """
+    said = {name: [(0, Said.SAME)] for name in serials}
+    for time_us, name, on in events:
+        said[name].append((round((time_us - events[0].time_us) / speed) + FIRST_US, Said(on)))
+    return [
+        Showing(serials[name], Recording(STATE, as_samples(own), name), now_us)
+        for name, own in said.items()
+    ]
 
 
 def play(

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.activities import LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING
+from pipeline.activities import (
+    ELSEWHERE,
+    IN_BATHROOM,
+    IN_BED,
+    IN_ROOM,
+    LYING,
+    ON_BED,
+    SITTING_ON_BED,
+    SITTING_ON_CHAIR,
+    WALKING,
+)
 
 Step = tuple[str, float]
 HOUR = 3600
@@ -28,6 +38,17 @@ def rounds(start: str, rest_s: tuple[float, float], rng: np.random.Generator) ->
         yield from leaving(start, rng)
         start = SITTING_ON_CHAIR if start == LYING else LYING
         yield from settling(start, rng.uniform(*rest_s), rng)
+
+
+def as_places(steps: list[Step], rng: np.random.Generator) -> Iterator[Step]:
+    """Yield the same day as room sensors would tell it. Each walk is to the bathroom."""
+    for activity, length_s in steps:
+        if activity in IN_BED:
+            yield ON_BED, length_s
+        elif activity == WALKING:
+            yield from ((IN_ROOM, 10), (IN_BATHROOM, length_s - 20), (IN_ROOM, 10))
+        else:
+            yield ELSEWHERE if rng.random() < 0.5 else IN_ROOM, length_s
 
 
 @dataclass(frozen=True)
