@@ -7,8 +7,7 @@ from harweb.forms import once
 from harweb.privacy import retention
 
 
-# Tasks that are already queued have this name.
-@app.task(name="harweb.records.tasks.expire")
+@app.task
 def expire() -> None:
     once.expire(now=timezone.now())
     retention.expire(now=timezone.now())
