@@ -63,7 +63,40 @@ services:
     ports: ["80:80", "443:443"]
     volumes: [proxy:/data]
 
+  mosquitto:
+    image: eclipse-mosquitto:2.0
+    restart: unless-stopped
+    user: mosquitto
+    command: [sh, /mosquitto/config/start.sh]
+    # An account with no password is left out. No port is published, since this one has no TLS.
+    environment:
+      MQTT_ACCOUNTS: "listener:${MQTT_PASSWORD:-} zigbee2mqtt:${ZIGBEE_MQTT_PASSWORD:-} ${MQTT_DEVICES:-}"
+    volumes: ["./mosquitto:/mosquitto/config:ro", "mosquitto:/mosquitto/data"]
+  zigbee2mqtt:
+    profiles: [zigbee]
+    image: ghcr.io/koenkk/zigbee2mqtt:2
+    restart: unless-stopped
+    depends_on: [mosquitto]
+    devices: ["${ZIGBEE_ADAPTER:-/dev/ttyUSB0}:/dev/ttyUSB0"]
+    # Its page pairs and removes devices, and asks for no password.
+    ports: ["127.0.0.1:8080:8080"]
+    environment:
+      TZ: ${HARWEB_TIME_ZONE:?}
+      ZIGBEE2MQTT_CONFIG_MQTT_SERVER: mqtt://mosquitto:1883
+      ZIGBEE2MQTT_CONFIG_MQTT_USER: zigbee2mqtt
+      ZIGBEE2MQTT_CONFIG_MQTT_PASSWORD: ${ZIGBEE_MQTT_PASSWORD:-}
+      ZIGBEE2MQTT_CONFIG_SERIAL_PORT: /dev/ttyUSB0
+      ZIGBEE2MQTT_CONFIG_FRONTEND_ENABLED: "true"
+      # With these it says when a device is gone, and when each message was really heard.
+      ZIGBEE2MQTT_CONFIG_AVAILABILITY_ENABLED: "true"
+      ZIGBEE2MQTT_CONFIG_ADVANCED_LAST_SEEN: ISO_8601
+      # The broker queues nothing at QoS 0, so a press during a restart of harweb would be lost.
+      ZIGBEE2MQTT_CONFIG_DEVICE_OPTIONS: '{"qos": 1}'
+    volumes: ["zigbee2mqtt:/app/data", "/run/udev:/run/udev:ro"]
+
 volumes:
   data:
+  mosquitto:
   postgres:
   proxy:
+  zigbee2mqtt:

@@ -6,13 +6,10 @@ import sqlite3
 import zipfile
 from contextlib import ExitStack
 from datetime import timedelta
-from pathlib import Path
-from string import Template
 
 import httpx
 import psycopg
 import pytest
-import yaml
 from django.utils import timezone
 
 from harweb.alerts import actions
@@ -24,9 +21,9 @@ from recognition.models import ModelVersion, TrainingRun
 from tests import needs
 from tests.home import GETS_UP, acted, cut
 from tests.live.acting import until
+from tests.live.composed import DOCKER, compose_services
 
 NOT_IN_A_BACKUP = ("django_migrations", "django_session")
-DOCKER = Path(__file__).parents[2] / "docker"
 
 
 @pytest.fixture
@@ -156,10 +153,7 @@ def test_the_compose_files_commands_make_a_working_installation(
     needs.program("redis-server")
     resident, port = home.resident(), processes.free_port()
     typed = {"POSTGRES_PASSWORD": "x", "HARWEB_HOST": "ward.example.org", "HARWEB_TIME_ZONE": "UTC"}
-    text = Template(re.sub(r":\?[^}]*}", "}", (DOCKER / "compose.yaml").read_text())).substitute(
-        typed
-    )
-    ours = [s for s in yaml.safe_load(text)["services"].values() if s["image"] == "harweb"]
+    ours = [s for s in compose_services(typed).values() if s["image"] == "harweb"]
     assert re.search(r"^USER harweb$", (DOCKER / "Dockerfile").read_text(), re.MULTILINE)
     # Only the addresses differ: everything here stays on loopback.
     local = {"0.0.0.0": "127.0.0.1", "8000": port}
