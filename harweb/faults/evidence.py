@@ -10,6 +10,7 @@ from django.db.models.functions import Length, TruncSecond
 from devices.clock import EPOCH
 from devices.models import Circuit, Device, Fault, Gateway, PowerDetail, ReadingBatch, Sensor
 from harweb.faults.watched import behind
+from pipeline.signals import STREAMS
 
 BEFORE, SPAN = timedelta(minutes=10), timedelta(minutes=30)
 STEP = timedelta(seconds=10)
@@ -24,7 +25,7 @@ class Evidence(NamedTuple):
     """The time, least and most volts, most amps, and frequency."""
     detail: PowerDetail | None
     read_rate: list[tuple[datetime, float]]
-    """Samples a second, over all the sensors behind the device."""
+    """Samples a second, over the streaming sensors behind the device."""
 
 
 def around(device: Device, fault: Fault | None, *, now: datetime) -> Evidence:
@@ -45,7 +46,8 @@ def around(device: Device, fault: Fault | None, *, now: datetime) -> Evidence:
 
 
 def _read_rate(device: Device, start: datetime, end: datetime) -> list[tuple[datetime, float]]:
-    if not (sensors := list(Sensor.objects.filter(behind(device)).values_list("pk", flat=True))):
+    streaming = Sensor.objects.filter(behind(device), signal__in=list(STREAMS))
+    if not (sensors := list(streaming.values_list("pk", flat=True))):
         return []
     batches = ReadingBatch.objects.filter(sensor__in=sensors, last_at__range=(start, end))
     seconds = batches.values(at=TruncSecond("last_at", tzinfo=EPOCH.tzinfo))

@@ -16,10 +16,13 @@ from pipeline.activities import NO_ACTIVITY, UNKNOWN
 from pipeline.errors import InputError
 from pipeline.live.sensor_health import RSSI, WEAK_DBM
 from pipeline.recording import US_PER_S
+from pipeline.rooms.sensors import BEDROOM, DOOR
+from pipeline.rooms.states import LOCATING
 from pipeline.signals import SIGNALS
 from recognition.episodes import overlapping
-from recognition.models import Assignment, Episode
-from recognition.training.labels import lesson_sensors
+from recognition.models import Assignment, Episode, Track
+from recognition.room_sensors import last_said
+from recognition.training.labels import sensors_at_hand
 
 LASTS = timedelta(minutes=20)
 LOOKS_BACK = timedelta(seconds=10)
@@ -28,7 +31,7 @@ LEAST_SECONDS = 5
 
 def sensors_for(room: Room) -> QuerySet[Sensor]:
     """Return the sensors that are fixed or worn in a room, and then the ward's spares."""
-    usable = lesson_sensors(room).filter(retired_at=None)
+    usable = sensors_at_hand(room)
     given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
     return usable.alias(given=Exists(given)).order_by(
         "-given", F("room").asc(nulls_last=True), "serial"
@@ -55,7 +58,10 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
     begun += [datetime.fromisoformat(c["at"]) for name, c in drill.spots.items() if name != spot]
     if now - max(begun) < LOOKS_BACK:
         raise WrongMoveError(f"Stay at the {spot} for ten seconds, and then check.")
-    drill.spots[spot] = result = _judge(drill.sensor, now) | {"at": now.isoformat()}
+    result = (
+        _judge(drill.sensor, now) if drill.sensor.streams else _judge_room(drill.room, max(begun))
+    )
+    drill.spots[spot] = result | {"at": now.isoformat()}
     if drill.passed:
         drill.ends_at = now
     drill.save()
@@ -69,6 +75,25 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
 def finish(drill: Commissioning, *, by: User, now: datetime) -> None:
     if Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now):
         log(drill.sensor, f"Drill in {drill.room} ended", by, now)
+
+
+def _judge_room(room: Room, since: datetime) -> dict[str, Any]:
+    """Room sensors cover a room between them, so any of those in the bedroom may answer.
+
+    It must have gone on since the last spot, or it might only be holding what it saw there.
+    """
+    own = Track.objects.filter(sensor__room=room, sensor__place=BEDROOM, sensor__retired_at=None)
+    tracks = own.filter(sensor__kind__in=[*LOCATING, DOOR]).select_related("sensor")
+    said = [(track.sensor, last) for track in tracks if (last := last_said(track))]
+    active = [
+        str(sensor) for sensor, (on, at) in said if at > since and (on or sensor.kind == DOOR)
+    ]
+    detail = (
+        f"Noticed by {', '.join(active)}"
+        if active
+        else "No sensor went on. Let a motion sensor clear, and move again"
+    )
+    return {"passed": bool(active), "detail": detail}
 
 
 def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:

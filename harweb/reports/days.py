@@ -19,7 +19,7 @@ from harweb.reports.models import Day
 from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines, within
 from pipeline import routine
-from pipeline.activities import IN_BED, ON_FEET, UNKNOWN
+from pipeline.activities import ABOUT, DOWN, IN_BED, ON_BED, ON_CHAIR, ON_FEET, UNKNOWN
 from recognition.models import Resident
 from recognition.periods import during
 
@@ -49,6 +49,12 @@ MEASURES = (
 
 def seconds_in(spans: Iterable[Span], activities: frozenset[str]) -> float:
     return sum(span.seconds for span in spans if span.activity in activities)
+
+
+def shows_posture(spans: Iterable[Span]) -> bool:
+    """Room sensors say where someone is, and never whether they are on their feet."""
+    said = {span.activity for span in spans} - {UNKNOWN, DOWN}
+    return not said or not said <= ABOUT | {ON_BED, ON_CHAIR}
 
 
 def summarise(resident: Resident, day: date, *, now: datetime) -> Day:

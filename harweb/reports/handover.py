@@ -10,7 +10,7 @@ from django.utils import timezone
 from devices.models import Ward
 from harweb.alerts.models import Alert, Pause
 from harweb.core.spans import local_moment
-from harweb.reports.days import seconds_in
+from harweb.reports.days import seconds_in, shows_posture
 from harweb.reports.risings import risings
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines, within
 from pipeline.activities import IN_BED, ON_FEET
@@ -28,6 +28,7 @@ class Line:
     risings: list[datetime]
     alerts: list[Alert]
     pauses: list[Pause]
+    shows_posture: bool
 
 
 def shift_before(moment: datetime) -> tuple[datetime, datetime]:
@@ -75,6 +76,7 @@ def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[
             [moment for moment in left_bed[resident_id] if _touches(own, moment, moment)],
             alerts[resident_id],
             pauses[resident_id],
+            shows_posture(spans),
         )
 
     return list(map(line, stays))

@@ -18,6 +18,7 @@ from harweb.faults.states import FAULTS
 from harweb.reports.timeline import Cause, timelines, trust
 from pipeline.activities import UNKNOWN
 from pipeline.recording import NO_SAMPLES, Samples
+from pipeline.rooms.states import LOCATING
 from pipeline.signals import SIGNALS
 from recognition.attribution import tenures_since
 from recognition.episodes import overlapping
@@ -38,6 +39,11 @@ class Incident:
     setting: Setting | None
     model: ModelVersion | None
     faults: list[Fault]
+
+    @property
+    def is_joined(self) -> bool:
+        """It came from all of a room's sensors, and is only filed under the surest."""
+        return bool(self.sensor and self.sensor.kind in LOCATING)
 
 
 def incident(alert: Alert, *, sensed: bool = True, now: datetime) -> Incident:

@@ -7,6 +7,7 @@ from django.db.models.functions import Lower
 
 from devices.models import Room, Sensor, Ward
 from devices.scoping import WardQuerySet
+from pipeline.signals import STATE
 
 NOW = Q(ended_at=None)
 ENDS_AFTER_START = NOW | Q(ended_at__gte=F("started_at"))
@@ -42,6 +43,11 @@ class Resident(models.Model):
     def stay(self) -> "Stay | None":
         """The stay that is going on now."""
         return self.stays.filter(NOW).select_related("room").first()
+
+    @property
+    def has_only_room_sensors(self) -> bool:
+        given = self.assignments.filter(NOW).values_list("sensor__signal", flat=True)
+        return set(given) == {STATE.name}
 
 
 class Stay(models.Model):

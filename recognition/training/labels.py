@@ -24,7 +24,7 @@ from pipeline.activities import (
 from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.live.runner import FALLS
-from pipeline.signals import SIGNALS
+from pipeline.signals import SIGNALS, STREAMS
 from recognition.attribution import tenures_since
 from recognition.episodes import overlapping
 from recognition.models import Correction, Episode, Resident
@@ -43,7 +43,12 @@ MISSED_FALL_WITHIN = timedelta(minutes=2)
 
 
 def lesson_sensors(room: Room) -> QuerySet[Sensor]:
-    """Return the sensors that may be used in a lesson: the room's, its residents', and spares."""
+    """Room sensors learn nothing, so they are left out."""
+    return sensors_at_hand(room).filter(signal__in=list(STREAMS))
+
+
+def sensors_at_hand(room: Room) -> QuerySet[Sensor]:
+    """Return the room's sensors, its residents', and the spares."""
     here = Q(assignments__resident__stays__room=room, assignments__resident__stays__ended_at=None)
     own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
     taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)

@@ -77,6 +77,10 @@ def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
         until(lambda: open_alerts(api, "bed_exit"))
         page.get_by_role("button", name="A fall").click()
         expect(page.locator(".card[data-kind=fall]")).to_be_visible()
+        expect(page.locator(".tile", has_text="Room sensors")).to_have_count(4)
+        for button, kind in (("A call", "call"), ("Long in the bathroom", "long_in_bathroom")):
+            page.get_by_role("button", name=button, exact=True).click()
+            until(lambda kind=kind: open_alerts(api, kind), 60)
 
         page.locator(".tile-name").first.click()
         page.get_by_role("link", name="The day before").click()

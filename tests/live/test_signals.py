@@ -143,3 +143,23 @@ def test_a_new_radar_room_behind_an_edge_is_taught_trained_promoted_and_then_ale
     assert until(resident.alerts.filter(kind="fall").first).spell.model == run.candidate
     clips = ReadingBatch.objects.filter(kind="clip")
     assert max(as_us(clip.last_at) for clip in clips) == pytest.approx(as_us(at), abs=50_000)
+
+
+def test_a_homes_events_are_replayed_to_its_sensors(home, server, harweb, tmp_path):
+    room = home.resident(signal=None).stay.room
+    mat, button = home.fit(room, "bed"), home.fit(room, "button")
+    (tmp_path / "sensors.csv").write_text(
+        f"sensor,kind,place\nmat,bed,bedroom\n{button.serial},button,bedroom\n"
+    )
+    (tmp_path / "events.csv").write_text(
+        "time,sensor,value\n2011-11-28T02:00:00,mat,on\n"
+        f"2011-11-28T02:30:00,{button.serial},on\n2011-11-28T03:00:00,mat,off\n"
+    )
+    words = ["replay", "--format", "events-csv", "--url", server.url, "--key", home.key, tmp_path]
+
+    assert "no sensor mat" in harweb(*words).output
+    assert "NAME=SERIAL" in harweb(*words, "--sensor", mat.serial).output
+    result = harweb(*words, "--sensor", f"mat={mat.serial}", "--speed", 3600)
+
+    assert result.exit_code == 0, result.output
+    until(lambda: home.kinds() == ["call", "bed_exit"])

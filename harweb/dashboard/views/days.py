@@ -25,9 +25,11 @@ def page(request: Request, resident_id: int) -> HttpResponse:
     first = timezone.localdate(spans[0].start) if spans else today
     rows = list(resident.days.filter(date__gte=today - timedelta(days.LOOK_BACK_DAYS)))
     watched = [row.date for row in rows if row.well_watched]
-    measures = []
+    measures, shows_posture = [], days.shows_posture(spans)
     for measure in days.MEASURES if watched else ():
         values = days.watched_values(rows, measure)
+        if measure.field == "active_minutes" and not shows_posture:
+            continue
         usual = routine.usual_range(values)
         measures.append(
             {
@@ -41,6 +43,7 @@ def page(request: Request, resident_id: int) -> HttpResponse:
         "resident": resident,
         "figure": charts.days(spans, [day for day in dates if day >= first]),
         "measures": measures,
+        "shows_posture": shows_posture,
         "latest": watched and watched[-1],
         "rows": [
             (row, [(Cause(why).label, h) for why, h in row.gap_hours.items() if h >= 1 / 60])

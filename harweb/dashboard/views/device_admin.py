@@ -40,7 +40,7 @@ LEADS = {
     "listener": "harweb connects to it within seconds, and again whenever the connection drops.",
     "circuit": "What one breaker or smart plug feeds. Then name it on each of its gateways.",
     "gateway": "A reader or hub that sends its sensors' readings.",
-    "sensor": "A nurse gives a worn sensor to a resident. A radar watches whoever is in its room.",
+    "sensor": "A nurse gives a worn sensor to a resident. Others watch whoever is in their room.",
 }
 KEYLESS = {
     Listener.Protocol.MQTT: "This gateway sends over MQTT, where no key is checked, so its "

@@ -11,6 +11,7 @@ from harweb.alerts import actions
 from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason
+from harweb.inventory import drills
 from harweb.monitoring import quiet_rooms
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.reports import handover
@@ -357,3 +358,23 @@ def test_another_system_can_raise_a_call_or_a_fall(client, home, kind):
     )
 
     assert (answer.status_code, answer.json()["kind"], home.kinds()) == (201, kind, [kind])
+
+
+def test_in_a_drill_a_spot_passes_only_if_a_sensor_went_on_there(home, flat):
+    drill = drills.start(flat.mat, flat.room, by=home.nurse, now=later(1))
+    flat.says(flat.motion, "on", 5)
+
+    for spot, second in (("chair", 15), ("door", 30)):
+        drill = drills.check(drill.pk, spot, by=home.nurse, now=later(second))
+
+    assert [drill.spots[spot]["passed"] for spot in ("chair", "door")] == [True, False]
+
+
+def test_pages_offer_no_lesson_or_pictures_for_room_sensors(client, home, flat):
+    client.force_login(home.staff("manager"))
+
+    page = client.get(f"/residents/{flat.resident.pk}/stay/").text
+
+    assert "Take back" in page
+    assert "Pictures" not in page
+    assert "Teach this room" not in page
