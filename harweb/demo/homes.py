@@ -58,11 +58,12 @@ class Homes:
 
 def _first_rising(devices: list[Device], events: list[Event]) -> int:
     """Return the row of the first exit after an hour on a mat, or else after an hour's quiet."""
-    mats, lay_us = {device.id for device in devices if device.kind == BED}, {}
+    mats, lay_us = {device.id for device in devices if device.kind == BED}, dict[str, int]()
     for row, (time_us, name, on) in enumerate(events):
-        if name in mats and not on and time_us - lay_us.get(name, time_us) >= HOUR:
+        if name in mats and on:
+            lay_us.setdefault(name, time_us)
+        elif time_us - lay_us.pop(name, time_us) >= HOUR:
             return row
-        lay_us[name] = time_us if on else 2**62
     gaps = enumerate((b.time_us - a.time_us for a, b in pairwise(events)), 1)
     return next((row for row, gap_us in gaps if gap_us >= HOUR), 0)
 

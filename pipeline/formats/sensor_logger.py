@@ -133,7 +133,8 @@ def _in_order(old: Rows, new: Rows) -> Rows:
 
 
 def _recent(rows: Rows, newest_us: float) -> Rows:
-    return rows[np.abs(rows[:, 0] - newest_us) <= WAIT_US][-MOST_WAITING:]
+    near: Rows = rows[np.abs(rows[:, 0] - newest_us) <= WAIT_US]
+    return near[-MOST_WAITING:]
 
 
 def _add_gravity(movement: Rows, gravity: Rows) -> tuple[Rows, Rows]:
