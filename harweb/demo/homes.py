@@ -47,7 +47,7 @@ class Homes:
         gateway = Gateway.objects.create(ward=ward, name="Replay")
         for number, (name, home) in enumerate(self.homes.items(), 1):
             room = ward.rooms.create(name=str(number))
-            resident = admissions.admit(f"Recorded home {name}", room, at=now)
+            resident = admissions.admit(f"{name} (recorded)", room, at=now)
             history.agree(resident, now=now)
             rooms.fit(resident, room, gateway, home.devices, name, at=now)
 

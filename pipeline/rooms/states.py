@@ -38,7 +38,7 @@ def visible_to(kind: str, place: str) -> set[Kind]:
     passed = moves or kind in (sensors.DOOR, sensors.CONTACT)
     can_see = {
         Kind.OUT_OF_BED: kind == sensors.BED or (kind, place) == (sensors.MOTION, sensors.BEDROOM),
-        Kind.OUT_OF_CHAIR: kind == sensors.CHAIR,
+        Kind.OUT_OF_CHAIR: (kind, place) == (sensors.CHAIR, sensors.BEDROOM),
         Kind.IN_BATHROOM: passed and place == sensors.BATHROOM,
         Kind.OUT_OF_ROOM: (passed and place in (sensors.ELSEWHERE, sensors.EXIT))
         or (kind, place) == (sensors.DOOR, sensors.BEDROOM),
