@@ -16,6 +16,7 @@ from devices.models.faults import (
     key_of,
 )
 from devices.models.hardware import Gateway, Phone, Room, Sensor, Ward, signal_choices
+from devices.models.sources import Discovery, Source
 from devices.models.supply import Circuit, Listener, PowerDetail, PowerSummary
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Circuit",
     "Commissioning",
     "Device",
+    "Discovery",
     "Fault",
     "FaultKind",
     "Gateway",
@@ -38,6 +40,7 @@ __all__ = [
     "Sensor",
     "SensorNotice",
     "SensorWatch",
+    "Source",
     "Ward",
     "about",
     "key_of",

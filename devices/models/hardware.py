@@ -62,6 +62,13 @@ class Gateway(models.Model):
         related_name="gateways",
         help_text="Only if it sends over MQTT, or is an LLRP reader.",
     )
+    bridge = models.CharField(
+        max_length=20,
+        blank=True,
+        editable=False,
+        help_text="Its make, if a listener speaks for it.",
+    )
+    status_topic = models.CharField(max_length=250, blank=True, editable=False)
     key_digest = models.CharField(max_length=64, blank=True, db_index=True, editable=False)
     seen_at = models.DateTimeField(null=True, editable=False)
     refusal = models.CharField(max_length=300, blank=True, editable=False)
@@ -76,7 +83,9 @@ class Gateway(models.Model):
         return self.name
 
     def clean(self) -> None:
-        if self.listener and self.listener.protocol.startswith("pmu"):
+        if self.bridge and not Gateway.objects.filter(pk=self.pk, listener=self.listener).exists():
+            raise ValidationError({"listener": "Its sensors are heard through its own listener."})
+        if not self.bridge and self.listener and self.listener.protocol not in ("mqtt", "llrp"):
             raise ValidationError({"listener": "Choose an MQTT broker or an RFID reader."})
 
     @property

@@ -29,13 +29,14 @@ class DeviceState(models.TextChoices):
 
 
 class Listener(models.Model):
-    """A connection that harweb keeps open to a PMU, an MQTT broker or an RFID reader."""
+    """A connection that harweb keeps open to a PMU, a broker, a reader or an ESPHome device."""
 
     class Protocol(models.TextChoices):
         PMU_TCP = "pmu_tcp", "PMU over TCP"
         PMU_UDP = "pmu_udp", "PMU over UDP"
         MQTT = "mqtt", "MQTT broker"
         LLRP = "llrp", "RFID reader (LLRP)"
+        ESPHOME = "esphome", "ESPHome device"
 
     ward = models.ForeignKey(Ward, models.PROTECT, related_name="listeners")
     name = models.CharField(max_length=100)
@@ -47,13 +48,15 @@ class Listener(models.Model):
     port = models.PositiveIntegerField(
         validators=[MinValueValidator(1), MaxValueValidator(65535)],
         help_text="Usually 4712 for a PMU over TCP and 4713 over UDP, 1883 for MQTT and 8883 "
-        "with TLS, and 5084 for LLRP.",
+        "with TLS, 5084 for LLRP, and 6053 for ESPHome.",
     )
     stream_id = models.PositiveIntegerField(
         "ID code", default=1, validators=[MaxValueValidator(65535)], help_text="For a PMU."
     )
     username = models.CharField(max_length=200, blank=True, help_text="For MQTT.")
-    password = models.CharField(max_length=200, blank=True, help_text="For MQTT.")
+    password = models.CharField(
+        max_length=200, blank=True, help_text="For MQTT, or an ESPHome device's encryption key."
+    )
     tls = models.BooleanField("TLS", default=False, help_text="For MQTT.")
     tag_layout = models.CharField(
         max_length=200, default=WISP_5, help_text="For LLRP: where a tag's EPC holds its sample."

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, path
 
 from devices.models import DEVICE_TYPES
-from harweb.dashboard.views import device_admin, devices, phones
+from harweb.dashboard.views import connecting, device_admin, devices, phones
 
 
 def _of_each(name: str) -> list[URLPattern]:
@@ -17,6 +17,11 @@ def _of_each(name: str) -> list[URLPattern]:
 urlpatterns = [
     path("wards/<int:ward_id>/devices/", devices.page, name="devices"),
     path("wards/<int:ward_id>/phones/new/", phones.add, name="add_phone"),
+    path("wards/<int:ward_id>/devices/find/", connecting.find_devices, name="find_devices"),
+    path("listeners/<int:listener_id>/place/", connecting.place_device, name="place_device"),
+    path("listeners/<int:listener_id>/map/", connecting.map_device, name="map_device"),
+    path("sensors/<int:source_id>/test/", connecting.test_sensor, name="test_sensor"),
+    path("sensors/<int:source_id>/values/", connecting.sensor_values, name="sensor_values"),
     path("faults/<int:fault_id>/", devices.fault_page, name="fault"),
     *(route for name in DEVICE_TYPES for route in _of_each(name)),
     path("gateways/<int:gateway_id>/key/", device_admin.rotate_key, name="rotate_key"),

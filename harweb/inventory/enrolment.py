@@ -109,6 +109,8 @@ def _change(device: Device, password_given: bool, by: User, now: datetime) -> No
 def _sensor_changed(sensor: Sensor, changed: set[str], by: User, now: datetime) -> None:
     if "signal" in changed:
         raise InputError("A sensor's signal cannot change, since its stored readings have it.")
+    if "gateway" in changed and hasattr(sensor, "source"):
+        raise InputError("It is heard through its bridge, so it can't have another gateway.")
     if "room" in changed:
         given = sensor.assignments.filter(ended_at=None).first()
         stays = Stay.objects.filter(room=sensor.room_id, ended_at=None)
@@ -167,8 +169,12 @@ def spares_for(sensor: Sensor) -> QuerySet[Sensor]:
 
 
 @transaction.atomic
-def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
+def swap_sensor(
+    old: Sensor, serial: str, *, gateway: Gateway | None = None, by: User, now: datetime
+) -> Sensor:
     """A new or spare sensor takes the old one's place and wearer. Its readings stay its own."""
+    if old.gateway.bridge and not gateway:
+        raise InputError("Place the new one under Find devices, and say that it replaces this one.")
     if (new := Sensor.named(serial)) == old:
         raise InputError("That is the one that you are swapping. Correct a serial under Settings.")
     if new and new.gateway.ward_id != old.gateway.ward_id:
@@ -178,7 +184,8 @@ def swap_sensor(old: Sensor, serial: str, *, by: User, now: datetime) -> Sensor:
     if new and not new.retired_at and new not in spares_for(old):
         raise InputError(f"{new} is in use.")
     new = new or Sensor(serial=serial, signal=old.signal, simulated=old.simulated)
-    new.gateway, new.room, new.retired_at, new.replaced_by = old.gateway, old.room, None, None
+    new.gateway, new.room = gateway or old.gateway, old.room
+    new.retired_at, new.replaced_by = None, None
     new.fixed_at = now if old.room else None
     for name in ("kind", "place", "alerts_from", "alerts_until"):
         setattr(new, name, getattr(old, name))

@@ -47,6 +47,10 @@ class Runner(ABC):
     async def listen(self) -> None:
         """Connect, and listen until the connection fails."""
 
+    @property
+    def is_well(self) -> bool:
+        return self.connected or self.is_a_device
+
     def works(self) -> None:
         self.error, self.connected = "", True
 

@@ -1,8 +1,11 @@
-"""Hear smart plugs and gateways through an MQTT broker."""
+"""Hear smart plugs, gateways and room sensors through an MQTT broker."""
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -10,13 +13,15 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
 
 from devices import metering
 from devices.models import Circuit, Listener
+from devices.models.supply import SLOWEST_METER
 from harweb.core import limits
 from harweb.core.limits import DATABASE_DOWN
-from harweb.listeners.base import Runner
+from harweb.listeners.base import Runner, in_thread
+from harweb.listeners.bridges import ANNOUNCEMENTS, Bridges
+from harweb.listeners.broker import KEEPALIVE_S, Watcher, client_for
 from harweb.monitoring import health, payloads
 from harweb.monitoring.device_checks import check_devices
 from harweb.monitoring.ingest import ingest
@@ -25,7 +30,11 @@ from pipeline.makes import PLUGS
 
 logger = logging.getLogger(__name__)
 
-KEEPALIVE_S = 10
+TICK_EVERY_S, HEARS_WITHIN_S = 1, 60
+DEAF = (
+    "It is connected, but has heard none of its devices. Check that they are on, and that the "
+    "broker's access list lets harweb read their topics"
+)
 BINARY = "/msgpack"
 
 
@@ -39,51 +48,90 @@ class MqttRunner(Runner):
         self.gateways = {
             gateway.ingest_topic + ending: gateway
             for gateway in listener.gateways.all()
+            if not gateway.bridge
             for ending in ("", BINARY)
         }
         self.plugs: dict[str, list[Circuit]] = defaultdict(list)
         for circuit in listener.circuits.all():
             for topic in PLUGS[circuit.meter].topics(circuit.address):
                 self.plugs[topic].append(circuit)
-        self.stopping = Event()
+        self.stopping, self.bridges = Event(), Bridges(listener.pk, self.counts)
+        self.subscribed: set[str] = set()
+        self.finding: int | None = None
+        self.refusal, self.has_heard = "", False
+
+    @property
+    def is_well(self) -> bool:
+        return self.connected and self.error != DEAF and not self.refusal
 
     async def listen(self) -> None:
         own, self.stopping = self.listener, Event()
+        self.bridges, self.has_heard = Bridges(own.pk, self.counts), False
         # The same name each time, so that the broker keeps what comes while harweb is away.
         name = f"harweb{salted_hmac('mqtt', str(own.pk)).hexdigest()[:16]}"
-        client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False, manual_ack=True)
-        if own.username:
-            client.username_pw_set(own.username, own.password or None)
-        if own.tls:
-            client.tls_set()
+        client = client_for(own, name, clean_session=False, manual_ack=True)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_disconnect, client.on_message = self._on_disconnect, self._on_message
+        watcher = Watcher(own)
         try:
+            # What the broker has kept comes at once, so its topics must be known by then.
+            await in_thread(self.bridges.load)
             await asyncio.to_thread(client.connect, own.host, own.port, KEEPALIVE_S)
             client.loop_start()
+            ticked_s = began_s = time.monotonic()
             while not self.stopping.is_set():
-                await asyncio.sleep(0.2)
-            raise ConnectionError(self.error or "The broker closed the connection")
+                await asyncio.sleep(0.1)
+                if self.connected and time.monotonic() - ticked_s >= TICK_EVERY_S:
+                    ticked_s = time.monotonic()
+                    with suppress(*DATABASE_DOWN):
+                        await in_thread(partial(self._tick, client, watcher))
+                    self.error = self._trouble(ticked_s - began_s)
+            raise ConnectionError(self.refusal or "The broker closed the connection")
         finally:
             self.stopping.set()
             client.disconnect()
             await asyncio.to_thread(client.loop_stop)
+            await asyncio.to_thread(watcher.stop)
+
+    def _tick(self, client: Client, watcher: Watcher) -> None:
+        questions = self.bridges.tick(now := timezone.now())
+        wanted = set(self.bridges.topics)
+        if new := wanted - self.subscribed:
+            client.subscribe([(topic, 1) for topic in new])
+        if old := self.subscribed - wanted - self.plugs.keys():
+            client.unsubscribe(list(old))
+        self.subscribed = wanted
+        for topic in questions:
+            client.publish(topic)
+        watcher.tick(now)
+
+    def _trouble(self, waited_s: float) -> str:
+        """Mosquitto grants a subscription that its access list denies, and then sends nothing."""
+        soon = self.gateways or self.bridges.expects_a_status
+        patience_s = HEARS_WITHIN_S if soon else SLOWEST_METER.total_seconds()
+        if (soon or self.plugs) and not self.has_heard and waited_s > patience_s:
+            return DEAF
+        return self.refusal or (self.bridges.doubt[:200] if waited_s > HEARS_WITHIN_S / 2 else "")
 
     def _on_connect(self, client: Client, _: Any, flags: Any, reason: Any, more: Any) -> None:
-        # A plug's messages are not to be queued: they are judged by when they arrive.
-        wanted = [*((topic, 1) for topic in self.gateways), *((topic, 0) for topic in self.plugs)]
         if reason.is_failure:
-            self.error = f"The broker refused: {reason}"
-        elif wanted:
-            client.subscribe(wanted)
-        else:
-            self.works()
+            self.error = self.refusal = f"The broker refused: {reason}"
+            return
+        self.refusal, self.subscribed = "", set(self.bridges.topics)
+        # A plug's messages are not to be queued: they are judged by when they arrive.
+        wanted = dict.fromkeys(self.plugs, 0) | dict.fromkeys([*self.gateways, *self.subscribed], 1)
+        if wanted:
+            client.subscribe(list(wanted.items()))
+        self.finding = client.subscribe([(topic, 0) for topic in ANNOUNCEMENTS])[1]
 
     def _on_subscribe(self, client: Client, _: Any, mid: int, reasons: Any, more: Any) -> None:
-        if any(reason.is_failure for reason in reasons):
-            self.error = "The broker refused a subscription; check its access list"
-        else:
-            self.works()
+        # A broker may well keep harweb from looking for devices, and all else still work.
+        if mid == self.finding:
+            self.finding = None
+            if not self.refusal:
+                self.works()
+        elif any(reason.is_failure for reason in reasons):
+            self.error = self.refusal = "The broker refused a subscription; check its access list"
 
     def _on_disconnect(self, *_: Any) -> None:
         self.stopping.set()
@@ -97,7 +145,7 @@ class MqttRunner(Runner):
                 # Unacknowledged, it stays with the broker if this process goes.
                 if self.stopping.wait(1):
                     return
-                if message.qos:
+                if message.qos or message.topic in self.subscribed:
                     continue
             except (InputError, UnicodeError):
                 self.counts["junk"] += 1
@@ -112,6 +160,12 @@ class MqttRunner(Runner):
     def _handle(self, message: MQTTMessage) -> str:
         """Store a message, and return what to count it as."""
         topic, payload, now = message.topic, bytes(message.payload), timezone.now()
+        self.has_heard |= (
+            topic in self.bridges.topics or topic in self.plugs or topic in self.gateways
+        )
+        counted = self.bridges.hear(topic, payload, retained=bool(message.retain), now=now)
+        if counted and topic not in self.plugs:
+            return counted
         if message.retain:
             return "retained messages"
         if gateway := self.gateways.get(topic):

@@ -21,6 +21,7 @@ from devices.metering import STATUS
 from devices.models import Circuit, Listener, PowerDetail, PowerSummary, key_of
 from harweb.inventory.enrolment import SETTINGS
 from harweb.listeners.base import Runner, in_thread
+from harweb.listeners.esphome import EsphomeRunner
 from harweb.listeners.llrp import LlrpRunner
 from harweb.listeners.mqtt import MqttRunner
 from harweb.listeners.pmu import PmuRunner
@@ -35,6 +36,7 @@ RUNNERS: dict[str, type[Runner]] = {
     Listener.Protocol.PMU_UDP: PmuRunner,
     Listener.Protocol.MQTT: MqttRunner,
     Listener.Protocol.LLRP: LlrpRunner,
+    Listener.Protocol.ESPHOME: EsphomeRunner,
 }
 
 
@@ -42,7 +44,8 @@ def _setup(listener: Listener) -> list[object]:
     """Return all that a runner was built from, so that a change can restart it."""
     devices: list[Listener | Circuit] = [listener, *listener.circuits.all()]
     settings = [[d.pk, *map(d.serializable_value, SETTINGS[key_of(d)[0]])] for d in devices]
-    return [settings, [gateway.pk for gateway in listener.gateways.all()]]
+    # A runner follows its bridges as it goes, and would miss messages while it restarted.
+    return [settings, [gateway.pk for gateway in listener.gateways.all() if not gateway.bridge]]
 
 
 class Supervisor:
@@ -138,7 +141,7 @@ class Supervisor:
 
 def _report(runner: Runner, now: datetime) -> dict[str, object]:
     report = {"error": runner.error, "counts": dict(runner.counts), "offers": runner.offers}
-    return report | ({"ok_at": now} if runner.connected or runner.is_a_device else {})
+    return report | ({"ok_at": now} if runner.is_well else {})
 
 
 @contextmanager

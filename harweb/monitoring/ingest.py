@@ -17,6 +17,7 @@ from harweb.monitoring import backlog, payloads
 from harweb.monitoring.wakeup import wake_recogniser
 from pipeline.errors import InputError
 from pipeline.recording import Samples
+from pipeline.rooms.states import Said
 from pipeline.signals import SIGNALS, Signal
 from recognition.refusals import permitted
 
@@ -50,6 +51,7 @@ def ingest(
     now: datetime,
     binary: bool = False,
     may_defer: bool = False,
+    proves_life: bool = True,
 ) -> Receipt:
     """Store the good batches and refuse the bad ones. No batches at all is a heartbeat."""
     receipt, decoded, rows = Receipt(), {}, list[ReadingBatch]()
@@ -99,7 +101,7 @@ def ingest(
     receipt.accepted = len(batches) - len(receipt.errors)
     receipt.errors.sort(key=itemgetter("batch"))
 
-    news: dict[str, object] = {"seen_at": now}
+    news: dict[str, object] = {"seen_at": now} if proves_life else {}
     if receipt.errors:
         news |= {"refusal": receipt.errors[0]["detail"][:300], "refused_at": now}
     # What a resident refused still counts as accepted, so that the gateway does not keep it.
@@ -115,6 +117,14 @@ def ingest(
     if rows:
         wake_recogniser()
     return receipt
+
+
+def ingest_state(sensor: Sensor, said: Said, *, now: datetime, **health: float | None) -> None:
+    """Store what harweb itself has heard of a room sensor, in the caller's transaction."""
+    batch = {"sensor": sensor.serial, "start": now, "time_s": [0], "states": [said.name.lower()]}
+    batches = [msgspec.Raw(msgspec.json.encode(batch | health))]
+    ingest(sensor.gateway, batches, now=now, proves_life=said not in (Said.UNKNOWN, Said.OFFLINE))
+    transaction.on_commit(wake_recogniser)
 
 
 def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:

@@ -3,7 +3,7 @@
 To add a make, write its file and list it here.
 """
 
-from pipeline.makes import shelly1, shelly2, tasmota, zigbee2mqtt
+from pipeline.makes import home_assistant, shelly1, shelly2, tasmota, zigbee2mqtt
 
 PLUGS = {
     make.name: make
@@ -14,3 +14,8 @@ PLUGS = {
         zigbee2mqtt.PLUG,
     )
 }
+FINDERS = (
+    home_assistant.FINDER,
+    zigbee2mqtt.FINDER,
+)
+PROBES = {make: probe for finder in FINDERS for make, probe in finder.probes.items()}

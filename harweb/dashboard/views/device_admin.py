@@ -25,7 +25,8 @@ from devices.models import (
 from harweb.access.rights import Right
 from harweb.alerts.states import WrongMoveError
 from harweb.core import words
-from harweb.dashboard.forms import refusals_as_messages, refusals_on
+from harweb.dashboard.connecting_forms import HOURS
+from harweb.dashboard.forms import clock_input, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views import phones
 from harweb.dashboard.views.devices import find_device, url_of
@@ -33,9 +34,12 @@ from harweb.faults import actions
 from harweb.faults.states import heard
 from harweb.forms.stale import editing
 from harweb.inventory import drills, enrolment
+from pipeline.signals import STATE
 
 form_view = require_http_methods(["GET", "POST"])
 MANAGE = Right.MANAGE_DEVICES
+ROOM_SENSORS_OWN = ("kind", "place", *HOURS)
+USUAL_PORTS = {Listener.Protocol.MQTT.value: 1883, Listener.Protocol.ESPHOME.value: 6053}
 LEADS = {
     "listener": "harweb connects to it within seconds, and again whenever the connection drops.",
     "circuit": "What one breaker or smart plug feeds. Then name it on each of its gateways.",
@@ -62,14 +66,35 @@ class DeviceForm(forms.ModelForm[Any]):
                 field.choices = [("", "Choose one"), *list(field.widget.choices)[1:]]
         if instance.pk and "signal" in self.fields:
             self.fields["signal"].disabled = True
+        if isinstance(instance, Sensor):
+            self._fit_to(instance)
+        if getattr(instance, "bridge", ""):
+            del self.fields["listener"]
         if "password" in self.fields:
             # What was typed survives an error elsewhere on the form. What is stored is not shown.
             self.initial["password"], attrs = "", {"autocomplete": "new-password"}
             self.fields["password"].widget = forms.PasswordInput(attrs, render_value=True)
 
+    def _fit_to(self, sensor: Sensor) -> None:
+        """What may yet come to apply is left in, and hidden by static/css/devices.css."""
+        for name in HOURS:
+            self.fields[name].widget = clock_input()
+        gone = ROOM_SENSORS_OWN if sensor.pk and sensor.streams else ()
+        for name in ("serial", "gateway") if hasattr(sensor, "source") else gone:
+            del self.fields[name]
+
+    def clean(self) -> dict[str, Any]:
+        given = super().clean() or {}
+        if given.get("signal", STATE.name) != STATE.name:
+            # They were hidden, so nobody could see an error on them.
+            given |= {n: None if n in HOURS else "" for n in ROOM_SENSORS_OWN if n in self.fields}
+        return given
+
     def clean_password(self) -> str:
         """An empty box keeps the stored password, which is never shown."""
-        kept = self.instance.password if self.cleaned_data.get("username") else ""
+        given = self.cleaned_data
+        is_used = given.get("username") or given.get("protocol") == Listener.Protocol.ESPHOME
+        kept = self.instance.password if is_used else ""
         return str(self.cleaned_data["password"] or kept)
 
 
@@ -100,7 +125,7 @@ def _show_key(request: Request, gateway: Device, key: str) -> HttpResponse:
     return render(request, "access/secret.html", context)
 
 
-def _edit(request: Request, device: Device, title: str) -> HttpResponse:
+def _edit(request: Request, device: Device, title: str, then: str = "") -> HttpResponse:
     name = key_of(device)[0]
     form_type: Any = forms.modelform_factory(type(device), DeviceForm, enrolment.SETTINGS[name])
     form = editing(form_type(_posted(request), request.ward, device))
@@ -109,7 +134,7 @@ def _edit(request: Request, device: Device, title: str) -> HttpResponse:
             given = bool(request.POST.get("password"))
             key = enrolment.save_device(device, given, by=request.user, now=timezone.now())
             request.subject = device
-            return _show_key(request, device, key) if key else redirect(url_of(device))
+            return _show_key(request, device, key) if key else redirect(then or url_of(device))
     return _form_page(request, form, title, LEADS[name], "Save")
 
 
@@ -117,6 +142,10 @@ def _edit(request: Request, device: Device, title: str) -> HttpResponse:
 def add(request: Request, ward_id: int, name: str) -> HttpResponse:
     ward = find_ward(request, ward_id, MANAGE)
     device = Sensor() if name == "sensor" else DEVICE_TYPES[name](ward=ward)
+    if isinstance(device, Listener) and (protocol := request.GET.get("protocol")) in USUAL_PORTS:
+        device.protocol, device.port = protocol, USUAL_PORTS[protocol]
+        title = f"Add an {device.get_protocol_display()}"
+        return _edit(request, device, title, then=reverse("find_devices", args=[ward.pk]))
     return _edit(request, device, f"Add a {name}")
 
 

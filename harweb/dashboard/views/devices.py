@@ -143,12 +143,18 @@ def _facts(device: Device) -> list[tuple[str, object]]:
     elif isinstance(device, Gateway):
         by_mqtt = device.listener and device.listener.protocol == Listener.Protocol.MQTT
         facts = [("Circuit", device.circuit), ("Listener", device.listener)]
-        facts += [("Topic", by_mqtt and device.ingest_topic)]
+        facts += [
+            ("Topic", device.status_topic if device.bridge else by_mqtt and device.ingest_topic)
+        ]
         refused = device.refused_at and f"{timezone.localtime(device.refused_at):%d %b %H:%M}"
         facts += [("Last refusal", refused and f"{refused}: {device.refusal}")]
     else:
         battery = device.notices.exclude(battery_percent=None).first()
         facts = [("Gateway", device.gateway), ("Fixed in", device.room)]
+        if source := getattr(device, "source", None):
+            tested = source.tested_at and f"{timezone.localtime(source.tested_at):%d %b %Y}"
+            facts += [("Topic", source.topic or "Its bridge no longer lists it")]
+            facts += [("Test passed", tested or "Not yet")]
         facts += [("Battery", battery and f"{battery.battery_percent:.0f}%")]
         facts += [("Simulated", device.simulated and "Yes")]
     return [(name, value) for name, value in facts if value]

@@ -145,6 +145,8 @@ ROUTES = {
     **{f"{verb}_{name}": FIX for verb in ("add", "edit", "maintain") for name in DEVICES},
     **dict.fromkeys(["rotate_key", "swap_gateway", "swap_sensor", "retire_sensor"], FIX),
     **dict.fromkeys(["end_maintenance", "start_drill", "add_phone"], FIX),
+    **dict.fromkeys(["find_devices", "place_device", "map_device"], FIX),
+    **dict.fromkeys(["test_sensor", "sensor_values"], FIX),
     "fault": FIX_OR_READ,
     "drill": FIX_OR_READ,
     **{f"api:{name}-{part}": FIX_OR_READ for name in DEVICES for part in ("list", "detail")},

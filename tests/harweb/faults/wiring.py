@@ -1,10 +1,12 @@
 """Supply trees to test on."""
 
 from devices import metering
-from devices.models import Fault
+from devices.models import Fault, Sensor
 from harweb.faults import actions
-from harweb.inventory import drills
+from harweb.inventory import connecting, drills
 from harweb.monitoring.device_checks import check_devices
+from pipeline.makes.finding import Bridge, Offer
+from pipeline.makes.mapping import Mapping
 from pipeline.power.plugs import Reading
 
 
@@ -33,7 +35,10 @@ def one_of_each_device(home, resident, now):
     fed, broker, by = circuit(home), listener(home, "mqtt", 1, enabled=False), home.staff("manager")
     reads(fed, 0, 0, now)
     fault = Fault.objects.get()
+    offer = Offer("pad", "Pad", "state", Mapping("pad", "", ("1",), ("0",)), Bridge("other", "Hub"))
+    where = Sensor(kind="bed", place="bedroom", room=home.room())
     return {
+        "source": connecting.place(broker, offer, where, by=by, now=now).source,
         "listener": broker,
         "circuit": fed,
         "gateway": home.gateway,

@@ -1,0 +1,319 @@
+"""The traps in what Zigbee2MQTT sends, from a message to the alert or the fault."""
+
+import copy
+from datetime import timedelta
+
+import pytest
+
+from devices.clock import as_us
+from devices.models import Fault, Gateway, Sensor
+from harweb.inventory import connecting
+from pipeline.errors import InputError
+from tests.zigbee import KIT, LIST, STATE, Hearing, binary, device, told
+
+
+@pytest.fixture
+def room(home):
+    (hearing := Hearing(home)).announce(LIST, KIT)
+    return hearing
+
+
+@pytest.fixture
+def mat(room):
+    sensor = room.place("mat")
+    room.says("mat", occupancy=True)
+    room.wait(30)
+    assert room.headline == "In bed"
+    return sensor
+
+
+@pytest.fixture
+def radar(room):
+    sensor = room.place("radar")
+    room.says("radar", fall_down_status="none")
+    return sensor
+
+
+def faults():
+    return [(fault.kind, fault.device) for fault in Fault.objects.filter(ended_at=None)]
+
+
+def test_a_battery_report_that_repeats_a_fall_or_a_movement_is_neither(home, room, radar):
+    motion = room.place("motion")
+    for value in (False, True):
+        room.says("motion", occupancy=value)
+    for value in ("maybe_fall", "fall"):
+        room.says("radar", fall_down_status=value)
+
+    room.says("radar", 3600, fall_down_status="fall", linkquality=80)
+    room.says("motion", occupancy=True, battery=90)
+
+    assert told(radar) == told(motion) == ["off", "on", "same"]
+    assert home.kinds() == ["fall"]
+
+
+def test_a_fall_that_was_cached_before_it_was_placed_raises_nothing(home, room):
+    sensor = room.place("radar")
+
+    room.says("radar", fall_down_status="fall")
+
+    assert (told(sensor), home.kinds()) == (["same"], [])
+
+
+@pytest.mark.parametrize("retained", [False, True])
+def test_a_restart_or_a_retained_message_raises_nothing_and_proves_no_life(
+    home, room, radar, mat, retained
+):
+    button, door = room.place("button"), room.place("door")
+    room.says("door", contact=True)
+    heard = list(Sensor.objects.values_list("track__seen_at"))
+    room.wait(400)
+
+    room.reconnect() if retained else room.restart_bridge()
+    room.says("button", retained=retained, action="emergency")
+    room.says("radar", retained=retained, fall_down_status="fall")
+    room.says("door", retained=retained, contact=True)
+    room.says("mat", retained=retained, occupancy=False)
+    room.send("zigbee2mqtt/button/availability", {"state": "online"}, retained=retained)
+    room.wait(10)
+
+    assert home.kinds() == []
+    assert list(Sensor.objects.values_list("track__seen_at")) == heard
+    assert (told(button), told(door), told(mat)) == ([], ["off"], ["on", "unknown"])
+    assert room.headline != "In bed"
+    room.says("radar", 60, fall_down_status="fall", linkquality=70)
+    assert (home.kinds(), room.counts["presses ignored as replays"]) == ([], 1)
+
+
+def test_a_press_straight_after_the_restarts_replay_is_a_call(home, room):
+    room.place("button")
+    room.restart_bridge()
+    room.says("button", battery=100)
+
+    room.says("button", action="emergency")
+
+    assert home.kinds() == ["call"]
+
+
+@pytest.mark.parametrize("written", [lambda at: at.isoformat(), lambda at: as_us(at) // 1000])
+def test_last_seen_tells_a_new_message_from_a_cached_one(home, room, written):
+    button = room.place("button")
+    room.restart_bridge()
+    pressed_at = written(room.now)
+    room.says("button", action="emergency", last_seen=pressed_at)
+
+    room.says("button", 600, action="emergency", last_seen=pressed_at)
+
+    assert (home.kinds(), told(button)) == (["call"], ["on"])
+
+
+def test_a_bridge_with_a_wrong_clock_loses_no_press(home, room):
+    room.place("button")
+
+    for second in (10, 20):
+        room.says("button", 10, action="emergency", last_seen=f"1999-01-01T00:00:{second}Z")
+
+    assert home.kinds() == ["call", "call"]
+
+
+def test_harwebs_own_restart_neither_loses_a_change_nor_invents_one(home, room, radar, mat):
+    room.reconnect()
+    room.says("radar", fall_down_status="fall")
+    room.reconnect()
+    room.says("radar", 20, fall_down_status="fall")
+    room.says("mat", occupancy=False)
+
+    assert (told(radar), told(mat)) == (["off", "on"], ["on", "off"])
+
+
+def test_one_presss_messages_are_one_call_and_the_next_press_is_another(home, room):
+    room.place("button")
+    for action in ("emergency", "", "emergency"):
+        room.says("button", 0.2, action=action)
+    room.send("zigbee2mqtt/button/action", "emergency", 0)
+    assert home.kinds() == ["call"]
+
+    room.says("button", 5, action="emergency")
+
+    assert home.kinds() == ["call", "call"]
+
+
+def test_a_button_whose_field_stays_on_calls_once_and_cannot_pass_its_test(home, room):
+    cord = room.place("cord")
+    for value in (False, True, True):
+        room.says("cord", 10, sos=value)
+
+    assert home.kinds() == ["call"]
+    with pytest.raises(InputError, match="not reacted"):
+        connecting.pass_test(cord, by=room.by, now=room.now)
+    for value in (False, True):
+        room.says("cord", 10, sos=value)
+    connecting.pass_test(cord, by=room.by, now=room.now)
+
+
+@pytest.mark.parametrize("value", [None, "", "Unknown (7)"])
+def test_null_empty_and_strange_values_are_unknown_not_empty(home, room, mat, value):
+    room.says("mat", occupancy=value)
+    room.wait(10)
+    assert (told(mat), home.kinds()) == (["on", "unknown"], [])
+    assert room.headline != "In bed"
+    assert room.counts["unknown values"] == bool(value)
+
+    room.says("mat", occupancy=True)
+
+    assert room.headline == "In bed"
+
+
+def test_a_motion_sensor_whose_timer_a_restart_lost_is_not_left_on(room):
+    motion = room.place("motion")
+    for value in (False, True):
+        room.says("motion", occupancy=value)
+
+    room.restart_bridge()
+    room.says("motion", occupancy=True)
+
+    assert told(motion) == ["off", "on", "unknown"]
+
+
+def test_a_doors_true_is_closed(room):
+    door = room.place("door")
+
+    for value in (True, False):
+        room.says("door", contact=value)
+
+    assert told(door) == ["off", "on"]
+
+
+def test_a_renamed_device_keeps_its_history_and_its_old_name_speaks_for_nobody(home, room, mat):
+    kit = copy.deepcopy(KIT)
+    kit[1]["friendly_name"] = "First floor/Room 1 bed"
+    room.announce(LIST, [*kit, device(9, "mat", binary("occupancy"))])
+    room.says("mat", occupancy=False)
+    assert told(mat) == ["on"]
+
+    room.says("First floor/Room 1 bed", occupancy=False)
+    room.wait(5)
+
+    assert (told(mat), home.kinds(), Sensor.objects.count()) == (["on", "off"], ["bed_exit"], 1)
+
+
+def test_a_device_that_leaves_the_list_is_a_fault_until_it_is_heard_again(room, mat):
+    room.announce(LIST, [])
+    room.wait(5)
+    assert faults() == [("unreachable", mat)]
+
+    room.announce(LIST, KIT)
+    room.says("mat", occupancy=True)
+    room.wait(5)
+
+    assert (faults(), room.headline) == ([], "In bed")
+
+
+@pytest.mark.parametrize("offline", ["offline", {"state": "offline"}])
+def test_a_device_that_its_bridge_cannot_reach_is_a_fault(room, mat, offline):
+    room.send("zigbee2mqtt/mat/availability", offline)
+    room.wait(5)
+
+    assert faults() == [("unreachable", mat)]
+    assert room.headline != "In bed"
+
+
+@pytest.mark.parametrize(
+    ("fields", "kind"), [({"battery": 9}, "low_battery"), ({"linkquality": 3}, "weak_link")]
+)
+def test_a_low_battery_and_a_weak_link_are_faults(room, mat, fields, kind):
+    room.says("mat", occupancy=True, **fields)
+    room.wait(5)
+
+    assert faults() == [(kind, mat)]
+
+
+@pytest.mark.parametrize("how", ["last will", "hangs", "retained online"])
+def test_a_dead_bridge_is_one_fault_that_says_who_is_uncovered(home, room, radar, mat, how):
+    room.answers = False
+    if how == "last will":
+        room.send(STATE, "offline")
+    elif how == "retained online":
+        room.reconnect()
+        room.send(STATE, {"state": "online"}, retained=True)
+        room.send("zigbee2mqtt/mat/availability", {"state": "online"}, retained=True)
+
+    room.wait(110)
+
+    assert faults() == [("offline", Gateway.objects.get(name="Zigbee2MQTT"))]
+    assert room.resident.name in str(home.cards(room.now))
+    assert room.headline != "In bed"
+
+
+def test_a_mat_is_believed_again_with_its_first_message_after_the_bridge_is_back(room, mat):
+    room.answers = False
+    room.wait(120)
+    room.answers = True
+    room.send(STATE, "online")
+    room.says("mat", occupancy=True)
+    room.wait(5)
+    assert room.headline != "In bed"
+
+    room.says("mat", occupancy=True, battery=80)
+
+    assert room.headline == "In bed"
+
+
+def test_a_quiet_bridge_that_answers_stays_alive(room, mat):
+    room.reconnect()
+    room.send(STATE, {"state": "online"}, retained=True)
+
+    room.wait(300)
+
+    assert (faults(), room.headline) == ([], "In bed")
+
+
+@pytest.mark.parametrize("retained", [False, True])
+def test_only_a_mains_device_that_its_bridge_checks_is_alive_while_quiet(
+    room, radar, mat, retained
+):
+    for name in ("radar", "mat"):
+        room.send(f"zigbee2mqtt/{name}/availability", "online", retained=retained)
+
+    for _ in range(2):
+        room.now += timedelta(minutes=40)
+        room.tick()
+        room.tick()
+    room.bridges.sources.vouch([radar.gateway_id], now=room.now)
+
+    assert (told(radar), told(mat)) == (["off", *["same"] * (not retained)], ["on"])
+
+
+def test_a_pad_that_reads_the_wrong_way_round_is_put_right_in_its_test(room):
+    pad = room.place("door", "bed")
+    room.says("door", contact=False)
+    assert room.headline == "In bed"
+
+    connecting.reverse(pad, "false", by=room.by, now=room.now)
+    room.recognise()
+    assert room.headline != "In bed"
+    room.says("door", contact=True)
+
+    assert room.headline == "In bed"
+    with pytest.raises(InputError, match="meanwhile"):
+        connecting.reverse(pad, "false", by=room.by, now=room.now)
+
+
+def test_a_device_is_placed_once_and_a_new_one_can_replace_it(room, mat):
+    with pytest.raises(InputError, match="placed already"):
+        room.place("mat")
+
+    new = room.place("door", "bed", instead_of=mat)
+    room.says("mat", occupancy=False)
+
+    assert [given.sensor for given in room.resident.assignments.filter(ended_at=None)] == [new]
+    assert (told(mat), Sensor.objects.get(pk=mat.pk).replaced_by) == (["on"], new)
+
+
+def test_junk_is_counted_and_changes_nothing(room, mat):
+    for junk in (b"\xff", b"[1]", b"{", b'{"a":' * 9999, b" " * 70_000):
+        room.send("zigbee2mqtt/mat", junk)
+        room.announce(LIST, junk)
+
+    assert (room.counts["junk"], room.counts["announcements not understood"]) == (5, 5)
+    assert (told(mat), len(room.offers)) == (["on"], 6)
