@@ -330,9 +330,11 @@ class Survey:
     def _swapped(self) -> None:
         """A swap has mended a sensor's fault only once the new one is heard."""
         gone = {key[1]: f for key, f in self.open.items() if f.sensor_id and key not in self.found}
+        if not gone:
+            return
         swapped = Sensor.objects.filter(pk__in=gone, replaced_by__in=expected(self.now))
         unheard = swapped.exclude(replaced_by__track__seen_at__gt=F("retired_at"))
-        for pk, new, at in unheard.values_list("pk", "replaced_by", "retired_at") if gone else ():
+        for pk, new, at in unheard.values_list("pk", "replaced_by", "retired_at"):
             if at and ("sensor", new) not in self.found and self.now - at <= 2 * SILENT_AFTER:
                 self._keep(gone[pk], at)
 
