@@ -14,8 +14,9 @@ from rest_framework.response import Response
 from harweb.api.base import Guarded, OwnRow
 from harweb.api.escalation import ReachViewSet
 from harweb.api.filters import FilterSet, IdFilter
-from harweb.integrations import feed, webhooks
+from harweb.integrations import feed
 from harweb.integrations.models import EVENT_TYPES, Event, Webhook, WebhookDelivery
+from harweb.webhooks import sending
 
 
 class WebhookSerializer(serializers.ModelSerializer[Webhook]):
@@ -56,17 +57,17 @@ class WebhookViewSet(DestroyModelMixin, ReachViewSet):
     def create(self, request: Request) -> Response:
         """Add a webhook. Its secret is not shown again."""
         webhook = Webhook(**self.given(WebhookSerializer))
-        webhooks.add(webhook, by=self.user, now=timezone.now())
+        sending.add(webhook, by=self.user, now=timezone.now())
         return self.show(webhook, 201, secret=webhook.secret)
 
     def perform_destroy(self, instance: Any) -> None:
-        webhooks.remove(instance, by=self.user, now=timezone.now())
+        sending.remove(instance, by=self.user, now=timezone.now())
 
     @extend_schema(request=None, responses={202: WebhookDeliverySerializer})
     @action(["POST"], detail=True)
     def test(self, request: Request, pk: str) -> Response:
         """Send it an event of the type `test`, once."""
-        queued = webhooks.queue_test(self.get_object(), by=self.user, now=timezone.now())
+        queued = sending.queue_test(self.get_object(), by=self.user, now=timezone.now())
         return Response(WebhookDeliverySerializer(queued).data, 202)
 
 

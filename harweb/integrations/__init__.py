@@ -1,1 +1,1 @@
-"""What other systems are told: the event feed, webhooks and FHIR."""
+"""What other systems are told: the event feed and FHIR, and the tables of `harweb.webhooks`."""

@@ -12,7 +12,7 @@ from harweb.alerts.models import Screen
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.core.limits import DATABASE_DOWN
 from harweb.faults import reconcile
-from harweb.integrations import feed, webhooks
+from harweb.integrations import feed
 from harweb.monitoring import (
     clock_steps,
     device_checks,
@@ -22,6 +22,7 @@ from harweb.monitoring import (
     reminders,
     silence,
 )
+from harweb.webhooks import sending
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def sweep_deadlines(*, now: datetime) -> None:
         escalation.escalate_due,
         delivery.send_due,
         feed.publish,
-        webhooks.send_due,
+        sending.send_due,
         heartbeat.send_due,
         _forget_screens,
     ]

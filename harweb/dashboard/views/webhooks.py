@@ -13,8 +13,8 @@ from harweb.access.rights import Right
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.forms.asking import ask_first
-from harweb.integrations import webhooks
 from harweb.integrations.models import EVENT_TYPES, Webhook, WebhookDelivery
+from harweb.webhooks import sending
 
 
 class WebhookForm(forms.Form):
@@ -46,7 +46,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             webhook = Webhook(ward=ward, **form.cleaned_data)
-            webhooks.add(webhook, by=request.user, now=timezone.now())
+            sending.add(webhook, by=request.user, now=timezone.now())
             shown = {
                 "title": f"Signing secret: {webhook}",
                 "secret": webhook.secret,
@@ -62,7 +62,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
 @require_POST
 def test(request: Request, webhook_id: int) -> HttpResponse:
     webhook = find(request, Webhook.objects.all(), webhook_id, Right.MANAGE_WARD)
-    webhooks.queue_test(webhook, by=request.user, now=timezone.now())
+    sending.queue_test(webhook, by=request.user, now=timezone.now())
     messages.success(request, "A test is on its way. The log shows how it went.")
     return redirect("webhooks", webhook.ward_id)
 
@@ -74,5 +74,5 @@ def remove(request: Request, webhook_id: int) -> HttpResponse:
     loss = f"{webhook.host} no longer hears of any alert, and the signing secret is lost."
     if question := ask_first(request, f"Remove the webhook {webhook}?", loss, "Remove", back=back):
         return question
-    webhooks.remove(webhook, by=request.user, now=timezone.now())
+    sending.remove(webhook, by=request.user, now=timezone.now())
     return redirect(back)

@@ -7,9 +7,10 @@ from django.utils import timezone
 from harweb.access import stations
 from harweb.alerts import actions, delivery
 from harweb.alerts.rules.base import Reason
-from harweb.integrations import feed, webhooks
+from harweb.integrations import feed
 from harweb.records.models import AuditEntry
 from harweb.reports import days
+from harweb.webhooks import sending
 from pipeline.simulation.actors import record
 from recognition.models import ImportedRecording
 from recognition.training import labels, scheduling
@@ -58,7 +59,7 @@ def furnished(name=NAME):
         "contact": contact,
         "delivery": delivery.queue_test(contact, now=now),
         "webhook": webhook,
-        "webhookdelivery": webhooks.queue_test(webhook, now=now),
+        "webhookdelivery": sending.queue_test(webhook, now=now),
         "station": home.ward.stations.get(),
         "deployment": deployment,
         "version": deployment.model,

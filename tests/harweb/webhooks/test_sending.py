@@ -8,8 +8,9 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from harweb.board.state import View, live_state
-from harweb.integrations import feed, webhooks
+from harweb.integrations import feed
 from harweb.integrations.models import AllowedNetwork
+from harweb.webhooks import sending
 from tests.harweb.alerts.raising import open_alerts
 from tests.home import Home
 from tests.live.acting import until
@@ -29,7 +30,7 @@ def hooked(transactional_db):
 
 def send(after_s=0):
     feed.publish(now=timezone.now())
-    for thread in webhooks.send_due(now=timezone.now() + timedelta(seconds=after_s)):
+    for thread in sending.send_due(now=timezone.now() + timedelta(seconds=after_s)):
         thread.join()
 
 
@@ -88,7 +89,7 @@ def test_the_board_warns_of_a_receiver_that_hangs_within_seconds(hooked):
     home.resident(signal=None)
     feed.publish(now=(now := timezone.now()))
 
-    [thread] = webhooks.send_due(now=now)
+    [thread] = sending.send_due(now=now)
     until(lambda: receiver.got)
     warning = live_state(View((home.ward.pk,)), now=now + timedelta(seconds=11))["warning"]
     release.set()

@@ -1,0 +1,1 @@
+"""Posting the event feed to other systems. Its tables are in `integrations`."""
