@@ -1,6 +1,10 @@
 """Real servers and a real browser. They share the test database, so tests can use the ORM."""
 
+import getpass
+import socket
+from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.conf import settings
@@ -8,8 +12,10 @@ from django.db import connection
 from django.test import Client
 from django.test.testcases import LiveServerThread
 from django.utils import timezone
+from paho.mqtt import publish
 from playwright.sync_api import expect, sync_playwright
 
+from harweb.bench import processes
 from harweb.bench.cluster import Cluster
 from harweb.bench.processes import Web
 from tests import needs
@@ -63,6 +69,34 @@ def start_cluster(server_env, postgres, tmp_path, request):
         return cluster.__enter__().wait()
 
     return start
+
+
+@pytest.fixture
+def start_broker(tmp_path):
+    """Return a function that starts Mosquitto on loopback, with ``acl`` as its access list."""
+
+    def start(acl="topic readwrite #\n"):
+        port = processes.free_port()
+        (tmp_path / "acl").write_text(acl)
+        own = f"user {getpass.getuser()}\nacl_file {tmp_path / 'acl'}\nallow_anonymous true"
+        (tmp_path / "conf").write_text(f"{own}\nlistener {port} 127.0.0.1\n")
+        words = [needs.program("mosquitto"), "-c", tmp_path / "conf"]
+
+        def answers():
+            return not socket.create_connection(("127.0.0.1", port)).close()
+
+        process = stack.enter_context(processes.Process(words, tmp_path / "broker.log", answers))
+        process.port = port
+        process.publish = partial(publish.single, qos=1, hostname="127.0.0.1", port=port)
+        return process.wait()
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def broker(start_broker):
+    return start_broker()
 
 
 @pytest.fixture(scope="module")

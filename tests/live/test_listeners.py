@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 from contextlib import ExitStack
 from datetime import timedelta
 from threading import Thread
@@ -12,7 +11,6 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.db import OperationalError
 from django.utils import timezone
-from paho.mqtt import publish
 from playwright.sync_api import expect
 
 from devices.models import Circuit, Fault, Listener, PowerDetail, ReadingBatch, Sensor
@@ -81,23 +79,6 @@ def test_a_listener_runs_in_one_process_only_and_another_takes_over(home, server
                 Listener.objects.update(beat_at=timezone.now() - supervisor.LEASE)
                 simulated.set("East", "outage")
                 becomes("no_power")
-
-
-@pytest.fixture
-def broker(tmp_path):
-    port = processes.free_port()
-    (tmp_path / "conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    words = [needs.program("mosquitto"), "-c", tmp_path / "conf"]
-
-    def answers():
-        return not socket.create_connection(("127.0.0.1", port)).close()
-
-    with processes.Process(words, tmp_path / "mosquitto.log", answers) as process:
-        process.port = port
-        process.publish = lambda *message, **how: publish.single(
-            *message, qos=1, hostname="127.0.0.1", port=port, **how
-        )
-        yield process.wait()
 
 
 def connected():
