@@ -15,9 +15,8 @@ from harweb.faults.actions import log
 from harweb.inventory import enrolment
 from harweb.monitoring.ingest import ingest_state
 from pipeline.errors import InputError
-from pipeline.makes.changes import HOLDING
+from pipeline.makes.changes import check_fits
 from pipeline.makes.finding import Bridge, Offer
-from pipeline.makes.mapping import Mapping
 from pipeline.rooms.states import Said
 from pipeline.signals import STATE
 
@@ -46,7 +45,7 @@ def place(
 ) -> Sensor:
     """Enrol ``offer`` with the kind, place and room of ``where``, and start its test."""
     Listener.objects.select_for_update().get(pk=listener.pk)
-    _check(offer.mapping, where.kind)
+    check_fits(offer.mapping, where.kind)
     old = Sensor.named(serial := serial_of(offer.key))
     if old and old.gateway.ward_id != listener.ward_id:
         raise InputError("It has been placed in another ward.")
@@ -75,11 +74,6 @@ def place(
     return sensor
 
 
-def _check(mapping: Mapping, kind: str) -> None:
-    if kind in HOLDING and (mapping.events or not mapping.off):
-        raise InputError("A bed, chair or presence sensor must also say when it is empty.")
-
-
 def gateway_for(listener: Listener, bridge: Bridge) -> Gateway:
     alike = listener.gateways.exclude(bridge="").filter(status_topic=bridge.status_topic)
     own = {"name": bridge.name, "bridge": bridge.make, "status_topic": bridge.status_topic}
@@ -92,7 +86,7 @@ def change_values(sensor: Sensor, *, by: User, now: datetime, **changes: object)
     source = Source.objects.select_for_update().get(sensor=sensor)
     if (mapping := replace(source.mapping, **changes)) == source.mapping:
         return
-    _check(mapping, sensor.kind)
+    check_fits(mapping, sensor.kind)
     memory, is_missing = source.memory, not source.topic
     memory.forget()
     source.mapping, source.stored_memory = mapping, msgspec.to_builtins(memory)

@@ -21,6 +21,7 @@ from harweb.accounts.models import User
 from harweb.faults.actions import log
 from harweb.residents import admissions
 from pipeline.errors import InputError
+from pipeline.makes.changes import check_fits
 from pipeline.signals import IMU
 from recognition.actions import has_twin
 from recognition.models import Assignment, Stay
@@ -109,8 +110,10 @@ def _change(device: Device, password_given: bool, by: User, now: datetime) -> No
 def _sensor_changed(sensor: Sensor, changed: set[str], by: User, now: datetime) -> None:
     if "signal" in changed:
         raise InputError("A sensor's signal cannot change, since its stored readings have it.")
-    if "gateway" in changed and hasattr(sensor, "source"):
-        raise InputError("It is heard through its bridge, so it can't have another gateway.")
+    if source := getattr(sensor, "source", None):
+        check_fits(source.mapping, sensor.kind)
+        if {"serial", "gateway"} & changed:
+            raise InputError("Its serial and its gateway come from its bridge, and cannot change.")
     if "room" in changed:
         given = sensor.assignments.filter(ended_at=None).first()
         stays = Stay.objects.filter(room=sensor.room_id, ended_at=None)

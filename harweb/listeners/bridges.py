@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from threading import Lock
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, Sum
 from paho.mqtt.client import topic_matches_sub
 
 from devices.models import Gateway
@@ -63,6 +63,7 @@ class Bridges:
         self.offers: dict[str, list[Offer]] = {}
         self.offered: Counter[tuple[str, ...]] = Counter()
         self.changed: set[str] = set()
+        self.placed: object = None
         self.beat_s = -math.inf
         self.vouched_s: float | None = None
 
@@ -71,8 +72,9 @@ class Bridges:
         with self.lock:
             if self.changed:
                 self.sources.found(self.offers, self.changed, now=now)
-                self.changed = set()
-            self.load()
+                self.changed, self.placed = set(), None
+            if self.placed != self._placed():
+                self.load()
             if _within(BEAT_EVERY_S, self.beat_s, now):
                 return []
             alive = [pk for pk, bridge in self.bridges.items() if bridge.is_alive(now)]
@@ -87,7 +89,12 @@ class Bridges:
             self.beat_s = now.timestamp()
             return [bridge.probe.ask_topic for bridge in self.bridges.values() if bridge.probe]
 
+    def _placed(self) -> object:
+        """Return something cheap that changes when a sensor is placed, retired or put back."""
+        return self.sources.all().aggregate(Count("pk"), Sum("pk"))
+
     def load(self) -> None:
+        placed = self._placed()
         topics: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         own, bridges = self.sources.all(), {}
         for gateway in Gateway.objects.filter(Exists(own.filter(sensor__gateway=OuterRef("pk")))):
@@ -105,7 +112,7 @@ class Bridges:
                 topics[state]["state"].add(pk)
                 topics[available]["availability"].add(pk)
         topics.pop("", None)
-        self.bridges, self.topics = bridges, dict(topics)
+        self.bridges, self.topics, self.placed = bridges, dict(topics), placed
 
     @property
     def expects_a_status(self) -> bool:

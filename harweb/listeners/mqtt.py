@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -85,6 +86,7 @@ class MqttRunner(Runner):
                     ticked_s = time.monotonic()
                     with suppress(*DATABASE_DOWN):
                         await in_thread(partial(self._tick, client, watcher))
+                    began_s = began_s if self._patience_s() else ticked_s
                     self.error = self._trouble(ticked_s - began_s)
             raise ConnectionError(self.refusal or "The broker closed the connection")
         finally:
@@ -105,11 +107,15 @@ class MqttRunner(Runner):
             client.publish(topic)
         watcher.tick(now)
 
+    def _patience_s(self) -> float | None:
+        """Return how soon something must be heard, if anything must."""
+        if self.gateways or self.bridges.expects_a_status:
+            return HEARS_WITHIN_S
+        return SLOWEST_METER.total_seconds() if self.plugs else None
+
     def _trouble(self, waited_s: float) -> str:
         """Mosquitto grants a subscription that its access list denies, and then sends nothing."""
-        soon = self.gateways or self.bridges.expects_a_status
-        patience_s = HEARS_WITHIN_S if soon else SLOWEST_METER.total_seconds()
-        if (soon or self.plugs) and not self.has_heard and waited_s > patience_s:
+        if not self.has_heard and waited_s > (self._patience_s() or math.inf):
             return DEAF
         return self.refusal or (self.bridges.doubt[:200] if waited_s > HEARS_WITHIN_S / 2 else "")
 

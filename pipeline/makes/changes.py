@@ -2,6 +2,7 @@
 
 import msgspec
 
+from pipeline.errors import InputError
 from pipeline.makes.mapping import Mapping, Message
 from pipeline.rooms import sensors
 from pipeline.rooms.states import Said
@@ -13,6 +14,11 @@ SAME_EVERY_S = 300
 # Less than the minute of a gateway's silence after which the server forgets a state.
 HOLDING_EVERY_S = 30
 LATELY_S = 60
+
+
+def check_fits(mapping: Mapping, kind: str) -> None:
+    if kind in HOLDING and (mapping.events or not mapping.off):
+        raise InputError("A bed, chair or presence sensor must also say when it is empty.")
 
 
 class Memory(msgspec.Struct, omit_defaults=True):
@@ -54,7 +60,9 @@ class Memory(msgspec.Struct, omit_defaults=True):
                 return self.forget()
         elif on != was:
             # The first value ever heard may have lain in a cache for months.
-            if not (on and was is None and mapping.cached and kind not in HOLDING):
+            may_be_old = on and was is None and mapping.cached and kind not in HOLDING
+            bounces = on and kind == sensors.BUTTON and not self._is_new_event("", now_s)
+            if not (may_be_old or bounces):
                 return self._tell(Said(on), now_s)
         elif kind in HOLDING and not is_stale and abs(now_s - self.state_s) >= HOLDING_EVERY_S:
             return self._tell(Said(on), now_s)

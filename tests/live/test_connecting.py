@@ -126,7 +126,8 @@ def test_a_listener_that_the_access_list_leaves_deaf_is_a_fault(home, start_brok
     home.gateway.save()
 
     with supervisor.running():
-        broker.publish(home.gateway.ingest_topic, '{"batches": []}')
+        until(lambda: Listener.objects.get().beat_at)
+        broker.publish(home.gateway.ingest_topic, '{"batches": []}', retain=True)
         until(lambda: Listener.objects.get().error == mqtt.DEAF)
         ok_at = Listener.objects.get().ok_at
         until(lambda: (Listener.objects.get().beat_at - ok_at).total_seconds() > 1)

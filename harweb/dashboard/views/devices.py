@@ -153,6 +153,7 @@ def _facts(device: Device) -> list[tuple[str, object]]:
         facts = [("Gateway", device.gateway), ("Fixed in", device.room)]
         if source := getattr(device, "source", None):
             tested = source.tested_at and f"{timezone.localtime(source.tested_at):%d %b %Y}"
+            facts += [("Its own name", source.name)]
             facts += [("Topic", source.topic or "Its bridge no longer lists it")]
             facts += [("Test passed", tested or "Not yet")]
         facts += [("Battery", battery and f"{battery.battery_percent:.0f}%")]

@@ -7,7 +7,7 @@ import pytest
 
 from devices.clock import as_us
 from devices.models import Fault, Gateway, Sensor
-from harweb.inventory import connecting
+from harweb.inventory import connecting, enrolment
 from pipeline.errors import InputError
 from tests.zigbee import KIT, LIST, STATE, Hearing, binary, device, told
 
@@ -149,6 +149,31 @@ def test_a_button_whose_field_stays_on_calls_once_and_cannot_pass_its_test(home,
     for value in (False, True):
         room.says("cord", 10, sos=value)
     connecting.pass_test(cord, by=room.by, now=room.now)
+
+
+def test_a_button_that_bounces_calls_once(home, room):
+    room.place("cord")
+
+    for value in (False, True, False, True):
+        room.says("cord", 0.2, sos=value)
+
+    assert home.kinds() == ["call"]
+
+
+def test_a_retired_sensor_is_no_longer_heard_and_is_heard_again_once_put_back(room, mat):
+    for verb, is_heard in [(enrolment.retire_sensor, False), (enrolment.restore_sensor, True)]:
+        mat.assignments.update(ended_at=room.now)
+        verb(mat, by=room.by, now=room.now)
+        room.tick()
+
+        assert ("zigbee2mqtt/mat" in room.bridges.topics) == is_heard
+
+
+def test_an_idle_second_costs_one_query(room, radar, mat, django_assert_num_queries):
+    room.bridges.tick(room.now)
+
+    with django_assert_num_queries(1):
+        room.bridges.tick(room.now + timedelta(seconds=1))
 
 
 @pytest.mark.parametrize("value", [None, "", "Unknown (7)"])
