@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 COPY . /source
-RUN python -m venv /opt/harweb && /opt/harweb/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/harweb && /opt/harweb/bin/pip install --no-cache-dir '/source[esphome]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/harweb /opt/harweb
