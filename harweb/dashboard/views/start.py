@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from django import forms
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods
 
-from devices.models import Room, Sensor, Ward
+from devices.models import Listener, Room, Sensor, Source, Ward
 from harweb.access import wards
 from harweb.access.rights import Right, rights_of
 from harweb.accounts.models import User
@@ -21,9 +22,13 @@ from harweb.core import words
 from harweb.dashboard.scope import Request, find_ward
 from harweb.monitoring import heartbeat
 from pipeline.live.runner import ACTIVITY
+from pipeline.signals import IMU, STATE
 from recognition.models import Assignment, Correction, Deployment, ModelVersion, Stay, Track
 
 MOST_ROOMS = 500
+NEED_NO_TEACHING = {STATE.name, IMU.name}
+FINDING = (Listener.Protocol.MQTT, Listener.Protocol.ESPHOME)
+UNTESTED = Q(tested_at=None, sensor__retired_at=None)
 
 
 class WardForm(forms.ModelForm[Ward]):
@@ -57,6 +62,8 @@ class Step(NamedTuple):
     done: bool
     button: str = ""
     url: str = ""
+    others: tuple[tuple[str, str], ...] = ()
+    """What else can be added at this step, and where."""
 
 
 @require_http_methods(["GET", "POST"])
@@ -80,33 +87,78 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     return render(request, "dashboard/start.html", {"steps": steps, "current": current})
 
 
-def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
-    def link(name: str, thing: Ward | Room | None = ward) -> str:
-        return reverse(name, args=[thing.pk]) if thing else ""
+def _link(name: str, thing: Ward | Room | None) -> str:
+    return reverse(name, args=[thing.pk]) if thing else ""
 
+
+def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
     stay = Stay.objects.in_wards([ward]).filter(ended_at=None).first()
     room, rooms = stay.room if stay else None, ward.rooms.count()
     yield Step("Ward and rooms", f"{ward} has {rooms} of them.", bool(rooms))
-    yield Step(
-        "Gateway",
-        "The reader or hub that sends readings. Its key is shown once.",
-        ward.gateways.exists(),
-        "Add",
-        link("add_gateway"),
-    )
-    yield Step(
-        "Sensor",
-        "A tag, a wearable or a radar.",
-        Sensor.objects.in_wards([ward]).exists(),
-        "Add",
-        link("add_sensor"),
-    )
+    signals = set(Sensor.objects.in_wards([ward]).values_list("signal", flat=True))
+    yield from _connecting(ward, bool(signals))
     has_sensor = Assignment.objects.in_wards([ward]).filter(ended_at=None).exists()
     assign = (
-        ("Assign", reverse("stay", args=[stay.resident_id])) if stay else ("Admit", link("admit"))
+        ("Assign", reverse("stay", args=[stay.resident_id]))
+        if stay
+        else ("Admit", _link("admit", ward))
     )
-    yield Step("Resident", "Admit someone, and give them the sensor.", has_sensor, *assign)
+    yield Step(
+        "Resident",
+        "Admit someone. A room's sensors become theirs, and a worn one is given to them.",
+        has_sensor,
+        *assign,
+    )
     yield _first_reading(ward, now)
+    if signals - NEED_NO_TEACHING:
+        yield from _teaching(ward, room)
+    chained = ward.contacts.exists()
+    yield Step(
+        "Escalation",
+        "Who hears of an alert that nobody claims." + " This ward has no contact." * (not chained),
+        chained,
+        "Add",
+        _link("add_contact", ward),
+    )
+    answered = ward.alerts.filter(drill=True, claimed_at__isnull=False).exists()
+    act = "get up with the sensor"
+    if STATE.name in signals:
+        act = "choose the call button or the bed sensor, set it off"
+    text = f"Open the board on a phone, start a drill, {act}, and claim the alert."
+    yield Step("Drill", text, answered, "Start", _link("start_drill", room))
+    yield _heartbeat(user)
+
+
+def _connecting(ward: Ward, has_sensors: bool) -> Iterator[Step]:
+    """Sensors that can be bought ready-made come first. The others are a link away."""
+    add_listener, find = _link("add_listener", ward), _link("find_devices", ward)
+    can_find = ward.listeners.filter(protocol__in=FINDING).exists()
+    has_gateway = ward.gateways.exists()
+    yield Step(
+        "Connect",
+        "Add the MQTT broker that your bed mats, motion sensors and call buttons send to.",
+        can_find or has_gateway,
+        "Add a broker",
+        f"{add_listener}?protocol=mqtt",
+        (
+            ("an ESPHome device", f"{add_listener}?protocol=esphome"),
+            ("a phone to try it with", _link("add_phone", ward)),
+            ("a reader or hub", _link("add_gateway", ward)),
+        ),
+    )
+    add_sensor = _link("add_sensor", ward)
+    if has_gateway and not can_find:
+        text = "A tag, a wearable, a radar or a room sensor, by its serial."
+        yield Step("Sensors", text, has_sensors, "Add", add_sensor)
+        return
+    text = "Pick each device that is found, say where it is, and set it off to test it."
+    if untested := Source.objects.in_wards([ward]).filter(UNTESTED).count():
+        text += f" Still to test: {untested}."
+    others = (("a sensor by its serial", add_sensor),) * has_gateway
+    yield Step("Sensors", text, has_sensors and not untested, "Find devices", find, others)
+
+
+def _teaching(ward: Ward, room: Room | None) -> Iterator[Step]:
     taught = (
         Correction.objects.in_wards([ward]).exists()
         or ModelVersion.objects.in_wards([ward]).exists()
@@ -116,7 +168,7 @@ def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
         "Ten minutes with a phone, so that exits can be told apart.",
         taught,
         "Teach",
-        link("teach_room", room),
+        _link("teach_room", room),
     )
     promoted = Deployment.objects.in_wards([ward]).filter(slot=ACTIVITY, ended_at=None).exists()
     yield Step(
@@ -124,20 +176,8 @@ def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
         "Look at its scores, and put it to work.",
         promoted,
         "Models",
-        link("models"),
+        _link("models", ward),
     )
-    chained = ward.contacts.exists()
-    yield Step(
-        "Escalation",
-        "Who hears of an alert that nobody claims." + " This ward has no contact." * (not chained),
-        chained,
-        "Add",
-        link("add_contact"),
-    )
-    answered = ward.alerts.filter(drill=True, claimed_at__isnull=False).exists()
-    text = "Open the board on a phone, start a drill, get up with the sensor, and claim the alert."
-    yield Step("Drill", text, answered, "Start", link("start_drill", room))
-    yield _heartbeat(user)
 
 
 def _heartbeat(user: User) -> Step:
@@ -150,7 +190,9 @@ def _heartbeat(user: User) -> Step:
 
 def _first_reading(ward: Ward, now: datetime) -> Step:
     heard = Track.objects.filter(sensor__gateway__ward=ward, seen_at__isnull=False)
-    text = "Point the gateway at /api/v1/ingest/ on this server. Waiting…"
+    text = "Set off a sensor. Waiting…"
+    if ward.gateways.filter(listener=None, phone=None).exists():
+        text = "Point the gateway at /api/v1/ingest/ on this server. Waiting…"
     if track := heard.order_by("-seen_at").first():
         text = f"{track.sensor} was heard {words.since(track.seen_at or now, now)} ago."
     elif gateway := ward.gateways.exclude(refusal="").first():

@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
-from devices.models import Gateway, Sensor, Ward
+from devices.models import Gateway, Sensor, Source, Ward
 from harweb.accounts.models import User
 from harweb.alerts.models import Alert
 from recognition.models import Resident
@@ -28,9 +28,11 @@ def test_the_first_administrator_is_led_from_nothing_to_a_claimed_drill(db, clie
         assert current.title == title
         return current.url
 
-    assert re.search(r"hwg_\S{40}", client.post(step("Gateway"), {"name": "Reader"}).text)
+    add_gateway = reverse("add_gateway", args=[ward.pk])
+    assert add_gateway in client.get(reverse("start", args=[ward.pk])).text
+    assert re.search(r"hwg_\S{40}", client.post(add_gateway, {"name": "Reader"}).text)
     client.post(
-        step("Sensor"), {"serial": "tag-1", "signal": "rfid", "gateway": Gateway.objects.get().pk}
+        step("Sensors"), {"serial": "tag-1", "signal": "rfid", "gateway": Gateway.objects.get().pk}
     )
     Sensor.objects.update(simulated=True)
     sensor, earlier = Sensor.objects.get(), timezone.localtime(now - timedelta(hours=1))
@@ -54,3 +56,33 @@ def test_the_first_administrator_is_led_from_nothing_to_a_claimed_drill(db, clie
     client.post(step("Heartbeat"), {"url": "https://watcher.invalid/ping"})
 
     assert client.get(reverse("start", args=[ward.pk])).context["current"] is None
+
+
+def test_room_sensors_come_first_and_lead_to_a_drill_with_no_teaching(client, home):
+    home.gateway.delete()
+    client.force_login(home.staff("administrator"))
+    room = home.room()
+
+    def step(title):
+        current = client.get(reverse("start", args=[home.ward.pk])).context["current"]
+        assert current.title == title
+        return current.url
+
+    assert step("Connect").endswith("?protocol=mqtt")
+    broker = home.ward.listeners.create(name="B", protocol="mqtt", host="127.0.0.1", port=1)
+    assert step("Sensors") == reverse("find_devices", args=[home.ward.pk])
+    home.gateway = home.ward.gateways.create(name="Bridge", listener=broker)
+    button = home.fit(room, "button")
+    Source.objects.create(sensor=button, stored_mapping={})
+    step("Sensors")
+    Source.objects.update(tested_at=timezone.now())
+    client.post(step("Resident"), {"name": "First Resident", "room": room.pk})
+    step("First reading")
+    home.switch(button, "same", timezone.now())
+    step("Escalation")
+    home.ward.contacts.create(name="A", address="a@example.org", after_s=60)
+    client.post(step("Drill"), {"sensor": button.pk})
+    home.switch(button, "on", timezone.now())
+    client.post(reverse("api:alert-claim", args=[Alert.objects.get(kind="call").pk]))
+
+    step("Heartbeat")
