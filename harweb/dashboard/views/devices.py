@@ -151,6 +151,7 @@ def _facts(device: Device) -> list[tuple[str, object]]:
     else:
         battery = device.notices.exclude(battery_percent=None).first()
         facts = [("Gateway", device.gateway), ("Fixed in", device.room)]
+        facts += [("Place", device.get_place_display())]
         if source := getattr(device, "source", None):
             tested = source.tested_at and f"{timezone.localtime(source.tested_at):%d %b %Y}"
             facts += [("Its own name", source.name)]

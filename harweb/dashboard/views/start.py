@@ -122,7 +122,7 @@ def _steps(ward: Ward, user: User, now: datetime) -> Iterator[Step]:
     )
     answered = ward.alerts.filter(drill=True, claimed_at__isnull=False).exists()
     act = "get up with the sensor"
-    if STATE.name in signals:
+    if not signals or STATE.name in signals:
         act = "choose the call button or the bed sensor, set it off"
     text = f"Open the board on a phone, start a drill, {act}, and claim the alert."
     yield Step("Drill", text, answered, "Start", _link("start_drill", room))
