@@ -36,7 +36,7 @@ def start_stay(
         room=room, started_at=here_since or at, known_since=left.known_since if left else at
     )
     for changed in [left.room, room] if left else [room]:
-        _share_out_fixed_sensors(changed, at)
+        _share_out_fixed_sensors(changed, at, new=stay)
     return stay
 
 
@@ -49,7 +49,7 @@ def end_stay(resident: Resident, *, at: datetime) -> None:
     _share_out_fixed_sensors(stay.room, at)
 
 
-def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
+def _share_out_fixed_sensors(room: Room, at: datetime, *, new: Stay | None = None) -> None:
     """Most see a room, and speak for a resident only while they have it to themselves.
 
     A mat stays its sleeper's when someone moves in, and is not inherited from one who leaves.
@@ -62,7 +62,7 @@ def _share_out_fixed_sensors(room: Room, at: datetime) -> None:
         if len(occupants) != 1:
             if not sensor.is_personal:
                 end_assignments(sensor.assignments.all(), at=since)
-        elif sensor.is_personal and (occupants[0].started_at < at or has_twin(sensor)):
+        elif sensor.is_personal and (occupants[0] != new or has_twin(sensor)):
             continue
         elif not sensor.assignments.filter(ended_at=None).exists():
             sensor.assignments.create(resident_id=occupants[0].resident_id, started_at=since)

@@ -103,7 +103,9 @@ def admit(request: Request, ward_id: int) -> HttpResponse:
         resident = admissions.admit(
             **form.cleaned_data, at=timezone.now(), here_since=here_since, by=request.user
         )
-        messages.success(request, f"{resident} is admitted. Next, give them a sensor.")
+        has_sensors = resident.assignments.exists()
+        then = "The room's sensors are theirs." if has_sensors else "Next, give them a sensor."
+        messages.success(request, f"{resident} is admitted. {then}")
         return redirect("stay", resident.pk)
     lead = "Monitoring begins now, on the standard care plan."
     if not ward.rooms.exists():

@@ -76,7 +76,7 @@ def test_room_sensors_come_first_and_lead_to_a_drill_with_no_teaching(client, ho
     Source.objects.create(sensor=button, stored_mapping={})
     step("Sensors")
     Source.objects.update(tested_at=timezone.now())
-    admitted = {"name": "First Resident", "room": room.pk, "at": timezone.localtime()}
+    admitted = {"name": "First Resident", "room": room.pk, "at": "2023-05-01T10:00"}
     client.post(step("Resident"), admitted)
     step("First reading")
     home.switch(button, "same", timezone.now())
