@@ -157,8 +157,8 @@ def test_an_esphome_device_is_heard_by_its_address_through_a_lost_connection(hom
         node.states[stand_in.FALL] = True
         node.hang_up()
         until(lambda: told(fall) == ["off", "on"])
-        node.hang_up()
         node.states[stand_in.BED] = None
+        node.hang_up()
         until(lambda: told(bed)[-1] == "unknown")
 
     assert (told(fall), "off" in told(bed)) == (["off", "on"], False)
