@@ -81,7 +81,7 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError("Admit the resident before giving them a sensor.")
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
         raise InputError(f"{sensor} does not cover {stay.room}.")
-    if not (sensor.room_id or sensor.is_worn):
+    if not (sensor.room_id or sensor.is_worn or sensor.streams):
         raise InputError(f"{sensor} is the ward's, and names nobody.")
     if not sensor.is_personal and stay.room.stays.filter(ended_at=None).count() > 1:
         raise InputError(

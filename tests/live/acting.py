@@ -1,8 +1,10 @@
 """Make things happen on a running server."""
 
 import time
+from contextlib import suppress
 from datetime import timedelta
 
+from django.db import OperationalError
 from django.utils import timezone
 
 from devices.models import ReadingBatch
@@ -22,7 +24,12 @@ def until(condition, seconds=60):
 
 
 def all_recognised():
-    until(lambda: not ReadingBatch.objects.filter(pending=True).exists())
+    def none_waits():
+        # After PostgreSQL was killed, this process's own pool may take a while to connect again.
+        with suppress(OperationalError):
+            return not ReadingBatch.objects.filter(pending=True).exists()
+
+    until(none_waits)
 
 
 def has_just(home, url, resident, script, ago_s=0):
