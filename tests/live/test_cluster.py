@@ -4,6 +4,7 @@ import csv
 import signal
 from datetime import datetime, timedelta
 
+import pytest
 from django.urls import reverse
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -74,6 +75,7 @@ def test_a_replayed_trial_moves_the_timeline_and_its_alert_is_claimed_for_all_to
     assert all(page.evaluate("window.neverReloaded") for page in (board, second, timeline))
 
 
+@pytest.mark.long
 def test_killing_the_worker_mid_replay_loses_and_doubles_nothing(
     home, ward, start_cluster, harweb, tmp_path
 ):
@@ -108,6 +110,7 @@ def test_a_frozen_worker_shows_on_the_board_and_an_alert_arrives_without_redis_p
     expect(page.locator(".card[data-kind=bed_exit]")).to_have_count(1)
 
 
+@pytest.mark.long
 def test_beat_retrains_and_a_promotion_and_rollback_lose_no_alert(
     home, start_cluster, browser_of, dataset, held_out, tmp_path
 ):

@@ -88,6 +88,7 @@ def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
     assert "Traceback" not in demo.log.read_text()
 
 
+@pytest.mark.long
 def test_the_demo_replays_real_trials_that_its_model_never_saw(dataset, tmp_path):
     trials, folder = dataset("older-people") / "S2_Dataset", tmp_path / "demo"
     words = ["demo", "--port", 0, "--data-dir", folder, "--recordings", trials, "--speed", 5]

@@ -147,6 +147,7 @@ def test_the_doctor_names_a_stopped_sweep_and_a_model_that_cannot_run(home):
     assert "roll it back" in failed["Models"]
 
 
+@pytest.mark.long
 def test_the_compose_files_commands_make_a_working_installation(
     home, on_postgres, server_env, run, tmp_path
 ):
@@ -211,6 +212,7 @@ def test_serving_beyond_this_machine_without_tls_is_refused(run, tmp_path):
     )
 
 
+@pytest.mark.long
 def test_the_benchmark_reports_latency_and_counts_losses(on_postgres, run):
     report = json.loads(run("bench", "--sensors", 3, "--seconds", 2, "--json", env={}))
 

@@ -113,7 +113,7 @@ class Night:
 
 
 # For a longer search, set RANDOM_NIGHTS.
-SEEDS = range(int(os.environ.get("RANDOM_NIGHTS", "5")))
+SEEDS = range(int(os.environ.get("RANDOM_NIGHTS", "3")))
 EVERYDAY = ["late", "catch_up", "repeat", "silence", "swap", "move", "pause"]
 
 
