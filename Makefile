@@ -6,9 +6,8 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/harweb demo $(ARGS)
 
-# Many tests wait for a server or a browser, so three keep two cores busy.
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

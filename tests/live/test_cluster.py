@@ -90,6 +90,7 @@ def test_killing_the_worker_mid_replay_loses_and_doubles_nothing(
         assert_as_predicted(ward, replaying, harweb, tmp_path)
 
 
+@pytest.mark.long
 def test_a_frozen_worker_shows_on_the_board_and_an_alert_arrives_without_redis_pubsub(
     home, start_cluster, browser_of
 ):

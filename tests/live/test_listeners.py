@@ -169,6 +169,7 @@ def test_a_readers_sensor_tags_become_batches(home):
     assert -70 < rssi_dbm < -40
 
 
+@pytest.mark.long
 def test_each_state_and_recovery_reaches_the_browser_from_the_simulators_socket(
     home, server, browser_of
 ):

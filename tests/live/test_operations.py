@@ -52,6 +52,7 @@ def tables_of(database):
     }
 
 
+@pytest.mark.long
 def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
     client, home, on_postgres, server_env, run, tmp_path
 ):
@@ -104,6 +105,7 @@ def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
     run("restore", first, env=fresh)
 
 
+@pytest.mark.long
 def test_the_embedded_server_on_sqlite_loses_nothing_when_it_is_killed(
     home, server_env, run, tmp_path
 ):

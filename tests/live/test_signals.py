@@ -47,6 +47,7 @@ def test_a_real_sisfall_recording_raises_a_latched_high_alert(
     expect(card).to_contain_text("Seems up again")
 
 
+@pytest.mark.long
 def test_a_real_point_cloud_fall_reaches_the_timeline_and_raises_an_alert(
     home, server, browser_of, harweb, dataset
 ):

@@ -113,7 +113,10 @@ def test_a_zoomed_timeline_stays_zoomed_as_it_grows_and_words_stay_text(home, se
 @pytest.mark.parametrize(
     "look",
     [
-        {"color_scheme": "light", "viewport": {"width": 1920, "height": 1080}},
+        pytest.param(
+            {"color_scheme": "light", "viewport": {"width": 1920, "height": 1080}},
+            marks=pytest.mark.long,
+        ),
         {"color_scheme": "dark", **PHONE},
     ],
     ids=["light desk", "dark phone"],

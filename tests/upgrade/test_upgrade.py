@@ -54,7 +54,9 @@ def release(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("sqlite", marks=pytest.mark.long), "postgresql"]
+)
 def upgrade(request, release, postgres, tmp_path_factory):
     """What the release ``left``, and what was seen of its ``database`` and its ``backup``."""
     folder = tmp_path_factory.mktemp("installation")

@@ -87,7 +87,15 @@ def test_nothing_is_shown_to_someone_who_is_not_signed_in(client, ward):
             assert to_login or answer.status_code in (401, 403), (name, method)
 
 
-@pytest.mark.parametrize("role", [role for role in Role if role != Role.ADMINISTRATOR])
+# A manager has every right that the other roles have.
+@pytest.mark.parametrize(
+    "role",
+    [
+        pytest.param(role, marks=() if role == Role.MANAGER else pytest.mark.long)
+        for role in Role
+        if role != Role.ADMINISTRATOR
+    ],
+)
 def test_another_wards_staff_see_and_change_nothing(client, ward, role):
     client.force_login(Home("Oak").staff(role))
     before = stored()

@@ -71,6 +71,7 @@ def test_the_schema_of_a_batch_takes_what_ingest_takes_and_refuses_what_it_refus
 
 @pytest.mark.timeout(3600)
 @pytest.mark.django_db(transaction=True, reset_sequences=True)
+@pytest.mark.long
 def test_schemathesis_finds_no_500_and_no_reply_that_breaks_the_schema(
     live_server, tmp_path, monkeypatch
 ):

@@ -40,7 +40,7 @@ def activities(resident):
     return [activity for _, activity in stored_episodes(resident, NIGHT)]
 
 
-@pytest.mark.parametrize("room", [1, 2])
+@pytest.mark.parametrize("room", [1, pytest.param(2, marks=pytest.mark.long)])
 @pytest.mark.parametrize("pieces", [1, 7, 120])
 def test_the_live_timeline_is_what_predict_gives_however_it_is_cut(
     home, held_out, harweb, tmp_path, room, pieces
