@@ -21,7 +21,7 @@ from harweb.gateway.client import Uplink, batch_of
 from pipeline.signals import RFID
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import starting
-from tests.live.acting import all_recognised
+from tests.live.acting import all_recognised, until
 
 REQUESTS_A_FAULT = 8
 
@@ -106,7 +106,10 @@ def replay_through(faults, home, ward, webs, page, harweb, folder):
     for resident in ward:
         expected = predicted_episodes(harweb, resident.bundle, resident.trial.name, folder)
         assert stored_episodes(resident, start) == expected
-        assert stored_exits(resident, start) == exits_in(expected)
+        # An old exit with no end waits 10 s for the rest of its backlog.
+        exits = exits_in(expected)
+        until(lambda own=resident, least=exits: len(stored_exits(own, start)) >= len(least))
+        assert stored_exits(resident, start) == exits
 
 
 def test_a_cluster_loses_nothing_as_each_part_is_killed(
