@@ -1,7 +1,6 @@
 """The ``harweb`` command. A subcommand is imported only when it runs, so help is quick."""
 
 from pkgutil import resolve_name
-from typing import Any
 
 import click
 
@@ -26,6 +25,8 @@ COMMANDS = {
     "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),
     "datasets": ("datasets:command", "List the public data sets, or download them."),
 }
+REFUSED_A_FILE = "harweb.refused_a_file"
+"""Set in the context's ``meta`` by a command that went on without one of its files."""
 
 
 class Refusal(click.ClickException):
@@ -46,9 +47,9 @@ class Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
         except InputError as error:
             raise Refusal(str(error)) from error
         except click.UsageError as error:
@@ -57,6 +58,8 @@ class Commands(click.Group):
             if error.filename is None:
                 raise
             raise Refusal(f"{error.filename}: {error.strerror}.") from error
+        if ctx.meta.get(REFUSED_A_FILE):
+            ctx.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

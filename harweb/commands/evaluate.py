@@ -15,6 +15,7 @@ from harweb.commands.shared import (
     check_writable,
     prediction_rows,
     progress_bar,
+    read_each,
     takes_method_options,
     takes_paths,
     takes_reader,
@@ -95,13 +96,13 @@ def command(
     if not files:
         raise InputError(f"There is no recording besides {groups}.")
     check_writable([predictions, report], inputs=[*files, groups, model])
-    recordings = [reader.read(path, labels=True) for path in files]
+    read = read_each(reader, files, labels=True)
+    recordings = list(read.values())
     if groups:
         recordings = with_groups(recordings, groups)
     if test:
-        how = splits.named_recordings(
-            recordings, {r.name for r in recordings[: len(reader.find(test))]}
-        )
+        tested = {read[path].name for path in reader.find(test) if path in read}
+        how = splits.named_recordings(recordings, tested)
     elif test_groups:
         how = splits.named_groups(recordings, [name.strip() for name in test_groups.split(",")])
     else:

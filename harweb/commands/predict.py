@@ -7,6 +7,7 @@ from harweb.commands import whereabouts
 from harweb.commands.shared import (
     FILE,
     PREDICTION_HEADER,
+    each_readable,
     prediction_rows,
     takes_paths,
     takes_reader,
@@ -31,10 +32,17 @@ def command(model: Path | None, method: str | None, reader: Reader, paths: list[
         return
     bundle = bundles.read(model) if model else None
     header = [PREDICTION_HEADER]
-    for path in reader.find(paths):
+
+    def predict(path: Path) -> None:
         pieces = reader.pieces(path)
         first = next(pieces)
-        bundle = bundle or bundles.untrained(str(method), first.signal)
-        for decisions in streams.follow(bundle.model_for(first), chain([first], pieces)):
+        try:
+            chosen = (bundle or bundles.untrained(str(method), first.signal)).model_for(first)
+        except InputError as error:
+            # The command is wrong, and not this file: the others would fare no better.
+            raise click.UsageError(str(error)) from error
+        for decisions in streams.follow(chosen, chain([first], pieces)):
             write_csv(chain(header, prediction_rows(first, decisions)))
-            header = []
+            header.clear()
+
+    each_readable(reader.find(paths), predict)

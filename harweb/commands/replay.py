@@ -4,7 +4,14 @@ from pathlib import Path
 import click
 
 from devices.clock import as_datetime
-from harweb.commands.shared import progress_bar, takes_paths, takes_reader, takes_uplink, write_csv
+from harweb.commands.shared import (
+    progress_bar,
+    read_each,
+    takes_paths,
+    takes_reader,
+    takes_uplink,
+    write_csv,
+)
 from harweb.gateway import replay
 from harweb.gateway.client import Uplink
 from pipeline.errors import InputError
@@ -47,9 +54,14 @@ def command(
         showings = replay.schedule_home(events, serial_of, speed=speed, now_us=_now_us())
         speed = 1
     else:
-        recordings = [reader.read(file, labels=False) for file in files]
+        read = read_each(reader, files, labels=False)
+        recordings = list(read.values())
         uplink.send([])
-        names = serials or [file.stem for file in files]
+        names = [
+            serials[turn % len(serials)] if serials else file.stem
+            for turn, file in enumerate(files)
+            if file in read
+        ]
         showings = replay.schedule(recordings, names, speed=speed, now_us=_now_us())
     rows = [(s.recording.name, s.serial, as_datetime(s.start_us).isoformat()) for s in showings]
     write_csv([("file", "sensor", "start"), *rows])

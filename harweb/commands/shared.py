@@ -6,20 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import click
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
+from harweb.cli import REFUSED_A_FILE
 from pipeline.errors import InputError
-from pipeline.formats import FORMATS, reader_named
+from pipeline.formats import FORMATS, Reader, reader_named
 from pipeline.formats.cells import as_cell
 from pipeline.methods import METHODS
 from pipeline.recogniser import Decisions, Progress
 from pipeline.recording import US_PER_S, Recording
 
 PREDICTION_HEADER = ("file", "time_s", "activity", "confidence")
+
+T = TypeVar("T")
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -83,6 +86,35 @@ takes_method_options = click.option(
     callback=_pairs,
     help="A variant or setting of the method.",
 )
+
+
+def each_readable(files: Sequence[Path], work: Callable[[Path], T]) -> dict[Path, T]:
+    """Do ``work`` on each file. One that is refused is named, and the others are still done.
+
+    The command then ends with status 2, or at once if every file was refused.
+    """
+    done = {}
+    for path in files:
+        try:
+            done[path] = work(path)
+        except InputError as error:
+            _refuse(path, str(error))
+        except OSError as error:
+            if error.filename is None:
+                raise
+            _refuse(path, f"{error.filename}: {error.strerror}.")
+    if not done:
+        raise click.exceptions.Exit(2)
+    return done
+
+
+def _refuse(path: Path, reason: str) -> None:
+    click.echo(f"Error: {reason if str(path) in reason else f'{path}: {reason}'}", err=True)
+    click.get_current_context().meta[REFUSED_A_FILE] = True
+
+
+def read_each(reader: Reader, files: Sequence[Path], *, labels: bool) -> dict[Path, Recording]:
+    return each_readable(files, lambda path: reader.read(path, labels=labels))
 
 
 def check_writable(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:

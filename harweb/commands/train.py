@@ -7,6 +7,7 @@ from harweb.commands.shared import (
     NEW_FILE,
     check_writable,
     progress_bar,
+    read_each,
     takes_method_options,
     takes_paths,
     takes_reader,
@@ -26,7 +27,7 @@ def command(method: str, options: Options, reader: Reader, out: Path, paths: lis
     """Fit a model to the labelled recordings in each PATH, a file or a folder."""
     files = reader.find(paths)
     check_writable([out], inputs=files)
-    recordings = [reader.read(path, labels=True) for path in files]
+    recordings = list(read_each(reader, files, labels=True).values())
     with progress_bar() as progress:
         bundle = bundles.train(method, recordings, options, progress)
     out.write_bytes(bundles.pack(bundle))

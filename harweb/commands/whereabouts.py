@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from harweb.commands.shared import PREDICTION_HEADER, check_writable, write_csv
+from harweb.commands.shared import PREDICTION_HEADER, check_writable, each_readable, write_csv
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.evaluation.nights import TITLES, NightScores, score_nights
@@ -33,9 +33,12 @@ def is_asked_for(method: str | None, reader: Reader) -> bool:
 
 def predict(files: Sequence[Path]) -> None:
     header = [PREDICTION_HEADER]
-    for path in files:
+
+    def predict_home(path: Path) -> None:
         write_csv([*header, *_rows(path, follow(*read_home(path)))])
-        header = []
+        header.clear()
+
+    each_readable(files, predict_home)
 
 
 def evaluate(files: Sequence[Path], predictions: Path | None, *, as_json: bool) -> None:
@@ -49,11 +52,16 @@ def evaluate(files: Sequence[Path], predictions: Path | None, *, as_json: bool) 
     names = [path.resolve().parent.name for path in labelled]
     if len(set(names)) < len(names):
         names = list(map(str, labelled))
-    homes, rows = {}, []
-    for name, path in zip(names, labelled, strict=True):
+    name_of = dict(zip(labelled, names, strict=True))
+    rows: list[Sequence[object]] = []
+
+    def score(path: Path) -> NightScores:
         verdicts = follow(*read_home(path))
-        homes[name] = score_nights(verdicts, read_truth(path), verdicts[0].time_us)
-        rows += list(_rows(path, verdicts))
+        scores = score_nights(verdicts, read_truth(path), verdicts[0].time_us)
+        rows.extend(_rows(path, verdicts))
+        return scores
+
+    homes = {name_of[path]: scores for path, scores in each_readable(labelled, score).items()}
     if predictions:
         with predictions.open("w", newline="", encoding="utf-8") as file:
             write_csv([PREDICTION_HEADER, *rows], file)

@@ -29,10 +29,14 @@ def stated(heading: str, units: dict[str, float]) -> float | None:
 
 def in_g(path: Path, time_s: FloatArray, values: FloatArray, scale: float | None) -> FloatArray:
     """Return acceleration in g, or say why ``values`` cannot be that with gravity in it."""
-    gravity = float(np.median(np.linalg.norm(_by_second(time_s, values)[0], axis=1)))
+    pulls = np.linalg.norm(_by_second(time_s, values)[0], axis=1)
+    gravity = float(np.median(pulls))
     scales = [scale] if scale else [G_PER_UNIT["g"], G_PER_UNIT["m/s2"]]
     for g_per_unit in scales:
         if 0.6 < gravity * g_per_unit < 1.5:
+            return values * g_per_unit
+    for g_per_unit in scales:
+        if _is_swung(time_s, values * g_per_unit, pulls * g_per_unit, unit_is_known=bool(scale)):
             return values * g_per_unit
     if not scale and np.array_equal(values, np.rint(values)):
         raise counts_refusal(path)
@@ -46,6 +50,20 @@ def in_g(path: Path, time_s: FloatArray, values: FloatArray, scale: float | None
         "holds counts, has gravity removed or is in another unit; give --format-option "
         "acceleration_unit=g, mg or m/s2, or counts_per_g=N."
     )
+
+
+def _is_swung(
+    time_s: FloatArray, values_g: FloatArray, pulls_g: FloatArray, *, unit_is_known: bool
+) -> bool:
+    """Say whether gravity is there, though an arm's swing cancels or outweighs it in most seconds.
+
+    With gravity, a sensor never comes to rest at zero, and some seconds still pull one way.
+    """
+    sizes_g = _by_second(time_s, np.linalg.norm(values_g, axis=1, keepdims=True))[0]
+    weak_g, strong_g = np.percentile(pulls_g, [10, 90])
+    # Gentle movement in m/s² with gravity removed has the same sizes, but it averages to nothing.
+    leans = unit_is_known or np.linalg.norm(values_g.mean(axis=0)) > 0.15
+    return bool(np.percentile(sizes_g, 10) > 0.6 and weak_g < 1.5 and strong_g > 0.4 and leans)
 
 
 def counts_refusal(path: Path) -> InputError:

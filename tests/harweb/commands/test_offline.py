@@ -62,6 +62,28 @@ def test_predict_needs_neither_labels_nor_the_end_of_the_file(harweb, model, tri
     assert cut == whole[:101]
 
 
+@pytest.mark.parametrize(
+    "command", ["predict --method posture", "evaluate --method posture", "train --method bagging"]
+)
+def test_refused_files_are_named_and_the_rest_of_the_folder_is_done(harweb, tmp_path, command):
+    folder, out = tmp_path / "trials", tmp_path / "model.harweb"
+    words = [*command.split(), *FORMAT, *(["--out", out] if "train" in command else []), folder]
+    for seed in (1, 3):
+        write_trial(folder / f"d1p0{seed}F", trial(seed))
+    clean = harweb(*words)
+    out.unlink(missing_ok=True)
+    for name in ("d1p00F", "d1p02F"):
+        (folder / name).write_text("The battery was flat")
+
+    result = harweb(*words)
+
+    assert (clean.exit_code, result.exit_code) == (0, 2)
+    first, second, *_ = result.stderr.splitlines()
+    assert ("d1p00F" in first, "d1p02F" in second) == (True, True)
+    assert result.stdout == clean.stdout
+    assert result.stdout or out.exists()
+
+
 def test_a_file_s_name_is_no_formula_in_a_spreadsheet(harweb, tmp_path, monkeypatch):
     write_trial(tmp_path / "=1+1", trial(0))
     monkeypatch.chdir(tmp_path)

@@ -157,6 +157,16 @@ def test_options_read_a_file_without_a_header(tmp_path):
     assert (recording.group, recording.labels[[49, 50]].tolist()) == ("ann", ["", "walking"])
 
 
+@pytest.mark.parametrize("name", ["oldsm03_A07_T03", "oldsm19_A07_T04", "sm45_A07_T02"])
+def test_a_waving_arm_is_read_though_its_swing_hides_gravity(dataset, tmp_path, name):
+    path = dataset("fall-labs") / f"smartfall-wrist/daily_activity/{name}.csv"
+    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    in_si = write(tmp_path / "a.csv", "time_s,x,y,z", [rows[:, 0], rows[:, 1:] * 9.80665])
+
+    for file in (path, in_si):
+        np.testing.assert_allclose(read(file).samples.values[:, :3], rows[:, 1:], atol=1e-5)
+
+
 def test_a_sensor_logger_folder_is_one_recording_named_by_its_folder(tmp_path):
     folder = tmp_path / "Walking"
     folder.mkdir()
