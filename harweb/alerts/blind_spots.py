@@ -14,7 +14,7 @@ from recognition.active_models import Lineups
 def blind_spots(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> list[Rule]:
     """Return the rules that none of ``sensors`` can raise in a room."""
     visible = {UNMONITORED}.union(*(lineups.visible(sensor, room_id) for sensor in sensors))
-    return [rule for rule in PLAN_RULES if rule.spell not in visible]
+    return [rule for rule in PLAN_RULES if rule.spell not in visible and not rule.is_round]
 
 
 def to_warn_of(blind: Iterable[Rule], sensors: Iterable[Sensor], plan: Settings) -> list[Rule]:

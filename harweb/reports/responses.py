@@ -15,7 +15,7 @@ from harweb.alerts.states import State
 from harweb.core.spans import local_moment
 from harweb.reports.period import Period
 
-CALLING = [rule.name for rule in PLAN_RULES]
+CALLING = [rule.name for rule in PLAN_RULES if not rule.is_round]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 A rule declares all about itself. To add one, write it in a file here, and list it in `RULES`.
 """
 
-from harweb.alerts.rules import exits, falls, rooms, ward, watching
+from harweb.alerts.rules import exits, falls, rooms, rounds, ward, watching
 
 RULES = {
     rule.name: rule
@@ -23,6 +23,10 @@ RULES = {
         watching.NOT_REPOSITIONED,
         watching.UNUSUAL,
         watching.NOT_MONITORED,
+        rounds.CHECK,
+        rounds.CHECK_UNMONITORED,
+        rounds.REPOSITIONING,
+        rounds.OBSERVATION,
         ward.GATEWAY_OFFLINE,
         ward.POWER_FAULT,
         ward.DEVICE_FAULT,

@@ -125,6 +125,8 @@ class Rule:
     """It is raised even by a sensor that speaks for nobody, as in a shared room."""
     needs_room_sensors: bool = False
     """That it can't be seen is not worth saying of someone who has none."""
+    is_round: bool = False
+    """Staff do it in person, and its delay is how often. It needs no sensor and times no spell."""
     quiet: bool = False
     """It is a notice, which never sounds or escalates."""
     emergency: bool = False
