@@ -30,7 +30,7 @@ def why(alert: Alert, *, heard: bool) -> str:
 
 def about(alert: Alert, contact: Contact, *, heard: bool) -> Message:
     body = f"{alert.get_priority_display()} priority, at {_when(alert)}. {why(alert, heard=heard)}"
-    if alert.cause_ended_at and (over := RULES[alert.kind].over):
+    if alert.cause_ended_at and (over := str(RULES[alert.kind].over)):
         body += f" {over}."
     if alert.fault and alert.fault.rooms and not alert.room:
         body += f"\nIt serves {_one_line(', '.join(alert.fault.rooms))}."

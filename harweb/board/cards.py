@@ -79,7 +79,7 @@ def _nobody(alert: Alert) -> str:
 
 
 def _steps(lead: _Row, rows: list[_Row], now: datetime) -> dict[str, Any]:
-    others = sorted((row.occurred_at, RULES[row.kind].title) for row in rows if row != lead)
+    others = sorted((row.occurred_at, str(RULES[row.kind].title)) for row in rows if row != lead)
     others = others[-MOST_STEPS:]
     told = [f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others]
     return {"steps": f"Also: {', '.join(told)}" * bool(told)}
@@ -124,7 +124,7 @@ def _card(
         "late": alert.late,
         "reminder": alert.reminder,
         "excuse": reverse("in_person", args=[alert.resident_id]) if lasts else "",
-        "over": alert.cause_ended_at and RULES[alert.kind].over,
+        "over": alert.cause_ended_at and str(RULES[alert.kind].over),
         "escalated": alert.escalations > 0,
         "owner": owner,
     }

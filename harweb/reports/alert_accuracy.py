@@ -49,7 +49,7 @@ def by_model(detected: QuerySet[Alert], missed: list[Alert]) -> list[Errors]:
     rows = []
     for (pk, kind), (raised, real, false, lost) in counts.items():
         known_lost = lost if kind == FALL.name else None
-        rows.append(Errors(names[pk], RULES[kind].title, raised, real, false, known_lost))
+        rows.append(Errors(names[pk], str(RULES[kind].title), raised, real, false, known_lost))
     return sorted(rows, key=lambda row: (row.model, row.kind))
 
 

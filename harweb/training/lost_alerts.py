@@ -22,4 +22,4 @@ def lost_by_rolling_back(deployment: Deployment, running: Iterable[Deployment]) 
 
 
 def _titles(spells: Collection[str]) -> str:
-    return ", ".join(rule.title for rule in PLAN_RULES if rule.spell in spells)
+    return ", ".join(str(rule.title) for rule in PLAN_RULES if rule.spell in spells)

@@ -4,6 +4,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from devices.models import Fault, Room, Sensor, Ward
 from devices.scoping import WardQuerySet
@@ -65,7 +66,7 @@ class Spell(models.Model):
 
 
 def rule_choices() -> list[tuple[str, str]]:
-    return [(rule.name, rule.title) for rule in RULES.values()]
+    return [(rule.name, str(rule.title)) for rule in RULES.values()]
 
 
 class AlertQuerySet(WardQuerySet["Alert"]):
@@ -153,9 +154,12 @@ class Alert(models.Model):
         ]
 
     def __str__(self) -> str:
+        title = str(RULES[self.kind].title)
+        if not self.drill:
+            return title
         is_real = self.kind == FALL.name and self.outcome in CONFIRMED
-        drill = " (during a drill)" if is_real else " (drill)"
-        return RULES[self.kind].title + drill * self.drill
+        words = _("%(alert)s (during a drill)") if is_real else _("%(alert)s (drill)")
+        return words % {"alert": title}
 
     @property
     def result(self) -> str:

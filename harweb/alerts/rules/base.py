@@ -4,26 +4,31 @@ from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext, pgettext_lazy
+from django.utils.translation import gettext_lazy as _
 
 from pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 MINUTES, HOURS = 60, 3600
 NIGHT = time(22), time(7)
 
-UNITS = {1: "seconds", 60: "minutes", 3600: "hours"}
+UNITS = {1: _("seconds"), MINUTES: _("minutes"), HOURS: _("hours")}
 
 
 class Priority(models.TextChoices):
-    HIGH = "high"
-    MEDIUM = "medium"
-    LOW = "low"
-    LOG = "log", "Log only"
-    OFF = "off"
+    HIGH = "high", pgettext_lazy("priority", "High")
+    MEDIUM = "medium", pgettext_lazy("priority", "Medium")
+    LOW = "low", pgettext_lazy("priority", "Low")
+    LOG = "log", pgettext_lazy("priority", "Log only")
+    OFF = "off", pgettext_lazy("priority", "Off")
 
     @property
     def rank(self) -> int:
@@ -35,9 +40,18 @@ HIGH, MEDIUM, LOW, LOG, OFF = Priority
 
 
 class Reason(models.TextChoices):
-    WITH_THEM = "with_them", "Staff are with them"
-    AWAY = "away", "Away"
-    IN_PERSON = "in_person", "Checked in person"
+    WITH_THEM = "with_them", _("Staff are with them")
+    AWAY = "away", _("Away")
+    IN_PERSON = "in_person", _("Checked in person")
+
+
+class Group(models.TextChoices):
+    """The headings of the care plan's page, in its order."""
+
+    FALLS = "falls", _("Falls")
+    GETTING_UP = "getting_up", _("Getting up")
+    ROOM = "room", _("Calls, bathroom and doors")
+    WATCHING = "watching", _("Checks and movement")
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -95,16 +109,23 @@ class Risks(NamedTuple):
         return cls(setting, setting, setting)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
-    title: str
+    title: "StrOrPromise"
     spell: str = ""
     """The kind of spell that it times."""
-    over: str = ""
+    over: "StrOrPromise" = ""
     """What to say once the cause has ended."""
     presets: Risks | None = None
-    """Only a rule of the care plan has them."""
+    """Only a rule of the care plan has them, and the four things that follow."""
+    group: Group = Group.WATCHING
+    purpose: "StrOrPromise" = ""
+    """One line that tells a nurse what it is for."""
+    sentence: "StrOrPromise" = ""
+    """What it does, around %(alarm)s, %(delay)s and %(hours)s. See `sentences`."""
+    sentence_at_once: "StrOrPromise" = ""
+    """The same with no delay, if it may have none."""
     on_onset: bool = False
     """It is about the moment that the spell began, so that moment must be within its hours."""
     latched: bool = True
@@ -147,7 +168,9 @@ class Rule:
     def check_delay(self, delay: float, *, unit_s: int = 1) -> None:
         least, most = self.least_delay_s / unit_s, self.most_delay_s / unit_s
         if not least <= delay <= most:
-            raise InputError(f"{self.title} can wait from {least:g} to {most:g} {UNITS[unit_s]}.")
+            limits = {"least": f"{least:g}", "most": f"{most:g}", "unit": UNITS[unit_s]}
+            refusal = gettext("%(rule)s can wait from %(least)s to %(most)s %(unit)s.")
+            raise InputError(refusal % {"rule": self.title, **limits})
 
 
 def due_at(

@@ -1,16 +1,33 @@
 """Getting up, and not coming back."""
 
-from harweb.alerts.rules.base import HIGH, LOG, MEDIUM, MINUTES, NIGHT, OFF, Risks, Rule, Setting
+from django.utils.translation import gettext_lazy as _
+
+from harweb.alerts.rules.base import (
+    HIGH,
+    LOG,
+    MEDIUM,
+    MINUTES,
+    NIGHT,
+    OFF,
+    Group,
+    Risks,
+    Rule,
+    Setting,
+)
 from pipeline.conditions import Kind
 
 _EXIT = Risks(low=Setting(LOG), standard=Setting(MEDIUM), high=Setting(HIGH))
 
 SITTING_UP = Rule(
     "sitting_up",
-    "Sitting up",
+    _("Sitting up"),
     Kind.SAT_UP,
-    "No longer sitting up",
+    _("No longer sitting up"),
     Risks(low=Setting(OFF), standard=Setting(OFF), high=Setting(MEDIUM)),
+    group=Group.GETTING_UP,
+    purpose=_("An early warning, so that you can be there before they stand."),
+    sentence=_("%(alarm)s when they have been sitting up in bed for %(delay)s, %(hours)s."),
+    sentence_at_once=_("%(alarm)s when they sit up in bed, %(hours)s."),
     on_onset=True,
     latched=False,
     unit_s=1,
@@ -19,10 +36,14 @@ SITTING_UP = Rule(
 )
 BED_EXIT = Rule(
     "bed_exit",
-    "Bed exit",
+    _("Bed exit"),
     Kind.OUT_OF_BED,
-    "Seems back in bed",
+    _("Seems back in bed"),
     _EXIT,
+    group=Group.GETTING_UP,
+    purpose=_("For someone who should not walk without help."),
+    sentence=_("%(alarm)s when they have been out of bed for %(delay)s, %(hours)s."),
+    sentence_at_once=_("%(alarm)s when they leave the bed, %(hours)s."),
     on_onset=True,
     unit_s=1,
     gravity=2,
@@ -31,10 +52,14 @@ BED_EXIT = Rule(
 )
 CHAIR_EXIT = Rule(
     "chair_exit",
-    "Chair exit",
+    _("Chair exit"),
     Kind.OUT_OF_CHAIR,
-    "Seems settled",
+    _("Seems settled"),
     _EXIT,
+    group=Group.GETTING_UP,
+    purpose=_("For someone who should not stand up without help."),
+    sentence=_("%(alarm)s when they have been out of their chair for %(delay)s, %(hours)s."),
+    sentence_at_once=_("%(alarm)s when they leave their chair, %(hours)s."),
     on_onset=True,
     unit_s=1,
     gravity=2,
@@ -43,14 +68,17 @@ CHAIR_EXIT = Rule(
 )
 NOT_BACK = Rule(
     "not_back_in_bed",
-    "Not back in bed",
+    _("Not back in bed"),
     Kind.OUT_OF_BED,
-    "Seems back in bed",
+    _("Seems back in bed"),
     Risks(
         low=Setting(MEDIUM, 30 * MINUTES, *NIGHT),
         standard=Setting(MEDIUM, 20 * MINUTES, *NIGHT),
         high=Setting(HIGH, 10 * MINUTES, *NIGHT),
     ),
+    group=Group.GETTING_UP,
+    purpose=_("They may be lost, unwell, or on the floor where no sensor sees it."),
+    sentence=_("%(alarm)s when they got up and are not back in bed after %(delay)s, %(hours)s."),
     on_onset=True,
     least_delay_s=60,
     gravity=3,

@@ -1,14 +1,20 @@
 """Falling, and staying down. No pause holds these back."""
 
-from harweb.alerts.rules.base import HIGH, MINUTES, Risks, Rule, Setting
+from django.utils.translation import gettext_lazy as _
+
+from harweb.alerts.rules.base import HIGH, MINUTES, Group, Risks, Rule, Setting
 from pipeline.conditions import Kind
 
 FALL = Rule(
     "fall",
-    "Fall",
+    _("Fall"),
     Kind.DOWN,
-    "Seems up again",
+    _("Seems up again"),
     Risks.all(Setting(HIGH)),
+    group=Group.FALLS,
+    purpose=_("So that help comes quickly. No pause holds it back."),
+    sentence=_("%(alarm)s when they fall and stay down for %(delay)s, %(hours)s."),
+    sentence_at_once=_("%(alarm)s when they fall, %(hours)s."),
     on_onset=True,
     paused_by=(),
     unit_s=1,
@@ -20,10 +26,13 @@ FALL = Rule(
 )
 STILL_DOWN = Rule(
     "still_down",
-    "Still down after a fall",
+    _("Still down after a fall"),
     Kind.DOWN,
-    "Seems up again",
+    _("Seems up again"),
     Risks.all(Setting(HIGH, 5 * MINUTES))._replace(high=Setting(HIGH, 2 * MINUTES)),
+    group=Group.FALLS,
+    purpose=_("A second alarm, so that nobody is left on the floor."),
+    sentence=_("%(alarm)s when they are still down %(delay)s after a fall, %(hours)s."),
     on_onset=True,
     paused_by=(),
     least_delay_s=60,
