@@ -51,7 +51,8 @@ class Group(models.TextChoices):
     FALLS = "falls", _("Falls")
     GETTING_UP = "getting_up", _("Getting up")
     ROOM = "room", _("Calls, bathroom and doors")
-    WATCHING = "watching", _("Checks and movement")
+    WATCHING = "watching", _("Movement and sensors")
+    ROUNDS = "rounds", _("Rounds")
 
 
 class Setting(msgspec.Struct, frozen=True):
