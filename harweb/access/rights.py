@@ -1,9 +1,10 @@
 """The only place that knows who may see which ward."""
 
+from datetime import datetime
 from enum import StrEnum, auto
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from devices.models import Ward
@@ -66,5 +67,15 @@ def wards_for(user: User | AnonymousUser, right: Right) -> QuerySet[Ward]:
 
 def own_wards(user: User) -> QuerySet[Ward]:
     """Return the wards of which ``user`` is a member now."""
-    valid = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    return Ward.objects.filter(pk__in=Membership.objects.filter(valid, user=user).values("ward"))
+    return Ward.objects.filter(pk__in=_valid_at(timezone.now()).filter(user=user).values("ward"))
+
+
+def held_in_ward(right: Right, now: datetime) -> Q:
+    """Filter rows that have a ``user`` and a ``ward`` to those whose user has the right there."""
+    roles = [role for role, rights in RIGHTS.items() if right in rights]
+    member = Exists(_valid_at(now).filter(user=OuterRef("user"), ward=OuterRef("ward")))
+    return Q(Q(user__role=Role.ADMINISTRATOR) | member, user__is_active=True, user__role__in=roles)
+
+
+def _valid_at(now: datetime) -> QuerySet[Membership]:
+    return Membership.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now))
