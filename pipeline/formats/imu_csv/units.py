@@ -32,12 +32,12 @@ def in_g(path: Path, time_s: FloatArray, values: FloatArray, scale: float | None
     pulls = np.linalg.norm(_by_second(time_s, values)[0], axis=1)
     gravity = float(np.median(pulls))
     scales = [scale] if scale else [G_PER_UNIT["g"], G_PER_UNIT["m/s2"]]
-    for g_per_unit in scales:
-        if 0.6 < gravity * g_per_unit < 1.5:
-            return values * g_per_unit
-    for g_per_unit in scales:
-        if _is_swung(time_s, values * g_per_unit, pulls * g_per_unit, unit_is_known=bool(scale)):
-            return values * g_per_unit
+    # m/s² comes first: what a swing leaves of 9.8 can look like 1.
+    for g_per_unit in reversed(scales):
+        values_g, pulls_g = values * g_per_unit, pulls * g_per_unit
+        is_held = 0.6 < gravity * g_per_unit < 1.5
+        if is_held or _is_swung(time_s, values_g, pulls_g, unit_is_known=bool(scale)):
+            return values_g
     if not scale and np.array_equal(values, np.rint(values)):
         raise counts_refusal(path)
     if gravity * scales[0] <= 0.6:
@@ -62,7 +62,7 @@ def _is_swung(
     sizes_g = _by_second(time_s, np.linalg.norm(values_g, axis=1, keepdims=True))[0]
     weak_g, strong_g = np.percentile(pulls_g, [10, 90])
     # Gentle movement in m/s² with gravity removed has the same sizes, but it averages to nothing.
-    leans = unit_is_known or np.linalg.norm(values_g.mean(axis=0)) > 0.15
+    leans = unit_is_known or np.linalg.norm(values_g.mean(axis=0)) > 0.08
     return bool(np.percentile(sizes_g, 10) > 0.6 and weak_g < 1.5 and strong_g > 0.4 and leans)
 
 
