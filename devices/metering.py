@@ -10,6 +10,7 @@ import numpy as np
 from django.db import transaction
 
 from devices.models import Circuit, PowerDetail, PowerSummary
+from pipeline.phrases import say
 from pipeline.power.judge import UNHEARD, Judge, State, Verdict, worst
 from pipeline.power.plugs import Reading
 
@@ -17,11 +18,11 @@ SUMMARY_S, AROUND_S = 10, 2
 # Of passing events such as sags, one a minute is kept in full.
 PASSING_EVERY_S = 60
 KEPT_FOR = timedelta(days=30)
-STATUS = ["state", "kind", "reason", "changed_at", "seen_at", "latest"]
+STATUS = ["state", "kind", "phrase", "changed_at", "seen_at", "latest"]
 DEAD = (State.NO_POWER, State.SHORT_CIRCUIT)
-SWITCHED_OFF = Verdict(State.NO_POWER, "interruption", "The plug is switched off")
-TRIPPED = Verdict(State.NO_POWER, "interruption", "The plug switched itself off on overload")
-OFFLINE = Verdict(State.UNKNOWN, "meter_silent", "The plug has gone offline")
+SWITCHED_OFF = Verdict(State.NO_POWER, "interruption", say("plug_off"))
+TRIPPED = Verdict(State.NO_POWER, "interruption", say("plug_tripped"))
+OFFLINE = Verdict(State.UNKNOWN, "meter_silent", say("plug_offline"))
 
 Row = tuple[float, float, float, float, float]
 
@@ -44,7 +45,7 @@ def _take(circuit: Circuit, verdict: Verdict, time_s: float) -> bool:
     """Put a verdict on the circuit, and say whether that begins, changes or ends a fault."""
     kind = "" if verdict.state == State.WORKING else verdict.kind
     changed = (circuit.state, circuit.kind) != (verdict.state, kind)
-    circuit.state, circuit.kind, circuit.reason = verdict.state, kind, verdict.reason
+    circuit.state, circuit.kind, circuit.phrase = verdict.state, kind, verdict.reason
     if changed:
         circuit.changed_at = _moment(time_s)
     return changed
@@ -62,7 +63,7 @@ class Meter:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit, self.limits = circuit, circuit.limits
         # A fault that was there before a restart lasts until the readings say otherwise.
-        known = Verdict(State(circuit.state), circuit.kind, circuit.reason)
+        known = Verdict(State(circuit.state), circuit.kind, circuit.phrase)
         self.verdict = self.first = known if circuit.state in DEAD else UNHEARD
         self.judges: list[Judge] = []
         self.recent: deque[Row] = deque(maxlen=1000)

@@ -9,7 +9,9 @@ from django.db.models import Q
 
 from devices.models.hardware import Gateway, Room, Sensor, Ward
 from devices.models.supply import Circuit, DeviceState, Listener
+from devices.reasons import reason_words
 from devices.scoping import WardQuerySet
+from pipeline.phrases import Phrase, say
 
 Device = Listener | Circuit | Gateway | Sensor
 DEVICE_TYPES: dict[str, Any] = {
@@ -85,7 +87,7 @@ class Fault(DeviceRecord):
 
     kind = models.CharField(max_length=20, choices=FaultKind)
     state = models.CharField(max_length=20, choices=DeviceState)
-    reason = models.CharField(max_length=300)
+    phrase = models.JSONField(default=str, help_text="Its reason, as a code with its values.")
     evidence = models.JSONField(default=dict)
     blinds = models.BooleanField(help_text="The sensors behind it may give no usable data.")
     started_at = models.DateTimeField()
@@ -116,14 +118,21 @@ class Fault(DeviceRecord):
         return self.get_kind_display()
 
     @property
-    def awaits(self) -> str:
-        """Say why it is still going on, if its cause has gone."""
+    def reason(self) -> str:
+        return reason_words(self.phrase)
+
+    @property
+    def awaited(self) -> Phrase:
+        """Why it is still going on, if its cause has gone."""
         if self.ended_at or not self.mended_at:
             return ""
         if self.sensor_id:
-            return "It has been swapped, but the new sensor has not been heard yet"
-        what = "The power" if self.circuit_id else "The listener"
-        return f"{what} is back, and its devices are starting"
+            return say("swap_unheard")
+        return say("power_back" if self.circuit_id else "listener_back")
+
+    @property
+    def awaits(self) -> str:
+        return reason_words(self.awaited)
 
 
 class LogEntry(DeviceRecord):
@@ -203,7 +212,7 @@ class SensorNotice(models.Model):
     at = models.DateTimeField()
     battery_percent = models.FloatField(null=True)
     link_quality = models.PositiveSmallIntegerField(null=True)
-    refusal = models.CharField(max_length=200, blank=True)
+    phrase = models.JSONField(default=str, blank=True, help_text="Why its data was refused.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["sensor", "kind"], name="latest_notice")]

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils import timezone
 
 from devices.models.hardware import Ward
+from devices.reasons import reason_words
 from devices.scoping import WardQuerySet
 from pipeline.errors import InputError
 from pipeline.makes import PLUGS
@@ -136,7 +137,7 @@ class Circuit(models.Model):
         max_length=20, choices=DeviceState, default=DeviceState.UNKNOWN, editable=False
     )
     kind = models.CharField(max_length=20, blank=True, editable=False)
-    reason = models.CharField(max_length=200, blank=True, editable=False)
+    phrase = models.JSONField(default=str, blank=True, editable=False)
     changed_at = models.DateTimeField(null=True, editable=False)
     seen_at = models.DateTimeField(null=True, editable=False)
     latest = models.JSONField(default=dict, editable=False)
@@ -149,6 +150,10 @@ class Circuit(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def reason(self) -> str:
+        return reason_words(self.phrase)
 
     def clean(self) -> None:
         protocol = self.listener.protocol if self.listener else ""

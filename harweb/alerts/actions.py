@@ -20,6 +20,7 @@ from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.conditions import ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
+from pipeline.phrases import say
 from recognition.actions import lock
 from recognition.models import Resident
 from recognition.periods import holding_at
@@ -67,7 +68,7 @@ def resolve_alert(
         each.resolved_by, each.resolved_at, each.escalate_at = by, now, None
         each.outcome = outcome
         each.save()
-        each.events.create(move=Move.RESOLVE, by=by, at=now, detail=outcome.label)
+        each.events.create(move=Move.RESOLVE, by=by, at=now, phrase=say("outcome", result=outcome))
         audit.change(f"Resolved an alert: {each}, {outcome.label.lower()}", each, by=by, now=now)
         # What is still waiting to go out would only send someone to a closed alert.
         each.deliveries.filter(sent_at=None, sending=False).update(try_at=None)
@@ -162,7 +163,7 @@ def record_missed_fall(
         ward_id=stay.room.ward_id,
         room=stay.room,
         resident=resident,
-        detail="No sensor reported this fall.",
+        phrase=say("unreported_fall"),
         occurred_at=at,
         raised_at=now,
         resolved_by=by,

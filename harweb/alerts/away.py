@@ -11,12 +11,12 @@ from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import State
 from harweb.core.push import refresh_on_commit
 from pipeline.activities import ABOUT, FALL, ON_BED, ON_CHAIR, UNKNOWN
+from pipeline.phrases import say
 from pipeline.sightings import Sighting
 from recognition.following import Report
 
 # They may be marked as away while they are still putting on their coat.
 LEAVING_TAKES = timedelta(minutes=10)
-QUESTION = "Are they back? Their alerts are on again. If they are still away, answer False alarm."
 
 
 def end_if_seen(reports: Sequence[Report], *, now: datetime) -> None:
@@ -58,7 +58,7 @@ def _end(pause: Pause, at: datetime, room_id: int, now: datetime) -> None:
         ward_id=pause.resident.ward_id,
         room_id=room_id,
         resident=pause.resident,
-        detail=QUESTION,
+        phrase=say("back_from_away"),
         occurred_at=pause.ends_at,
         raised_at=now,
     )

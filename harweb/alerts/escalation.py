@@ -13,6 +13,7 @@ from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
+from pipeline.phrases import say
 
 CLAIM_LASTS = timedelta(minutes=10)
 # Sent is not seen, so once the chain is used up its last link hears of an urgent alert again.
@@ -136,8 +137,8 @@ class _Round:
         alert.escalations += 1
         heard = alert.ward_id in self.heard
         names = ", ".join(contact.name for contact in contacts)
-        detail = f"To {names}. {messages.why(alert, heard=heard)}"[:300]
-        self.events.append(AlertEvent(alert=alert, move=Move.ESCALATE, at=self.now, detail=detail))
+        phrase = [say("told", names=names), messages.why(alert, heard=heard)]
+        self.events.append(AlertEvent(alert=alert, move=Move.ESCALATE, at=self.now, phrase=phrase))
         self.deliveries += [
             Delivery.of(contact, messages.about(alert, contact, heard=heard), alert, now=self.now)
             for contact in contacts

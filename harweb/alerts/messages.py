@@ -9,27 +9,28 @@ from django.urls import reverse
 from django.utils import timezone
 
 from devices.models import DEVICE_TYPES
+from harweb.alerts.details import detail_words
 from harweb.alerts.models import Alert, Contact
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message
 from harweb.alerts.urgency import most_urgent_first
+from pipeline.phrases import Phrase, say
 
 # What a message may name, for select_related.
 NAMED = ["ward", "room__ward", "resident", *(f"fault__{name}" for name in DEVICE_TYPES)]
 MOST_LISTED = 8
 
 
-def why(alert: Alert, *, heard: bool) -> str:
-    unanswered = (
-        "It was claimed, but not resolved." if alert.claimed_at else "Nobody has claimed it."
-    )
-    return unanswered + " No screen in the ward has sound on." * (not heard)
+def why(alert: Alert, *, heard: bool) -> Phrase:
+    unanswered = say("unresolved" if alert.claimed_at else "unclaimed")
+    return unanswered if heard else [unanswered, say("no_sound")]
 
 
 def about(alert: Alert, contact: Contact, *, heard: bool) -> Message:
-    body = f"{alert.get_priority_display()} priority, at {_when(alert)}. {why(alert, heard=heard)}"
+    unanswered = detail_words(why(alert, heard=heard))
+    body = f"{alert.get_priority_display()} priority, at {_when(alert)}. {unanswered}"
     if alert.cause_ended_at and (over := str(RULES[alert.kind].over)):
         body += f" {over}."
     if alert.fault and alert.fault.rooms and not alert.room:

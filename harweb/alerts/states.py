@@ -29,6 +29,7 @@ class Outcome(models.TextChoices):
     ASSISTED = "assisted"
 
 
+VOID = "void"
 UNRESOLVED = (State.OPEN, State.CLAIMED)
 CONFIRMED = (Outcome.REAL, Outcome.ASSISTED)
 

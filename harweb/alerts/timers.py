@@ -22,6 +22,7 @@ from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import SEATED
 from pipeline.conditions import Kind, Witness
+from pipeline.phrases import say
 from recognition.models import Track
 
 LATE_AFTER = timedelta(seconds=30)
@@ -29,7 +30,6 @@ LATE_AFTER = timedelta(seconds=30)
 HISTORY_AFTER = timedelta(minutes=15)
 # Whether an old exit is long over may be in the next request.
 REST_ARRIVES_WITHIN = timedelta(seconds=10)
-STAND_IN = "This room has not been taught yet, so a bed exit cannot be seen."
 TIMED = {rule.spell for rule in PLAN_RULES}
 
 
@@ -176,7 +176,7 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
         # By when it fell due, so that nothing that outlasts a drill is taken for part of it.
         drill=bool(spell.sensor_id and Commissioning.covers(spell.sensor_id, due)),
         setting=msgspec.to_builtins(setting),
-        detail=STAND_IN if spell.stands_in else "",
+        phrase=say("untaught") if spell.stands_in else "",
         occurred_at=due,
         raised_at=now,
         late=now - due > LATE_AFTER and spell.sensor_id is not None,

@@ -6,15 +6,17 @@ from django.db import transaction
 
 from harweb.accounts.models import User
 from harweb.alerts.actions import label_outcome
+from harweb.alerts.details import detail_words
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
-from harweb.alerts.states import CONFIRMED, Move, Outcome, WrongMoveError
-from harweb.amendments.wording import check_reason, when
+from harweb.alerts.states import CONFIRMED, VOID, Move, Outcome, WrongMoveError
+from harweb.amendments.wording import check_reason
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from harweb.reports import days
 from pipeline.errors import InputError
+from pipeline.phrases import Phrase, say
 from recognition.periods import holding_at
 from recognition.training import labels
 
@@ -38,14 +40,14 @@ def amend(
     if outcome and (outcome != alert.outcome or alert.voided):
         if alert.is_recorded and outcome == Outcome.FALSE:
             raise InputError("No sensor raised this, so it was no false alarm. Void it instead.")
-        changes.append(f"Outcome: from {alert.result.lower()} to {Outcome(outcome).label.lower()}")
+        changes.append(say("outcome_changed", was=alert.result_code, to=outcome))
         alert.outcome, alert.voided = outcome, False
     if at and at != was_at:
         _place(alert, at, now)
-        changes.append(f"Time: from {when(was_at)} to {when(at)}")
+        changes.append(say("time_changed", was=was_at.isoformat(), to=at.isoformat()))
     if not changes:
         raise InputError("That is what the record says already.")
-    _note(alert, Move.AMEND, ". ".join(changes), reason, by, now)
+    _note(alert, Move.AMEND, changes, reason, by, now)
     if alert.is_recorded and alert.resident and alert.outcome in CONFIRMED:
         labels.label_missed_fall(alert.resident, alert.occurred_at, by=by, now=now)
     elif not alert.voided:
@@ -62,7 +64,7 @@ def void_fall(alert_id: int, reason: str, *, by: User, now: datetime) -> Alert:
     if alert.voided:
         raise WrongMoveError("This fall is void already.")
     _forget_labels(alert)
-    change = f"Outcome: from {alert.result.lower()} to void"
+    change = say("outcome_changed", was=alert.result_code, to=VOID)
     # To timelines and to other systems, a fall that is void did not happen.
     alert.outcome, alert.voided = Outcome.FALSE, True
     _note(alert, Move.VOID, change, reason, by, now)
@@ -96,11 +98,11 @@ def _forget_labels(alert: Alert) -> None:
         labels.forget_event(spell.sensor, spell.started_at, said_at, is_fall=is_fall)
 
 
-def _note(alert: Alert, move: Move, change: str, reason: str, by: User, now: datetime) -> None:
+def _note(alert: Alert, move: Move, change: Phrase, reason: str, by: User, now: datetime) -> None:
     alert.save()
-    alert.events.create(move=move, by=by, at=now, detail=f"{change}. Why: {reason}")
+    alert.events.create(move=move, by=by, at=now, phrase=[change, say("why", reason=reason)])
     # The reason may name the resident, and so stays where it can be erased.
-    audit.change(f"Put an alert's record right. {change}", alert, by=by, now=now)
+    audit.change(f"Put an alert's record right. {detail_words(change)}", alert, by=by, now=now)
     if alert.resident:
         days.sum_up_again(alert.resident, alert.occurred_at, alert.occurred_at, now=now)
     refresh_on_commit([alert.ward_id])

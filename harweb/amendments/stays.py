@@ -12,13 +12,15 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome, WrongMoveError
-from harweb.amendments.wording import check_reason, when
+from harweb.amendments.wording import check_reason
 from harweb.core.push import refresh_on_commit
+from harweb.core.words import when
 from harweb.integrations import feed
 from harweb.records import audit
 from harweb.reports import days
 from harweb.residents import admissions
 from pipeline.errors import InputError
+from pipeline.phrases import say
 from recognition.actions import lock
 from recognition.models import Stay
 
@@ -148,8 +150,8 @@ def _void_alerts(alerts: QuerySet[Alert], reason: str, by: User, now: datetime) 
             lifecycle.supersede(alert, now=now)
         alert.voided = True
         alert.save(update_fields=["voided"])
-        detail = f"With the admission. Why: {reason}"
-        alert.events.create(move=Move.VOID, by=by, at=now, detail=detail)
+        phrase = [say("with_admission"), say("why", reason=reason)]
+        alert.events.create(move=Move.VOID, by=by, at=now, phrase=phrase)
 
 
 def _note(stays: list[Stay], change: str, reason: str, by: User, now: datetime) -> None:

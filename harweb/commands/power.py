@@ -9,7 +9,9 @@ from pipeline.formats import Reader
 from pipeline.formats.cells import as_cell
 from pipeline.formats.power.reader import PowerReader
 from pipeline.formats.power.recorded import changes
+from pipeline.phrases import in_words
 from pipeline.power.judge import Limits
+from pipeline.reasons import REASONS
 
 
 def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
@@ -41,7 +43,7 @@ def command(reader: Reader, nominal_volts: float, rated_amps: float | None, file
         raise InputError("That format holds no power readings; use c37118 or power-csv.")
     found = changes(reader.readings(file), Limits(nominal_volts, rated_amps), reader.unused(file))
     rows = [
-        (round(time_s, 6), as_cell(channel), verdict.state, verdict.reason)
+        (round(time_s, 6), as_cell(channel), verdict.state, in_words(verdict.reason, REASONS))
         for time_s, channel, verdict in sorted(found, key=lambda change: change[0])
     ]
     if not rows:

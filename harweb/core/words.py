@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from django.utils import timezone
+from django.utils.formats import date_format
 
 
 def duration(seconds: float) -> str:
@@ -30,6 +31,10 @@ def clock(moment: datetime, now: datetime) -> str:
     local = timezone.localtime(moment)
     near = abs((now - moment).total_seconds()) < 12 * 3600
     return f"{local:%H:%M}" if near else f"{local:%a} {local.day} {local:%b %H:%M}"
+
+
+def when(moment: datetime) -> str:
+    return date_format(timezone.localtime(moment), "j M Y, H:i")
 
 
 def naturally(name: str) -> list[tuple[int, str]]:

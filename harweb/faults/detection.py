@@ -27,10 +27,10 @@ from devices.models import (
 )
 from devices.models import FaultKind as Kind
 from devices.models.hardware import OFFLINE_AFTER
-from harweb.core import words
 from harweb.faults.outages import DIES_WITHIN, WAKES_WITHIN, Outages
 from harweb.faults.watched import SILENT_AFTER, behind, expected, in_use
 from pipeline.live.sensor_health import SET_ASIDE
+from pipeline.phrases import Phrase, say
 from pipeline.power.judge import State
 from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import Assignment, Stay
@@ -65,6 +65,11 @@ def _is_outage(fault: Fault) -> bool:
     return fault.kind == Kind.LISTENER_DOWN or (fault.blinds and not fault.sensor_id)
 
 
+def _silent_for(seconds: int) -> Phrase:
+    hours, minutes = seconds // 3600, seconds // 60
+    return say("silent_hours", hours=hours) if hours else say("silent_minutes", minutes=minutes)
+
+
 class Survey:
     """``found`` holds an unsaved fault for each device that has one.
 
@@ -91,7 +96,7 @@ class Survey:
         self,
         device: Device,
         kind: str,
-        reason: str,
+        reason: Phrase,
         since: datetime | None = None,
         *,
         state: str = State.FAULTY,
@@ -105,7 +110,7 @@ class Survey:
             **about(device),
             kind=kind,
             state=state,
-            reason=reason[:300],
+            phrase=reason,
             evidence=evidence,
             blinds=blinds,
             started_at=since,
@@ -140,9 +145,9 @@ class Survey:
             return self.now
         return self.ended[key].ended_at if key in self.ended else None
 
-    def _with_error(self, reason: str, listener_id: int | None) -> str:
+    def _with_error(self, code: str, listener_id: int | None) -> Phrase:
         listener = self.listeners.get(listener_id or 0)
-        return f"{reason}. {listener.error}" if listener and listener.error else reason
+        return [say(code), listener.error] if listener and listener.error else say(code)
 
     def _listeners(self) -> None:
         for listener in self.listeners.values():
@@ -151,7 +156,7 @@ class Survey:
                 self._fault(
                     listener,
                     Kind.LISTENER_DOWN,
-                    listener.error if runs else "No process is running this listener",
+                    listener.error if runs else say("no_process"),
                     listener.ok_at,
                     state=State.UNKNOWN,
                     blinds=any(gateway.listener_id == listener.pk for gateway in self.gateways),
@@ -176,7 +181,7 @@ class Survey:
                 self._fault(
                     circuit,
                     circuit.kind,
-                    circuit.reason,
+                    circuit.phrase,
                     circuit.changed_at,
                     state=circuit.state,
                     blinds=circuit.state in DEAD or circuit.kind == Kind.NO_LOAD,
@@ -211,11 +216,11 @@ class Survey:
         ]
         evidence: dict[str, Any] = {"last_heard": seen_at.isoformat()}
         if fed and len(with_it) == len(fed):
-            why = "Its meter and all its gateways fell silent together: power or network is out"
+            why = say("all_silent")
             evidence |= {"state": State.NO_POWER, "blinds": True}
             self._fault(circuit, Kind.INTERRUPTION, why, max(with_it), **evidence)
         else:
-            why = self._with_error("Its meter is silent", circuit.listener_id)
+            why = self._with_error("meter_silent", circuit.listener_id)
             self._fault(circuit, Kind.METER_SILENT, why, seen_at, state=State.UNKNOWN, **evidence)
 
     def _gateways(self) -> None:
@@ -229,7 +234,7 @@ class Survey:
                 self._fault(
                     gateway,
                     Kind.OFFLINE,
-                    self._with_error("Not even a heartbeat for a minute", gateway.listener_id),
+                    self._with_error("no_heartbeat", gateway.listener_id),
                     seen_at,
                     state=State.UNKNOWN,
                     blinds=True,
@@ -237,7 +242,7 @@ class Survey:
                 )
 
     def _sensors(self) -> None:
-        refused = Q(at__gte=self.now - SILENT_AFTER) & ~Q(refusal="")
+        refused = Q(at__gte=self.now - SILENT_AFTER) & ~Q(phrase="")
         telling = SensorNotice.objects.filter(
             refused | Q(battery_percent__lt=CHARGED_PERCENT) | Q(link_quality__lt=GOOD_LINK)
         )
@@ -292,13 +297,9 @@ class Survey:
         explained = outages.above(sensor, seen_at)
         if track and not track.reachable and not explained:
             how = {"state": State.UNKNOWN, "blinds": True}
-            yield Kind.UNREACHABLE, how | {"reason": "Its bridge says that it is offline"}
+            yield Kind.UNREACHABLE, how | {"reason": say("unreachable")}
         if self._silent(sensor, since, timedelta(seconds=patience_s)) and not explained:
-            why = (
-                f"No reading for {words.duration(patience_s)}"
-                if seen_at
-                else "Not heard yet; check its serial"
-            )
+            why = _silent_for(patience_s) if seen_at else say("sensor_unheard")
             how = {"state": State.UNKNOWN, "blinds": True, "reason": why, "since": since}
             yield Kind.SILENT, how | {"last_heard": seen_at and seen_at.isoformat()}
         for kind, reason in watch.vitals.get("problems", {}).items() if watch else ():
@@ -306,25 +307,25 @@ class Survey:
         for notice in notices:
             if (percent := notice.battery_percent) is not None:
                 if percent <= LOW_PERCENT or (old and old.kind == Kind.LOW_BATTERY):
-                    reason = f"Its battery is down to {percent:.0f}%"
+                    reason = say("low_battery", percent=percent)
                     yield notice.kind, {"reason": reason, "battery_percent": percent}
             elif (quality := notice.link_quality) is not None:
                 if quality <= WEAK_LINK or (old and old.kind == Kind.WEAK_LINK):
-                    reason = f"Its link quality is {quality} of 255. Put a mains device near it"
+                    reason = say("weak_link", quality=quality)
                     yield notice.kind, {"reason": reason, "link_quality": quality}
             # One refused batch among good ones is no fault.
             elif not sensor.streams:
                 # Its states are still used, dated by their arrival.
-                yield notice.kind, {"reason": notice.refusal}
+                yield notice.kind, {"reason": notice.phrase}
             elif not seen_at or notice.at - seen_at > REFUSED_FOR:
-                yield notice.kind, {"reason": f"Refused: {notice.refusal}", "blinds": True}
+                yield notice.kind, {"reason": [say("refused"), notice.phrase], "blinds": True}
 
     def _never_connected(self, troubles: dict[Sensor, dict[str, dict[str, Any]]]) -> None:
         for sensor, own in troubles.items():
             if sensor.gateway.seen_at or own.get(Kind.SILENT, {}).get("last_heard", True):
                 continue
-            since, why = own.pop(Kind.SILENT)["since"], "Not heard yet; check its address and key"
-            why = self._with_error(why, sensor.gateway.listener_id)
+            since = own.pop(Kind.SILENT)["since"]
+            why = self._with_error("gateway_unheard", sensor.gateway.listener_id)
             self._fault(sensor.gateway, Kind.OFFLINE, why, since, state=State.UNKNOWN, blinds=True)
 
     def _swapped(self) -> None:
@@ -365,5 +366,5 @@ class Survey:
                     for sensor in sensors:
                         troubles[sensor].pop(Kind.SILENT, None)
                 if key_of(gateway) not in self.found:
-                    why = f"{len(sensors)} of its sensors show this. {taken[0]['reason']}"
+                    why = [say("shared", count=len(sensors)), taken[0]["reason"]]
                     self._fault(gateway, kind, why, blinds=blinds, sensors=len(sensors))

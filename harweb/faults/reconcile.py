@@ -22,6 +22,7 @@ from harweb.core.push import refresh_on_commit
 from harweb.faults.detection import Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
 from harweb.faults.watched import rooms_served
+from pipeline.phrases import Phrase
 from pipeline.signals import SIGNALS
 from recognition.models import Track
 
@@ -103,7 +104,7 @@ def _begin(old: Fault | None, new: Fault, held: bool, now: datetime) -> None:
     fault = old if old and (not old.ended_at or old.kind == new.kind) else new
     if fault is new or _is_news(fault, new):
         fault.times += bool(fault.ended_at or fault.mended_at)
-        for name in ("kind", "state", "reason", "evidence", "blinds", "since"):
+        for name in ("kind", "state", "phrase", "evidence", "blinds", "since"):
             setattr(fault, name, getattr(new, name))
         fault.told, fault.mended_at, fault.ended_at = "", None, None
         fault.rooms = list(dict.fromkeys([*fault.rooms, *rooms_served(fault.device)]))
@@ -119,11 +120,11 @@ def _mend(fault: Fault, at: datetime, now: datetime) -> None:
     fault.mended_at = at
     fault.save(update_fields=["mended_at"])
     log(fault, fault.awaits, now)
-    _unresolved(fault).update(detail=_detail(fault))
+    _unresolved(fault).update(phrase=_detail(fault))
 
 
-def _detail(fault: Fault) -> str:
-    return " ".join(f"{part.rstrip('.')}." for part in (fault.reason, fault.awaits) if part)[:300]
+def _detail(fault: Fault) -> Phrase:
+    return [fault.phrase, fault.awaited]
 
 
 def _priority(fault: Fault, now: datetime) -> Priority:
@@ -160,13 +161,13 @@ def _alert(fault: Fault, now: datetime) -> None:
             supersede(alert, now=now)
             continue
         # It is still on the board, so it sounds again there instead of gaining a twin.
-        alert.detail, alert.cause_ended_at, alert.told_after_s = detail, None, -1
+        alert.phrase, alert.cause_ended_at, alert.told_after_s = detail, None, -1
         if alert.state == State.OPEN:
             escalation.start(alert, now=now)
         elif not alert.escalate_at:
             alert.escalate_at = now + escalation.CLAIM_LASTS
         alert.save()
-        alert.events.create(move=Move.RAISE, at=now, detail=detail)
+        alert.events.create(move=Move.RAISE, at=now, phrase=detail)
         return
     if fault.told == Priority.OFF:
         return
@@ -176,7 +177,7 @@ def _alert(fault: Fault, now: datetime) -> None:
         state=State.OPEN,
         ward_id=fault.ward_id,
         fault=fault,
-        detail=detail,
+        phrase=detail,
         occurred_at=fault.since,
         raised_at=now,
     )
@@ -214,7 +215,7 @@ def _end(fault: Fault, survey: Survey, now: datetime) -> None:
     log(fault, f"{fault}: {f'part of the fault of {cause.device}' if cause else ending}", now)
     going_on = Alert.objects.select_for_update().filter(fault=fault, cause_ended_at=None)
     if fault.mended_at:
-        going_on.update(detail=_detail(fault))
+        going_on.update(phrase=_detail(fault))
     for alert in going_on:
         if is_well:
             end_cause(alert, at=now)

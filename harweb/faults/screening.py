@@ -15,14 +15,15 @@ from pipeline.activities import NO_ACTIVITY
 from pipeline.conditions import Kind
 from pipeline.live.clashes import clashes
 from pipeline.live.sensor_health import FLAPPING, WRONG_CLOCK, Vitals
+from pipeline.phrases import Phrase, say
 from pipeline.signals import SIGNALS
 from recognition.following import Report
 
-SET_BACK = "Its clock has gone back, so that new readings are dated like old ones"
+SET_BACK = say("clock_repeats")
 ONSETS = {
-    Kind.SAT_UP: "reported sitting up",
-    Kind.OUT_OF_BED: "reported a bed exit",
-    Kind.OUT_OF_CHAIR: "reported a chair exit",
+    Kind.SAT_UP: "often_sat_up",
+    Kind.OUT_OF_BED: "often_bed_exit",
+    Kind.OUT_OF_CHAIR: "often_chair_exit",
 }
 
 
@@ -42,7 +43,7 @@ class Screening:
             self.last_us[pk], self.newest_at[pk] = as_us(last_at) if last_at else None, last_at
             lost = says == NO_ACTIVITY
             if lost and known_at and last_at and (last_at - known_at).total_seconds() < 30:
-                vitals.count(FLAPPING, "lost sight of the person", as_us(known_at))
+                vitals.count(FLAPPING, "often_lost", as_us(known_at))
 
     def wrong_clocks(self) -> set[int]:
         return {pk for pk, vitals in self.vitals.items() if WRONG_CLOCK in vitals.problems}
@@ -116,8 +117,8 @@ class Screening:
         live = {report.sensor.pk for report in reports if not report.backfilled}
         for spell in changed_spells:
             if not spell.pk and spell.sensor_id in live and spell.kind in ONSETS:
-                what, at_us = ONSETS[Kind(spell.kind)], as_us(spell.started_at)
-                self.vitals[spell.sensor_id].count(FLAPPING, what, at_us)
+                code, at_us = ONSETS[Kind(spell.kind)], as_us(spell.started_at)
+                self.vitals[spell.sensor_id].count(FLAPPING, code, at_us)
         changed = [
             SensorWatch(pk, plain, bool(vitals.problems))
             for pk, vitals in self.vitals.items()
@@ -146,8 +147,8 @@ class Notices:
         if quality is not None:
             self._add(sensor_id, FaultKind.WEAK_LINK, link_quality=quality)
 
-    def refused(self, sensor_id: int, kind: str, why: str) -> None:
-        self._add(sensor_id, kind, refusal=why[:200])
+    def refused(self, sensor_id: int, kind: str, why: Phrase) -> None:
+        self._add(sensor_id, kind, phrase=why[:200] if isinstance(why, str) else why)
 
     def _add(self, sensor_id: int, kind: str, **said: object) -> None:
         notice = SensorNotice(sensor_id=sensor_id, kind=kind, at=self.now, **said)
@@ -158,5 +159,5 @@ class Notices:
             [self.latest[key] for key in sorted(self.latest)],
             update_conflicts=True,
             unique_fields=["sensor", "kind"],
-            update_fields=["at", "battery_percent", "link_quality", "refusal"],
+            update_fields=["at", "battery_percent", "link_quality", "phrase"],
         )

@@ -18,6 +18,8 @@ from pipeline.errors import InputError
 from pipeline.live.runner import ACTIVITY, Watcher
 from pipeline.live.sensor_health import Vitals
 from pipeline.methods import method_named
+from pipeline.phrases import in_words
+from pipeline.reasons import REASONS
 from pipeline.recogniser import Decisions, Feed, Recogniser
 from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
 from pipeline.signals import Signal
@@ -98,7 +100,8 @@ class Edge:
             # from a sleeper.
             vitals = msgspec.convert(self._state.get("vitals", {}), Vitals)
             if kind := vitals.check(self.signal, samples, end_us, None):
-                batches = [fault_batch(self.serial, samples.time_us, kind, vitals.problems[kind])]
+                why = in_words(vitals.problems[kind], REASONS)
+                batches = [fault_batch(self.serial, samples.time_us, kind, why)]
                 self._recent.clear()
             else:
                 batches = self._decide(samples)

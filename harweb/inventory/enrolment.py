@@ -103,7 +103,7 @@ def _change(device: Device, password_given: bool, by: User, now: datetime) -> No
     elif isinstance(device, Listener):
         _listener_changed(device, set(changed), password_given, now)
     elif isinstance(device, Circuit) and {"meter", "listener", "address", "channels"} & {*changed}:
-        unheard = {"state": "unknown", "kind": "", "reason": "", "latest": {}, "memory": {}}
+        unheard = {"state": "unknown", "kind": "", "phrase": "", "latest": {}, "memory": {}}
         Circuit.objects.filter(pk=device.pk).update(seen_at=None, **unheard)
 
 

@@ -90,7 +90,7 @@ def _again(last: Alert, now: datetime) -> Alert:
     return Alert(
         **{name: getattr(last, name) for name in kept},
         state=State.OPEN,
-        detail=last.detail,
+        phrase=last.phrase,
         reminder=True,
         occurred_at=now,
         raised_at=now,

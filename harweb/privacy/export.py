@@ -15,6 +15,7 @@ from django.utils import timezone
 from devices.clock import as_us
 from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
+from harweb.alerts.details import detail_words
 from harweb.core import downloads
 from harweb.privacy.held_data import Sensed, sensed_times, tables_of
 from harweb.records import audit
@@ -38,7 +39,11 @@ def export(resident: Resident, *, by: User, now: datetime) -> IO[bytes]:
         archive.writestr("README.txt", README)
         for model, parts in tables_of(resident, now).items():
             columns = _columns(model)
-            rows = (row for p in parts for row in p.order_by("pk").values_list(*columns).iterator())
+            tables = [part.order_by("pk").values_list(*columns) for part in parts]
+            rows: Iterator[Any] = (row for table in tables for row in table.iterator())
+            if "phrase" in columns:
+                rows = _in_words(rows, at := columns.index("phrase"))
+                columns = [*columns[:at], "detail", *columns[at + 1 :]]
             name = model._meta.verbose_name_plural.replace(" ", "_")
             with archive.open(f"{name}.csv", "w", force_zip64=True) as member:
                 downloads.write(member, columns, rows)
@@ -59,6 +64,10 @@ def _columns(model: Any) -> list[str]:
         for field in model._meta.concrete_fields
         if not isinstance(field, BinaryField)
     ]
+
+
+def _in_words(rows: Iterator[Any], at: int) -> Iterator[Any]:
+    return ((*row[:at], detail_words(row[at]), *row[at + 1 :]) for row in rows)
 
 
 def _hours(sensed: Sensed) -> Iterator[tuple[str, Samples]]:

@@ -20,6 +20,7 @@ from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines, within
 from pipeline import routine
 from pipeline.activities import ABOUT, DOWN, IN_BED, ON_BED, ON_CHAIR, ON_FEET, UNKNOWN
+from pipeline.phrases import say
 from recognition.models import Resident
 from recognition.periods import during
 
@@ -157,10 +158,12 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
         values = watched_values(days, measure)
         change = routine.lasting_change(values, routine.WORTH_NOTICE[measure.field])
         if change and not told.filter(topic=measure.field).exists():
-            usual, show = change.usual, measure.show
-            detail = (
-                f"{measure.title}: about {show(change.lately)} {measure.unit} over the last "
-                f"{routine.RECENT_DAYS} days. Usually {show(usual.low)} to {show(usual.high)}."
+            phrase = say(
+                f"change_of_{measure.field}",
+                lately=change.lately,
+                days=routine.RECENT_DAYS,
+                low=change.usual.low,
+                high=change.usual.high,
             )
             notice = Alert(
                 kind=ROUTINE_CHANGE.name,
@@ -170,7 +173,7 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
                 room=stay.room,
                 resident=resident,
                 topic=measure.field,
-                detail=detail,
+                phrase=phrase,
                 occurred_at=now,
                 raised_at=now,
             )

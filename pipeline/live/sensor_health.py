@@ -5,11 +5,13 @@ nothing to store.
 """
 
 import zlib
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from pipeline.activities import NOBODY, ON_FEET
+from pipeline.phrases import Phrase, say
 from pipeline.radar.frames import SPEED
 from pipeline.recording import US_PER_S, Samples
 from pipeline.signals import POINTS, RFID, Signal
@@ -38,7 +40,7 @@ class Stretch(msgspec.Struct):
 
 
 class Vitals(msgspec.Struct, omit_defaults=True):
-    problems: dict[str, str] = {}
+    problems: dict[str, Phrase] = {}
     """Each kind that holds now, with its reason."""
     stretches: dict[str, Stretch] = {}
     events: dict[str, list[int]] = {}
@@ -55,7 +57,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             self._check_antenna(samples)
         was_silent = last_us and first_us - last_us > signal.max_silence_s * US_PER_S
         if "dropouts" in signal.checks and last_us and was_silent:
-            self.count(DROPOUTS, "fell silent", last_us)
+            self.count(DROPOUTS, "often_silent", last_us)
         if self.events:
             self._forget(end_us)
         return next((kind for kind in SET_ASIDE if kind in self.problems), "")
@@ -68,7 +70,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         lasted_s = self._lasted_s(
             FROZEN, samples, zlib.crc32(min(said).encode()) if stuck else None
         )
-        self._set(FROZEN, lasted_s >= ON_FEET_S and "It has shown someone up for a whole hour")
+        self._set(FROZEN, lasted_s >= ON_FEET_S and say("always_up"))
         self.problems.pop(OUT_OF_RANGE, None)
         self._check_clock((end_us - received_us) / US_PER_S, received_us)
         if self.events:
@@ -85,9 +87,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         # Not at every change, or a healthy device's state would be stored with every batch.
         if not same and not 0 <= lasted_s < RESTARTS_AFTER_S:
             self.stretches[UNCHANGING] = Stretch(end_us, mark)
-        reason = (
-            f"It has said just the same for {AT_REST_S // 3600} h. Check that it sees them move"
-        )
+        reason = say("unchanging", hours=AT_REST_S // 3600)
         self._set(UNCHANGING, bool(same) and lasted_s >= AT_REST_S and reason)
 
     def check_late(self, end_us: int, received_us: int) -> None:
@@ -96,17 +96,16 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if not stretch or abs(skew_s - stretch.mark) > STEADY_S:
             self.stretches[WRONG_CLOCK] = Stretch(received_us, skew_s)
         elif received_us - stretch.since_us >= SET_BACK_S * US_PER_S:
-            self._set(WRONG_CLOCK, f"Its clock has gone back by {-skew_s:.0f} s")
+            self._set(WRONG_CLOCK, say("clock_back", seconds=round(-skew_s)))
 
-    def count(self, kind: str, what: str, at_us: int) -> None:
+    def count(self, kind: str, code: str, at_us: int) -> None:
         """Note an event of which a few in a row are more than a person or a link would cause."""
         most, within_s = FLAPS[kind]
-        times = self.events.setdefault(f"{kind}:{what}", [])
+        times = self.events.setdefault(f"{kind}:{code}", [])
         if at_us not in times:
             times[:] = [*(t for t in times if at_us - t <= within_s * US_PER_S), at_us][-most:]
             if len(times) == most:
-                reason = f"It {what} {most} times within {within_s // 60} min"
-                self.problems.setdefault(kind, reason)
+                self.problems.setdefault(kind, say(code, times=most, minutes=within_s // 60))
 
     def bad_since_us(self, kind: str) -> int:
         """Return when the data began that is now set aside as ``kind``."""
@@ -132,9 +131,9 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         enough = stretch.count == LEAST_SAMPLES
         return enough * (int(samples.time_us[-1]) - stretch.since_us) / US_PER_S
 
-    def _set(self, kind: str, reason: str | bool) -> None:
+    def _set(self, kind: str, reason: Phrase | Literal[False]) -> None:
         if reason:
-            self.problems.setdefault(kind, str(reason))
+            self.problems.setdefault(kind, reason)
         else:
             self.problems.pop(kind, None)
 
@@ -145,7 +144,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             sizes_g = np.linalg.norm(samples.values[:, :3], axis=1)
             wrong = bool(((sizes_g < LEAST_G) | (sizes_g > MOST_G)).all())
         lasted_s = self._lasted_s(OUT_OF_RANGE, samples, 0 if wrong else None)
-        reason = lasted_s >= OUT_OF_RANGE_S and f"It reads {size_g:.1f} g, where gravity gives 1 g"
+        reason = lasted_s >= OUT_OF_RANGE_S and say("out_of_range", size_g=round(size_g, 1))
         self._set(OUT_OF_RANGE, reason)
 
     def _check_frozen(self, signal: Signal, samples: Samples) -> None:
@@ -156,7 +155,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if "stuck_accelerometer" in signal.checks:
             lasted_s = self._lasted_s("accelerometer", samples, _repeated(values[:, :3]))
             frozen_s = lasted_s if lasted_s >= COARSE_S else frozen_s
-        self._set(FROZEN, frozen_s > 0 and f"Exactly the same reading for {frozen_s / 60:.0f} min")
+        self._set(FROZEN, frozen_s > 0 and say("frozen", minutes=round(frozen_s / 60)))
 
     def _check_clock(self, skew_s: float, received_us: int) -> None:
         slack = 0.5 if WRONG_CLOCK in self.problems else 1
@@ -169,15 +168,15 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if not stretch or abs(skew_s - stretch.mark) > 10:
             self.stretches[WRONG_CLOCK] = Stretch(received_us, skew_s)
         elif received_us - stretch.since_us >= SKEWED_S * US_PER_S:
-            way = "fast" if skew_s > 0 else "slow"
-            self._set(WRONG_CLOCK, f"Its clock is {abs(skew_s):.0f} s {way}")
+            way = "clock_fast" if skew_s > 0 else "clock_slow"
+            self._set(WRONG_CLOCK, say(way, seconds=round(abs(skew_s))))
 
     def _check_antenna(self, samples: Samples) -> None:
         limit_dbm = STRONG_DBM if WEAK in self.problems else WEAK_DBM
         rssi_dbm = samples.values[:, RSSI]
         weak = rssi_dbm[0] < limit_dbm and rssi_dbm.max() < limit_dbm
         lasted_s = self._lasted_s(WEAK, samples, 0 if weak else None)
-        reason = lasted_s >= WEAK_S and f"No read above {WEAK_DBM} dBm for {WEAK_S // 60} min"
+        reason = lasted_s >= WEAK_S and say(WEAK, dbm=WEAK_DBM, minutes=WEAK_S // 60)
         self._set(WEAK, reason)
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from pipeline.phrases import Phrase, say
+
 INTERRUPTED, SAGGING, SWELLING = 0.1, 0.9, 1.1
 # A sustained fault ends only well inside the band.
 MARGIN = 0.02
@@ -43,11 +45,11 @@ class Verdict(NamedTuple):
     state: State
     kind: str
     """The rule that spoke. For a working circuit, a passing event such as a sag, or nothing."""
-    reason: str
+    reason: Phrase
 
 
-NORMAL = Verdict(State.WORKING, "", "Normal")
-UNHEARD = Verdict(State.UNKNOWN, "meter_silent", "No usable readings")
+NORMAL = Verdict(State.WORKING, "", say("normal"))
+UNHEARD = Verdict(State.UNKNOWN, "meter_silent", say("no_usable_readings"))
 
 
 def worst(verdicts: list[Verdict]) -> Verdict:
@@ -116,31 +118,30 @@ class Judge(msgspec.Struct):
         idle_s = self._lasted("idle", idle, time_s, time_s)
 
         if self.surge and (short_s >= SHORT_S or dead_s >= OUTAGE_S):
-            why = f"{self.surge[1]:.0f} A on a {rated:g} A circuit, and the voltage collapsed"
-            return Verdict(State.SHORT_CIRCUIT, "short_circuit", f"Short circuit: {why}")
+            return _verdict(State.SHORT_CIRCUIT, "short_circuit", amps=self.surge[1], rated=rated)
         if dead_s >= OUTAGE_S:
-            return Verdict(State.NO_POWER, "interruption", f"Supply interruption: {_of(share)}")
+            return _verdict(State.NO_POWER, "interruption", percent=100 * share)
         if loaded_s >= OVERLOAD_S:
-            why = f"Overcurrent: {amps:.1f} A on a {rated:g} A circuit"
-            return Verdict(State.FAULTY, "overcurrent", why)
+            return _verdict(State.FAULTY, "overcurrent", amps=amps, rated=rated)
         if low_s >= SUSTAINED_S:
-            return Verdict(State.FAULTY, "undervoltage", f"Sustained undervoltage: {_of(share)}")
+            return _verdict(State.FAULTY, "undervoltage", percent=100 * share)
         if high_s >= SUSTAINED_S:
-            return Verdict(State.FAULTY, "overvoltage", f"Sustained overvoltage: {_of(share)}")
+            return _verdict(State.FAULTY, "overvoltage", percent=100 * share)
         if idle_s >= IDLE_S:
-            return Verdict(State.FAULTY, "no_load", "Powered, but drawing nothing")
+            return _verdict(State.FAULTY, "no_load")
         return None
 
 
 def _passing(share: float) -> Verdict:
     if share < INTERRUPTED:
-        return Verdict(State.WORKING, "dropout", f"Momentary interruption: {_of(share)}")
+        return _verdict(State.WORKING, "dropout", percent=100 * share)
     if share < SAGGING:
-        return Verdict(State.WORKING, "sag", "Voltage sag: under 90% of nominal")
+        return _verdict(State.WORKING, "sag", percent=100 * SAGGING)
     if share > SWELLING:
-        return Verdict(State.WORKING, "swell", "Voltage swell: over 110% of nominal")
+        return _verdict(State.WORKING, "swell", percent=100 * SWELLING)
     return NORMAL
 
 
-def _of(share: float) -> str:
-    return f"{share:.0%} of nominal voltage"
+def _verdict(state: State, kind: str, **values: float) -> Verdict:
+    figures = {name: round(float(value), 2) for name, value in values.items()}
+    return Verdict(state, kind, say(kind, **figures))

@@ -5,6 +5,7 @@ Today's code then opens its database, or restores its backup, and goes on (``car
 """
 
 import io
+import json
 import os
 import pickle
 import subprocess
@@ -27,6 +28,14 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 # What a migration means to change or drop: "table" or "table.column", each with its reason.
 CHANGED_ON_PURPOSE = {"alerts_spell.backfilled": "Late evidence now counts like any other."}
+# Text that is now kept, word for word, as a phrase.
+PHRASES = {
+    "alerts_alert": "detail",
+    "alerts_alertevent": "detail",
+    "devices_circuit": "reason",
+    "devices_fault": "reason",
+    "devices_sensornotice": "refusal",
+}
 NOT_IN_A_BACKUP = {"django_migrations", "django_session"}
 
 
@@ -94,6 +103,7 @@ def changes(before, after):
             if (now := after.get(table, {}).get(key)) is None:
                 found.add(table)
             else:
+                now = now | {PHRASES[table]: json.loads(now["phrase"])} if table in PHRASES else now
                 found |= {f"{table}.{name}" for name in row if now.get(name, ...) != row[name]}
     return found - set(CHANGED_ON_PURPOSE)
 

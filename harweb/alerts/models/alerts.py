@@ -9,11 +9,12 @@ from django.utils.translation import gettext as _
 from devices.models import Fault, Room, Sensor, Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
+from harweb.alerts.details import detail_words, result_words
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.alerts.states import CONFIRMED, UNRESOLVED, Move, Outcome, State
+from harweb.alerts.states import CONFIRMED, UNRESOLVED, VOID, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
 
 
@@ -121,7 +122,7 @@ class Alert(models.Model):
     topic = models.CharField(
         max_length=30, blank=True, help_text="Which of its rule's subjects it is about, as a code."
     )
-    detail = models.CharField(max_length=300, blank=True)
+    phrase = models.JSONField(default=str, blank=True, help_text="Its detail, as a code.")
     occurred_at = models.DateTimeField()
     raised_at = models.DateTimeField()
     late = models.BooleanField(default=False, help_text="Raised well after it occurred.")
@@ -162,9 +163,17 @@ class Alert(models.Model):
         return words % {"alert": title}
 
     @property
+    def detail(self) -> str:
+        return detail_words(self.phrase)
+
+    @property
+    def result_code(self) -> str:
+        return VOID if self.voided else self.outcome or self.state
+
+    @property
     def result(self) -> str:
         """How it stands, in a word or two."""
-        return "Void" if self.voided else self.get_outcome_display() or self.get_state_display()
+        return result_words(self.result_code)
 
     @property
     def is_closed(self) -> bool:
@@ -186,7 +195,7 @@ class AlertEvent(models.Model):
     move = models.CharField(max_length=20, choices=Move)
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     at = models.DateTimeField()
-    detail = models.CharField(max_length=300, blank=True)
+    phrase = models.JSONField(default=str, blank=True, help_text="Its detail, as a code.")
     published = models.BooleanField(default=False, help_text="The event feed has it.")
 
     class Meta:
@@ -195,3 +204,7 @@ class AlertEvent(models.Model):
 
     def __str__(self) -> str:
         return self.get_move_display()
+
+    @property
+    def detail(self) -> str:
+        return detail_words(self.phrase)

@@ -13,7 +13,8 @@ from harweb.access.rights import Right
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Outcome
 from harweb.amendments import alerts, stays
-from harweb.amendments.wording import LONGEST_REASON, when
+from harweb.amendments.wording import LONGEST_REASON
+from harweb.core.words import when
 from harweb.dashboard.forms import MomentField, refusals_on
 from harweb.dashboard.scope import Request, find, find_alert
 from harweb.forms.stale import editing

@@ -41,11 +41,11 @@ def test_a_changed_outcome_reaches_the_figures_the_labels_and_the_feed(home, ask
     assert ask("amend_alert", fall, outcome="real", reason=WHY) == ""
 
     assert (falls(home.ward, now), labelled(fall.resident)) == (1, ["fall"])
-    *_, first, then = fall.events.values_list("by", "detail")
+    *_, first, then = [(event.by_id, event.detail) for event in fall.events.all()]
     assert first == (home.nurse.pk, "False alarm")
-    assert then == (ask.manager.pk, f"Outcome: from false alarm to real. Why: {WHY}")
+    assert then == (ask.manager.pk, f"Outcome: from “False alarm” to “Real”. Why: {WHY}.")
     entry = AuditEntry.objects.get(by=ask.manager, kind="change")
-    assert "false alarm to real" in entry.text
+    assert "“False alarm” to “Real”" in entry.text
     assert "Ann" not in entry.text
     feed.publish(now=now)
     assert Event.objects.get(type="alert.amended").data["outcome"] == "real"
@@ -132,4 +132,4 @@ def test_the_longest_reason_fits_beside_the_longest_change(home, now):
 
     alerts.amend(fall.pk, "x" * 180, "assisted", later(60), by=home.nurse, now=now)
 
-    assert fall.events.last().detail.endswith("x" * 180)
+    assert fall.events.last().detail.endswith("x" * 180 + ".")

@@ -108,8 +108,8 @@ def test_a_lasting_change_gives_one_quiet_notice_and_one_bad_night_none(db, late
     resident, now = live_days([1, 0, 1, 2, 1, 1, 0, 1, 1, 2, *lately])
 
     days.notice_changes(resident, now=now)
-    said = list(resident.alerts.values_list("detail", flat=True))
-    resident.alerts.update(detail="In other words")
+    said = [alert.detail for alert in resident.alerts.all()]
+    resident.alerts.update(phrase="In other words")
     days.notice_changes(resident, now=now + timedelta(hours=1))
 
     assert [day.night_risings for day in resident.days.all()][-5:] == lately

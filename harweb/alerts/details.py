@@ -1,0 +1,61 @@
+"""The words that an alert, or a step of one, adds to its title. Stored codes must stay listed."""
+
+from datetime import datetime
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_noop as _
+
+from harweb.alerts.states import VOID, Outcome, State
+from harweb.core import words
+from pipeline.phrases import Catalogue, Phrase, in_words
+from pipeline.reasons import REASONS
+
+
+def result_words(result: str) -> str:
+    """Name an outcome, or the state of an alert that has none."""
+    return str(dict([*Outcome.choices, *State.choices, (VOID, gettext("Void"))])[result])
+
+
+def _outcome_changed(was: str, to: str) -> str:
+    both = {"was": result_words(was), "to": result_words(to)}
+    return gettext("Outcome: from “%(was)s” to “%(to)s”") % both
+
+
+def _time_changed(was: str, to: str) -> str:
+    before, after = (words.when(datetime.fromisoformat(at)) for at in (was, to))
+    return gettext("Time: from %(was)s to %(to)s") % {"was": before, "to": after}
+
+
+DETAILS: Catalogue = {
+    **REASONS,
+    "untaught": _("This room has not been taught yet, so a bed exit cannot be seen."),
+    "unreported_fall": _("No sensor reported this fall."),
+    "back_from_away": _(
+        "Are they back? Their alerts are on again. If they are still away, answer False alarm."
+    ),
+    "change_of_in_bed_hours": _(
+        "Time in bed: about %(lately).1f hours a day over the last %(days)d days. "
+        "Usually %(low).1f to %(high).1f."
+    ),
+    "change_of_night_risings": _(
+        "Night risings: about %(lately).0f a night over the last %(days)d days. "
+        "Usually %(low).0f to %(high).0f."
+    ),
+    "change_of_active_minutes": _(
+        "Time on their feet: about %(lately).0f minutes a day over the last %(days)d days. "
+        "Usually %(low).0f to %(high).0f."
+    ),
+    "told": _("To %(names)s."),
+    "unclaimed": _("Nobody has claimed it."),
+    "unresolved": _("It was claimed, but not resolved."),
+    "no_sound": _("No screen in the ward has sound on."),
+    "outcome": result_words,
+    "outcome_changed": _outcome_changed,
+    "time_changed": _time_changed,
+    "with_admission": _("With the admission."),
+    "why": _("Why: %(reason)s"),
+}
+
+
+def detail_words(phrase: Phrase) -> str:
+    return in_words(phrase, DETAILS, gettext)

@@ -1,0 +1,58 @@
+"""The words for why a device or a circuit is as it is. Stored codes must stay listed."""
+
+from pipeline.phrases import Catalogue
+from pipeline.phrases import gettext_noop as _
+
+_POWER = {
+    "normal": _("Normal"),
+    "no_usable_readings": _("No usable readings"),
+    "short_circuit": _(
+        "Short circuit: %(amps).0f A on a %(rated)g A circuit, and the voltage collapsed"
+    ),
+    "interruption": _("Supply interruption: %(percent).0f%% of nominal voltage"),
+    "dropout": _("Momentary interruption: %(percent).0f%% of nominal voltage"),
+    "overcurrent": _("Overcurrent: %(amps).1f A on a %(rated)g A circuit"),
+    "undervoltage": _("Sustained undervoltage: %(percent).0f%% of nominal voltage"),
+    "overvoltage": _("Sustained overvoltage: %(percent).0f%% of nominal voltage"),
+    "sag": _("Voltage sag: under %(percent).0f%% of nominal"),
+    "swell": _("Voltage swell: over %(percent).0f%% of nominal"),
+    "no_load": _("Powered, but drawing nothing"),
+    "plug_off": _("The plug is switched off"),
+    "plug_tripped": _("The plug switched itself off on overload"),
+    "plug_offline": _("The plug has gone offline"),
+    "meter_silent": _("Its meter is silent"),
+    "all_silent": _("Its meter and all its gateways fell silent together: power or network is out"),
+    "power_back": _("The power is back, and its devices are starting"),
+}
+_LINKS = {
+    "no_process": _("No process is running this listener"),
+    "listener_back": _("The listener is back, and its devices are starting"),
+    "no_heartbeat": _("Not even a heartbeat for a minute"),
+    "gateway_unheard": _("Not heard yet; check its address and key"),
+    "shared": _("%(count)d of its sensors show this"),
+    "unreachable": _("Its bridge says that it is offline"),
+    "silent_minutes": _("No reading for %(minutes)d min"),
+    "silent_hours": _("No reading for %(hours)d h"),
+    "sensor_unheard": _("Not heard yet; check its serial"),
+    "swap_unheard": _("It has been swapped, but the new sensor has not been heard yet"),
+    "low_battery": _("Its battery is down to %(percent).0f%%"),
+    "weak_link": _("Its link quality is %(quality)d of 255. Put a mains device near it"),
+    "weak_antenna": _("No read above %(dbm)d dBm for %(minutes)d min"),
+}
+_DATA = {
+    "refused": _("Its data is refused"),
+    "out_of_range": _("It reads %(size_g).1f g, where gravity gives 1 g"),
+    "frozen": _("Exactly the same reading for %(minutes).0f min"),
+    "always_up": _("It has shown someone up for a whole hour"),
+    "unchanging": _("It has said just the same for %(hours)d h. Check that it sees them move"),
+    "clock_fast": _("Its clock is %(seconds).0f s fast"),
+    "clock_slow": _("Its clock is %(seconds).0f s slow"),
+    "clock_back": _("Its clock has gone back by %(seconds).0f s"),
+    "clock_repeats": _("Its clock has gone back, so that new readings are dated like old ones"),
+    "often_silent": _("It fell silent %(times)d times within %(minutes)d min"),
+    "often_lost": _("It lost sight of the person %(times)d times within %(minutes)d min"),
+    "often_sat_up": _("It reported sitting up %(times)d times within %(minutes)d min"),
+    "often_bed_exit": _("It reported a bed exit %(times)d times within %(minutes)d min"),
+    "often_chair_exit": _("It reported a chair exit %(times)d times within %(minutes)d min"),
+}
+REASONS: Catalogue = _POWER | _LINKS | _DATA
