@@ -13,6 +13,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
+from harweb.core import languages
 from harweb.core.folders import data_dir, stored_secret_key
 
 # Lets annotations such as ModelAdmin[Ward] run.
@@ -26,6 +27,8 @@ DEMO = env.bool("HARWEB_DEMO", False)
 RUNS_LISTENERS = env.bool("HARWEB_LISTENERS", True)
 TIME_ZONE = env.str("HARWEB_TIME_ZONE", "") or get_localzone_name() or "UTC"
 LANGUAGE_CODE = "en-gb"
+LANGUAGES = languages.spoken()
+LOCALE_PATHS = [languages.LOCALES, languages.compile_into(DATA_DIR / "locale")]
 SHIFT_CHANGES = env.list("HARWEB_SHIFT_CHANGES", time.fromisoformat, [time(7), time(14), time(22)])
 
 INSTALLED_APPS = [
@@ -59,10 +62,12 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "harweb.access.stations.StationMiddleware",
+    "harweb.core.languages.ChosenLanguageMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "harweb.core.middleware.PageMiddleware",
     "harweb.forms.once.OnceMiddleware",
@@ -190,6 +195,7 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
+                "django.template.context_processors.i18n",
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",

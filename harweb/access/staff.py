@@ -146,6 +146,13 @@ def token_holders(by: User) -> QuerySet[User]:
     return User.objects.filter(Q(pk=by.pk) | Q(pk__in=integrations))
 
 
+@transaction.atomic
+def choose_language(user: User, language: str, *, by: User, now: datetime) -> None:
+    User.objects.filter(pk=user.pk).update(language=language)
+    text = f"Set the language of {user} to {language or 'that of the browser'}"
+    audit.record(audit.Kind.ACCESS, text, by=by, now=now)
+
+
 def tokens_of(by: User) -> QuerySet[ApiToken]:
     mine = Q(user=by) | Q(user__in=managed_by(by))
     return ApiToken.objects.filter(Q() if by.role == Role.ADMINISTRATOR else mine)

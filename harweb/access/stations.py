@@ -27,10 +27,12 @@ COOKIE_LASTS = timedelta(days=400)
 
 
 @transaction.atomic
-def add_station(ward: Ward, name: str, *, now: datetime, by: User | None = None) -> str:
+def add_station(
+    ward: Ward, name: str, language: str = "", *, now: datetime, by: User | None = None
+) -> str:
     """Return the code with which a display becomes this station."""
     user = User.objects.create_user(
-        f"station-{secrets.token_hex(8)}", first_name=name, role=Role.STATION
+        f"station-{secrets.token_hex(8)}", first_name=name, role=Role.STATION, language=language
     )
     user.memberships.create(ward=ward)
     code = "".join(secrets.choice(CODE_LETTERS) for _ in range(12))

@@ -3,15 +3,18 @@ from typing import Any
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from harweb.core.languages import language_choices
 
 
 class Role(models.TextChoices):
-    CAREGIVER = "caregiver"
-    MANAGER = "manager"
-    TECHNICIAN = "technician"
-    INTEGRATION = "integration"
-    ADMINISTRATOR = "administrator"
-    STATION = "station", "Wall display"
+    CAREGIVER = "caregiver", _("Caregiver")
+    MANAGER = "manager", _("Manager")
+    TECHNICIAN = "technician", _("Technician")
+    INTEGRATION = "integration", _("Integration")
+    ADMINISTRATOR = "administrator", _("Administrator")
+    STATION = "station", _("Wall display")
 
 
 class User(AbstractUser):
@@ -21,6 +24,9 @@ class User(AbstractUser):
         max_length=255,
         blank=True,
         help_text="The identity provider's id for this person, if they sign in through it.",
+    )
+    language = models.CharField(
+        max_length=15, blank=True, choices=language_choices, help_text="Empty means the browser's."
     )
 
     closings = models.PositiveIntegerField(

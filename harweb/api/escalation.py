@@ -17,6 +17,7 @@ from harweb.alerts import delivery, escalation, transports
 from harweb.alerts.models import Contact, Delivery
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import InWardFilter
+from harweb.core.languages import language_choices
 
 
 class ReachViewSet(WardViewSet):
@@ -81,10 +82,13 @@ class MessageViewSet(ReachViewSet):
 
 class StationSerializer(serializers.ModelSerializer[Station]):
     serializer_related_field = OwnRow
+    language = serializers.ChoiceField(
+        language_choices(), source="user.language", allow_blank=True, default=""
+    )
 
     class Meta:
         model = Station
-        fields = ["id", "ward", "name"]
+        fields = ["id", "ward", "name", "language"]
 
 
 class PairingSerializer(serializers.Serializer[None]):
@@ -94,13 +98,14 @@ class PairingSerializer(serializers.Serializer[None]):
 class StationViewSet(DestroyModelMixin, ReachViewSet):
     """Wall displays."""
 
-    queryset = Station.objects.all()
+    queryset = Station.objects.select_related("user")
     serializer_class = StationSerializer
 
     @extend_schema(responses={201: PairingSerializer})
     def create(self, request: Request) -> Response:
         given = self.given(StationSerializer)
-        code = stations.add_station(given["ward"], given["name"], by=self.user, now=timezone.now())
+        ward, name, language = given["ward"], given["name"], given["user"]["language"]
+        code = stations.add_station(ward, name, language, by=self.user, now=timezone.now())
         return Response({"code": code}, 201)
 
     def perform_destroy(self, instance: Any) -> None:

@@ -17,6 +17,7 @@ from harweb.access.rights import Right
 from harweb.accounts.views import site_address
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import InWardFilter, MomentField
+from harweb.core.languages import language_choices
 from pipeline.errors import InputError
 
 
@@ -25,10 +26,11 @@ class MemberSerializer(serializers.ModelSerializer[Membership]):
     name = serializers.CharField(source="user")
     role = serializers.ChoiceField(staff.INVITED_ROLES, source="user.role")
     active = serializers.BooleanField(source="user.is_active")
+    language = serializers.ChoiceField(language_choices(), source="user.language", allow_blank=True)
 
     class Meta:
         model = Membership
-        fields = ["id", "ward", "username", "name", "role", "active", "expires_at"]
+        fields = ["id", "ward", "username", "name", "role", "active", "language", "expires_at"]
 
 
 class GrantSerializer(serializers.Serializer[None]):

@@ -5,16 +5,21 @@ from datetime import datetime
 
 from django.utils import timezone
 from django.utils.formats import date_format
+from django.utils.translation import gettext as _
 
 
 def duration(seconds: float) -> str:
     seconds = max(int(seconds), 0)
-    if seconds < 60:
-        return f"{seconds} s"
     hours, minutes = divmod(seconds // 60, 60)
+    if seconds < 60:
+        return _("%(seconds)d s") % {"seconds": seconds}
     if hours >= 48:
-        return f"{hours // 24} days"
-    return " ".join(filter(None, [f"{hours} h" * bool(hours), f"{minutes} min" * bool(minutes)]))
+        return _("%(days)d days") % {"days": hours // 24}
+    if hours and minutes:
+        return _("%(hours)d h %(minutes)d min") % {"hours": hours, "minutes": minutes}
+    if hours:
+        return _("%(hours)d h") % {"hours": hours}
+    return _("%(minutes)d min") % {"minutes": minutes}
 
 
 def percent(share: float | None) -> str:
@@ -30,11 +35,11 @@ def clock(moment: datetime, now: datetime) -> str:
     """Return the time of day, and the date too unless it is within half a day of now."""
     local = timezone.localtime(moment)
     near = abs((now - moment).total_seconds()) < 12 * 3600
-    return f"{local:%H:%M}" if near else f"{local:%a} {local.day} {local:%b %H:%M}"
+    return f"{local:%H:%M}" if near else date_format(local, _("D j M H:i"))
 
 
 def when(moment: datetime) -> str:
-    return date_format(timezone.localtime(moment), "j M Y, H:i")
+    return date_format(timezone.localtime(moment), _("j M Y, H:i"))
 
 
 def naturally(name: str) -> list[tuple[int, str]]:

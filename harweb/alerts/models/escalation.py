@@ -10,6 +10,7 @@ from harweb.accounts.models import User
 from harweb.alerts.models.alerts import Alert
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.transports import Message, transport_for
+from harweb.core.languages import language_choices
 from harweb.core.outbox import Destination
 
 # Three heartbeats.
@@ -52,6 +53,9 @@ class Contact(Destination):
         "Name the resident in messages",
         default=False,
         help_text="Otherwise a message names only the room.",
+    )
+    language = models.CharField(
+        max_length=15, blank=True, choices=language_choices, help_text="Empty means English."
     )
 
     objects = WardQuerySet.as_manager()

@@ -19,6 +19,7 @@ from harweb.alerts import delivery, escalation, transports
 from harweb.alerts.models import Contact, Screen
 from harweb.dashboard.forms import refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.dashboard.views.language import LanguageForm
 from harweb.forms.asking import ask_first
 
 
@@ -38,8 +39,9 @@ class ContactForm(forms.ModelForm[Contact]):
         return address
 
 
-class StationForm(forms.Form):
+class StationForm(LanguageForm):
     name = forms.CharField(label="Where it hangs", max_length=100)
+    field_order = ["name"]
 
 
 class PairForm(forms.Form):
@@ -98,9 +100,7 @@ def add_station(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
     form = StationForm(request.POST or None)
     if form.is_valid():
-        code = stations.add_station(
-            ward, form.cleaned_data["name"], by=request.user, now=timezone.now()
-        )
+        code = stations.add_station(ward, **form.cleaned_data, by=request.user, now=timezone.now())
         context = {"code": code, "address": request.build_absolute_uri("/pair/")}
         return render(request, "access/pairing_code.html", context)
     lead = "A wall display shows this ward's board and sounds its alerts, with nobody signed in."

@@ -45,6 +45,8 @@ ROUTES = {
     "home": "CMTIAS",
     "board": "CMIAS",
     "new_ward": "A",
+    "language": STAFF,
+    "station_language": MANAGE,
     "start": MANAGE,
     "demo_cue": CARE,
     # Residents and alerts
