@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Tests start many processes, and each would compile the whole source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: .venv/.installed
@@ -23,5 +26,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ .venv/.installed

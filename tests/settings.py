@@ -1,6 +1,7 @@
 """The product's settings, on a database of the tests' own: PostgreSQL if it is installed."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -18,6 +19,7 @@ os.environ["HARWEB_DATA_DIR"] = tempfile.mkdtemp(
 atexit.register(shutil.rmtree, os.environ["HARWEB_DATA_DIR"], ignore_errors=True)
 # Tests run side by side, and pools of threads would only fight over the cores.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+gc.set_threshold(50_000, 20, 100)
 os.environ["HARWEB_TIME_ZONE"] = "Europe/Berlin"
 # Playwright's blocking API keeps an event loop on the tests' thread.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
