@@ -14,17 +14,26 @@ from harweb.listeners.sources import Sources
 from pipeline.errors import InputError
 from pipeline.makes import FINDERS, PROBES
 from pipeline.makes.base import MISSHAPEN
+from pipeline.makes.changes import Start
 from pipeline.makes.finding import MOST_OFFERS, Finder, Offer, Probe
 from pipeline.makes.mapping import is_online, is_topic
 
 ANNOUNCEMENTS = [topic for finder in FINDERS for topic in finder.topics]
 # A bridge that starts sends each device's cached state once, with no mark, within this time.
 REPLAYS_WITHIN_S = 30
+# Zigbee2MQTT saves its cache every five minutes, and may pass for alive for one after a crash.
+SAVES_WITHIN_S = 360
 BEAT_EVERY_S, ANSWERS_WITHIN_S, VOUCH_EVERY_S = 10, 35, 900
+NEVER = Start(-math.inf, -math.inf)
 
 
 def _within(seconds: float, then_s: float, now: datetime) -> bool:
     return abs(now.timestamp() - then_s) < seconds
+
+
+def _last_seen_s(gateway_id: int) -> float:
+    seen_at = Gateway.objects.filter(pk=gateway_id).values_list("seen_at", flat=True).first()
+    return seen_at.timestamp() if seen_at else math.inf
 
 
 @dataclass
@@ -39,9 +48,12 @@ class _Bridge:
     is_proven: bool = False
     """It has been heard live, so the broker will send its last will when it goes."""
     answered_s: float | None = None
-    started_s: float = -math.inf
+    start: Start = NEVER
     heard: set[str] = field(default_factory=set)
     """The topics that it has sent on since then."""
+
+    def may_replay(self, topic: str, now: datetime) -> bool:
+        return _within(REPLAYS_WITHIN_S, self.start.at_s, now) and topic not in self.heard
 
     def is_alive(self, now: datetime) -> bool:
         if not self.status_topic:
@@ -83,7 +95,7 @@ class Bridges:
                 self.vouched_s = now.timestamp()
             elif not _within(VOUCH_EVERY_S, self.vouched_s, now):
                 # A bridge that has only just started has not yet asked its devices.
-                settled = [pk for pk in alive if self.bridges[pk].started_s < self.vouched_s]
+                settled = [pk for pk in alive if self.bridges[pk].start.at_s < self.vouched_s]
                 self.sources.vouch(settled, now=now)
                 self.vouched_s = now.timestamp()
             self.beat_s = now.timestamp()
@@ -144,24 +156,22 @@ class Bridges:
         self, role: str, ids: set[int], topic: str, payload: bytes, retained: bool, now: datetime
     ) -> None:
         bridges = [self.bridges[pk] for pk in ids]
-        restarted = any(
-            _within(REPLAYS_WITHIN_S, bridge.started_s, now) and topic not in bridge.heard
-            for bridge in bridges
-        )
-        how = {"retained": retained, "restarted": restarted}
+        start = next((bridge.start for bridge in bridges if bridge.may_replay(topic, now)), None)
         if role == "state":
-            if self.sources.hear(topic, payload, **how, now=now):
+            if self.sources.hear(topic, payload, retained=retained, start=start, now=now):
                 self._prove(bridges, now, answered=False)
         elif role == "answer":
             self._prove([] if retained else bridges, now, answered=True)
         elif (online := is_online(payload)) is None:
             return
         elif role == "availability":
-            self.sources.availability(topic, online, **how, now=now)
+            self.sources.availability(
+                topic, online, retained=retained, restarted=bool(start), now=now
+            )
         else:
             for pk in ids:
                 self._status(pk, online, retained, now)
-        for bridge in bridges if restarted and not retained else ():
+        for bridge in bridges if start and not retained else ():
             bridge.heard.add(topic)
 
     def _prove(self, bridges: list[_Bridge], now: datetime, *, answered: bool) -> None:
@@ -177,7 +187,10 @@ class Bridges:
         # Some devices repeat that they are online, which is no start.
         if online and not retained and (bridge.probe or not bridge.online):
             self.sources.bridge_started(pk, now=now)
-            bridge.started_s, bridge.heard = now.timestamp(), set()
+            # Zigbee2MQTT says it twice, and by then it has been seen again.
+            again = _within(REPLAYS_WITHIN_S, bridge.start.at_s, now)
+            saved_s = bridge.start.saved_s if again else _last_seen_s(pk) - SAVES_WITHIN_S
+            bridge.start, bridge.heard = Start(now.timestamp(), saved_s), set()
             self._prove([bridge], now, answered=False)
         bridge.online, bridge.is_proven = online, bridge.is_proven and online
 

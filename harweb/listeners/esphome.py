@@ -124,7 +124,7 @@ class EsphomeRunner(Runner):
 
     def _hear(self, key: str, value: bytes) -> None:
         # The device itself is speaking, of the present. There is no cache between it and harweb.
-        self.sources.hear(key, value, retained=False, restarted=False, now=timezone.now())
+        self.sources.hear(key, value, retained=False, start=None, now=timezone.now())
 
     def _beat(self) -> None:
         """Say that it is alive, and give its present states to sensors that may lack them."""

@@ -13,7 +13,7 @@ from devices.models import Discovery, Source
 from harweb.inventory.connecting import gateway_for
 from harweb.monitoring.ingest import ingest_state
 from pipeline.errors import InputError
-from pipeline.makes.changes import Memory
+from pipeline.makes.changes import Memory, Start
 from pipeline.makes.finding import Offer
 from pipeline.makes.mapping import Message
 from pipeline.rooms.states import Said
@@ -39,11 +39,11 @@ class Sources:
 
     @transaction.atomic
     def hear(
-        self, topic: str, payload: bytes, *, retained: bool, restarted: bool, now: datetime
+        self, topic: str, payload: bytes, *, retained: bool, start: Start | None, now: datetime
     ) -> bool:
         """Take in a message, and say whether it was new.
 
-        ``restarted`` means that it is the topic's first since its bridge has just started.
+        ``start`` is given with a topic's first message after its bridge has just connected.
         """
         is_new, now_s = False, now.timestamp()
         for source in self._locked(Q(topic=topic)):
@@ -55,7 +55,9 @@ class Sources:
                 self.counts["junk"] += 1
             if not message:
                 continue
-            replayed = retained or (restarted and not memory.is_recent(message, now_s))
+            cached = start is not None and memory.may_be_replay(mapping, message, start, now_s)
+            replayed = retained or cached
+            memory.is_retained |= retained and mapping.events
             was, on = memory.value, mapping.is_on(message.value)
             said = memory.hear(mapping, kind, message, replayed=replayed, now_s=now_s)
             is_new |= not replayed

@@ -1,5 +1,7 @@
 """A message is not an event. Work out from the last known value what, if anything, has happened."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from pipeline.errors import InputError
@@ -14,6 +16,17 @@ SAME_EVERY_S = 300
 # Less than the minute of a gateway's silence after which the server forgets a state.
 HOLDING_EVERY_S = 30
 LATELY_S = 60
+# Zigbee2MQTT sends what it has retained once more, 2 s after it connects.
+COPIES_WITHIN_S = 5
+EMERGENCIES = (sensors.BUTTON, sensors.FALL)
+
+
+class Start(NamedTuple):
+    """A bridge has connected, and may send each device's cached state again, with no mark."""
+
+    at_s: float
+    saved_s: float
+    """After a crash its cache may be as old as this."""
 
 
 def check_fits(mapping: Mapping, kind: str) -> None:
@@ -25,7 +38,12 @@ class Memory(msgspec.Struct, omit_defaults=True):
     """What is remembered of one sensor, between messages and through a restart."""
 
     value: str | None = None
-    """The last one that meant on or off."""
+    """The last one that meant on or off. Empty if no message has had one, None if none came."""
+    flipped_s: float = 0
+    """When that last went from on to off, or back."""
+    digest: int = 0
+    """Of the last message, if each is an event."""
+    is_retained: bool = False
     event_id: str = ""
     event_s: float = 0
     seen_s: float | None = None
@@ -42,8 +60,10 @@ class Memory(msgspec.Struct, omit_defaults=True):
         on, was = mapping.is_on(message.value), mapping.is_on(self.value)
         is_stale = message.seen_s is not None and message.seen_s == self.seen_s
         self.seen_s = message.seen_s or self.seen_s
-        if on is not None:
-            self.value = message.value
+        is_first = self.value is None
+        # A fall that is in doubt is not remembered, so that the next message can still raise it.
+        if not (replayed and on and was is False and kind in EMERGENCIES):
+            self._remember(mapping, message, now_s)
         if replayed:
             # Many motion sensors are cleared by a timer in the bridge, which a restart loses.
             in_doubt = on != was or (on and kind == sensors.MOTION)
@@ -60,7 +80,7 @@ class Memory(msgspec.Struct, omit_defaults=True):
                 return self.forget()
         elif on != was:
             # The first value ever heard may have lain in a cache for months.
-            may_be_old = on and was is None and mapping.cached and kind not in HOLDING
+            may_be_old = on and is_first and mapping.cached and kind not in HOLDING
             bounces = on and kind == sensors.BUTTON and not self._is_new_event("", now_s)
             if not (may_be_old or bounces):
                 return self._tell(Said(on), now_s)
@@ -68,10 +88,30 @@ class Memory(msgspec.Struct, omit_defaults=True):
             return self._tell(Said(on), now_s)
         return None if is_stale else self.alive(now_s)
 
-    def is_recent(self, message: Message, now_s: float) -> bool:
-        """Say whether its own time shows that a message is not from a cache."""
-        seen_s = message.seen_s
-        return seen_s is not None and seen_s != self.seen_s and abs(now_s - seen_s) <= LATELY_S
+    def _remember(self, mapping: Mapping, message: Message, now_s: float) -> None:
+        on, was = mapping.is_on(message.value), mapping.is_on(self.value)
+        if mapping.events:
+            self.digest = message.digest
+        elif None not in (on, was) and on != was:
+            self.flipped_s = now_s
+        # A message without a value shows that the cache holds none, so the next one is news.
+        self.value = message.value if on is not None else self.value or ""
+
+    def may_be_replay(self, mapping: Mapping, message: Message, start: Start, now_s: float) -> bool:
+        """Judge a topic's first message after a start. A cache holds only what was said before."""
+        if message.seen_s is not None:
+            if message.seen_s != self.seen_s and abs(now_s - message.seen_s) <= LATELY_S:
+                return False
+            if message.seen_s == self.seen_s:
+                return True
+        on, was = mapping.is_on(message.value), mapping.is_on(self.value)
+        if mapping.events:
+            # A press is never cached. It comes again only as the copy of a retained message.
+            is_copy = self.is_retained and message.digest == self.digest
+            return not on or (is_copy and now_s - start.at_s < COPIES_WITHIN_S)
+        if on is None or self.value is None or on == was:
+            return True
+        return mapping.cached and self.flipped_s > start.saved_s
 
     def alive(self, now_s: float) -> Said | None:
         if abs(now_s - self.told_s) < SAME_EVERY_S:

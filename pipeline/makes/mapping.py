@@ -1,6 +1,7 @@
 """Where a room sensor's messages come, and which of their values mean on and off."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ class Message(NamedTuple):
     """When the bridge last heard the device, by its own clock."""
     battery_percent: float | None = None
     link_quality: int | None = None
+    digest: int = 0
 
 
 class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -69,7 +71,7 @@ class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def _read(self, payload: bytes) -> Message | None:
         if not self.field:
-            return Message(as_text(payload.decode().strip().strip('"')))
+            return Message(as_text(payload.decode().strip().strip('"')), digest=zlib.crc32(payload))
         # An empty message only clears what the broker has retained.
         if not payload:
             return None
@@ -85,6 +87,7 @@ class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
             _time_s(next(_values(said, self.seen_field), "")),
             _number(said, self.battery_field, 100),
             None if quality is None else round(quality),
+            zlib.crc32(payload),
         )
 
 

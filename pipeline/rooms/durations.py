@@ -7,7 +7,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 
 RELEASE_US = 3 * SECOND
-"""Turning over lifts the weight from a mat for less than this."""
+"""Turning over lifts the weight from some mats, for less than this."""
 PASSING_US = 10 * SECOND
 """Going through a doorway sets off the sensors on both sides of it within this time."""
 BRIEF_US = MINUTE
@@ -23,3 +23,5 @@ STAY_US = HOUR
 FORGET_US = 12 * HOUR
 """With nothing seen for this long, nobody is guessed to be in bed."""
 STUCK_US = 24 * HOUR
+WARY_US = 7 * 24 * HOUR
+"""A mat that has blinked must stay empty for `RELEASE_US`, until it has not done so this long."""

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from pipeline.rooms.durations import BRIEF_US, FRESH_US, MINUTE, RELEASE_US, STAY_US, STUCK_US
+from pipeline.rooms.durations import (
+    BRIEF_US,
+    FRESH_US,
+    MINUTE,
+    RELEASE_US,
+    STAY_US,
+    STUCK_US,
+    WARY_US,
+)
 from pipeline.rooms.sensors import BED, BEDROOM, CHAIR, ELSEWHERE, FALL, MOTION, PRESENCE, Device
 
 CHATTERING, STUCK = "chattering", "stuck"
@@ -30,7 +38,9 @@ class Sensor(msgspec.Struct, omit_defaults=True):
     hold_us: int | None = None
     """Its shortest time on: a motion sensor stays on this long after the last movement."""
     occupied: bool = False
-    """A mat or a chair is on, or went off less than `RELEASE_US` ago."""
+    """A mat or a chair is on, or went off and may only be blinking."""
+    blinked_us: int | None = None
+    """When it was last off for less than `RELEASE_US`."""
     fault: str = ""
     flickers_us: list[int] = []
     clean_stays: int = 0
@@ -46,6 +56,8 @@ class Sensor(msgspec.Struct, omit_defaults=True):
         if not on:
             self._end_stay(now_us - self.changed_us, now_us)
         elif self.kind in PADS:
+            if self.hold_us is not None and now_us - self.changed_us < RELEASE_US:
+                self.blinked_us = now_us
             if self.fault == STUCK or self.clean_stays >= CLEAN_STAYS:
                 self.fault, self.clean_stays = "", 0
             self.occupied |= not self.fault
@@ -88,7 +100,10 @@ class Sensor(msgspec.Struct, omit_defaults=True):
 
     @property
     def releases_us(self) -> int | None:
-        return self.changed_us + RELEASE_US if self.occupied and not self.on else None
+        if self.on or not self.occupied:
+            return None
+        blinks = self.blinked_us is not None and self.changed_us - self.blinked_us < WARY_US
+        return self.changed_us + (RELEASE_US if blinks else 0)
 
     @property
     def next_fault(self) -> tuple[int, str] | None:

@@ -209,5 +209,4 @@ def test_how_soon_a_press_and_a_bed_exit_reach_the_board(home, broker, bridge, s
 
     for what, taken in {"press": presses, "bed exit": exits}.items():
         print(f"\nA {what}: median {statistics.median(taken):.2f} s, slowest {max(taken):.2f} s")
-    assert max(presses) < 1
-    assert max(exits) < 5
+    assert max(presses + exits) < 1

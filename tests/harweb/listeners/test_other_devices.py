@@ -57,13 +57,16 @@ def test_an_announced_beds_exit_alerts(home, room, node):
     assert home.kinds() == ["bed_exit"]
 
 
-def test_the_state_that_esphome_sends_again_on_connecting_is_no_exit(home, room, node):
+@pytest.mark.parametrize(("state", "kinds"), [("ON", []), ("OFF", ["bed_exit"])])
+def test_the_state_that_esphome_sends_on_connecting_counts_only_if_it_has_changed(
+    home, room, node, state, kinds
+):
     for word in ("offline", "online"):
         room.send("bed1/status", word)
-    room.send(BED, "OFF")
+    room.send(BED, state)
     room.wait(5)
 
-    assert (home.kinds(), told(node)) == ([], ["on", "unknown"])
+    assert (home.kinds(), len(told(node))) == (kinds, 1 + len(kinds))
 
 
 def test_a_last_will_is_the_devices_fault(room, node):

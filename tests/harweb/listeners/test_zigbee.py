@@ -5,33 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from devices.clock import as_us
 from devices.models import Fault, Gateway, Sensor
 from harweb.inventory import connecting, enrolment
 from pipeline.errors import InputError
-from tests.zigbee import KIT, LIST, STATE, Hearing, binary, device, told
-
-
-@pytest.fixture
-def room(home):
-    (hearing := Hearing(home)).announce(LIST, KIT)
-    return hearing
-
-
-@pytest.fixture
-def mat(room):
-    sensor = room.place("mat")
-    room.says("mat", occupancy=True)
-    room.wait(30)
-    assert room.headline == "In bed"
-    return sensor
-
-
-@pytest.fixture
-def radar(room):
-    sensor = room.place("radar")
-    room.says("radar", fall_down_status="none")
-    return sensor
+from tests.zigbee import KIT, LIST, STATE, binary, device, told
 
 
 def faults():
@@ -58,53 +35,6 @@ def test_a_fall_that_was_cached_before_it_was_placed_raises_nothing(home, room):
     room.says("radar", fall_down_status="fall")
 
     assert (told(sensor), home.kinds()) == (["same"], [])
-
-
-@pytest.mark.parametrize("retained", [False, True])
-def test_a_restart_or_a_retained_message_raises_nothing_and_proves_no_life(
-    home, room, radar, mat, retained
-):
-    button, door = room.place("button"), room.place("door")
-    room.says("door", contact=True)
-    heard = list(Sensor.objects.values_list("track__seen_at"))
-    room.wait(400)
-
-    room.reconnect() if retained else room.restart_bridge()
-    room.says("button", retained=retained, action="emergency")
-    room.says("radar", retained=retained, fall_down_status="fall")
-    room.says("door", retained=retained, contact=True)
-    room.says("mat", retained=retained, occupancy=False)
-    room.send("zigbee2mqtt/button/availability", {"state": "online"}, retained=retained)
-    room.wait(10)
-
-    assert home.kinds() == []
-    assert list(Sensor.objects.values_list("track__seen_at")) == heard
-    assert (told(button), told(door), told(mat)) == ([], ["off"], ["on", "unknown"])
-    assert room.headline != "In bed"
-    room.says("radar", 60, fall_down_status="fall", linkquality=70)
-    assert (home.kinds(), room.counts["presses ignored as replays"]) == ([], 1)
-
-
-def test_a_press_straight_after_the_restarts_replay_is_a_call(home, room):
-    room.place("button")
-    room.restart_bridge()
-    room.says("button", battery=100)
-
-    room.says("button", action="emergency")
-
-    assert home.kinds() == ["call"]
-
-
-@pytest.mark.parametrize("written", [lambda at: at.isoformat(), lambda at: as_us(at) // 1000])
-def test_last_seen_tells_a_new_message_from_a_cached_one(home, room, written):
-    button = room.place("button")
-    room.restart_bridge()
-    pressed_at = written(room.now)
-    room.says("button", action="emergency", last_seen=pressed_at)
-
-    room.says("button", 600, action="emergency", last_seen=pressed_at)
-
-    assert (home.kinds(), told(button)) == (["call"], ["on"])
 
 
 def test_a_bridge_with_a_wrong_clock_loses_no_press(home, room):

@@ -70,22 +70,28 @@ class Night:
         return [now.time_us / S for was, now in pairs if was.where == "in_bed" != now.where]
 
 
-def test_a_sound_mat_is_believed_at_once_and_its_exit_within_five_seconds():
+def test_a_sound_mat_is_believed_at_once_and_so_is_its_exit():
     night = Night(KIT).on("mat")
     assert (night.says, night.state.mat_is_occupied) == ("in_bed", True)
 
-    night.wait(HOUR).off("mat")
-    assert night.state.due_us == (HOUR + 3) * S
-    assert night.wait(5).exits == [HOUR + 3]
+    assert night.wait(HOUR).off("mat").exits == [HOUR]
     assert (night.says, night.state.mat_is_occupied) == ("in_room", False)
 
 
-def test_turning_over_all_night_is_no_exit_and_no_fault():
+def test_a_mat_that_blinks_as_they_turn_over_misleads_once_and_is_no_fault():
     night = Night(KIT).on("mat")
     for _ in range(50):
         night.wait(2 * MINUTE).off("mat").wait(2).on("mat").fire("pir")
 
-    assert (night.exits, night.state.faults) == ([], {})
+    assert (night.exits, night.state.faults) == ([2 * MINUTE], {})
+
+
+@pytest.mark.parametrize(("days", "waits_s"), [(6, 3), (8, 0)])
+def test_a_mat_that_has_blinked_is_waited_for_until_it_has_a_clean_week(days, waits_s):
+    night = Night(KIT).on("mat").wait(HOUR).off("mat").wait(1).on("mat").wait(HOUR).off("mat")
+    left_s = night.wait(days * 24 * HOUR).on("mat").wait(HOUR).off("mat").now_s
+
+    assert night.wait(5).exits[-1] == left_s + waits_s
 
 
 def test_someone_still_beside_an_empty_mat_is_never_taken_to_be_in_bed():
