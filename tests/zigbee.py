@@ -69,7 +69,7 @@ class Hearing:
     def reconnect(self):
         """Forget all that is not stored, as a restart of harweb does."""
         self.bridges = Bridges(self.listener.pk, self.counts)
-        self.bridges.load()
+        self.bridges.load(self.now)
 
     def send(self, topic, payload, after_s=1, retained=False):
         self.now += timedelta(seconds=after_s)

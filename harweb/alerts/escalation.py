@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from harweb.accounts.models import User
 from harweb.alerts import incidents, messages
@@ -11,6 +11,7 @@ from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
+from harweb.core.precompiled import Precompiled
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.phrases import say
@@ -51,16 +52,20 @@ def remove_contact(contact: Contact, *, by: User, now: datetime) -> None:
     contact.delete()
 
 
-def escalate_due(*, now: datetime) -> None:
+@Precompiled
+def _due(now: datetime) -> QuerySet[Alert]:
     heard = Screen.live(now).filter(sound_on=True).values("ward")
     untold = Q(state=State.OPEN, told_after_s__lt=0, escalate_at__isnull=False)
-    due = Alert.objects.filter(
+    return Alert.objects.filter(
         Q(escalate_at__lte=now) | (untold & ~Q(ward__in=heard)), state__in=UNRESOLVED
     )
-    if not due.exists():
+
+
+def escalate_due(*, now: datetime) -> None:
+    if not _due.exists(now):
         return
     with transaction.atomic():
-        free = due.select_for_update(skip_locked=True, of=["self"])
+        free = _due(now).select_for_update(skip_locked=True, of=["self"])
         alerts = free.select_related(*messages.NAMED).order_by(*most_urgent_first())[:AT_ONCE]
         ward_ids = {alert.ward_id for alert in alerts}
         this_round = _Round(ward_ids, now)

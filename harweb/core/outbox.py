@@ -12,6 +12,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from harweb.core import outbound
+from harweb.core.precompiled import Precompiled
 from harweb.core.push import refresh_on_commit
 
 # A sender that dies gives no word, so its messages are taken up again after this long.
@@ -68,6 +69,11 @@ def _leased(now: datetime) -> Q:
     return Q(sending=True, try_at__gt=now)
 
 
+@Precompiled
+def _due(now: datetime, model: type[models.Model]) -> models.QuerySet[Any]:
+    return model._default_manager.filter(try_at__lte=now)
+
+
 def lease(messages: models.QuerySet[Any], *, now: datetime) -> None:
     messages.update(sending=True, try_at=now + LEASE, attempts=F("attempts") + 1)
 
@@ -108,6 +114,8 @@ class Outbox(Generic[To, Parcel, Result]):
 
     def start_senders(self, *, now: datetime) -> list[Thread]:
         """Start a thread for each destination that has something due, so none waits for another."""
+        if not _due.exists(now, self.messages.model):
+            return []
         busy = self.messages.filter(_leased(now)).values(self.to)
         due = self.messages.filter(try_at__lte=now).exclude(**{f"{self.to}__in": busy})
         threads = [

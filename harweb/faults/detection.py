@@ -1,6 +1,6 @@
 """What is wrong now, with each cause laid on the one device where it lies.
 
-It takes five queries however many devices there are, and one more for each fault being mended.
+It takes a few queries however many devices there are, and one more for each fault being mended.
 """
 
 from collections import defaultdict
@@ -9,8 +9,9 @@ from copy import copy
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, Subquery
 
+from devices import bulk
 from devices.metering import DEAD
 from devices.models import (
     Circuit,
@@ -21,27 +22,25 @@ from devices.models import (
     Listener,
     Sensor,
     SensorNotice,
-    Ward,
     about,
     key_of,
 )
 from devices.models import FaultKind as Kind
 from devices.models.hardware import OFFLINE_AFTER
+from harweb.faults import surveyed
 from harweb.faults.outages import DIES_WITHIN, WAKES_WITHIN, Outages
-from harweb.faults.watched import SILENT_AFTER, behind, expected, in_use
+from harweb.faults.surveyed import LOW_PERCENT, WEAK_LINK
+from harweb.faults.watched import SILENT_AFTER, behind, expected
 from pipeline.live.sensor_health import SET_ASIDE
 from pipeline.phrases import Phrase, say
 from pipeline.power.judge import State
 from pipeline.signals import SIGNALS, STREAMS
-from recognition.models import Assignment, Stay
+from recognition.models import Assignment
 
 LISTENER_DOWN_AFTER = timedelta(seconds=30)
 # After a power cut, a router and then a small computer behind it need this long to start.
 STARTS_WITHIN = timedelta(minutes=3)
 REFUSED_FOR = timedelta(seconds=30)
-LOW_PERCENT, CHARGED_PERCENT = 15, 25
-# Zigbee's link quality, out of 255.
-WEAK_LINK, GOOD_LINK = 10, 30
 # The worst first. A sensor has one fault at a time.
 SENSOR_KINDS = (
     Kind.UNREACHABLE,
@@ -77,15 +76,14 @@ class Survey:
     """
 
     def __init__(
-        self, wards: QuerySet[Ward], recent: list[Fault], *, settled: bool, now: datetime
+        self, ward_id: int | None, recent: list[Fault], *, settled: bool, now: datetime
     ) -> None:
-        self.wards, self.settled, self.now = wards, settled, now
+        self.ward_id, self.settled, self.now = ward_id, settled, now
         self.open = {fault.key: fault for fault in recent if not fault.ended_at}
         self.ended = {f.key: f for f in recent if f.ended_at and _is_outage(f)}
         self.found: dict[Key, Fault] = {}
-        serving = Exists(in_use().filter(gateway=OuterRef("pk")))
-        self.gateways = list(Gateway.objects.in_wards(wards).filter(serving))
-        self.listeners = {row.pk: row for row in Listener.objects.in_wards(wards).defer("offers")}
+        self.gateways = surveyed.gateways.rows(now, ward_id)
+        self.listeners = {row.pk: row for row in surveyed.listeners.rows(now, ward_id)}
         self._listeners()
         self._circuits()
         self._gateways()
@@ -166,7 +164,7 @@ class Survey:
                 self._keep_while_starting(old)
 
     def _circuits(self) -> None:
-        for circuit in Circuit.objects.in_wards(self.wards).defer("memory"):
+        for circuit in surveyed.circuits.rows(self.now, self.ward_id):
             if not (seen_at := circuit.seen_at):
                 continue
             silent = self._silent(circuit, seen_at, circuit.patience)
@@ -242,30 +240,14 @@ class Survey:
                 )
 
     def _sensors(self) -> None:
-        refused = Q(at__gte=self.now - SILENT_AFTER) & ~Q(phrase="")
-        telling = SensorNotice.objects.filter(
-            refused | Q(battery_percent__lt=CHARGED_PERCENT) | Q(link_quality__lt=GOOD_LINK)
-        )
+        if not (ids := surveyed.suspects.ids(self.now, self.ward_id)):
+            return
         notices = defaultdict(list)
-        for notice in telling.filter(sensor__gateway__ward__in=self.wards):
+        for notice in surveyed.notices.rows(self.now, self.ward_id):
             notices[notice.sensor_id].append(notice)
-        overdue = Q(track__reachable=False)
-        for signal in SIGNALS.values():
-            long_ago = self.now - timedelta(seconds=signal.silent_after_s)
-            overdue |= Q(signal=signal.name, track__seen_at__lt=long_ago)
-        # A radar in a shared room is given to nobody, so no care plan would miss it.
-        occupied = Stay.objects.filter(ended_at=None).values("room")
         given = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
-        suspects = (
-            expected(self.now)
-            .filter(gateway__ward__in=self.wards)
-            .filter(
-                Q(watch__troubled=True)
-                | overdue
-                | (Q(track__seen_at=None) & (Q(room=None) | Q(room__in=occupied)))
-                | Q(pk__in=list(notices))
-            )
-            .annotate(given_at=Subquery(given.values("started_at")[:1]))
+        suspects = Sensor.objects.filter(pk__in=bulk.ids(ids)).annotate(
+            given_at=Subquery(given.values("started_at")[:1])
         )
         waking = [
             outage

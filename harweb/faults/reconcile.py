@@ -8,8 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from devices.metering import DEAD
-from devices.models import Fault, FaultKind, Maintenance, Sensor, Ward, about
-from devices.models.supply import SLOWEST_METER
+from devices.models import Fault, FaultKind, Maintenance, Sensor, about
 from harweb.alerts import escalation
 from harweb.alerts.lifecycle import end_cause, open_alert, supersede
 from harweb.alerts.locks import lock_wards
@@ -21,13 +20,12 @@ from harweb.alerts.states import UNRESOLVED, Move, State
 from harweb.core.push import refresh_on_commit
 from harweb.faults.detection import Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
+from harweb.faults.surveyed import SAME_WITHIN, recent_faults
 from harweb.faults.watched import rooms_served
 from pipeline.phrases import Phrase
 from pipeline.signals import SIGNALS
 from recognition.models import Track
 
-# A fault that is back within this time is the same fault.
-SAME_WITHIN = timedelta(minutes=5)
 # A batteryless tag is often quiet for minutes.
 TAG_QUIET_FOR = timedelta(minutes=30)
 OFTEN_QUIET = [signal.name for signal in SIGNALS.values() if signal.comes_and_goes]
@@ -36,11 +34,10 @@ EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 
 def reconcile(*, settled: bool, now: datetime, ward_id: int | None = None) -> None:
     """Review every ward, or one. Nothing is locked or written unless something has changed."""
-    everywhere = Ward.objects.all()
-    for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(everywhere, settled, now)}:
+    for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(None, settled, now)}:
         with transaction.atomic():
             lock_wards([pk])
-            for _, change in _changes(everywhere.filter(pk=pk), settled, now):
+            for _, change in _changes(pk, settled, now):
                 change()
             refresh_on_commit([pk])
 
@@ -56,11 +53,10 @@ def reported(*, now: datetime) -> list[int]:
 
 
 def _changes(
-    wards: QuerySet[Ward], settled: bool, now: datetime
+    ward_id: int | None, settled: bool, now: datetime
 ) -> Iterator[tuple[int, Callable[[], None]]]:
-    lately = Q(ended_at=None) | Q(ended_at__gte=now - max(SAME_WITHIN, SLOWEST_METER))
-    recent = list(Fault.objects.filter(lately, ward__in=wards).order_by("pk"))
-    survey = Survey(wards, recent, settled=settled, now=now)
+    recent = recent_faults.rows(now, ward_id)
+    survey = Survey(ward_id, recent, settled=settled, now=now)
     found = survey.found
     stored = {
         fault.key: fault

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from harweb.alerts.models import AlertEvent
+from harweb.core.precompiled import Precompiled
 from harweb.integrations.models import Event, Feed, Webhook, WebhookDelivery
 from recognition.models import Resident
 
@@ -62,14 +63,22 @@ def _locked() -> Feed:
     return Feed.objects.select_for_update().get_or_create(pk=1)[0]
 
 
+@Precompiled
+def _unpublished(now: datetime) -> QuerySet[AlertEvent]:
+    return AlertEvent.objects.filter(published=False)
+
+
+@Precompiled
+def _unnumbered(now: datetime) -> QuerySet[Event]:
+    return Event.objects.filter(position=None).order_by("pk")
+
+
 def publish(*, now: datetime) -> None:
     """Number what is new, and queue its webhooks. With nothing new it is two small queries."""
-    steps = AlertEvent.objects.filter(published=False).select_related(
-        "alert__room", "alert__resident"
-    )
-    waiting = Event.objects.filter(position=None).order_by("pk")
-    if not (steps.exists() or waiting.exists()):
+    if not (_unpublished.exists(now) or _unnumbered.exists(now)):
         return
+    steps = _unpublished(now).select_related("alert__room", "alert__resident")
+    waiting = _unnumbered(now)
     with transaction.atomic():
         feed = _locked()
         own, taken = list(waiting[:AT_ONCE]), list(steps[:AT_ONCE])

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from threading import Lock
+from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Sum
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 from paho.mqtt.client import topic_matches_sub
 
-from devices.models import Gateway
+from devices.models import Gateway, Sensor
+from harweb.core.precompiled import Precompiled
 from harweb.listeners.sources import Sources
 from pipeline.errors import InputError
 from pipeline.makes import FINDERS, PROBES
@@ -29,6 +31,13 @@ NEVER = Start(-math.inf, -math.inf)
 
 def _within(seconds: float, then_s: float, now: datetime) -> bool:
     return abs(now.timestamp() - then_s) < seconds
+
+
+@Precompiled
+def _placed(now: datetime, listener_id: int) -> QuerySet[Sensor, Any]:
+    """Return something cheap that changes when a sensor is placed, retired or put back."""
+    own = Sensor.objects.filter(gateway__listener=listener_id, retired_at=None)
+    return own.values_list("gateway").annotate(Count("pk"), Sum("pk")).order_by("gateway")
 
 
 def _last_seen_s(gateway_id: int) -> float:
@@ -85,8 +94,8 @@ class Bridges:
             if self.changed:
                 self.sources.found(self.offers, self.changed, now=now)
                 self.changed, self.placed = set(), None
-            if self.placed != self._placed():
-                self.load()
+            if self.placed != _placed.numbers(now, self.sources.listener_id):
+                self.load(now)
             if _within(BEAT_EVERY_S, self.beat_s, now):
                 return []
             alive = [pk for pk, bridge in self.bridges.items() if bridge.is_alive(now)]
@@ -101,12 +110,8 @@ class Bridges:
             self.beat_s = now.timestamp()
             return [bridge.probe.ask_topic for bridge in self.bridges.values() if bridge.probe]
 
-    def _placed(self) -> object:
-        """Return something cheap that changes when a sensor is placed, retired or put back."""
-        return self.sources.all().aggregate(Count("pk"), Sum("pk"))
-
-    def load(self) -> None:
-        placed = self._placed()
+    def load(self, now: datetime) -> None:
+        placed = _placed.numbers(now, self.sources.listener_id)
         topics: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         own, bridges = self.sources.all(), {}
         for gateway in Gateway.objects.filter(Exists(own.filter(sensor__gateway=OuterRef("pk")))):

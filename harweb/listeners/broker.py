@@ -4,11 +4,13 @@ from collections import deque
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from devices.models import Discovery, Listener
+from harweb.core.precompiled import Precompiled
 from pipeline.makes.mapping import MOST_TOPIC, as_text
 
 KEEPALIVE_S = 10
@@ -24,6 +26,11 @@ def client_for(listener: Listener, name: str = "", **how: Any) -> Client:
     return client
 
 
+@Precompiled
+def _asked(now: datetime, listener_id: int) -> QuerySet[Discovery]:
+    return Discovery.objects.filter(listener=listener_id).exclude(watch_topic="")
+
+
 class Watcher:
     """It has a connection of its own, so that a busy topic holds up no alert."""
 
@@ -33,7 +40,9 @@ class Watcher:
         self.messages: deque[dict[str, Any]] = deque(maxlen=MOST_MESSAGES)
 
     def tick(self, now: datetime) -> None:
-        asked = Discovery.objects.filter(listener=self.listener).exclude(watch_topic="")
+        if not (self.topic or _asked.exists(now, self.listener.pk)):
+            return
+        asked = _asked(now, self.listener.pk)
         row = asked.values_list("watch_topic", "watch_until", "messages").first()
         topic, until, stored = row or ("", None, [])
         if until and until <= now:

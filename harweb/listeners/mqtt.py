@@ -76,7 +76,7 @@ class MqttRunner(Runner):
         watcher = Watcher(own)
         try:
             # What the broker has kept comes at once, so its topics must be known by then.
-            await in_thread(self.bridges.load)
+            await in_thread(partial(self.bridges.load, timezone.now()))
             await asyncio.to_thread(client.connect, own.host, own.port, KEEPALIVE_S)
             client.loop_start()
             ticked_s = began_s = time.monotonic()

@@ -14,6 +14,7 @@ from django.db.models.functions import Length
 
 from devices import bulk
 from devices.models import ReadingBatch
+from harweb.core.precompiled import Precompiled
 from pipeline.signals import STATE
 
 SENSORS_AT_ONCE = 200
@@ -73,8 +74,13 @@ def pending() -> QuerySet[ReadingBatch]:
     return ReadingBatch.objects.filter(pending=True)
 
 
+_pending = Precompiled(lambda now: pending())
+
+
 @scanning_by_index()
-def waiting() -> list[Waiting]:
+def waiting(*, now: datetime) -> list[Waiting]:
+    if not _pending.exists(now):
+        return []
     rows = pending().values_list("sensor", _IS_LATE)
     sums = rows.annotate(
         cost=Sum(_COST),

@@ -22,7 +22,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Delivery, Pause, Screen, Spell
 from harweb.core.push import refresh_on_commit
 from harweb.integrations.models import WebhookDelivery
-from harweb.monitoring.health import STALE_AFTER
+from harweb.monitoring.health import STALE_AFTER, last_run
 from harweb.monitoring.models import Uptime
 from recognition.models import Agreement, Assignment, Deployment, RoomTrack, Stay, Track
 
@@ -42,7 +42,7 @@ def catch_up(*, now: datetime) -> None:
 
 
 def _step(now: datetime) -> timedelta | None:
-    run = Uptime.objects.last()
+    run = last_run(now)
     return run.seen_at - now if run and run.seen_at - now > STALE_AFTER else None
 
 

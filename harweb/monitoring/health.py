@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 
 from devices.models import FaultKind, SensorNotice, Ward
+from harweb.core.precompiled import Precompiled
 from harweb.monitoring import backlog
 from harweb.monitoring.models import Uptime
 
@@ -45,9 +46,18 @@ def _clock_is_in_doubt(run: Uptime, now: datetime) -> bool:
     return now - run.started_at < REFUSED_LATELY or refused.exists()
 
 
+@Precompiled
+def _runs(now: datetime) -> QuerySet[Uptime]:
+    return Uptime.objects.order_by("-pk")[:1]
+
+
+def last_run(now: datetime) -> Uptime | None:
+    return next(iter(_runs.rows(now)), None)
+
+
 def beat(*, now: datetime) -> Uptime:
     """Record that a sweep has run."""
-    run = Uptime.objects.last()
+    run = last_run(now)
     if run is None or abs(now - run.seen_at) > STALE_AFTER:
         return Uptime.objects.create(started_at=now, seen_at=now)
     Uptime.objects.filter(pk=run.pk, seen_at__lt=now).update(seen_at=now)
@@ -61,7 +71,7 @@ def up_since(*, now: datetime) -> datetime | None:
 
 
 def _running(now: datetime) -> Uptime | None:
-    run = Uptime.objects.last()
+    run = last_run(now)
     return run if run and abs(now - run.seen_at) <= STALE_AFTER else None
 
 

@@ -4,12 +4,13 @@ from datetime import datetime, timedelta
 from threading import Thread
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from devices.models import Ward
 from harweb.accounts.models import User
 from harweb.core import outbound, outbox
+from harweb.core.precompiled import Precompiled
 from harweb.integrations.models import Heartbeat
 from harweb.monitoring import health
 from harweb.records import audit
@@ -30,15 +31,19 @@ def set_address(url: str, *, by: User | None, now: datetime) -> None:
         audit.change("Stopped the heartbeat", by=by, now=now)
 
 
-def send_due(*, now: datetime) -> list[Thread]:
+@Precompiled
+def _due(now: datetime) -> QuerySet[Heartbeat]:
     # A time ahead of now is from before the clock went back.
-    due = Heartbeat.objects.filter(~Q(tried_at__range=(now - EVERY, now)))
-    if not (heartbeat := due.first()) or not _is_monitoring(now):
+    return Heartbeat.objects.filter(~Q(tried_at__range=(now - EVERY, now)))
+
+
+def send_due(*, now: datetime) -> list[Thread]:
+    if not (due := _due.rows(now)) or not _is_monitoring(now):
         return []
-    if not due.update(tried_at=now):
+    if not _due(now).update(tried_at=now):
         return []
     allowed = outbound.allowed_networks()
-    thread = Thread(target=_call, args=[heartbeat, allowed], name="heartbeat", daemon=True)
+    thread = Thread(target=_call, args=[due[0], allowed], name="heartbeat", daemon=True)
     thread.start()
     return [thread]
 

@@ -3,11 +3,12 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from devices.models import ReadingBatch
 from devices.models.hardware import OFFLINE_AFTER
 from harweb.alerts import company
+from harweb.core.precompiled import Precompiled
 from harweb.monitoring.recognise import enter
 from pipeline.signals import STATE
 from recognition import actions, whereabouts
@@ -16,10 +17,11 @@ from recognition.models import Resident, RoomTrack
 MOST_AT_ONCE = 40
 
 
-def check_rooms(*, settled: bool = True, now: datetime) -> None:
-    if whereabouts.to_renew(now).exists():
-        with transaction.atomic():
-            whereabouts.carry_on(now=now)
+_to_renew = Precompiled(whereabouts.to_renew)
+
+
+@Precompiled
+def _due(now: datetime, settled: bool) -> QuerySet[RoomTrack]:
     unread = ReadingBatch.objects.filter(pending=True, sensor__track__resident=OuterRef("pk"))
     due = RoomTrack.objects.filter(due_at__lte=now).exclude(
         Exists(
@@ -34,7 +36,14 @@ def check_rooms(*, settled: bool = True, now: datetime) -> None:
         }
         due = due.exclude(**waiting)
     # A mat's exit goes before the routine work of many rooms.
-    for pk in list(due.order_by("-on_mat", "due_at").values_list("pk", flat=True)[:MOST_AT_ONCE]):
+    return due.order_by("-on_mat", "due_at")[:MOST_AT_ONCE]
+
+
+def check_rooms(*, settled: bool = True, now: datetime) -> None:
+    if _to_renew.exists(now):
+        with transaction.atomic():
+            whereabouts.carry_on(now=now)
+    for pk in _due.ids(now, settled):
         with transaction.atomic():
             actions.lock(Resident(pk))
             rooms = list(whereabouts.lock([pk]).values())

@@ -33,7 +33,7 @@ Choice = Callable[[list[int]], Iterable[ReadingBatch]]
 
 def recognise_pending(*, now: datetime) -> int:
     """Recognise one round of the present and a little backlog. Return how many sensors it took."""
-    waiting, covered = backlog.waiting(), 0
+    waiting, covered = backlog.waiting(now=now), 0
     # Other workers may hold all of the first sensors.
     for sensor_ids in backlog.in_rounds(waiting):
         if covered := _recognise_or_halve(sensor_ids, backlog.new_batches, now):

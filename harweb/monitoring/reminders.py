@@ -14,6 +14,7 @@ from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Priority, due_at
 from harweb.alerts.states import State
+from harweb.core.precompiled import Precompiled
 from harweb.faults.outages import upstream
 
 AFTER = {
@@ -26,6 +27,10 @@ LESSER_FAULT_AFTER = timedelta(hours=8)
 LASTING = [rule for rule in PLAN_RULES if rule.reminds]
 
 
+def may_be_due(*, now: datetime) -> bool:
+    return any(_answered.exists(now, cause) for cause in ("spell", "fault"))
+
+
 def remind_due(*, now: datetime, hold: Q) -> None:
     """Raise the reminders whose time has come, except for spells that match ``hold``."""
     for ward_id in {again.ward_id for again in _due(Q(), hold, now)}:
@@ -36,20 +41,22 @@ def remind_due(*, now: datetime, hold: Q) -> None:
 
 
 def _due(where: Q, hold: Q, now: datetime) -> Iterator[Alert]:
-    spells = Spell.objects.filter(where, ended_at=None, kind__in=[rule.spell for rule in LASTING])
-    for last in _answered(spells.exclude(hold), "spell", now):
+    spells, faults = Spell.objects.filter(where).exclude(hold), Fault.objects.filter(where)
+    for last in _answered(now, "spell").filter(spell__in=spells).select_related("spell"):
         yield from _of_care(last, now)
-    faults = Fault.objects.filter(where, ended_at=None, closed_at=None)
-    for last in _answered(faults, "fault", now):
+    for last in _answered(now, "fault").filter(fault__in=faults).select_related("fault"):
         yield from _of_fault(last, now)
 
 
-def _answered(causes: QuerySet[Spell] | QuerySet[Fault], path: str, now: datetime) -> list[Alert]:
-    """Return the newest alert of each cause, if someone resolved it a while ago."""
-    theirs = Alert.objects.filter(**{f"{path}__in": causes.values("pk")}).order_by()
-    newest = theirs.values(path).annotate(last=Max("pk")).values("last")
+@Precompiled
+def _answered(now: datetime, cause: str) -> QuerySet[Alert]:
+    """Return the newest alert of each lasting cause, if someone resolved it a while ago."""
+    spells = Spell.objects.filter(ended_at=None, kind__in=[rule.spell for rule in LASTING])
+    causes = spells if cause == "spell" else Fault.objects.filter(ended_at=None, closed_at=None)
+    theirs = Alert.objects.filter(**{f"{cause}__in": causes.values("pk")}).order_by()
+    newest = theirs.values(cause).annotate(last=Max("pk")).values("last")
     answered = Alert.objects.filter(pk__in=newest, resolved_by__isnull=False)
-    return list(answered.filter(resolved_at__lte=now - min(AFTER.values())).select_related(path))
+    return answered.filter(resolved_at__lte=now - min(AFTER.values()))
 
 
 def _of_care(last: Alert, now: datetime) -> Iterator[Alert]:

@@ -1,31 +1,39 @@
 """Find the residents whom nothing is watching."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, Max, OuterRef
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
 
 from harweb.alerts import spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.timers import judge
+from harweb.core.precompiled import Precompiled
 from harweb.core.push import Changed, refresh_on_commit
 from recognition.models import Agreement, Resident, Stay, Track
 
 QUIET_AFTER = timedelta(seconds=30)
 
 
-def check_residents(*, now: datetime) -> None:
+@Precompiled
+def _wrongly_flagged(now: datetime) -> QuerySet[Any]:
     lately = (now - QUIET_AFTER, now + QUIET_AFTER)
     fresh = Track.objects.filter(resident=OuterRef("pk"), known_at__range=lately)
     flagged = Spell.objects.filter(resident=OuterRef("pk"), kind=UNMONITORED, ended_at=None)
     staying = Resident.objects.filter(
         Exists(Stay.objects.filter(resident=OuterRef("pk"), ended_at=None))
     ).exclude(pk__in=Agreement.withdrawn().values("resident"))
-    wrong = staying.annotate(fresh=Exists(fresh), flagged=Exists(flagged)).filter(
-        fresh=F("flagged")
-    )
+    both = staying.annotate(fresh=Exists(fresh), flagged=Exists(flagged))
+    return both.filter(fresh=F("flagged"))
+
+
+def check_residents(*, now: datetime) -> None:
+    if not _wrongly_flagged.exists(now):
+        return
+    wrong = _wrongly_flagged(now)
     for ward_id in set(wrong.values_list("ward", flat=True)):
         with transaction.atomic():
             lock_wards([ward_id])

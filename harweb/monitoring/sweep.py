@@ -5,12 +5,13 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from harweb.alerts import delivery, escalation, timers
-from harweb.alerts.models import Screen
+from harweb.alerts.models import Screen, Spell
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.core.limits import DATABASE_DOWN
+from harweb.core.precompiled import Precompiled
 from harweb.faults import reconcile
 from harweb.integrations import feed
 from harweb.monitoring import (
@@ -57,14 +58,29 @@ def sweep_deadlines(*, now: datetime) -> None:
         health.beat(now=now)
 
 
+@Precompiled
+def _timed_out(now: datetime) -> QuerySet[Spell]:
+    return Spell.objects.filter(review_at__lte=now)
+
+
+@Precompiled
+def _old_screens(now: datetime) -> QuerySet[Screen]:
+    return Screen.objects.filter(seen_at__lt=now - timedelta(hours=1))
+
+
 def _fire_timers(*, settled: bool, now: datetime) -> None:
+    timed_out, reminding = _timed_out.exists(now), settled and reminders.may_be_due(now=now)
+    if not (timed_out or reminding):
+        return
     hold = Q(kind=UNMONITORED)
     if settled:
         hold &= Q(resident__in=reconcile.reported(now=now))
-    timers.judge_due(now=now, hold=hold)
-    if settled:
+    if timed_out:
+        timers.judge_due(now=now, hold=hold)
+    if reminding:
         reminders.remind_due(now=now, hold=hold)
 
 
 def _forget_screens(*, now: datetime) -> None:
-    Screen.objects.filter(seen_at__lt=now - timedelta(hours=1)).delete()
+    if _old_screens.exists(now):
+        _old_screens(now).delete()

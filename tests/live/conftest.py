@@ -1,6 +1,7 @@
 """Real servers and a real browser. They share the test database, so tests can use the ORM."""
 
 import getpass
+import json
 import socket
 from contextlib import ExitStack
 from datetime import timedelta
@@ -12,7 +13,9 @@ from django.db import connection
 from django.test import Client
 from django.test.testcases import LiveServerThread
 from django.utils import timezone
+from paho.mqtt import client as mqtt
 from paho.mqtt import publish
+from paho.mqtt.enums import CallbackAPIVersion
 from playwright.sync_api import expect, sync_playwright
 
 from harweb.bench import processes
@@ -20,6 +23,7 @@ from harweb.bench.cluster import Cluster
 from harweb.bench.processes import Web
 from tests import needs
 from tests.home import Home
+from tests.zigbee import ANSWER, ASK, KIT, LIST, STATE
 
 # Generous, because these tests check what happens and benchmarks check how soon.
 expect.set_options(timeout=45_000)
@@ -154,3 +158,20 @@ def page_server(transactional_db):
     thread.is_ready.wait()
     yield f"http://127.0.0.1:{thread.port}"
     thread.terminate()
+
+
+@pytest.fixture
+def bridge(broker):
+    """It speaks as Zigbee2MQTT does, and started long ago."""
+    client = mqtt.Client(CallbackAPIVersion.VERSION2)
+    client.will_set(STATE, '{"state":"offline"}', retain=True)
+    client.on_message = lambda *_: client.publish(ANSWER, '{"status":"ok"}')
+    client.connect("127.0.0.1", broker.port)
+    client.subscribe(ASK)
+    client.loop_start()
+    client.publish(STATE, '{"state":"online"}', 1, retain=True)
+    client.publish(LIST, json.dumps(KIT), 1, retain=True).wait_for_publish()
+    client.says = lambda name, **fields: client.publish(f"zigbee2mqtt/{name}", json.dumps(fields))
+    yield client
+    client.disconnect()
+    client.loop_stop()

@@ -10,8 +10,6 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from django.utils import timezone
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 from playwright.sync_api import expect
 
 from devices.models import Discovery, Fault, Gateway, Listener, Sensor, Source
@@ -22,7 +20,7 @@ from harweb.listeners import esphome, mqtt, supervisor
 from tests import needs
 from tests.harweb.faults.wiring import listener
 from tests.live.acting import until
-from tests.zigbee import ANSWER, ASK, KIT, LIST, STATE, binary, device, enum, told
+from tests.zigbee import LIST, binary, device, enum, told
 
 KEY = base64.b64encode(bytes(range(32))).decode()
 
@@ -32,23 +30,6 @@ def _quick(monkeypatch):
     monkeypatch.setattr(supervisor, "EVERY_S", 0.2)
     monkeypatch.setattr(mqtt, "TICK_EVERY_S", 0.2)
     monkeypatch.setattr(esphome, "PROBE_EVERY_S", 0.2)
-
-
-@pytest.fixture
-def bridge(broker):
-    """It speaks as Zigbee2MQTT does, and started long ago."""
-    client = Client(CallbackAPIVersion.VERSION2)
-    client.will_set(STATE, '{"state":"offline"}', retain=True)
-    client.on_message = lambda *_: client.publish(ANSWER, '{"status":"ok"}')
-    client.connect("127.0.0.1", broker.port)
-    client.subscribe(ASK)
-    client.loop_start()
-    client.publish(STATE, '{"state":"online"}', 1, retain=True)
-    client.publish(LIST, json.dumps(KIT), 1, retain=True).wait_for_publish()
-    client.says = lambda name, **fields: client.publish(f"zigbee2mqtt/{name}", json.dumps(fields))
-    yield client
-    client.disconnect()
-    client.loop_stop()
 
 
 def place(home, own, room, wanted):

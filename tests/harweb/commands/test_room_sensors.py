@@ -45,7 +45,7 @@ def test_predict_prints_each_change_from_the_first_event(harweb, tmp_path):
     assert rows[0] == "file,time_s,activity,confidence"
     assert [row.removeprefix(f"{tmp_path}/events.csv,") for row in rows[1:]] == [
         "0.0,in_bed,1.0",
-        "14403.0,in_room,1.0",
+        "14400.0,in_room,1.0",
         "14420.0,in_bathroom,1.0",
         "14700.0,in_bed,1.0",
         "32403.0,in_room,1.0",
@@ -69,7 +69,7 @@ def test_evaluate_scores_the_homes_that_have_a_diary(harweb, tmp_path):
     homes = json.loads(result.stdout)["homes"]
 
     assert homes == dict.fromkeys("abd", homes["a"])
-    assert (homes["a"]["bed_exit_recall"], homes["a"]["bed_exit_median_delay_s"]) == (1, 3)
+    assert (homes["a"]["bed_exit_recall"], homes["a"]["bed_exit_median_delay_s"]) == (1, 0)
     assert "no truth.csv: 1" in result.stderr
     predicted = harweb("predict", *HOW, *(tmp_path / name for name in "abd")).stdout
     assert (tmp_path / "p.csv").read_text() == predicted

@@ -1,0 +1,34 @@
+from datetime import timedelta
+
+import pytest
+from django.db.models import Q
+
+from devices.models import Gateway
+from harweb.core.precompiled import Precompiled
+from tests.home import NIGHT, later
+
+
+@Precompiled
+def heard(now, name):
+    lately = Q(seen_at__range=(now - timedelta(seconds=1.5), now))
+    return Gateway.objects.filter(lately | Q(seen_at__lt=NIGHT), name__contains=name)
+
+
+@pytest.mark.parametrize("name", ["", "100%"])
+def test_it_answers_as_the_queryset_does_at_any_time(home, name):
+    Gateway.objects.update(seen_at=later(10))
+    found = []
+    for now in map(later, (9.999999, 10, 11.5, 11.500001)):
+        rows = list(heard(now, name))
+        assert (heard.rows(now, name), heard.exists(now, name)) == (rows, bool(rows))
+        assert [row.seen_at for row in heard.rows(now, name)] == [later(10)] * len(rows)
+        found.append(len(heard.ids(now, name)))
+
+    assert found == ([0, 0, 0, 0] if name else [0, 1, 1, 0])
+
+
+def test_a_query_that_does_more_with_the_time_than_add_to_it_is_refused(db):
+    odd = Precompiled(lambda now: Gateway.objects.filter(seen_at__gt=now.replace(hour=now.day)))
+
+    with pytest.raises(ValueError, match="more than the time"):
+        odd.exists(NIGHT)
