@@ -1,15 +1,16 @@
 """What a survey reads each second, in one ward or, with no ``ward_id``, in all."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from devices.models import Circuit, Fault, Gateway, Listener, Sensor, SensorNotice
+from devices.models import Circuit, Fault, Gateway, Listener, Sensor, SensorNotice, SensorWatch
 from devices.models.supply import SLOWEST_METER
 from harweb.core.precompiled import Precompiled
 from harweb.faults.watched import SILENT_AFTER, expected, in_use
 from pipeline.signals import SIGNALS
-from recognition.models import Stay
+from recognition.models import Stay, Track
 
 # A fault that is back within this time is the same fault.
 SAME_WITHIN = timedelta(minutes=5)
@@ -53,13 +54,19 @@ def notices(now: datetime, ward_id: int | None) -> QuerySet[SensorNotice]:
 @Precompiled
 def suspects(now: datetime, ward_id: int | None) -> QuerySet[Sensor]:
     """Return the sensors that may have a fault."""
-    overdue = Q(track__reachable=False)
-    for signal in SIGNALS.values():
-        long_ago = now - timedelta(seconds=signal.silent_after_s)
-        overdue |= Q(signal=signal.name, track__seen_at__lt=long_ago)
     # A radar in a shared room is given to nobody, so no care plan would miss it.
     occupied = Stay.objects.filter(ended_at=None).values("room")
-    unheard = Q(track__seen_at=None) & (Q(room=None) | Q(room__in=occupied))
-    noticed = Q(pk__in=notices(now, None).values("sensor"))
-    suspect = Q(watch__troubled=True) | overdue | unheard | noticed
-    return expected(now).filter(suspect, _in(ward_id, "gateway__ward")).order_by()
+    heard = Track.objects.filter(sensor=OuterRef("pk"), seen_at__isnull=False)
+    unheard = Sensor.objects.filter(~Exists(heard), Q(room=None) | Q(room__in=occupied))
+    # Each of these finds its few rows quickly, where one long condition is tried on every sensor.
+    own: list[QuerySet[Any]] = [
+        SensorWatch.objects.filter(troubled=True),
+        notices(now, None),
+        Track.objects.filter(reachable=False),
+    ]
+    for patience_s in sorted({signal.silent_after_s for signal in SIGNALS.values()}):
+        names = [name for name, signal in SIGNALS.items() if signal.silent_after_s == patience_s]
+        long_ago = now - timedelta(seconds=patience_s)
+        own.append(Track.objects.filter(sensor__signal__in=names, seen_at__lt=long_ago))
+    ids = unheard.order_by().values("pk").union(*(rows.order_by().values("sensor") for rows in own))
+    return expected(now).filter(_in(ward_id, "gateway__ward"), pk__in=ids).order_by()

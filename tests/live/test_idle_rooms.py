@@ -1,19 +1,25 @@
-"""A benchmark: what 5,000 quiet room sensors cost the sweep.
+"""A benchmark: what a whole server costs with 5,000 quiet Zigbee sensors, and with none.
 
 Run it with ``pytest -m long -s tests/live/test_idle_rooms.py``.
 """
 
 import time
-from datetime import timedelta
+from collections import Counter
 
 import psutil
 import pytest
 from django.db import connection
+from django.utils import timezone
 
-from devices.models import Room, Sensor
-from harweb.monitoring.sweep import sweep_deadlines
-from recognition.models import Assignment, Resident, RoomTrack, Stay
-from tests.home import NIGHT, later
+from devices.models import Gateway, Room, Sensor, Source
+from harweb.bench.processes import Web
+from harweb.monitoring.models import Uptime
+from pipeline.makes.mapping import Mapping
+from recognition.models import Assignment, Resident, RoomTrack, Stay, Track
+from recognition.whereabouts import RENEW_EVERY
+from tests import needs
+from tests.harweb.faults.wiring import listener
+from tests.zigbee import STATE
 
 KIT = [("bed", "bedroom"), ("motion", "bedroom"), ("motion", "bathroom"), ("button", "bedroom")]
 ROOMS, SECONDS = 1250, 60
@@ -22,7 +28,7 @@ ROOMS, SECONDS = 1250, 60
 def furnish(home):
     rooms = Room.objects.bulk_create(Room(ward=home.ward, name=n) for n in range(ROOMS))
     people = Resident.objects.bulk_create(Resident(ward=home.ward, name=r.name) for r in rooms)
-    since = {"started_at": NIGHT - timedelta(days=1)}
+    since, now = {"started_at": home.since}, timezone.now()
     pairs = list(zip(people, rooms, strict=True))
     Stay.objects.bulk_create(Stay(resident=person, room=room, **since) for person, room in pairs)
     own = {"gateway": home.gateway, "signal": "state"}
@@ -35,43 +41,69 @@ def furnish(home):
         Assignment(resident=people[n // len(KIT)], sensor=sensor, **since)
         for n, sensor in enumerate(sensors)
     )
+    Source.objects.bulk_create(
+        Source(sensor=sensor, mapping=Mapping(topic, availability_topic=f"{topic}/availability"))
+        for sensor in sensors
+        for topic in [f"zigbee2mqtt/{sensor.serial}"]
+    )
     for first in range(0, len(sensors), 200):
         batches = [
-            {"sensor": s.serial, "start": NIGHT, "time_s": [0], "states": [state]}
+            {"sensor": s.serial, "start": now, "time_s": [0], "states": [state]}
             for s in sensors[first : first + 200]
             for state in ["on" if s.kind == "bed" else "off"]
         ]
-        home.deliver(*batches, now=NIGHT)
+        home.deliver(*batches, now=now)
 
 
-def cpu_s():
-    """This process's, and that of PostgreSQL's backend for it."""
-    if connection.vendor != "postgresql":
-        return time.process_time()
-    return time.process_time() + sum(
-        psutil.Process(connection.connection.info.backend_pid).cpu_times()[:2]
-    )
+def share_of_a_core(home, folder, env):
+    """Return the CPU time of `harweb serve` and of PostgreSQL's work for it, in each second."""
+    now = timezone.now()
+    # As if it had been running all along.
+    Gateway.objects.update(seen_at=now)
+    RoomTrack.objects.update(checked_at=now)
+    Track.objects.exclude(known_at=None).update(known_at=now)
+    Uptime.objects.create(started_at=home.since, seen_at=now)
+    cursor = connection.cursor()
+    cursor.execute("VACUUM ANALYZE")
 
+    def used_s(web):
+        cursor.execute("SELECT pid FROM pg_stat_activity WHERE datname = current_database()")
+        ours = {"harweb": [web.child.pid], "PostgreSQL": [pid for (pid,) in cursor.fetchall()]}
+        return {
+            (name, pid): sum(psutil.Process(pid).cpu_times()[:2])
+            for name, pids in ours.items()
+            for pid in pids
+        }
 
-def share_of_a_core(home, first_s):
-    home.sweep(later(first_s))
-    began = cpu_s()
-    for second in range(first_s + 1, first_s + SECONDS + 1):
-        if not second % 15:
-            home.deliver(now=later(second))
-        sweep_deadlines(now=later(second))
-    return (cpu_s() - began) / SECONDS
+    with Web(folder, env) as web:
+        web.wait()
+        time.sleep(30)
+        Uptime.objects.update(started_at=home.since)
+        before = used_s(web)
+        time.sleep(SECONDS)
+        shares = Counter()
+        for key, spent_s in used_s(web).items():
+            shares[key[0]] += (spent_s - before.get(key, 0)) / SECONDS
+    return shares
 
 
 @pytest.mark.long
 @pytest.mark.timeout(900)
-def test_5000_idle_sensors_cost_under_5_percent_of_a_core(home):
-    empty = share_of_a_core(home, -SECONDS)
+def test_5000_idle_sensors_cost_under_5_percent_of_a_core(
+    home, broker, bridge, server_env, postgres, tmp_path
+):
+    if not postgres:
+        needs.missing("the tests are not running on PostgreSQL")
+    empty = share_of_a_core(home, tmp_path, server_env)
     furnish(home)
-    connection.cursor().execute("ANALYZE")
+    own = listener(home, "mqtt", broker.port)
+    Gateway.objects.update(listener=own, bridge="zigbee2mqtt", status_topic=STATE)
 
-    full = share_of_a_core(home, 1)
+    full = share_of_a_core(home, tmp_path, server_env)
 
-    print(f"\nThe sweep takes {empty:.1%} of a core with no sensor, and {full:.1%} with 5,000")
-    assert (home.kinds(), RoomTrack.objects.filter(checked_at__gt=later(45)).count()) == ([], ROOMS)
-    assert full - empty < 0.05
+    for title, shares in {"no sensor": empty, "5,000 sensors": full}.items():
+        parts = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+        print(f"\nWith {title}: {shares.total():.1%} of a core ({parts})")
+    lately = RoomTrack.objects.filter(checked_at__gt=timezone.now() - 2 * RENEW_EVERY)
+    assert (home.kinds(), lately.exclude(lead=None).count()) == ([], ROOMS)
+    assert full.total() < 0.05
