@@ -10,6 +10,7 @@ from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
 _ONE_TIME, _A_DAY = datetime(2001, 1, 1, tzinfo=UTC), timedelta(days=1)
+MORE_THAN_TIME = "A precompiled query depends on more than the time."
 
 
 class Precompiled(Generic[M]):
@@ -59,10 +60,20 @@ class Precompiled(Generic[M]):
         """Write it for two days. The parameters that differ are times, each some way from now."""
         first, second = (shape(self(now, *args)) for now in (_ONE_TIME, _ONE_TIME + _A_DAY))
         (sql, params), (same, later) = first.query.sql_with_params(), second.query.sql_with_params()
-        pairs = list(zip(params, later, strict=True))
-        if sql != same or any(a != b and _time(b) - _time(a) != _A_DAY for a, b in pairs):
-            raise ValueError(f"{self._build.__name__} depends on more than the time")
-        return first.model, sql, [(a, None if a == b else _time(a) - _ONE_TIME) for a, b in pairs]
+        pairs = [(one, _offset(one, other)) for one, other in zip(params, later, strict=True)]
+        if sql != same:
+            raise ValueError(MORE_THAN_TIME)
+        return first.model, sql, pairs
+
+
+def _offset(one: object, a_day_later: object) -> timedelta | None:
+    """Return how far from now a parameter is, or None if it is the same on both days."""
+    # PostgreSQL's wrapper for JSON is equal only to itself.
+    if repr(one) == repr(a_day_later):
+        return None
+    if _time(a_day_later) - _time(one) != _A_DAY:
+        raise ValueError(MORE_THAN_TIME)
+    return _time(one) - _ONE_TIME
 
 
 def _ids(rows: QuerySet[Any]) -> QuerySet[Any]:
