@@ -8,6 +8,9 @@ from django.db import connection
 from django.db.models import Model
 from django.db.models.expressions import RawSQL
 
+# A writer that waits for SQLite tries again every 0.1 s, and must find the lock free.
+SQLITE_PAUSE_S = 0.11
+
 
 def ids(pks: Iterable[int | None]) -> RawSQL | list[int]:
     """For ``__in``: write ids straight into the statement, where Django binds them one by one."""

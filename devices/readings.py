@@ -26,7 +26,8 @@ def samples_between(batches: QuerySet[ReadingBatch], start: datetime, end: datet
     """Return the samples from ``start`` to ``end`` inclusive, one for each instant."""
     found = batches.filter(last_at__range=(start, end + MAX_BATCH_SPAN), first_at__lte=end)
     parts = [
-        batch.samples for batch in found.order_by("pk").only("kind", "layout", "times", "values")
+        batch.samples
+        for batch in found.order_by("pk").only("kind", "layout", "count", "times", "values")
     ]
     if not parts:
         return NO_SAMPLES

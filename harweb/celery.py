@@ -13,6 +13,7 @@ SCHEDULE = (
     ("recognition.tasks.retrain", 5, TRAINING),
     ("harweb.reports.tasks.summarise_days", 600, TRAINING),
     ("harweb.records.tasks.audit_promotions", 60, TRAINING),
+    ("harweb.monitoring.tasks.merge_batches", 60, TRAINING),
     ("harweb.privacy.tasks.expire", 3600, TRAINING),
     ("harweb.faults.tasks.prune_power", 3600, TRAINING),
 )

@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import Q
 
 from devices.clock import as_datetime
+from devices.compression import compress, compress_bytes, expand
 from devices.models.hardware import Sensor
 from pipeline.live.sensor_health import WRONG_CLOCK
 from pipeline.recording import Samples
@@ -33,6 +34,9 @@ class ReadingBatch(models.Model):
     )
     times = models.BinaryField()
     values = models.BinaryField()
+    count = models.PositiveIntegerField(
+        null=True, help_text="How many samples it has, if times and values are compressed."
+    )
     pending = models.BooleanField(default=True)
     error = models.CharField(max_length=200, blank=True)
 
@@ -56,17 +60,23 @@ class ReadingBatch(models.Model):
         *,
         kind: Kind = Kind.SAMPLES,
         misdated: bool = False,
+        compressed: bool = False,
         now: datetime,
     ) -> Self:
         """Samples that are ``misdated`` are filed under their arrival, and set aside."""
-        times, array, layout = samples.time_us.astype("<i8").tobytes(), samples.values, ""
+        time_us, array, layout = samples.time_us.astype("<i8", copy=False), samples.values, ""
         if kind == cls.Kind.DECISIONS:
             values = msgspec.msgpack.encode(array.tolist())
         else:
             dtype = "<c8" if array.dtype.kind == "c" else "<f4"
-            values = array.astype(dtype).tobytes()
+            values = (array := array.astype(dtype, copy=False)).tobytes()
             layout = " ".join(map(str, [dtype, *array.shape[1:]])) * (array.ndim > 2)
-        key = hashlib.blake2b(times + values, digest_size=8).digest()
+        key = hashlib.blake2b((times := time_us.tobytes()) + values, digest_size=8).digest()
+        if compressed:
+            times = compress(time_us)
+            values = (
+                compress_bytes(values) if kind == cls.Kind.DECISIONS or layout else compress(array)
+            )
         return cls(
             sensor_id=sensor_id,
             key=int.from_bytes(key, signed=True),
@@ -78,14 +88,17 @@ class ReadingBatch(models.Model):
             layout=layout,
             times=times,
             values=values,
+            count=len(samples) if compressed else None,
             pending=kind != cls.Kind.CLIP,
         )
 
     @cached_property
     def samples(self) -> Samples:
-        time_us = np.frombuffer(self.times, "<i8")
+        times, values = bytes(self.times), bytes(self.values)
+        if self.count is not None:
+            times, values = expand(times), expand(values)
+        time_us = np.frombuffer(times, "<i8")
         if self.kind == self.Kind.DECISIONS:
-            return Samples(time_us, np.array(msgspec.msgpack.decode(self.values), object))
+            return Samples(time_us, np.array(msgspec.msgpack.decode(values), object))
         dtype, *axes = (self.layout or "<f4 -1").split()
-        values = np.frombuffer(self.values, dtype).reshape(len(time_us), *map(int, axes))
-        return Samples(time_us, values)
+        return Samples(time_us, np.frombuffer(values, dtype).reshape(len(time_us), *map(int, axes)))

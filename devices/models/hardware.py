@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from devices import keys
+from devices.clock import EPOCH
 from devices.scoping import WardQuerySet
 from pipeline.rooms.states import PERSONAL
 from pipeline.signals import SIGNALS, STREAMS
@@ -166,6 +167,9 @@ class Sensor(models.Model):
     )
     reports = models.JSONField(
         null=True, editable=False, help_text="What it can tell, if it does its own recognition."
+    )
+    merged_until = models.DateTimeField(
+        default=EPOCH, editable=False, help_text="Its batches up to here are merged."
     )
 
     objects = WardQuerySet.as_manager()

@@ -43,7 +43,10 @@ def migrate() -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from harweb.core.sqlite import allow_shrinking
+
     with database_errors(), connection.cursor() as cursor:
+        allow_shrinking()
         if is_shared := connection.vendor == "postgresql":
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         executor = MigrationExecutor(connection)

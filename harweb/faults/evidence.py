@@ -7,7 +7,8 @@ from typing import NamedTuple
 from django.db.models import Sum
 from django.db.models.functions import Length, TruncSecond
 
-from devices.clock import EPOCH
+from devices.clock import EPOCH, MICROSECOND, as_us
+from devices.merging import MINUTE
 from devices.models import Circuit, Device, Fault, Gateway, PowerDetail, ReadingBatch, Sensor
 from harweb.faults.watched import behind
 from pipeline.signals import STREAMS
@@ -50,9 +51,12 @@ def _read_rate(device: Device, start: datetime, end: datetime) -> list[tuple[dat
     if not (sensors := list(streaming.values_list("pk", flat=True))):
         return []
     batches = ReadingBatch.objects.filter(sensor__in=sensors, last_at__range=(start, end))
-    seconds = batches.values(at=TruncSecond("last_at", tzinfo=EPOCH.tzinfo))
+    seconds = batches.filter(count=None).values(at=TruncSecond("last_at", tzinfo=EPOCH.tzinfo))
     counts: Counter[int] = Counter()
     for row in seconds.annotate(size=Sum(Length("times"))):
         counts[(row["at"] - start) // STEP] += row["size"] // TIME_BYTES
+    merged = ReadingBatch.objects.filter(sensor__in=sensors, last_at__range=(start, end + MINUTE))
+    for batch in merged.exclude(count=None):
+        counts.update(((batch.samples.time_us - as_us(start)) // (STEP // MICROSECOND)).tolist())
     steps = range((end - start) // STEP)
     return [(start + (n + 1) * STEP, counts[n] / STEP.seconds) for n in steps]

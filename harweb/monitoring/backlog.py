@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import Case, F, Max, Min, Q, QuerySet, Sum, When
-from django.db.models.functions import Length
+from django.db.models import Case, F, IntegerField, Max, Min, Q, QuerySet, Sum, When
+from django.db.models.functions import Coalesce, Length
 
 from devices import bulk
 from devices.models import ReadingBatch
@@ -35,7 +35,7 @@ _EACH = Case(
     When(layout="", then=1),
     default=FRAME_COST,
 )
-_COST = Length("times") / 8 * _EACH
+_COST = Coalesce("count", Length("times") / 8, output_field=IntegerField()) * _EACH
 _LATE = Q(error="", last_at__lte=F("sensor__track__last_at"))
 _IS_LATE = Case(When(_LATE, then=True), default=False)
 

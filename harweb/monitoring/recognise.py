@@ -9,6 +9,7 @@ from time import monotonic, sleep
 from django.db import connection, transaction
 
 from devices import bulk
+from devices.bulk import SQLITE_PAUSE_S
 from devices.models import ReadingBatch, Sensor
 from harweb.alerts import away, company, moments, spells, timers
 from harweb.alerts.ledger import Ledger
@@ -24,8 +25,6 @@ from recognition.room_sensors import Moment
 logger = logging.getLogger(__name__)
 
 BACKLOG_TIME_S = 0.1
-# A writer that waits for SQLite tries again every 0.1 s, and must find the lock free.
-SQLITE_PAUSE_S = 0.11
 
 Choice = Callable[[list[int]], Iterable[ReadingBatch]]
 """Chooses among the batches of the sensors that were claimed."""

@@ -1,9 +1,10 @@
-"""The live tasks. Celery runs them in a cluster, and a thread does in embedded mode."""
+"""The tasks on batches. Celery runs them in a cluster, and a thread does in embedded mode."""
 
 from time import monotonic
 
 from django.utils import timezone
 
+from devices.merging import merge_old
 from harweb.celery import app
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
@@ -26,3 +27,8 @@ def recognise() -> None:
 def sweep() -> None:
     recognise()
     sweep_deadlines(now=timezone.now())
+
+
+@app.task
+def merge_batches() -> None:
+    merge_old(now=timezone.now())

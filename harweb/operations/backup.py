@@ -17,6 +17,7 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
+from harweb.core.sqlite import allow_shrinking
 from harweb.records import sequences
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress
@@ -133,6 +134,7 @@ def _prepare(manifest: Manifest) -> dict[str, type[Model]]:
         raise InputError(
             "This database is in use. Restore into a new one, before starting harweb on it."
         )
+    allow_shrinking()
     # Backward first, in case a later harweb has already made its own, empty tables here.
     newest: dict[str, Any] = dict(manifest.migrations)
     ahead = {

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from devices.merging import split_at
 from harweb.accounts.models import User
 from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
@@ -23,6 +24,9 @@ def erase(resident: Resident, confirmation: str, *, by: User, now: datetime) -> 
     audit.record(audit.Kind.ERASURE, "Began to erase a resident", resident, by=by, now=now)
     # The bulk goes first, in short steps. If this is cut off, erasing again finishes the job.
     for sensed in sensed_times(resident, now):
+        # A row may also hold the samples of whoever had the sensor before or after.
+        split_at(sensed.batches, sensed.start)
+        split_at(sensed.batches, sensed.end)
         delete_in_steps(sensed.batches)
         Track.objects.filter(sensor=sensed.sensor, last_at__lte=sensed.end).delete()
     for rows in (*unnamed_rows(resident, now), resident.episodes.all(), resident.alerts.all()):

@@ -15,6 +15,7 @@ from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
 from harweb.alerts.models import Alert, Delivery, Spell
 from harweb.alerts.states import UNRESOLVED
+from harweb.core import sqlite
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
 from harweb.privacy import scrubbing
@@ -65,6 +66,7 @@ def expire(*, now: datetime) -> None:
         if period.days is not None:
             for rows in _expired(period.kind, now - timedelta(period.days)):
                 delete_in_steps(rows)
+    sqlite.shrink()
     scrubbing.empty_the_log()
 
 

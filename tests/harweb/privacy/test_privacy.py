@@ -23,12 +23,17 @@ from tests.home import NIGHT, Home, acted, later
 ERASE = """
 import os, django
 django.setup()
-from django.core.management import call_command
+from harweb.core import startup
+from harweb.privacy import retention
 from harweb.privacy.erasure import erase
 from harweb.residents import admissions
-from tests.home import Home, later
-call_command("migrate", verbosity=0)
+from tests.home import Home, acted, later
+from devices.models import ReadingBatch
+startup.migrate()
 home = Home()
+home.post(home.sensor("imu"), acted([("lying", 300)], later(0), "imu"), now=later(300))
+ReadingBatch.objects.update(pending=False, values=bytes(5_000_000))
+retention.expire(now=later(hours=24 * 31))
 home.resident("Stays Here", signal=None)
 resident = home.resident("Zdenka Quist", signal=None)
 admissions.rename(resident, "Zdenka Secret", "")
@@ -38,7 +43,7 @@ os._exit(0)
 """
 
 
-def test_an_erased_name_is_in_none_of_sqlites_files(tmp_path):
+def test_sqlites_files_hold_no_erased_name_and_give_back_the_room_of_expired_samples(tmp_path):
     own = {"HARWEB_DATA_DIR": str(tmp_path), "DJANGO_SETTINGS_MODULE": "harweb.settings"}
     env = os.environ | own | {"DATABASE_URL": ""}
     subprocess.run([sys.executable, "-c", ERASE], env=env, check=True)
@@ -47,6 +52,7 @@ def test_an_erased_name_is_in_none_of_sqlites_files(tmp_path):
     assert b"Stays Here" in stored
     assert b"Erased a resident" in stored
     assert b"Zdenka" not in stored
+    assert len(stored) < 4_000_000
 
 
 def test_every_ward_that_had_a_resident_is_told_of_their_erasure(home):
