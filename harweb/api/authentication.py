@@ -36,7 +36,9 @@ class TokenAuthentication(BearerAuthentication):
         token = ApiToken.objects.select_related("user").filter(key_digest=digest).first()
         if not token or not token.works_at(timezone.now()):
             raise AuthenticationFailed("The token is wrong, expired or revoked.")
-        if token.read_only and request.method not in SAFE_METHODS:
+        # FHIR lets a search be posted.
+        only_reads = getattr((request.parser_context or {}).get("view"), "only_reads", False)
+        if token.read_only and request.method not in SAFE_METHODS and not only_reads:
             raise PermissionDenied("This token can only read.")
         token.user.scopes = token.scopes
         return token.user, token

@@ -1,27 +1,27 @@
 """FHIR R4, read-only. It has its own description at fhir/metadata, and its own error shape."""
 
-import re
-from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db.models import Prefetch, Q, QuerySet
+from django.http import QueryDict
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import NotFound
+from rest_framework.parsers import FormParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from devices.clock import MICROSECOND
 from devices.models import Sensor
 from harweb.alerts.models import Alert
 from harweb.api.base import Guarded
-from harweb.core.spans import day_bounds
-from harweb.integrations import fhir
+from harweb.integrations import fhir, fhir_search
+from harweb.integrations.fhir_search import EVERYTHING, MOST_VALUES
 from pipeline.errors import InputError
 from recognition.models import Assignment, Episode, Resident
 
@@ -29,6 +29,7 @@ SEARCHES = {
     "Patient": {"_id": "token", "identifier": "token"},
     "Device": {"_id": "token", "patient": "reference"},
     "Observation": {
+        "_id": "token",
         "patient": "reference",
         "subject": "reference",
         "code": "token",
@@ -49,71 +50,23 @@ class Source(NamedTuple):
     prefix: str
     rows: QuerySet[Any]
     resource: Callable[[Any], fhir.Resource]
+    codings: Sequence[tuple[dict[str, str], Q]] = ()
+    """For a search by ``code``: each coding, with the rows that have it."""
+    period: tuple[str, str] = ("", "")
+    """For a search by ``date``: the fields that hold a row's start and end."""
 
 
 def _number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
+    if (number := fhir_search.row_number(text)) is None:
         raise InputError(f"{text[:40]!r} is not a number.")
-    return int(text)
-
-
-def _when(text: str, begins: str, ends: str) -> Q:
-    prefix, value = (text[:2], text[2:]) if text[:2].isalpha() else ("eq", text)
-    try:
-        if len(value) == 10:
-            start, end = day_bounds(date.fromisoformat(value))
-        else:
-            # An unescaped + in a query arrives as a space.
-            start = datetime.fromisoformat(value.replace(" ", "+"))
-            start = start if start.tzinfo else timezone.make_aware(start)
-            end = start + timedelta(seconds=1)
-        if not 1970 < start.year < 3000:
-            raise ValueError
-        after, before = Q(**{f"{ends}__gte": start}), Q(**{f"{begins}__lt": end})
-        return {
-            "eq": after & before,
-            "ge": after,
-            "le": before,
-            "gt": Q(**{f"{ends}__gte": end}),
-            "lt": Q(**{f"{begins}__lte": start - MICROSECOND}),
-        }[prefix]
-    except (ValueError, KeyError, OverflowError):
-        raise InputError("Give date as eq, ge, gt, le or lt and a whole date or moment.") from None
-
-
-def _condition(source: Source, name: str, text: str) -> Q:
-    model, value = source.rows.model, text.rpartition("|")[2]
-    if name == "date":
-        return _when(
-            text, *(("started_at", "ended_at") if model is Episode else ["occurred_at"] * 2)
-        )
-    if name == "_id":
-        return Q(pk__in=list(map(_number, text.split(","))))
-    if name == "identifier":
-        return Q(external_id=value) & ~Q(external_id="")
-    if name == "code":
-        codes = {code.rpartition("|")[2] for code in text.split(",")}
-        if (
-            fhir.BODY_POSITION["code"] in codes
-            and fhir.ACTIVITY["code"] not in codes
-            and model is Episode
-        ):
-            return Q(activity__in=list(fhir.POSITIONS))
-        return (
-            Q()
-            if (fhir.ACTIVITY if model is Episode else fhir.FALL)["code"] in codes
-            else Q(pk=None)
-        )
-    resident_id = _number(text.removeprefix("Patient/"))
-    if model is Sensor:
-        worn = Assignment.objects.filter(resident=resident_id, ended_at=None)
-        return Q(pk__in=worn.values("sensor"))
-    return Q(resident=resident_id)
+    return number
 
 
 @extend_schema(exclude=True)
 class FhirViewSet(Guarded):
     renderer_classes = [FhirRenderer, JSONRenderer]
+    parser_classes = [FormParser]
+    only_reads = True
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
@@ -140,29 +93,69 @@ class FhirViewSet(Guarded):
         # A system that has read a fall must be able to learn that it is void.
         falls = falls.for_reports() | falls.filter(voided=True)
         return [
-            Source("fall-", falls.select_related("spell", "resident"), fhir.fall),
             Source(
-                "episode-", self.scoped(Episode.objects).select_related("sensor"), fhir.activity
+                "fall-",
+                falls.select_related("spell", "resident"),
+                fhir.fall,
+                [(fhir.FALL, EVERYTHING)],
+                ("occurred_at", "occurred_at"),
+            ),
+            Source(
+                "episode-",
+                self.scoped(Episode.objects).select_related("sensor"),
+                fhir.activity,
+                [(fhir.ACTIVITY, EVERYTHING), (fhir.BODY_POSITION, Q(activity__in=fhir.POSITIONS))],
+                ("started_at", "ended_at"),
             ),
         ]
 
     def read(self, request: Request, kind: str, name: str) -> Response:
         for source in self._sources(kind):
-            if found := re.fullmatch(source.prefix + "([0-9]{1,18})", name):
-                row = self.about(get_object_or_404(source.rows, pk=found[1]))
+            if number := fhir_search.row_number(name, source.prefix):
+                row = self.about(get_object_or_404(source.rows, pk=number))
                 return Response(source.resource(row))
         raise NotFound
 
+    def _resident(self, reference: str) -> int | None:
+        path = reverse("api:fhir_metadata").removesuffix("metadata")
+        return fhir_search.reference(reference, "Patient", self.request.build_absolute_uri(path))
+
+    def _condition(self, source: Source, name: str, text: str) -> Q:
+        if name == "date":
+            return fhir_search.when(text, *source.period)
+        if name == "_id":
+            return Q(pk=fhir_search.row_number(text, source.prefix) or 0)
+        if name == "identifier":
+            return fhir_search.identifier(text, fhir.EXTERNAL_ID, "external_id")
+        if name == "code":
+            return fhir_search.code(text, source.codings)
+        resident_id = self._resident(text) or 0
+        if source.rows.model is Sensor:
+            worn = Assignment.objects.filter(resident=resident_id, ended_at=None)
+            return Q(pk__in=worn.values("sensor"))
+        return Q(resident=resident_id)
+
+    def _parameters(self, kind: str) -> QueryDict:
+        """Return what was asked, in the address and in the form of a POST together."""
+        asked = QueryDict(mutable=True)
+        for given in (self.request.query_params, self.request.POST):
+            for name, texts in given.lists():
+                asked.setlistdefault(name.removesuffix(":Patient")).extend(texts)
+        # Ignoring a filter would hand over more residents than were asked for.
+        if unknown := asked.keys() - {*SEARCHES[kind], "_count", "_after", "_format", "_pretty"}:
+            raise InputError(f"{kind} cannot be searched by {min(unknown)[:40]}.")
+        values = ",".join(text for name in asked for text in asked.getlist(name))
+        if "\0" in values:
+            raise InputError("A search cannot hold a null character.")
+        if values.count(",") > MOST_VALUES or len(values) > 100 * MOST_VALUES:
+            raise InputError(f"A search can hold {MOST_VALUES} short values at most.")
+        return asked
+
     def search(self, request: Request, kind: str) -> Response:
         """Each source in turn, in the order of its rows. ``_after`` is the last id served."""
-        asked, sources = request.query_params, self._sources(kind)
-        # Ignoring a filter would hand over more residents than were asked for.
-        if unknown := asked.keys() - {*SEARCHES[kind], "_count", "_after", "_format"}:
-            raise InputError(f"{kind} cannot be searched by {min(unknown)[:40]}.")
-        if "\0" in "".join(text for name in asked for text in asked.getlist(name)):
-            raise InputError("A search cannot hold a null character.")
-        count = min(max(_number(asked.get("_count", str(PAGE))), 1), LARGEST_PAGE)
-        after, found = asked.get("_after"), list[fhir.Resource]()
+        sources, asked = self._sources(kind), self._parameters(kind)
+        count = min(_number(asked.get("_count", str(PAGE))), LARGEST_PAGE)
+        after, found, total = asked.get("_after"), list[fhir.Resource](), 0
         for source in sources:
             rows = source.rows.order_by("pk")
             if after is not None:
@@ -170,17 +163,22 @@ class FhirViewSet(Guarded):
                     continue
                 rows, after = rows.filter(pk__gt=_number(after.removeprefix(source.prefix))), None
             for name in SEARCHES[kind]:
-                rows = rows.filter(
-                    *(_condition(source, name, text) for text in asked.getlist(name))
-                )
-            found += map(source.resource, rows[: count + 1 - len(found)])
-        self.note_reading(
-            (asked.get("patient") or asked.get("subject", "")).removeprefix("Patient/")
-        )
-        return Response(self._bundle(found[:count], more=len(found) > count))
+                condition = partial(self._condition, source, name)
+                # R4 ignores an empty value. Where it should say who, that would find anybody.
+                texts = [t for t in asked.getlist(name) if t or name not in ("code", "date")]
+                rows = rows.filter(*(fhir_search.any_of(text, condition) for text in texts))
+            if count:
+                found += map(source.resource, rows[: count + 1 - len(found)])
+            else:
+                total += rows.count()
+        about = self._resident(asked.get("patient") or asked.get("subject", ""))
+        self.note_reading(str(about or ""))
+        path = request.build_absolute_uri(reverse("api:fhir_search", args=[kind]))
+        here = f"{path}?{asked.urlencode()}".removesuffix("?")
+        bundle = self._bundle(found[:count], here, more=len(found) > count)
+        return Response(bundle if count else bundle | {"total": total})
 
-    def _bundle(self, resources: list[fhir.Resource], *, more: bool) -> fhir.Resource:
-        here = self.request.build_absolute_uri()
+    def _bundle(self, resources: list[fhir.Resource], here: str, *, more: bool) -> fhir.Resource:
         links = [{"relation": "self", "url": here}]
         if more:
             following = replace_query_param(here, "_after", resources[-1]["id"])

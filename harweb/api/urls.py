@@ -77,6 +77,7 @@ urlpatterns = [
     ),
     path("fhir/metadata", fhir.FhirViewSet.as_view({"get": "metadata"}), name="fhir_metadata"),
     path("fhir/<kind>", fhir.FhirViewSet.as_view({"get": "search"}), name="fhir_search"),
+    path("fhir/<kind>/_search", fhir.FhirViewSet.as_view({"post": "search"}), name="fhir_post"),
     path("fhir/<kind>/<name>", fhir.FhirViewSet.as_view({"get": "read"}), name="fhir_read"),
     *router.urls,
 ]

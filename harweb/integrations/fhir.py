@@ -13,6 +13,7 @@ Resource = dict[str, Any]
 
 LOINC, SNOMED = "http://loinc.org", "http://snomed.info/sct"
 OURS = "urn:harweb"
+EXTERNAL_ID = f"{OURS}:external-id"
 BODY_POSITION = {"system": LOINC, "code": "8361-8"}
 ACTIVITY = {"system": f"{OURS}:observation", "code": "activity"}
 FALL = {"system": SNOMED, "code": "1912002"}
@@ -47,7 +48,7 @@ def _concept(*codings: dict[str, str]) -> dict[str, Any]:
 
 
 def patient(resident: Resident) -> Resource:
-    identifier = {"system": f"{OURS}:external-id", "value": resident.external_id}
+    identifier = {"system": EXTERNAL_ID, "value": resident.external_id}
     return _resource(
         "Patient",
         resident.pk,

@@ -23,7 +23,7 @@ class AuditMiddleware:
             if not visit.recorded and response.status_code < 400:
                 if "attachment" in response.get("Content-Disposition", ""):
                     _record_download(request)
-                elif request.method == "GET":
+                elif request.method == "GET" or hasattr(request, "lists_residents"):
                     _record_look(request)
             return response
         finally:

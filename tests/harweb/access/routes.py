@@ -92,6 +92,7 @@ ROUTES = {
     "retention": "mA",
     "api:retention": "mA",
     **dict.fromkeys(["api:events", "api:fhir_metadata", "api:fhir_search", "api:fhir_read"], WATCH),
+    "api:fhir_post": WATCH,
     **api(["day", "assignment", "pause", "correction", "agreement"], "list detail", WATCH),
     **api(["resident"], "move discharge report export erase find-states", MANAGE),
     **api(["resident"], "assign plan rehearse pause resume missed-fall correct agreement", CARE),

@@ -1,8 +1,10 @@
 import pytest
 from fhir.resources.R4B import get_fhir_model_class
 
+from harweb.access.models import ApiToken
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
+from harweb.records.models import AuditEntry
 from tests.home import FALLS, GETS_UP, NIGHT, later
 
 
@@ -75,7 +77,73 @@ def test_a_fall_is_only_as_certain_as_staff_have_said(home, fetch, outcome, stat
 
 
 @pytest.mark.parametrize(
-    "path", ["Patient?name=x", "Patient/9", "Group", "Observation?date=x", "Device?patient=x"]
+    "path", ["Patient?name=x", "Patient/9", "Group", "Observation?date=x", "Device?_count=x"]
 )
 def test_what_cannot_be_answered_is_an_operation_outcome(fetch, path):
     assert fetch(path)["resourceType"] == "OperationOutcome"
+
+
+def ids(fetch, path):
+    return [entry["resource"]["id"] for entry in search(fetch, path)]
+
+
+def test_an_identifier_of_another_system_is_somebody_else(home, fetch):
+    ann, bob = home.resident(), home.resident()
+    for resident, given in ((ann, "77"), (bob, "a,b|c")):
+        resident.external_id = given
+        resident.save()
+    expected = {
+        "77": [ann],
+        "urn:harweb:external-id|77": [ann],
+        "urn:harweb:external-id|": [ann, bob],
+        r"77,a\,b\|c": [ann, bob],
+        "https://hospital.example/mrn|77": [],
+        "|77": [],
+        "": [],
+    }
+
+    for asked, found in expected.items():
+        assert ids(fetch, f"Patient?identifier={asked}") == [str(r.pk) for r in found], asked
+
+
+def test_references_codes_and_partial_dates_are_read_as_r4_writes_them(home, fetch):
+    home.act(resident := home.resident(signal="imu"), FALLS)
+    fall, own = f"fall-{resident.alerts.get().pk}", f"Patient/{resident.pk}"
+    at = resident.alerts.get().occurred_at
+    expected = {
+        f"patient=http://testserver/api/v1/fhir/{own}": True,
+        f"patient=https://hospital.example/fhir/{own}": False,
+        f"subject:Patient=0,{resident.pk}": True,
+        f"subject=Group/{resident.pk}": False,
+        f"_id=episode-1,{fall}": True,
+        "code=http://loinc.org|1912002": False,
+        "code=http://snomed.info/sct|": True,
+        "date=2026": True,
+        "date=2025,2026-01": True,
+        "date=2026-02": False,
+        "date=gt2026-01": False,
+        "date=sa2025&date=eb2026-02": True,
+        "date=ne2026": False,
+        f"date={at:%Y-%m-%dT%H:%M}Z": True,
+        "date=": True,
+    }
+
+    for asked, is_found in expected.items():
+        assert (fall in ids(fetch, f"Observation?{asked}")) == is_found, asked
+    assert fetch("Observation?code=1912002&_count=0")["total"] == 1
+
+
+def test_a_posted_search_only_reads_and_keeps_its_filter_on_the_next_page(home, client, fetch):
+    wanted = [home.resident().pk for _ in range(3)][:2]
+    key = ApiToken(user=home.staff("integration"), name="t", read_only=True).issue_key()
+
+    bundle = client.post(
+        "/api/v1/fhir/Patient/_search?_count=1",
+        f"_id={wanted[0]},{wanted[1]}",
+        "application/x-www-form-urlencoded",
+        headers={"Authorization": f"Bearer {key}"},
+    ).json()
+
+    assert AuditEntry.objects.filter(text__startswith="Read through the API").exists()
+    assert bundle["entry"][0]["resource"]["id"] == str(wanted[0])
+    assert ids(fetch, bundle["link"][1]["url"]) == [str(wanted[1])]
