@@ -20,10 +20,10 @@ import django
 import numpy as np
 
 from devices.clock import as_datetime
-from pipeline.activities import OUTSIDE, UNKNOWN
+from pipeline.activities import UNKNOWN
 from pipeline.conditions import Account, Kind, Witness
 from pipeline.formats.events_csv import Home, read_home
-from pipeline.rooms.states import moment_of, sightings_of
+from pipeline.rooms.states import life_changes, moment_of, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 
 Stretch = tuple[str, int, int, str]
@@ -31,25 +31,25 @@ Stretch = tuple[str, int, int, str]
 
 
 def spells_in(home: Home) -> Iterator[Stretch]:
-    method, verdicts, lives = Whereabouts(), [], dict[int, str]()
+    method, account, verdicts, room = Whereabouts(), Account(), [], Witness(0, worn=False)
     moments = {device.id: moment_of(device.kind, device.place) for device in home.devices}
     for event in home.events:
-        verdicts += method.step(home.devices, [], event.time_us)
-        was = method.where
-        verdicts += method.step(home.devices, [event], event.time_us)
-        lives.setdefault(method.last_life_us or event.time_us, was)
+        before_us, now_us = method.last_life_us, event.time_us
+        verdicts += method.step(home.devices, [event], now_us)
+        # A ward also looks between events.
+        for life_us in (before_us, method.last_life_us):
+            is_quiet = bool(account.holding(Kind.NO_LIFE, now_us))
+            for change in life_changes(is_quiet, before_us, life_us, now_us):
+                account.feel(change, room)
         if event.on and (kind := moments[event.device]):
-            yield kind, event.time_us, event.time_us, event.device
-    account, end_us = Account(), home.events[-1].time_us
+            yield kind, now_us, now_us, event.device
     for seen in sightings_of(Verdict(0, UNKNOWN, False), verdicts):
-        account.see(seen, Witness(0, worn=False))
+        account.see(seen, room)
+    end_us = home.events[-1].time_us
     yield from ((c.kind, c.started_us, c.ended_us or end_us, "") for c in account.changed)
     for verdict, following in pairwise(verdicts):
         if verdict.where == UNKNOWN:
             yield "unmonitored", verdict.time_us, following.time_us, ""
-    for last_us, next_us in pairwise(lives):
-        if lives[next_us] != OUTSIDE:
-            yield Kind.NO_LIFE, last_us, next_us, ""
 
 
 def night_of(moment: datetime) -> date:
@@ -58,24 +58,24 @@ def night_of(moment: datetime) -> date:
 
 def count(home: Home) -> tuple[int, Counter[tuple[str, str, bool]]]:
     """Return the nights with data, and the alerts by preset, rule and whether it was night."""
+    from harweb.alerts.deduplication import same_event_since
     from harweb.alerts.presets import PRESETS
     from harweb.alerts.rules import PLAN_RULES
     from harweb.alerts.rules.base import HIGH, LOG, NIGHT, Setting, due_at
 
     nights = {night_of(as_datetime(event.time_us)) for event in home.events}
     alerts: Counter[tuple[str, str, bool]] = Counter()
-    raised_us: dict[tuple[str, str], int] = {}
+    raised: dict[tuple[str, str], datetime] = {}
     for kind, start_us, end_us, sensor in spells_in(home):
         for rule in (rule for rule in PLAN_RULES if rule.spell == kind):
             for name, preset in PRESETS.items():
                 setting = preset.settings[rule.name]
                 due = due_at(rule, setting, as_datetime(start_us), [])
                 sounds = due and due <= as_datetime(end_us) and setting.priority != LOG
-                repeats = (
-                    sensor and start_us - raised_us.get((name, sensor), 0) <= rule.same_for_s * 1e6
-                )
+                last = raised.get((name, sensor)) if sensor else None
+                repeats = last and last >= same_event_since(rule, as_datetime(start_us))
                 if due and sounds and not repeats and night_of(due) in nights:
-                    raised_us[name, sensor] = start_us
+                    raised[name, sensor] = due
                     alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
     return len(nights), alerts
 

@@ -36,6 +36,7 @@ _LINKS = {
     "sensor_unheard": _("Not heard yet; check its serial"),
     "swap_unheard": _("It has been swapped, but the new sensor has not been heard yet"),
     "low_battery": _("Its battery is down to %(percent).0f%%"),
+    "says_battery_low": _("It says that its battery is low"),
     "weak_link": _("Its link quality is %(quality)d of 255. Put a mains device near it"),
     "weak_antenna": _("No read above %(dbm)d dBm for %(minutes)d min"),
 }
@@ -45,6 +46,9 @@ _DATA = {
     "frozen": _("Exactly the same reading for %(minutes).0f min"),
     "always_up": _("It has shown someone up for a whole hour"),
     "unchanging": _("It has said just the same for %(hours)d h. Check that it sees them move"),
+    "chatters": _("It goes on and off too often to be believed"),
+    "stays_on": _("It stays on, so it may be stuck"),
+    "stays_off": _("It sees nobody, though another sensor sees movement there"),
     "clock_fast": _("Its clock is %(seconds).0f s fast"),
     "clock_slow": _("Its clock is %(seconds).0f s slow"),
     "clock_back": _("Its clock has gone back by %(seconds).0f s"),

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from devices.bulk import upsert
 from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from pipeline.conditions import Kind
-from pipeline.recording import US_PER_S
 from pipeline.rooms.sensors import BED, CHAIR
 from pipeline.rooms.states import Said, moment_of
 from pipeline.streams import pack_state, unpack_state
@@ -20,7 +19,7 @@ from recognition.models import Track
 from recognition.whereabouts import Heard, Visits
 
 # A fall sensor that never says "off" has seen another fall if it says "on" this much later.
-ANOTHER_FALL_US = 600 * US_PER_S
+ANOTHER_FALL = timedelta(minutes=10)
 OWN_FIELDS = ["seen_at", "reachable", "state"]
 
 
@@ -55,9 +54,11 @@ def follow(
             held = (t for moment in (at, batch.received_at) for t in own if t.holds(moment))
             tenure = next(held, None)
             was = last_said(track)
-            if _note(track, sensor, said, time_us, batch.received_at):
-                kind = moment_of(sensor.kind, sensor.place)
-                moments += [Moment(kind, sensor, tenure, at)] if kind else []
+            _note(track, said, time_us, batch.received_at)
+            kind = moment_of(sensor.kind, sensor.place) if said == Said.ON else None
+            said_so_lately = was and was[0] and abs(at - was[1]) < ANOTHER_FALL
+            if kind and not (kind == Kind.DOWN and said_so_lately):
+                moments.append(Moment(kind, sensor, tenure, at))
             if (
                 tenure
                 and tenure.resident_id
@@ -89,17 +90,11 @@ def _dated(batch: ReadingBatch) -> list[tuple[int, Said]]:
     return [(at_us, Said(value)) for at_us, value in zip(time_us.tolist(), values, strict=True)]
 
 
-def _note(track: Track, sensor: Sensor, said: Said, time_us: int, received_at: datetime) -> bool:
-    """Bring the sensor's own track up to date, and say whether it has just gone off."""
+def _note(track: Track, said: Said, time_us: int, received_at: datetime) -> None:
+    """Bring the sensor's own track up to date."""
     if said in (Said.UNKNOWN, Said.OFFLINE):
         track.state, track.reachable = b"", track.reachable and said != Said.OFFLINE
-        return False
+        return
     track.seen_at, track.reachable = max(track.seen_at or EPOCH, received_at), True
-    if said == Said.SAME:
-        return False
-    last = unpack_state(bytes(track.state))
-    track.state = pack_state({"on": said == Said.ON, "said_us": time_us})
-    still_down = last.get("on") and abs(time_us - last["said_us"]) < ANOTHER_FALL_US
-    return said == Said.ON and not (
-        still_down and moment_of(sensor.kind, sensor.place) == Kind.DOWN
-    )
+    if said != Said.SAME:
+        track.state = pack_state({"on": said == Said.ON, "said_us": time_us})

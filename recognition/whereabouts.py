@@ -12,16 +12,20 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 from django.db.models import Q, QuerySet
+from django.utils.timezone import localtime
 
-from devices.clock import as_datetime, as_us
+from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import FaultKind, Sensor, SensorWatch
 from devices.models.hardware import OFFLINE_AFTER
 from devices.readings import MAX_AHEAD
-from pipeline.activities import OUTSIDE, UNKNOWN, probably
-from pipeline.conditions import Change, Kind
+from pipeline.activities import UNKNOWN, probably
+from pipeline.conditions import Change
 from pipeline.decoding import Run
+from pipeline.phrases import say
+from pipeline.rooms.durations import QUIET_US
+from pipeline.rooms.room import BLIND, CHATTERING, STUCK
 from pipeline.rooms.sensors import Device, Event
-from pipeline.rooms.states import LOCATING, Said, sightings_of
+from pipeline.rooms.states import LOCATING, Said, life_changes, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 from pipeline.sightings import Sighting
 from pipeline.signals import STATE
@@ -34,12 +38,11 @@ from recognition.models import Assignment, Episode, RoomTrack, Stay, Track
 RENEW_EVERY = timedelta(seconds=10)
 # If nothing has renewed their word for this long, nobody was listening, and the timeline has a gap.
 LAPSES_AFTER = timedelta(seconds=45)
-# A spell without a sign of life is stored once it has lasted this long.
-QUIET_AFTER = timedelta(minutes=45)
 PROBABLY = 0.6
 FAULTS = {
-    "chattering": (FaultKind.FLAPPING, "It goes on and off too often to be believed"),
-    "stuck": (FaultKind.UNCHANGING, "It stays on, though they seem not to be there"),
+    CHATTERING: (FaultKind.FLAPPING, say("chatters")),
+    STUCK: (FaultKind.UNCHANGING, say("stays_on")),
+    BLIND: (FaultKind.UNCHANGING, say("stays_off")),
 }
 
 
@@ -151,6 +154,7 @@ class _Step:
         if (self.method.now_us or 0) > as_us(now + MAX_AHEAD):
             # The server's clock has gone back, and every timer would wait for it to come round.
             self.method = Whereabouts()
+        self.method.utc_offset_us = (localtime(now).utcoffset() or timedelta()) // MICROSECOND
         room.stay = stay
 
     def take(self, heard: list[Heard]) -> Report | None:
@@ -218,18 +222,13 @@ class _Step:
 
     def _quiet_at(self) -> datetime | None:
         """Return when a spell without a sign of life is to be stored, unless it has been."""
-        if self.room.is_quiet or not self.method.last_life_us or self.method.where == OUTSIDE:
-            return None
-        return as_datetime(self.method.last_life_us) + QUIET_AFTER
+        life_us = self.method.last_life_us
+        return as_datetime(life_us + QUIET_US) if life_us and not self.room.is_quiet else None
 
     def _life(self, before_us: int | None) -> list[Change]:
-        changes, life_us = [], self.method.last_life_us
-        if self.room.is_quiet and life_us != before_us:
-            self.room.is_quiet = False
-            changes.append(Change(Kind.NO_LIFE, False, *[life_us or as_us(self.now)] * 2))
-        if life_us and (quiet_at := self._quiet_at()) and quiet_at <= self.now:
-            self.room.is_quiet = True
-            changes.append(Change(Kind.NO_LIFE, True, life_us, life_us))
+        room, life_us = self.room, self.method.last_life_us
+        changes = life_changes(room.is_quiet, before_us, life_us, as_us(self.now))
+        room.is_quiet = changes[-1].began if changes else room.is_quiet
         return changes
 
 

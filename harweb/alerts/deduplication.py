@@ -1,6 +1,6 @@
 """Reports that need no alert of their own, though the resident's account has them as news."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from devices.clock import MICROSECOND
 from devices.models import FaultKind, SensorWatch
@@ -43,9 +43,13 @@ def _seen_twice_in_a_shared_room(spell: Spell) -> bool:
     return True
 
 
-def _is_being_seen_to(spell: Spell, rule: Rule) -> bool:
+def same_event_since(rule: Rule, at: datetime) -> datetime:
     """One going out opens a door several times, and so do the staff who follow."""
-    lately = (spell.started_at - timedelta(seconds=rule.same_for_s), spell.started_at)
+    return at - timedelta(seconds=rule.same_for_s)
+
+
+def _is_being_seen_to(spell: Spell, rule: Rule) -> bool:
+    lately = (same_event_since(rule, spell.started_at), spell.started_at)
     same = Alert.objects.filter(ward=spell.ward_id, kind=rule.name, occurred_at__range=lately)
     return same.filter(spell__sensor=spell.sensor_id, state__in=UNRESOLVED).exists()
 

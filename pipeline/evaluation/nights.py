@@ -6,11 +6,11 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from pipeline.activities import UNKNOWN
+from pipeline.activities import IN_BATHROOM, ON_BED, OUTSIDE, UNKNOWN
 from pipeline.errors import InputError
 from pipeline.formats.events_csv import LABELS, Label
 from pipeline.recording import US_PER_S, BoolArray
-from pipeline.rooms.whereabouts import IN_BATHROOM, IN_BED, OUTSIDE, Verdict
+from pipeline.rooms.whereabouts import Verdict
 
 # Diaries' times are loose.
 EARLY_S, LATE_S, VISIT_SLACK_S, STAY_SLACK_S = 120, 300, 60, 600
@@ -68,7 +68,7 @@ class _Timeline:
             own = np.sort(spans[[label.where == where for label in labels]], axis=0)
             begun, ended = (np.searchsorted(edge, starts, "right") for edge in own.T)
             self.true[where] = begun > ended
-        self.true[IN_BED] &= ~self.true[IN_BATHROOM]
+        self.true[ON_BED] &= ~self.true[IN_BATHROOM]
 
     def seconds(self, pieces: BoolArray) -> float:
         return float(self.length_s[pieces].sum())
@@ -97,23 +97,23 @@ def score_nights(
         raise InputError("The labels in truth.csv cover no time after the first event.")
     # In bed, then unknown, then anywhere else is one exit.
     known = [verdict for verdict in verdicts if verdict.where != UNKNOWN]
-    exits_us = [now.time_us for was, now in pairwise(known) if was.where == IN_BED != now.where]
+    exits_us = [now.time_us for was, now in pairwise(known) if was.where == ON_BED != now.where]
     alarms = (np.array(exits_us) - first_us) / US_PER_S
     alarms = alarms[(alarms >= line.begin) & (alarms < line.end)]
-    stays = [run for run in line.runs(line.true[IN_BED]) if run[1] - run[0] >= LEAST_IN_BED_S]
+    stays = [run for run in line.runs(line.true[ON_BED]) if run[1] - run[0] >= LEAST_IN_BED_S]
     # The last stay may end only because the diary does.
     ends = [end for _, end in stays[:-1]]
     near = [alarms[(alarms >= end - EARLY_S) & (alarms <= end + LATE_S)] - end for end in ends]
     delays = [delay[0] for delay in near if len(delay)]
     false = sum(int(((alarms > a + LATE_S) & (alarms < b - EARLY_S)).sum()) for a, b in stays)
-    nights = max(line.seconds(line.true[IN_BED]) / (8 * HOUR_S), 1)
+    nights = max(line.seconds(line.true[ON_BED]) / (8 * HOUR_S), 1)
     true, said = line.true[IN_BATHROOM], line.said[IN_BATHROOM]
     found = [line.touches(said, a - VISIT_SLACK_S, b + VISIT_SLACK_S) for a, b in line.runs(true)]
     long_at = [start + LONG_STAY_S for start, end in line.runs(said) if end - start > LONG_STAY_S]
-    out_s = line.seconds(line.said[IN_BED] & line.true[OUTSIDE])
+    out_s = line.seconds(line.said[ON_BED] & line.true[OUTSIDE])
     return NightScores(
         days=round((line.end - line.begin) / (24 * HOUR_S), 1),
-        in_bed_f1=line.f1(IN_BED),
+        in_bed_f1=line.f1(ON_BED),
         bed_exits=len(ends),
         bed_exit_recall=round(len(delays) / len(ends), 3) if ends else None,
         bed_exit_median_delay_s=round(float(np.median(delays))) if delays else None,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.activities import IN_BATHROOM, ON_BED, OUTSIDE
 from pipeline.errors import InputError
 from pipeline.formats import Reader, clocks
 from pipeline.formats.cells import as_cell
@@ -15,19 +16,18 @@ from pipeline.formats.tables import MAX_FILE_BYTES, Table, place, read_blocks, w
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recording import US_PER_S, IntArray, Recording, to_us
 from pipeline.rooms.sensors import KINDS, PLACES, Device, Event
-from pipeline.rooms.whereabouts import IN_BATHROOM, IN_BED, OUTSIDE
 
-LABELS = (IN_BED, IN_BATHROOM, OUTSIDE)
+LABELS = (ON_BED, IN_BATHROOM, OUTSIDE)
 MOST_SENSORS = 200
 MOST_ROWS = 5_000_000
 MOST_YEARS = 10
-ZONE = re.compile(r":\d\d(\.\d+)?\s*(Z|[+-]\d\d(:?\d\d)?)$")
+ZONE = re.compile(r":\d\d(?:\.\d+)?\s*(?:Z|([+-])(\d\d)(?::?(\d\d))?)$")
 
 
 class Home(NamedTuple):
     devices: list[Device]
     events: list[Event]
-    """Oldest first, and never empty. A time with no zone is read as UTC, which keeps its hour."""
+    """Oldest first, and never empty. Times are on the first row's clock, as if that were UTC."""
 
 
 class Label(NamedTuple):
@@ -160,4 +160,8 @@ def _times(table: Table) -> IntArray:
     away_s = np.abs(time_s - np.median(time_s))
     if np.ptp(time_s) > MOST_YEARS * 366 * clocks.DAY_S:
         raise table.error(int(away_s.argmax()), f"the times span over {MOST_YEARS} years")
-    return to_us(time_s)
+    # The method asks what time of day it is, which one zone for the whole file says well enough.
+    zone = ZONE.search(str(table.texts(0)[0])[-20:])
+    sign, hours, minutes = zone.groups("0") if zone else ("+", "0", "0")
+    offset_s = (int(hours) * 3600 + int(minutes) * 60) * (-1 if sign == "-" else 1)
+    return to_us(time_s) + offset_s * US_PER_S

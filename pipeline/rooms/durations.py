@@ -5,6 +5,7 @@ from pipeline.recording import US_PER_S
 SECOND = US_PER_S
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
 RELEASE_US = 3 * SECOND
 """Turning over lifts the weight from some mats, for less than this."""
@@ -18,10 +19,23 @@ SETTLE_US = 5 * MINUTE
 """Stillness for this long is rest, and movement for this long is not."""
 FRESH_US = 20 * MINUTE
 """How long a sighting is sure."""
+QUIET_US = 45 * MINUTE
+"""A time without a sign of life is a spell once it has lasted this long."""
 STAY_US = HOUR
 """A mat that stays on for this long without a break is doing its job. A motion sensor isn't."""
 FORGET_US = 12 * HOUR
 """With nothing seen for this long, nobody is guessed to be in bed."""
-STUCK_US = 24 * HOUR
-WARY_US = 7 * 24 * HOUR
+RESTLESS_US = 3 * HOUR
+"""Nobody moves in front of one sensor for this long without a pause of `LINK_US`."""
+STUCK_US = DAY
+WARY_US = 7 * DAY
 """A mat that has blinked must stay empty for `RELEASE_US`, until it has not done so this long."""
+
+DAYTIME = (11, 19)
+"""In these hours of the clock, someone who goes still is more likely in an armchair than in bed."""
+BEDTIME = (22, 6)
+
+
+def left_of(hours: tuple[int, int], local_us: int) -> int:
+    """Return how much of these hours of the day is left, which is 0 outside them."""
+    return max((hours[1] - hours[0]) % 24 * HOUR - (local_us - hours[0] * HOUR) % DAY, 0)

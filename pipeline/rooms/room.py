@@ -7,15 +7,29 @@ import msgspec
 from pipeline.rooms.durations import (
     BRIEF_US,
     FRESH_US,
+    LINK_US,
     MINUTE,
     RELEASE_US,
+    RESTLESS_US,
     STAY_US,
     STUCK_US,
     WARY_US,
 )
-from pipeline.rooms.sensors import BED, BEDROOM, CHAIR, ELSEWHERE, FALL, MOTION, PRESENCE, Device
+from pipeline.rooms.sensors import (
+    BED,
+    BEDROOM,
+    BUTTON,
+    CHAIR,
+    CONTACT,
+    DOOR,
+    ELSEWHERE,
+    FALL,
+    MOTION,
+    PRESENCE,
+    Device,
+)
 
-CHATTERING, STUCK = "chattering", "stuck"
+CHATTERING, STUCK, BLIND = "chattering", "stuck", "blind"
 
 MOST_FLICKERS = 6
 """Nobody lies down for under a minute this often within `FRESH_US`: the device is chattering."""
@@ -27,6 +41,8 @@ MOST_DOUBTS = 10
 PADS = (BED, CHAIR)
 HOLDING = (*PADS, PRESENCE)
 """These stay on while someone is there, however still."""
+LONGEST_RUN_US = {MOTION: RESTLESS_US, DOOR: FRESH_US, CONTACT: FRESH_US}
+"""One that fires again and again for longer than this is chattering."""
 
 
 class Sensor(msgspec.Struct, omit_defaults=True):
@@ -46,6 +62,8 @@ class Sensor(msgspec.Struct, omit_defaults=True):
     clean_stays: int = 0
     doubts: int = 0
     doubted_us: int | None = None
+    run_us: tuple[int, int] | None = None
+    """The first and last of its latest firings that followed each other within `LINK_US`."""
 
     def report(self, on: bool, now_us: int) -> bool:
         """Take in a state, and say whether something happened."""
@@ -61,8 +79,19 @@ class Sensor(msgspec.Struct, omit_defaults=True):
             if self.fault == STUCK or self.clean_stays >= CLEAN_STAYS:
                 self.fault, self.clean_stays = "", 0
             self.occupied |= not self.fault
+        elif self.kind in LONGEST_RUN_US:
+            self._fire(now_us)
+        elif self.kind == PRESENCE:
+            self.doubts, self.doubted_us = 0, None
+            self.fault = "" if self.fault == BLIND else self.fault
         self.on, self.changed_us = on, now_us
         return True
+
+    def _fire(self, now_us: int) -> None:
+        first_us, last_us = self.run_us or (now_us, now_us)
+        self.run_us = (first_us if now_us - last_us <= LINK_US else now_us), now_us
+        if now_us - self.run_us[0] > LONGEST_RUN_US[self.kind]:
+            self.fault = CHATTERING
 
     def _end_stay(self, length_us: int, now_us: int) -> None:
         self.hold_us = length_us if self.hold_us is None else min(self.hold_us, length_us)
@@ -78,11 +107,11 @@ class Sensor(msgspec.Struct, omit_defaults=True):
         self.doubts, self.doubted_us = 0, None
 
     def doubt(self, now_us: int) -> None:
-        """Note that someone moved in another room while this said that they were here."""
+        """Note that someone moved where, by this device, they were not."""
         if self.doubted_us is None or now_us - self.doubted_us >= MINUTE:
             self.doubts, self.doubted_us = self.doubts + 1, now_us
         if self.doubts >= MOST_DOUBTS:
-            self.fault = self.fault or STUCK
+            self.fault = self.fault or (STUCK if self.on else BLIND)
 
     def release(self) -> None:
         self.occupied = False
@@ -111,7 +140,9 @@ class Sensor(msgspec.Struct, omit_defaults=True):
         if self.kind == PRESENCE and self.fault == CHATTERING:
             # Nobody stays an hour in a bathroom, so calm has to be proof enough.
             return self.flickers_us[-1] + STAY_US, ""
-        can_stick = self.kind in HOLDING or (self.kind == MOTION and self.says_off)
+        if self.run_us and self.fault == CHATTERING:
+            return self.run_us[1] + FRESH_US, ""
+        can_stick = self.kind in HOLDING or (self.kind in (MOTION, FALL, BUTTON) and self.says_off)
         if can_stick and self.on and not self.fault:
             return self.changed_us + STUCK_US, STUCK
         return None
@@ -135,12 +166,18 @@ class Room(msgspec.Struct):
         return list(before.values()), new
 
     def has(self, kind: str, place: str | None = None) -> bool:
-        return any(s.kind == kind and place in (None, s.place) and s.fault != STUCK for s in self)
+        """A mat that chatters counts, since it still shows the way into bed."""
+        usable = (s for s in self if not s.fault or (s.kind, s.fault) == (BED, CHATTERING))
+        return any(s.kind == kind and place in (None, s.place) for s in usable)
 
     @property
     def is_flat(self) -> bool:
         """It has sensors in other rooms, where a care home's room has a door to the corridor."""
         return any(sensor.place == ELSEWHERE for sensor in self)
+
+    @property
+    def sees_bedroom(self) -> bool:
+        return any(s.place == BEDROOM and s.kind not in (BUTTON, FALL) for s in self)
 
     @property
     def is_watched(self) -> bool:
@@ -164,6 +201,17 @@ class Room(msgspec.Struct):
         """Say whether a device that sees a still person has one at ``place``."""
         still = (PRESENCE, CHAIR, FALL)
         return any(s.on and s.place == place and s.kind in still and not s.fault for s in self)
+
+    def doubt_those_against(self, moved: Sensor, now_us: int) -> None:
+        """Doubt what has them in the bedroom as they move outside it, and a blind radar."""
+        for other in (s for s in self if s.kind in HOLDING):
+            if other.on:
+                is_wrong = other.place == BEDROOM != moved.place
+            else:
+                beside = (other.kind, moved.kind, other.place) == (PRESENCE, MOTION, moved.place)
+                is_wrong = beside and other.says_off
+            if is_wrong:
+                other.doubt(now_us)
 
     def kept_on(self, place: str) -> list[Sensor]:
         """Return the sound motion sensors at ``place`` that are on, and will say when not."""

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from pipeline.activities import ELSEWHERE as ELSEWHERE
+
 BED, CHAIR, MOTION, PRESENCE = "bed", "chair", "motion", "presence"
 DOOR, CONTACT, BUTTON, FALL = "door", "contact", "button", "fall"
 KINDS = (BED, CHAIR, MOTION, PRESENCE, DOOR, CONTACT, BUTTON, FALL)
 
-BEDROOM, BATHROOM, ELSEWHERE, EXIT = "bedroom", "bathroom", "elsewhere", "exit"
+BEDROOM, BATHROOM, EXIT = "bedroom", "bathroom", "exit"
 PLACES = (BEDROOM, BATHROOM, ELSEWHERE, EXIT)
 
 

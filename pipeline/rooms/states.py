@@ -2,8 +2,9 @@
 
 from enum import IntEnum
 
-from pipeline.conditions import Kind
+from pipeline.conditions import Change, Kind
 from pipeline.rooms import sensors
+from pipeline.rooms.durations import QUIET_US
 from pipeline.rooms.whereabouts import Verdict
 from pipeline.sightings import Sighting
 
@@ -55,3 +56,18 @@ def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
         Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
         for before, now in zip([was, *verdicts], verdicts, strict=False)
     ]
+
+
+def life_changes(
+    is_quiet: bool, before_us: int | None, life_us: int | None, now_us: int
+) -> list[Change]:
+    """Return how the spell without a sign of life changes, as the last sign moves to ``life_us``.
+
+    Where they are thought to be plays no part: in bed and outside may both be wrong guesses.
+    """
+    changes = []
+    if is_quiet and life_us != before_us:
+        changes.append(Change(Kind.NO_LIFE, False, life_us or now_us, life_us or now_us))
+    if life_us and (changes or not is_quiet) and life_us + QUIET_US <= now_us:
+        changes.append(Change(Kind.NO_LIFE, True, life_us, life_us))
+    return changes

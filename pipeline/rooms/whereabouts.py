@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from pipeline.activities import UNKNOWN
+from pipeline.activities import ELSEWHERE, IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAIR, OUTSIDE, UNKNOWN
 from pipeline.rooms.durations import (
+    BEDTIME,
     BRIEF_US,
+    DAYTIME,
     FORGET_US,
     FRESH_US,
     LINK_US,
     PASSING_US,
     SETTLE_US,
     STAY_US,
+    left_of,
 )
 from pipeline.rooms.room import CHATTERING, HOLDING, PADS, Room, Sensor
 from pipeline.rooms.sensors import (
@@ -29,7 +32,6 @@ from pipeline.rooms.sensors import (
     CHAIR,
     CONTACT,
     DOOR,
-    ELSEWHERE,
     EXIT,
     FALL,
     MOTION,
@@ -37,15 +39,14 @@ from pipeline.rooms.sensors import (
     Device,
     Event,
 )
+from pipeline.rooms.trail import Run, Sighting, extended, going
 
 __all__ = ["Device", "Event", "Verdict", "Whereabouts"]
 
-IN_BED, IN_CHAIR, IN_ROOM = "in_bed", "in_chair", "in_room"
-IN_BATHROOM, OUTSIDE = "in_bathroom", "outside"
 SEEN_IN = {BEDROOM: IN_ROOM, BATHROOM: IN_BATHROOM, ELSEWHERE: ELSEWHERE, EXIT: ELSEWHERE}
-RESTING_ON = {BED: IN_BED, CHAIR: IN_CHAIR}
+RESTING_ON = {BED: ON_BED, CHAIR: ON_CHAIR}
 PLACE_OF = {IN_BATHROOM: BATHROOM, ELSEWHERE: ELSEWHERE} | dict.fromkeys(
-    (IN_BED, IN_CHAIR, IN_ROOM), BEDROOM
+    (ON_BED, ON_CHAIR, IN_ROOM), BEDROOM
 )
 
 Timer = tuple[int, Callable[[], None]]
@@ -55,51 +56,6 @@ class Verdict(NamedTuple):
     time_us: int
     where: str
     sure: bool
-
-
-class Sighting(msgspec.Struct, omit_defaults=True):
-    """Where the resident was last known to be, and what may follow if nothing more is heard."""
-
-    where: str = UNKNOWN
-    time_us: int = 0
-    fresh: bool = False
-    leaving: tuple[str, int] | None = None
-    """Where a door or an empty room says that they went, and when."""
-    coming_in: bool = False
-    """The exit door let them in, not out."""
-    passing: bool = False
-    """They may have left the bathroom again unseen."""
-    lone_us: int | None = None
-    """When the bathroom's firings began, if nothing was seen on the way there."""
-    lapsed: bool = False
-    """They are unknown because a stay in the bathroom was in doubt."""
-    pressed_us: int | None = None
-    """When a chattering mat first changed after this."""
-
-    @property
-    def is_lone(self) -> bool:
-        return self.lone_us is not None and self.time_us - self.lone_us < BRIEF_US
-
-    def is_long_gone(self, now_us: int) -> bool:
-        return self.where in (ELSEWHERE, OUTSIDE) and now_us - self.time_us > FRESH_US
-
-
-class Run(msgspec.Struct, array_like=True):
-    """Firings that follow each other within `LINK_US`."""
-
-    first_us: int
-    last_us: int
-    device: str
-    """The one that fired first."""
-
-
-def _going(run: Run | None, now_us: int) -> Run | None:
-    return run if run and now_us - run.last_us <= LINK_US else None
-
-
-def _extended(run: Run | None, device: str, now_us: int) -> Run:
-    run = _going(run, now_us) or Run(now_us, now_us, device)
-    return Run(run.first_us, now_us, run.device)
 
 
 class Whereabouts(msgspec.Struct, omit_defaults=True):
@@ -118,6 +74,12 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     """Firings that nothing has borne out."""
     visited_us: int | None = None
     """When someone came in while the resident was still."""
+    rose_us: int | None = None
+    """When a firing last ended a stay in bed."""
+    outer: str = ""
+    """The sensor that last saw them elsewhere."""
+    utc_offset_us: int = 0
+    """The caller sets this, so that the time of day is known."""
 
     @property
     def due_us(self) -> int | None:
@@ -126,7 +88,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     @property
     def faults(self) -> dict[str, str]:
-        """The devices that are "chattering" or "stuck"."""
+        """The devices that are "chattering", "stuck" or "blind"."""
         return {name: sensor.fault for name, sensor in self.room.sensors.items() if sensor.fault}
 
     @property
@@ -165,16 +127,16 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     def _use(self, devices: Iterable[Device]) -> None:
         lost, new = self.room.use(devices)
         # A guess at the bed gives way to a mat, even before the mat has spoken.
-        outranked = self.seen.where == IN_BED and any(sensor.kind == BED for sensor in new)
+        outranked = self.seen.where == ON_BED and any(sensor.kind == BED for sensor in new)
         if outranked or any(map(self._rested_on, lost)) or not self.room.sensors:
             pad = self.room.pad
             self.seen = Sighting(RESTING_ON[pad.kind], pad.changed_us) if pad else Sighting()
 
     def _rested_on(self, lost: Sensor) -> bool:
         """Say whether the verdict needed a device that is lost, to give it or to end it."""
-        if self.seen.where == IN_BED:
+        if self.seen.where == ON_BED:
             return lost.kind == BED or (lost.kind != BUTTON and not self.room.has(BED))
-        if self.seen.where == IN_CHAIR:
+        if self.seen.where == ON_CHAIR:
             return lost.kind == CHAIR
         return lost.place == self._place and all(s.place != lost.place for s in self.room)
 
@@ -192,7 +154,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
         if pad := self.room.pad:
             said = RESTING_ON[pad.kind], not pad.doubts
-        elif self.seen.where in (IN_BED, IN_CHAIR, UNKNOWN):
+        elif self.seen.where in (ON_BED, ON_CHAIR, UNKNOWN):
             said = self.seen.where, False
         else:
             said = self.seen.where, self.seen.fresh or self.room.holds_someone(self._place)
@@ -214,12 +176,21 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             self._hear_pad(sensor, now_us)
         elif sensor.kind == BUTTON or (sensor.fault and sensor.kind == PRESENCE):
             return
+        elif sensor.fault == CHATTERING and sensor.kind not in HOLDING:
+            self._take_back(sensor)
         elif not acted:
             self._hear_off(sensor, now_us)
         elif in_company:
             self._hear_staff(sensor, now_us)
         else:
             self._hear_movement(name, now_us)
+
+    def _take_back(self, chattering: Sensor) -> None:
+        """Forget a sighting that nothing but a chattering sensor gave."""
+        sound = (s for s in self.room if not s.fault and s.place == chattering.place)
+        is_borne_out = self.room.pad or any(s.changed_us >= self.seen.time_us for s in sound)
+        if chattering.place == self._place and not is_borne_out:
+            self.seen = Sighting()
 
     def _hear_pad(self, pad: Sensor, now_us: int) -> None:
         seen = self.seen
@@ -229,7 +200,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         elif (pad.kind, pad.fault) == (BED, CHATTERING):
             # It may chatter with nobody on it, so it can't bring them past a sensor unseen.
             near = seen.where in (IN_ROOM, UNKNOWN) or not self.room.is_watched
-            if seen.where == IN_BED:
+            if seen.where == ON_BED:
                 seen.time_us, self.stir = now_us, None
             elif near and seen.where != OUTSIDE and seen.pressed_us is None:
                 seen.pressed_us = now_us
@@ -259,26 +230,23 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     def _hear_movement(self, name: str, now_us: int) -> None:
         sensor = self.room.sensors[name]
-        if sensor.place != BEDROOM:
-            for other in self.room:
-                if other.on and other.kind in HOLDING and other.place == BEDROOM:
-                    other.doubt(now_us)
+        self.room.doubt_those_against(sensor, now_us)
         if self.room.pad:
             return
         if sensor.place == BEDROOM and sensor.kind != FALL:
             if self._is_visitor(sensor, now_us):
                 return
-            self.stir = _extended(self.stir, name, now_us)
+            self.stir = extended(self.stir, name, now_us)
             turning_over = sensor.kind != DOOR and now_us - self.stir.first_us < SETTLE_US
-            if self.seen.where == IN_BED and turning_over:
+            if self.seen.where == ON_BED and turning_over:
                 self.seen.time_us = now_us
                 return
         if self._is_borne_out(name, now_us):
-            self._see(sensor, now_us)
+            self._see(name, now_us)
 
     def _is_visitor(self, sensor: Sensor, now_us: int) -> bool:
         """Say whether someone came in: nobody reaches the door from inside without moving."""
-        if self.seen.where not in (IN_BED, IN_ROOM) or not self.room.is_watched:
+        if self.seen.where not in (ON_BED, IN_ROOM) or not self.room.is_watched:
             return False
         if self.visited_us is not None and now_us - self.visited_us < SETTLE_US:
             return True
@@ -290,17 +258,20 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     def _is_borne_out(self, name: str, now_us: int) -> bool:
         """Say whether to believe a firing. One alone doesn't move someone long at rest."""
         sensor, seen = self.room.sensors[name], self.seen
+        if sensor.fault and self._place == BEDROOM:
+            return False
         if sensor.place in (BATHROOM, EXIT) or sensor.kind in (DOOR, FALL, PRESENCE):
             return True
-        if seen.where == IN_BED:
-            if _going(self.stir, now_us):
+        if seen.where == ON_BED:
+            if going(self.stir, now_us):
                 return True
         elif not (self.room.is_flat and seen.is_long_gone(now_us)) or sensor.place == self._place:
             return True
-        self.stray = _extended(self.stray, name, now_us)
+        self.stray = extended(self.stray, name, now_us)
         return self.stray.device != name or now_us - self.stray.first_us > LINK_US
 
-    def _see(self, sensor: Sensor, now_us: int) -> None:
+    def _see(self, name: str, now_us: int) -> None:
+        sensor = self.room.sensors[name]
         before, self.seen = self.seen, Sighting(SEEN_IN[sensor.place], now_us, fresh=True)
         seen, quiet_us = self.seen, now_us - before.time_us
         if sensor.place == EXIT and sensor.kind in (DOOR, CONTACT):
@@ -311,10 +282,25 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             seen.leaving = ELSEWHERE, now_us
         elif before.leaving and before.leaving[0] == OUTSIDE:
             seen.leaving = before.leaving if now_us - before.leaving[1] <= PASSING_US else None
+        if before.where == ON_BED:
+            self.rose_us = now_us
+        if sensor.place == ELSEWHERE:
+            seen.by_the_door, self.outer = self._is_by_the_door(name, before, now_us), name
         if sensor.place == BATHROOM:
-            seen.passing = sensor.kind == DOOR or self.room.was_blind(BATHROOM, now_us)
+            # A door or a flush is the last thing that someone touches on the way out.
+            seen.passing = sensor.kind in (DOOR, CONTACT) or self.room.was_blind(BATHROOM, now_us)
             lone = before.is_long_gone(now_us) or before.lapsed
             seen.lone_us = now_us if lone else before.lone_us
+
+    def _is_by_the_door(self, name: str, before: Sighting, now_us: int) -> bool:
+        """Say whether they came past this sensor to the bedroom, and only it has fired since."""
+        stir, came_in = going(self.stir, now_us), before.where == IN_ROOM or before.by_the_door
+        if not (stir and came_in and name == self.outer) or self._rose(LINK_US, stir.last_us):
+            return False
+        return left_of(BEDTIME, now_us + self.utc_offset_us) > 0
+
+    def _rose(self, within_us: int, of_us: int) -> bool:
+        return self.rose_us is not None and of_us - self.rose_us <= within_us
 
     def _timers(self) -> Iterator[Timer]:
         for sensor in self.room:
@@ -329,15 +315,15 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         """Yield what it will mean if nothing more is heard."""
         seen, room = self.seen, self.room
         if seen.pressed_us is not None:
-            yield seen.pressed_us + BRIEF_US, partial(self._guess, IN_BED, seen.pressed_us)
+            yield seen.pressed_us + BRIEF_US, partial(self._guess, ON_BED, seen.pressed_us)
         if seen.fresh:
             yield seen.time_us + FRESH_US, partial(setattr, seen, "fresh", False)
         # Nobody has gone, or gone still, while a sensor there is kept on.
         kept_on = [sensor.changed_us + STAY_US for sensor in room.kept_on(self._place)]
-        if seen.where in (IN_BED, IN_CHAIR):
+        if seen.where in (ON_BED, ON_CHAIR):
             yield seen.time_us + FORGET_US, partial(self._guess, UNKNOWN, seen.time_us)
             # A sensor that is kept on by someone walking about sends nothing more.
-            for sensor in room.kept_on(BEDROOM) if seen.where == IN_BED else []:
+            for sensor in room.kept_on(BEDROOM) if seen.where == ON_BED else []:
                 if self.stir and self.stir.first_us <= sensor.changed_us <= self.stir.last_us:
                     due_us = self.stir.first_us + SETTLE_US + (sensor.hold_us or 0)
                     yield due_us, partial(self._guess, IN_ROOM, due_us)
@@ -347,9 +333,14 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
                 yield max([since_us + LINK_US, *kept_on]), partial(self._guess, where, seen.time_us)
         elif seen.where == IN_ROOM and room.stillness_is_rest:
             due_us = max([seen.time_us + SETTLE_US, *kept_on])
-            yield due_us, partial(self._guess, IN_BED, seen.time_us)
+            if not self._rose(FRESH_US, seen.time_us):
+                due_us += left_of(DAYTIME, due_us + self.utc_offset_us)
+            yield due_us, partial(self._guess, ON_BED, seen.time_us)
+        elif seen.by_the_door and room.stillness_is_rest and not room.holds_someone(ELSEWHERE):
+            due_us = max([seen.time_us + FRESH_US, *kept_on])
+            yield due_us, partial(self._guess, ON_BED, seen.time_us)
         elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
-            if room.is_flat and (seen.passing or seen.is_lone or kept_on):
+            if room.is_flat and (seen.passing or seen.is_lone or kept_on or not room.sees_bedroom):
                 lapse = Sighting(UNKNOWN, seen.time_us, lone_us=seen.lone_us, lapsed=True)
                 yield seen.time_us + FRESH_US, partial(setattr, self, "seen", lapse)
             # After a short visit the bedroom's sensor is still on, and has nothing new to say.

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from pipeline.activities import IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAIR, OUTSIDE
 from pipeline.recording import US_PER_S
 from pipeline.rooms.sensors import BATHROOM, BED, BEDROOM, DOOR, ELSEWHERE, MOTION, Device, Event
-from pipeline.rooms.whereabouts import IN_BATHROOM, IN_BED, IN_CHAIR, IN_ROOM, OUTSIDE
 
 MAT = Device("bed-mat", BED, BEDROOM)
 BEDROOM_MOTION = Device("bedroom-motion", MOTION, BEDROOM)
@@ -19,7 +19,7 @@ HOLD_S = 90.0
 """Zigbee2MQTT clears a motion sensor this long after the last movement."""
 WALK_S = 8.0
 DOOR_OPEN_S = 4.0
-MOVES_EVERY_S = {IN_BED: (1200, 3600), IN_CHAIR: (240, 900), IN_ROOM: (5, 40), IN_BATHROOM: (5, 40)}
+MOVES_EVERY_S = {ON_BED: (1200, 3600), ON_CHAIR: (240, 900), IN_ROOM: (5, 40), IN_BATHROOM: (5, 40)}
 AWAY = (ELSEWHERE, OUTSIDE)
 
 Step = tuple[str, float]
@@ -48,7 +48,7 @@ def starter_kit_events(
             if was in AWAY or where in AWAY:
                 opens_s = now_s if was in AWAY else there_s
                 on[ROOM_DOOR].append((opens_s, opens_s + DOOR_OPEN_S))
-        if where == IN_BED:
+        if where == ON_BED:
             on[MAT].append((there_s, end_s))
         if where not in AWAY:
             sensor = BATHROOM_MOTION if where == IN_BATHROOM else BEDROOM_MOTION

@@ -48,7 +48,7 @@ def test_predict_prints_each_change_from_the_first_event(harweb, tmp_path):
         "14400.0,in_room,1.0",
         "14420.0,in_bathroom,1.0",
         "14700.0,in_bed,1.0",
-        "32403.0,in_room,1.0",
+        "32400.0,in_room,1.0",
     ]
 
 

@@ -1,0 +1,94 @@
+"""When not to guess at the bed, and when not to believe a sensor. A night begins at 0:00."""
+
+import pytest
+
+from tests.pipeline.rooms.night import FLAT, HOUR, KIT, MINUTE, NO_MAT, Night, S
+
+
+def test_by_day_someone_still_is_not_guessed_into_bed_until_the_evening():
+    night = Night(NO_MAT).wait(14 * HOUR).fire("pir")
+
+    assert night.wait(4 * HOUR).says == "probably in_room"
+    assert night.wait(HOUR).says == "probably in_bed"
+
+
+def test_the_day_is_that_of_the_homes_clock():
+    night = Night(NO_MAT)
+    night.state.utc_offset_us = -10 * HOUR * S
+
+    assert night.fire("pir").wait(HOUR).says == "probably in_room"
+
+
+def test_a_late_sleeper_goes_back_to_bed_by_day():
+    night = Night(NO_MAT).wait(5 * HOUR).fire("pir").wait(7 * HOUR).fire("pir", "wc", "pir")
+
+    assert night.wait(6 * MINUTE).says == "probably in_bed"
+
+
+@pytest.mark.parametrize(
+    ("hour", "way", "where"),
+    [
+        (0, "kitchen hall pir hall", "in_bed"),
+        (8, "kitchen hall pir hall", "elsewhere"),
+        (0, "kitchen hall pir hall kitchen", "elsewhere"),
+        (0, "kitchen pir hall", "elsewhere"),
+    ],
+)
+def test_at_bedtime_the_hall_may_see_them_through_the_bedroom_door(hour, way, where):
+    night = Night(FLAT + " kitchen").wait(hour * HOUR).fire(*way.split())
+
+    assert night.wait(15 * MINUTE).state.where == "elsewhere"
+    assert night.wait(10 * MINUTE).state.where == where
+
+
+@pytest.mark.parametrize("way", ["pir hall", "pir hall pir hall"])
+def test_someone_who_gets_up_and_goes_still_in_the_hall_is_not_guessed_back_into_bed(way):
+    night = Night(FLAT).fire("hall", "pir").wait(HOUR).fire(*way.split())
+
+    assert night.wait(3 * HOUR).state.where == "elsewhere"
+
+
+@pytest.mark.parametrize(("names", "last"), [("wc hall", "wc"), (FLAT + " flush", "flush")])
+def test_in_a_flat_silence_after_a_flush_or_beside_an_unseen_bedroom_is_unknown(names, last):
+    assert Night(names).fire("hall", "wc", last).wait(25 * MINUTE).state.where == "unknown"
+
+
+@pytest.mark.parametrize(("name", "minutes"), [("pir", 180), ("door", 20)])
+def test_a_sensor_that_never_rests_is_a_fault_and_no_sign_of_life_until_it_calms(name, minutes):
+    night = Night(NO_MAT)
+    for _ in range(minutes + 2):
+        assert not night.state.faults
+        night.fire(name).wait(55)
+    life_us = night.state.last_life_us
+    for _ in range(30):
+        night.fire(name).wait(55)
+
+    assert (night.state.faults, night.state.last_life_us) == ({name: "chattering"}, life_us)
+    assert night.state.where == "unknown"
+    assert night.wait(20 * MINUTE).fire(name).state.faults == {}
+
+
+def test_a_flapping_door_does_not_take_a_sleeper_off_their_mat():
+    night = Night(KIT).on("mat")
+    for _ in range(40):
+        night.fire("door").wait(55)
+
+    assert (night.says, night.state.faults) == ("in_bed", {"door": "chattering"})
+
+
+@pytest.mark.parametrize(("reacts", "faults"), [(True, {}), (False, {"radar": "blind"})])
+def test_a_radar_that_froze_at_nobody_is_found_by_the_motion_sensor_beside_it(reacts, faults):
+    night = Night("pir radar")
+    for _ in range(10):
+        night.fire("pir").send(("radar", reacts)).wait(5 * MINUTE).off("radar")
+
+    assert night.state.faults == faults
+    assert night.on("radar").state.faults == {}
+
+
+@pytest.mark.parametrize("name", ["fall", "button"])
+def test_an_alarm_that_stays_on_for_a_day_is_stuck_since_it_could_not_go_off_again(name):
+    night = Night(f"pir {name}").on(name).wait(24 * HOUR)
+
+    assert night.state.faults == {name: "stuck"}
+    assert night.off(name).state.faults == {}
