@@ -90,6 +90,8 @@ OTHER_COLOUR = "#6f86a8"
 
 # What staff can act out for a room, or name on a timeline.
 TEACHABLE = (LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING, STANDING)
+PLACES = (ON_BED, ON_CHAIR, IN_ROOM, IN_BATHROOM, ELSEWHERE, OUTSIDE)
+"""What staff can name on the timeline of someone who has room sensors."""
 
 IN_BED = frozenset({LYING, SITTING_ON_BED, ON_BED})
 IN_CHAIR = frozenset({SITTING_ON_CHAIR, ON_CHAIR})

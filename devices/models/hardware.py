@@ -8,6 +8,7 @@ from django.db.models import Q
 from devices import keys
 from devices.clock import EPOCH
 from devices.scoping import WardQuerySet
+from pipeline.rooms import sensors
 from pipeline.rooms.states import PERSONAL
 from pipeline.signals import SIGNALS, STREAMS
 
@@ -116,20 +117,20 @@ def sensor_choices() -> list[tuple[str, str]]:
 
 class Sensor(models.Model):
     class Kind(models.TextChoices):
-        BED = "bed", "Bed sensor"
-        CHAIR = "chair", "Chair sensor"
-        MOTION = "motion", "Motion sensor"
-        PRESENCE = "presence", "Presence sensor"
-        DOOR = "door", "Door sensor"
-        CONTACT = "contact", "Contact sensor"
-        BUTTON = "button", "Call button"
-        FALL = "fall", "Fall sensor"
+        BED = sensors.BED, "Bed sensor"
+        CHAIR = sensors.CHAIR, "Chair sensor"
+        MOTION = sensors.MOTION, "Motion sensor"
+        PRESENCE = sensors.PRESENCE, "Presence sensor"
+        DOOR = sensors.DOOR, "Door sensor"
+        CONTACT = sensors.CONTACT, "Contact sensor"
+        BUTTON = sensors.BUTTON, "Call button"
+        FALL = sensors.FALL, "Fall sensor"
 
     class Place(models.TextChoices):
-        BEDROOM = "bedroom"
-        BATHROOM = "bathroom"
-        ELSEWHERE = "elsewhere"
-        EXIT = "exit", "Exit door"
+        BEDROOM = sensors.BEDROOM
+        BATHROOM = sensors.BATHROOM
+        ELSEWHERE = sensors.ELSEWHERE
+        EXIT = sensors.EXIT, "Exit door"
 
     gateway = models.ForeignKey(Gateway, models.PROTECT, related_name="sensors")
     serial = models.CharField(
@@ -139,6 +140,9 @@ class Sensor(models.Model):
             RegexValidator(r"^[A-Za-z0-9_.:-]+\Z", "Use letters, digits and . : _ - only.")
         ],
         help_text="What the gateway calls this sensor.",
+    )
+    name = models.CharField(
+        max_length=100, blank=True, help_text="What staff call it. If empty, its serial is shown."
     )
     signal = models.CharField(max_length=20, choices=sensor_choices)
     kind = models.CharField(max_length=10, choices=Kind, blank=True, help_text="For a room sensor.")
@@ -179,7 +183,7 @@ class Sensor(models.Model):
         ordering = ["serial"]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display() or SIGNALS[self.signal].title} {self.serial}"
+        return f"{self.get_kind_display() or SIGNALS[self.signal].title} {self.name or self.serial}"
 
     @property
     def streams(self) -> bool:

@@ -30,7 +30,7 @@ from harweb.api.filters import (
 from harweb.api.paging import RecentFirst
 from harweb.reports.models import Day
 from harweb.residents import admissions
-from pipeline.activities import TEACHABLE
+from pipeline.activities import PLACES, TEACHABLE
 from pipeline.errors import InputError
 from recognition.models import Agreement, Assignment, Correction, Episode
 
@@ -133,7 +133,7 @@ class RaiseSerializer(serializers.Serializer[None]):
 
 
 class CorrectSerializer(serializers.Serializer[None]):
-    activity = serializers.ChoiceField(TEACHABLE)
+    activity = serializers.ChoiceField([*TEACHABLE, *PLACES])
     start = MomentField()
     end = MomentField()
 

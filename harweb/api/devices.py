@@ -13,7 +13,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from devices.models import Circuit, Device, Gateway, Listener, Sensor, about
+from devices.models import Circuit, Device, Gateway, Listener, Sensor, Ward, about
 from devices.models.supply import DeviceState
 from harweb.access.rights import Right, wards_for
 from harweb.api.base import OwnRow
@@ -23,6 +23,7 @@ from harweb.faults import actions, evidence
 from harweb.faults.states import States
 from harweb.inventory import enrolment
 from harweb.inventory.enrolment import SETTINGS
+from harweb.monitoring import phones
 
 
 class HealthSerializer(serializers.Serializer[Any]):
@@ -93,6 +94,19 @@ class SensorSerializer(DeviceSerializer):
         fields = ["id", "ward", *SETTINGS["sensor"], "simulated", "seen_at", "retired_at", "health"]
 
 
+class PhoneSerializer(SensorSerializer):
+    address = serializers.CharField(
+        read_only=True, help_text="For the app's HTTP push. It holds a key, and is not shown again."
+    )
+
+    class Meta(SensorSerializer.Meta):
+        fields = [*SensorSerializer.Meta.fields, "address"]
+
+
+class NewPhoneSerializer(serializers.Serializer[None]):
+    ward = OwnRow(queryset=Ward.objects.all())
+
+
 class LengthSerializer(serializers.Serializer[None]):
     minutes = serializers.IntegerField(min_value=1, max_value=actions.MOST_MAINTENANCE_MINUTES)
     note = serializers.CharField(max_length=100, allow_blank=True, default="")
@@ -140,11 +154,6 @@ class DeviceViewSet(DevicesViewSet):
         return Response(EvidenceSerializer(found).data)
 
 
-class ListenerViewSet(DeviceViewSet):
-    queryset = Listener.objects.all()
-    serializer_class = ListenerSerializer
-
-
 class CircuitViewSet(DeviceViewSet):
     queryset = Circuit.objects.all()
     serializer_class = CircuitSerializer
@@ -183,6 +192,14 @@ class SensorViewSet(DeviceViewSet):
     queryset = Sensor.objects.select_related("gateway", "track").defer("track__state")
     serializer_class = SensorSerializer
     filterset_class = SensorFilter
+
+    @extend_schema(request=NewPhoneSerializer, responses={201: PhoneSerializer})
+    @action(["POST"], detail=False)
+    def phone(self, request: Request) -> Response:
+        """Add a phone with the Sensor Logger app as a wearable."""
+        ward = self.given(NewPhoneSerializer)["ward"]
+        phone, key = enrolment.add_phone(ward, by=self.user, now=timezone.now())
+        return self.show(phone.sensor, 201, address=phones.address(request._request, key))
 
     @extend_schema(request=SwapSerializer)
     @action(["POST"], detail=True)

@@ -5,6 +5,7 @@ from rest_framework.routers import SimpleRouter
 from harweb.api import (
     alerts,
     care,
+    connecting,
     devices,
     edge,
     escalation,
@@ -34,10 +35,11 @@ router.register("labels", care.CorrectionViewSet)
 router.register("agreements", care.AgreementViewSet)
 router.register("wards", places.WardsViewSet)
 router.register("rooms", places.RoomViewSet)
-router.register("listeners", devices.ListenerViewSet)
+router.register("listeners", connecting.ListenerViewSet)
 router.register("circuits", devices.CircuitViewSet)
 router.register("gateways", devices.GatewayViewSet)
 router.register("sensors", devices.SensorViewSet)
+router.register("sources", connecting.SourceViewSet)
 router.register("faults", faults.FaultViewSet)
 router.register("maintenance", faults.MaintenanceViewSet)
 router.register("drills", faults.DrillViewSet)

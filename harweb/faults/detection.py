@@ -287,7 +287,9 @@ class Survey:
         for kind, reason in watch.vitals.get("problems", {}).items() if watch else ():
             yield kind, {"reason": reason, "blinds": kind in SET_ASIDE}
         for notice in notices:
-            if (percent := notice.battery_percent) is not None:
+            if notice.kind == Kind.LOW_BATTERY and notice.phrase:
+                yield notice.kind, {"reason": notice.phrase}
+            elif (percent := notice.battery_percent) is not None:
                 if percent <= LOW_PERCENT or (old and old.kind == Kind.LOW_BATTERY):
                     reason = say("low_battery", percent=percent)
                     yield notice.kind, {"reason": reason, "battery_percent": percent}

@@ -139,9 +139,10 @@ class Notices:
         self.now = now
         self.latest: dict[tuple[int, str], SensorNotice] = {}
 
-    def battery(self, sensor_id: int, percent: float | None) -> None:
-        if percent is not None:
-            self._add(sensor_id, FaultKind.LOW_BATTERY, battery_percent=percent)
+    def battery(self, sensor_id: int, percent: float | None, is_low: bool | None) -> None:
+        if percent is not None or is_low is not None:
+            why = say("says_battery_low") if is_low else ""
+            self._add(sensor_id, FaultKind.LOW_BATTERY, battery_percent=percent, phrase=why)
 
     def link(self, sensor_id: int, quality: int | None) -> None:
         if quality is not None:

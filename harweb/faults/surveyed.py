@@ -5,7 +5,16 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from devices.models import Circuit, Fault, Gateway, Listener, Sensor, SensorNotice, SensorWatch
+from devices.models import (
+    Circuit,
+    Fault,
+    FaultKind,
+    Gateway,
+    Listener,
+    Sensor,
+    SensorNotice,
+    SensorWatch,
+)
 from devices.models.supply import SLOWEST_METER
 from harweb.core.precompiled import Precompiled
 from harweb.faults.watched import SILENT_AFTER, expected, in_use
@@ -46,8 +55,9 @@ def circuits(now: datetime, ward_id: int | None) -> QuerySet[Circuit]:
 
 @Precompiled
 def notices(now: datetime, ward_id: int | None) -> QuerySet[SensorNotice]:
-    refused = Q(at__gte=now - SILENT_AFTER) & ~Q(phrase="")
-    telling = refused | Q(battery_percent__lt=CHARGED_PERCENT) | Q(link_quality__lt=GOOD_LINK)
+    # A refusal is soon old news. A warning of a low battery stands until it is taken back.
+    said = (Q(at__gte=now - SILENT_AFTER) | Q(kind=FaultKind.LOW_BATTERY)) & ~Q(phrase="")
+    telling = said | Q(battery_percent__lt=CHARGED_PERCENT) | Q(link_quality__lt=GOOD_LINK)
     return SensorNotice.objects.filter(telling, _in(ward_id, "sensor__gateway__ward"))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from devices.models import Discovery, Gateway, Listener, Sensor, Source
 from harweb.accounts.models import User
+from harweb.core import words
 from harweb.faults.actions import log
 from harweb.inventory import enrolment
 from harweb.monitoring.ingest import ingest_state
@@ -32,6 +34,29 @@ def serial_of(key: str) -> str:
     return f"{serial[:55]}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
 
 
+def _offers(listener: Listener) -> list[tuple[str, Offer]]:
+    discovery = Discovery.objects.filter(listener=listener).first()
+    return discovery.offers if discovery else []
+
+
+def offered(listener: Listener, key: str) -> tuple[str, Offer] | None:
+    """Return where it was announced and what it is, while it is listed."""
+    return next((row for row in _offers(listener) if row[1].key == key), None)
+
+
+def unplaced(listeners: Iterable[Listener], wanted: str = "") -> list[tuple[Listener, Offer]]:
+    """Return what they have found with ``wanted`` in its name, those of a known kind first."""
+    taken = set(Source.objects.exclude(key="").values_list("key", flat=True))
+    found = [
+        (listener, offer)
+        for listener in listeners
+        for _, offer in _offers(listener)
+        if offer.key not in taken
+        and wanted.casefold() in f"{offer.device} {offer.what} {offer.model} {offer.key}".casefold()
+    ]
+    return sorted(found, key=lambda r: (not r[1].kind, words.naturally(r[1].device), r[1].what))
+
+
 @transaction.atomic
 def place(
     listener: Listener,
@@ -46,6 +71,10 @@ def place(
     """Enrol ``offer`` with the kind, place and room of ``where``, and start its test."""
     Listener.objects.select_for_update().get(pk=listener.pk)
     check_fits(offer.mapping, where.kind)
+    if where.room and where.room.ward_id != listener.ward_id:
+        raise InputError("That room is in another ward.")
+    if instead_of and instead_of.gateway.ward_id != listener.ward_id:
+        raise InputError("The sensor that it replaces is in another ward.")
     old = Sensor.named(serial := serial_of(offer.key))
     if old and old.gateway.ward_id != listener.ward_id:
         raise InputError("It has been placed in another ward.")
@@ -53,7 +82,7 @@ def place(
         again = "Put it back in use on its page" if old.retired_at else "Change it on its page"
         raise InputError(f"It has been placed already, as {old}. {again}.")
     gateway = gateway_for(listener, offer.bridge)
-    sensor = Sensor(serial=serial, signal=STATE.name, gateway=gateway)
+    sensor = Sensor(serial=serial, name=offer.title, signal=STATE.name, gateway=gateway)
     for name in PLACING:
         setattr(sensor, name, getattr(where, name))
     try:
@@ -66,6 +95,8 @@ def place(
                 f"To take the place of {instead_of}, give it its kind, place and room."
             )
         sensor = enrolment.swap_sensor(instead_of, serial, gateway=gateway, by=by, now=now)
+        sensor.name = offer.title
+        sensor.save(update_fields=["name"])
     else:
         enrolment.save_device(sensor, by=by, now=now)
     source = Source(sensor=sensor, origin=origin, name=offer.device, test_until=now + TEST_LASTS)
@@ -134,9 +165,15 @@ def pass_test(sensor: Sensor, *, by: User, now: datetime) -> None:
     log(sensor, "Test passed", by, now)
 
 
+def check_is_broker(listener: Listener) -> None:
+    if listener.protocol != Listener.Protocol.MQTT:
+        raise InputError("Only an MQTT broker has topics.")
+
+
 @transaction.atomic
 def watch(listener: Listener, topic: str, *, by: User, now: datetime) -> None:
     """Have the listener keep the last messages on ``topic``, for a few minutes."""
+    check_is_broker(listener)
     asked = {"watch_topic": topic, "watch_until": now + WATCH_LASTS, "messages": []}
     Discovery.objects.update_or_create(asked, listener=listener)
     log(listener, f"Looked at the messages on {topic}", by, now)

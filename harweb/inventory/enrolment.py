@@ -53,6 +53,7 @@ SETTINGS = {
     "gateway": ["name", "circuit", "listener"],
     "sensor": [
         "serial",
+        "name",
         "signal",
         "gateway",
         "room",

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from msgspec.structs import replace
 
-from devices.models import Discovery, Source
+from devices.models import Discovery, Sensor, Source
 from harweb.inventory.connecting import gateway_for
 from harweb.monitoring.ingest import ingest_state
 from pipeline.errors import InputError
@@ -21,6 +21,7 @@ from pipeline.rooms.states import Said
 MOST_IN_A_TEST = 12
 VOUCH_AFTER = timedelta(hours=1)
 NO_MESSAGE = Message()
+HEALTH = ("battery_percent", "battery_low", "link_quality")
 
 
 class Sources:
@@ -141,6 +142,9 @@ def _follow(source: Source, origin: str, offer: Offer) -> None:
     topics = offer.mapping.topic, offer.mapping.availability_topic
     announced = (*topics, offer.device, origin)
     if announced != (source.topic, source.availability_topic, source.name, source.origin):
+        # A name that staff have given it is kept.
+        as_found = replace(offer, device=source.name).title
+        Sensor.objects.filter(pk=source.pk, name=as_found).update(name=offer.title)
         source.mapping = replace(source.mapping, topic=topics[0], availability_topic=topics[1])
         source.name, source.origin = offer.device, origin
         source.save()
@@ -162,5 +166,5 @@ def _tell(
         source.stored_memory = stored
         source.save(update_fields=["stored_memory"])
     if said is not None:
-        health = {"battery_percent": message.battery_percent, "link_quality": message.link_quality}
+        health = {name: getattr(message, name) for name in HEALTH}
         ingest_state(source.sensor, said, now=now, **health)

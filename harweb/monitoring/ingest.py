@@ -81,7 +81,7 @@ def ingest(
             if batch.sensor not in sensors:
                 raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
             sensor_id, signal, reports = sensors[batch.sensor]
-            notices.battery(sensor_id, batch.battery_percent)
+            notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
             notices.link(sensor_id, batch.link_quality)
             if batch.fault:
                 notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)

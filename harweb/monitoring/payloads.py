@@ -102,6 +102,8 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     fault: Fault | None = None
     clip: bool = False
     battery_percent: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
+    battery_low: bool | None = None
+    """From a sensor that warns of a low battery, with or without a percentage."""
     link_quality: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
 
     @property

@@ -4,7 +4,10 @@ from datetime import datetime
 
 import msgspec
 import numpy as np
+from django.conf import settings
 from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
 
 from devices.clock import as_us
 from devices.models import Phone, ReadingBatch
@@ -49,3 +52,9 @@ def _batches(serial: str, samples: Samples) -> list[Batch]:
         raise InputError(f"The readings' times jump by a minute over {MOST_GAPS} times.")
     runs = np.split(np.arange(len(samples)), gaps)
     return [batch for rows in runs for batch in batches_of(serial, IMU, samples[rows])]
+
+
+def address(request: HttpRequest, key: str) -> str:
+    """Return where the phone with this key is to send."""
+    path = reverse("api:phone", args=[key])
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)

@@ -76,7 +76,7 @@ def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
         **_hours(spans),
         in_bed_hours=seconds_in(spans, IN_BED) / 3600,
         night_risings=len(risings([resident.pk], dusk, dawn)[resident.pk]),
-        active_minutes=seconds_in(spans, ON_FEET) / 60,
+        active_minutes=seconds_in(spans, ON_FEET) / 60 if shows_posture(spans) else None,
     )
 
 
@@ -141,7 +141,8 @@ def _spoken_of_lately(resident: Resident, now: datetime) -> set[date]:
 
 
 def watched_values(days: Sequence[Day], measure: Measure) -> list[float]:
-    return [getattr(day, measure.field) for day in days if day.well_watched]
+    values = (getattr(day, measure.field) for day in days if day.well_watched)
+    return [value for value in values if value is not None]
 
 
 @transaction.atomic

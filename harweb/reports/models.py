@@ -27,7 +27,7 @@ class Day(models.Model):
     gap_hours = models.JSONField(help_text="By cause.")
     in_bed_hours = models.FloatField()
     night_risings = models.PositiveSmallIntegerField(help_text="In the night that ended that day.")
-    active_minutes = models.FloatField()
+    active_minutes = models.FloatField(null=True, help_text="Empty with room sensors alone.")
 
     objects = WardQuerySet.as_manager()
     ward_path = "resident__ward"

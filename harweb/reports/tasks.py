@@ -1,13 +1,17 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
+from math import ceil
 
 from django.utils import timezone
 
+from devices.bulk import upsert
 from harweb.celery import app
 from harweb.reports import days
-from harweb.reports.models import MonitoredShare
+from harweb.reports.models import Day, MonitoredShare
 from harweb.reports.timeline import monitored_share, timelines
 from recognition.models import Resident, Stay
 from recognition.periods import lasting_past
+
+AT_ONCE, EVERY_S = 50, 600
 
 
 @app.task
@@ -16,9 +20,20 @@ def summarise_days() -> None:
     recent = now - timedelta(days.UNSETTLED_DAYS + 1)
     staying = Stay.objects.filter(lasting_past(recent)).values("resident")
     residents = list(Resident.objects.filter(pk__in=staying))
-    for resident in residents:
-        [spans] = timelines([resident.pk], now - timedelta(hours=24), now, now=now).values()
-        MonitoredShare(resident=resident, share=monitored_share(spans), at=now).save()
-    for resident in residents:
+    for first in range(0, len(residents), AT_ONCE):
+        ids = [resident.pk for resident in residents[first : first + AT_ONCE]]
+        lines = timelines(ids, now - timedelta(hours=24), now, now=now)
+        shares = [MonitoredShare(pk, monitored_share(spans), now) for pk, spans in lines.items()]
+        upsert(shares, unique=["resident"], update=["share", "at"])
+    for resident in _whose_turn(residents, now):
         days.bring_up_to_date(resident, now=now)
         days.notice_changes(resident, now=now)
+
+
+def _whose_turn(residents: list[Resident], now: datetime) -> list[Resident]:
+    """A new day is summed up at once. In a large home, they take turns to be checked again."""
+    yesterday = timezone.localdate(now) - timedelta(1)
+    summed = set(Day.objects.filter(date=yesterday).values_list("resident", flat=True))
+    turns = ceil(len(residents) / AT_ONCE)
+    due = set(residents[int(now.timestamp() // EVERY_S) % turns :: turns]) if turns else set()
+    return [resident for resident in residents if resident in due or resident.pk not in summed]

@@ -1,12 +1,13 @@
 """What a make of room sensor declares: how its devices are found, and how its bridge is checked."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 
-from pipeline.makes.mapping import Mapping
+from pipeline.makes.mapping import MOST_TEXT, Mapping
 
 MOST_OFFERS = 10_000
 
@@ -32,6 +33,15 @@ class Offer(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str = ""
     """A guess, which a person confirms."""
     note: str = ""
+
+    @property
+    def title(self) -> str:
+        """What to call it. A device that nobody has named goes by its model and its last digits."""
+        if re.fullmatch("0x[0-9a-f]{16}", self.device):
+            return f"{self.model} {self.device[-4:]}".strip()[-MOST_TEXT:]
+        if self.bridge.make == "zigbee2mqtt" or self.what == self.device:
+            return self.device
+        return (f"{self.device}, {self.what}" if self.device else self.mapping.topic)[:MOST_TEXT]
 
 
 class Probe(NamedTuple):

@@ -29,6 +29,7 @@ class Message(NamedTuple):
     battery_percent: float | None = None
     link_quality: int | None = None
     digest: int = 0
+    battery_low: bool | None = None
 
 
 class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -49,6 +50,7 @@ class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
     """Other messages on the topic are another device's, or of another type."""
     seen_field: str = ""
     battery_field: str = ""
+    battery_low_field: str = ""
     link_field: str = ""
     availability_topic: str = ""
     is_pinged: bool = False
@@ -88,6 +90,7 @@ class Mapping(msgspec.Struct, frozen=True, omit_defaults=True):
             _number(said, self.battery_field, 100),
             None if quality is None else round(quality),
             zlib.crc32(payload),
+            {"true": True, "false": False}.get(next(_values(said, self.battery_low_field), "")),
         )
 
 

@@ -114,6 +114,7 @@ def _offers(device: _Device, base: str) -> Iterator[Offer]:
                 cached=not is_action,
                 seen_field="last_seen",
                 battery_field="battery",
+                battery_low_field="battery_low",
                 link_field="linkquality",
                 availability_topic=f"{topic}/availability",
                 is_pinged=(device.power_source or "").startswith(("Mains", "DC")),

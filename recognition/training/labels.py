@@ -16,7 +16,9 @@ from pipeline.activities import (
     IN_BED,
     IN_CHAIR,
     NO_FALL,
+    ON_CHAIR,
     ON_FEET,
+    PLACES,
     SITTING,
     TEACHABLE,
     UNKNOWN,
@@ -109,6 +111,15 @@ def undo_tap(sensor: Sensor, room: Room, *, by: Person, now: datetime) -> None:
         before.save(update_fields=["ended_at"])
 
 
+def correctable(resident: Resident) -> list[str]:
+    """Return the words that fit the sensors that they have had."""
+    streams = {one.sensor.streams for one in resident.assignments.select_related("sensor")}
+    if False not in streams:
+        return list(TEACHABLE)
+    # One word for the chair is enough.
+    return [*TEACHABLE, *(p for p in PLACES if p != ON_CHAIR)] if True in streams else list(PLACES)
+
+
 def correct(
     resident: Resident, activity: str, start: datetime, end: datetime, *, by: Person, now: datetime
 ) -> list[Correction]:
@@ -117,7 +128,9 @@ def correct(
         raise InputError("A correction must end after it starts, and cannot be in the future.")
     if end - start > LONGEST_CORRECTION:
         raise InputError("A correction can cover 12 hours at most.")
-    sensors = list(Sensor.objects.filter(assignments__resident=resident).distinct())
+    theirs = Sensor.objects.filter(assignments__resident=resident).distinct()
+    # A place is no posture, and must not be taught to a wearable or a radar as one.
+    sensors = list(theirs.exclude(signal__in=list(STREAMS)) if activity in PLACES else theirs)
     corrections = [
         Correction(
             sensor_id=sensor_id,
@@ -135,7 +148,8 @@ def correct(
         if tenure.resident_id == resident.pk and tenure.started_at < end
     ]
     if not corrections:
-        raise InputError("They had no sensor at that time.")
+        what = "room sensor" if activity in PLACES else "sensor"
+        raise InputError(f"They had no {what} at that time.")
     return Correction.objects.bulk_create(corrections)
 
 

@@ -12,7 +12,7 @@ from pipeline.errors import InputError
 from pipeline.live.runner import ACTIVITY, FALLS
 from pipeline.methods import method_named
 from pipeline.options import Options
-from pipeline.signals import SIGNALS
+from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import (
     Correction,
     ImportedRecording,
@@ -57,7 +57,8 @@ def ask_scheduled(*, now: datetime) -> None:
 
 def ask_for_all(ward: Ward, *, by: Person, now: datetime) -> None:
     """Ask for a run wherever the ward has labels."""
-    labels = Correction.objects.in_wards([ward])
+    # Room sensors learn nothing.
+    labels = Correction.objects.in_wards([ward]).filter(sensor__signal__in=list(STREAMS))
     labelled = {
         *labels.values_list("room", "sensor__signal"),
         *ImportedRecording.objects.in_wards([ward]).values_list("room", "signal"),

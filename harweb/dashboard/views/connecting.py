@@ -10,14 +10,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from devices.models import Discovery, Listener, Sensor, Source
-from harweb.core import words
-from harweb.dashboard.connecting_forms import MappingForm, PlaceForm, ValuesForm, WatchForm
+from harweb.dashboard.connecting_forms import PlaceForm
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.device_admin import MANAGE, form_view
 from harweb.faults.states import States
 from harweb.forms.stale import editing
 from harweb.inventory import connecting
+from harweb.inventory.mapping_forms import MappingForm, ValuesForm, WatchForm
 from pipeline.makes.finding import Offer
 
 MOST_SHOWN = 100
@@ -40,26 +40,13 @@ def _posted(request: Request, button: str = "") -> Any:
     return request.POST if sent else None
 
 
-def _offers(listener: Listener) -> list[tuple[str, Offer]]:
-    discovery = Discovery.objects.filter(listener=listener).first()
-    return discovery.offers if discovery else []
-
-
 @require_GET
 def find_devices(request: Request, ward_id: int) -> HttpResponse:
     ward, now = find_ward(request, ward_id, MANAGE), timezone.now()
     listeners, states = ward.listeners.filter(protocol__in=FINDING), States([ward], now=now)
     placed = Source.objects.in_wards([ward]).filter(sensor__retired_at=None)
-    taken = set(Source.objects.exclude(key="").values_list("key", flat=True))
     wanted = request.GET.get("q", "").strip()
-    found = [
-        (listener, offer)
-        for listener in listeners
-        for _, offer in _offers(listener)
-        if offer.key not in taken
-        and wanted.casefold() in f"{offer.device} {offer.what} {offer.model} {offer.key}".casefold()
-    ]
-    found.sort(key=lambda row: (not row[1].kind, words.naturally(row[1].device), row[1].what))
+    found = connecting.unplaced(listeners, wanted)
     kinds = dict(Sensor.Kind.choices)
     context = {
         "listeners": [(listener, states.of(listener)) for listener in listeners],
@@ -90,7 +77,7 @@ def place_device(request: Request, listener_id: int) -> HttpResponse:
         find(request, Listener.objects.all(), listener_id, MANAGE),
         request.GET.get("key"),
     )
-    origin, offer = next((row for row in _offers(listener) if row[1].key == key), ("", None))
+    origin, offer = connecting.offered(listener, key or "") or ("", None)
     if not offer:
         messages.error(request, "That device is no longer listed.")
         return redirect("find_devices", listener.ward_id)

@@ -25,25 +25,25 @@ def page(request: Request, resident_id: int) -> HttpResponse:
     first = timezone.localdate(spans[0].start) if spans else today
     rows = list(resident.days.filter(date__gte=today - timedelta(days.LOOK_BACK_DAYS)))
     watched = [row.date for row in rows if row.well_watched]
-    measures, shows_posture = [], days.shows_posture(spans)
+    measures = []
     for measure in days.MEASURES if watched else ():
-        values = days.watched_values(rows, measure)
-        if measure.field == "active_minutes" and not shows_posture:
+        measured = [row for row in rows if getattr(row, measure.field) is not None]
+        if not (values := days.watched_values(measured, measure)):
             continue
+        dated = [row.date for row in measured if row.well_watched]
         usual = routine.usual_range(values)
         measures.append(
             {
                 "measure": measure,
                 "latest": measure.show(values[-1]),
                 "usual": usual and f"{measure.show(usual.low)} to {measure.show(usual.high)}",
-                "figure": charts.measure(watched, values, usual and (usual.low, usual.high)),
+                "figure": charts.measure(dated, values, usual and (usual.low, usual.high)),
             }
         )
     context = {
         "resident": resident,
         "figure": charts.days(spans, [day for day in dates if day >= first]),
         "measures": measures,
-        "shows_posture": shows_posture,
         "latest": watched and watched[-1],
         "rows": [
             (row, [(Cause(why).label, h) for why, h in row.gap_hours.items() if h >= 1 / 60])

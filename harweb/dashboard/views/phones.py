@@ -4,10 +4,8 @@ from urllib.parse import urlsplit
 
 import segno
 from django import forms
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
@@ -15,6 +13,7 @@ from devices.models import Phone
 from harweb.access.rights import Right
 from harweb.dashboard.scope import Request, find_ward
 from harweb.inventory import enrolment
+from harweb.monitoring import phones
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -34,10 +33,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
 
 
 def show_address(request: Request, phone: Phone, key: str) -> HttpResponse:
-    path = reverse("api:phone", args=[key])
-    address = (
-        settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
-    )
+    address = phones.address(request, key)
     context = {
         "sensor": phone.sensor,
         "address": address,

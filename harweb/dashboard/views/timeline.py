@@ -1,7 +1,7 @@
 """A resident's timeline, and what staff add to it."""
 
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
@@ -20,9 +20,10 @@ from harweb.dashboard.forms import MomentField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from harweb.training import labelling
-from pipeline.activities import TEACHABLE, in_words
+from pipeline.activities import in_words
 from recognition.models import Resident
 from recognition.periods import during
+from recognition.training.labels import correctable
 
 RECENT = timedelta(minutes=10)
 
@@ -30,7 +31,12 @@ RECENT = timedelta(minutes=10)
 class CorrectionForm(forms.Form):
     start = MomentField(label="From", seconds=True)
     end = MomentField(label="To", seconds=True)
-    activity = forms.ChoiceField(label="They were", choices=[(a, in_words(a)) for a in TEACHABLE])
+    activity = forms.ChoiceField(label="They were")
+
+    def __init__(self, data: Any, resident: Resident) -> None:
+        super().__init__(data)
+        words = [(activity, in_words(activity)) for activity in correctable(resident)]
+        cast(forms.ChoiceField, self.fields["activity"]).choices = words
 
 
 class MissedFallForm(forms.Form):
@@ -52,7 +58,7 @@ def _day(request: Request) -> date:
 def page(request: Request, resident_id: int) -> HttpResponse:
     right = Right.GIVE_CARE if request.method == "POST" else Right.VIEW_RESIDENTS
     resident, day = find_resident(request, resident_id, right), _day(request)
-    form = CorrectionForm(request.POST or None)
+    form = CorrectionForm(request.POST or None, resident)
     if form.is_valid():
         with refusals_on(form):
             labelling.correct(resident, **form.cleaned_data, by=request.user, now=timezone.now())

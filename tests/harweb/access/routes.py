@@ -163,6 +163,14 @@ ROUTES = {
     **{f"api:fault-{verb}": FIX for verb in ("assign", "note", "close")},
     "api:gateway-key": FIX,
     "api:gateway-swap": FIX,
+    **dict.fromkeys(
+        [
+            *(f"api:listener-{verb}" for verb in ("found", "place", "map", "watch", "messages")),
+            *(f"api:source-{verb}" for verb in ("list", "detail", "test", "confirm")),
+            "api:sensor-phone",
+        ],
+        FIX,
+    ),
     "api:sensor-swap": FIX,
     "api:sensor-retire": FIX,
     **dict.fromkeys(["restore_sensor", "api:sensor-restore"], FIX),

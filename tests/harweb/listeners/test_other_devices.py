@@ -175,5 +175,13 @@ def test_the_settings_of_a_sensor_hold_only_what_applies(home, room, node, clien
     def fields(sensor):
         return set(client.get(reverse("edit_sensor", args=[sensor.pk])).context["form"].fields)
 
-    assert fields(home.sensor()) == {"serial", "signal", "gateway", "room"}
-    assert fields(node) == {"signal", "room", "kind", "place", "alerts_from", "alerts_until"}
+    assert fields(home.sensor()) == {"serial", "name", "signal", "gateway", "room"}
+    assert fields(node) == {
+        "name",
+        "signal",
+        "room",
+        "kind",
+        "place",
+        "alerts_from",
+        "alerts_until",
+    }

@@ -272,3 +272,46 @@ def test_junk_is_counted_and_changes_nothing(room, mat):
 
     assert (room.counts["junk"], room.counts["announcements not understood"]) == (5, 5)
     assert (told(mat), len(room.offers)) == (["on"], 6)
+
+
+def test_a_device_that_only_warns_of_its_battery_is_a_fault_until_it_takes_that_back(room, mat):
+    room.says("mat", occupancy=True, battery_low=True)
+    room.wait(400)
+    assert faults() == [("low_battery", mat)]
+    assert Fault.objects.get().reason == "It says that its battery is low"
+
+    room.says("mat", occupancy=True, battery_low=False)
+    room.wait(5)
+
+    assert faults() == []
+
+
+def test_a_radar_whose_firmware_froze_is_a_fault_and_its_reports_are_no_sign_of_life(home, room):
+    room.announce(LIST, [device(7, "fp300", binary("presence"))])
+    radar = room.place("fp300")
+    home.plan(room.resident, no_sign_of_life=["high", 3600])
+    room.says("fp300", presence=True)
+
+    def reports_for(hours):
+        for _ in range(hours):
+            room.now += timedelta(hours=1)
+            room.tick()
+            room.says("fp300", presence=True, battery=90)
+            room.wait(5)
+
+    reports_for(1)
+    assert (home.kinds(), faults()) == (["no_sign_of_life"], [])
+    reports_for(24)
+    assert faults() == [("unchanging", radar)]
+
+
+def test_a_sensor_goes_by_its_devices_name_until_staff_give_it_one(room):
+    def titled(name):
+        room.announce(LIST, [device(7, name, binary("occupancy"), model="Aqara P1")])
+        return [str(sensor) for sensor in Sensor.objects.all()]
+
+    titled(address := "0x00158d0000000007")
+    assert str(room.place(address)) == "Motion sensor Aqara P1 0007"
+    assert titled("Room 4") == ["Motion sensor Room 4"]
+    Sensor.objects.update(name="by the window")
+    assert titled("Room 5") == ["Motion sensor by the window"]
