@@ -144,6 +144,7 @@ CONTENT_SECURITY_POLICY = {
         "style-src": [SELF, "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"],
         "img-src": [SELF, "data:"],
         "connect-src": [SELF],
+        "manifest-src": [SELF],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
         "base-uri": [NONE],
@@ -184,6 +185,13 @@ DEFAULT_FROM_EMAIL = env.str("HARWEB_EMAIL_FROM", "harweb@localhost")
 
 # --- Pages
 
+
+def widen_worker_scope(headers: Any, path: str, url: str) -> None:
+    """An installed app's service worker must cover its pages, and not only /static/js/."""
+    if url.endswith("/js/notifier.js"):
+        headers["Service-Worker-Allowed"] = "/"
+
+
 # A wheel holds these two folders inside the package; a checkout has them beside it.
 _package = Path(__file__).parent
 _assets = _package if (_package / "templates").is_dir() else _package.parent
@@ -209,6 +217,7 @@ FORM_RENDERER = "harweb.dashboard.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static", ("plotly", _plotly / "package_data")]
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_ADD_HEADERS_FUNCTION = widen_worker_scope
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 # harweb.core.middleware limits bodies before Django has read them.
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
@@ -243,6 +252,7 @@ SPECTACULAR_SETTINGS = {
         "SensorKind": "devices.models.Sensor.Kind",
         "SensorSignal": "devices.models.hardware.sensor_choices",
         "SignalEnum": "devices.models.hardware.signal_choices",
+        "PushKind": "harweb.alerts.models.Push.Kind",
         "AlertState": "harweb.alerts.states.State",
         "DeviceState": "devices.models.supply.DeviceState",
         "FaultKind": "devices.models.FaultKind",

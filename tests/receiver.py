@@ -11,7 +11,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.got.append(SimpleNamespace(path=self.path, headers=self.headers, body=body))
         self.send_response(self.server.answer(self.server.got[-1]))
-        self.send_header("Location", "/elsewhere")
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(json.dumps(self.server.bodies.get(self.path, {})).encode())
 
@@ -28,6 +29,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.got, self.statuses, self.bodies = [], [], {}
+        self.headers = {"Location": "/elsewhere"}
         Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def answer(self, request):

@@ -46,6 +46,7 @@ DETAILS: Catalogue = {
         "Usually %(low).0f to %(high).0f."
     ),
     "told": _("To %(names)s."),
+    "needs_help": _("%(name)s needs help."),
     "unclaimed": _("Nobody has claimed it."),
     "unresolved": _("It was claimed, but not resolved."),
     "no_sound": _("No screen in the ward has sound on."),

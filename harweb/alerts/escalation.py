@@ -5,60 +5,40 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from harweb.accounts.models import User
-from harweb.alerts import incidents, messages
-from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen
+from harweb.alerts import messages
+from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen, Shift
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
 from harweb.core.precompiled import Precompiled
 from harweb.core.push import Changed, refresh_on_commit
-from harweb.records import audit
 from pipeline.phrases import say
 
 CLAIM_LASTS = timedelta(minutes=10)
 # Sent is not seen, so once the chain is used up its last link hears of an urgent alert again.
 REPEAT_EVERY = {Priority.HIGH: timedelta(minutes=5), Priority.MEDIUM: timedelta(minutes=30)}
+# With no screen that can sound, the phones on shift have this long before the first contact hears.
+PHONES_FIRST_FOR = timedelta(minutes=1)
 # A fraction of a second's work. The less urgent rest waits for the next sweep.
 AT_ONCE = 200
 
 
 def start(alert: Alert, *, now: datetime) -> None:
     """Set a new alert's first deadline."""
-    chain = _chain(alert, list(Contact.objects.filter(ward=alert.ward_id)))
+    chain = _chain(alert, list(Contact.objects.filter(ward=alert.ward_id)), now)
     alert.escalate_at = now + timedelta(seconds=chain[0].after_s) if chain else None
-
-
-@transaction.atomic
-def add_contact(contact: Contact, *, by: User, now: datetime) -> None:
-    """Add a link to the chain. Alerts that had nowhere to go now have."""
-    contact.save()
-    audit.change(
-        f"Added the contact {contact}, at {contact.shown_address}", contact, by=by, now=now
-    )
-    stranded = Alert.objects.filter(ward=contact.ward, state=State.OPEN, escalate_at=None)
-    for alert in stranded.filter(escalations=0).select_for_update():
-        if incidents.leads(alert):
-            start(alert, now=now)
-            alert.save(update_fields=["escalate_at"])
-    refresh_on_commit([contact.ward_id])
-
-
-@transaction.atomic
-def remove_contact(contact: Contact, *, by: User, now: datetime) -> None:
-    audit.change(f"Removed the contact {contact}", contact, by=by, now=now)
-    contact.deliveries.filter(sent_at=None).update(try_at=None)
-    refresh_on_commit([contact.ward_id])
-    contact.delete()
 
 
 @Precompiled
 def _due(now: datetime) -> QuerySet[Alert]:
     heard = Screen.live(now).filter(sound_on=True).values("ward")
     untold = Q(state=State.OPEN, told_after_s__lt=0, escalate_at__isnull=False)
-    return Alert.objects.filter(
-        Q(escalate_at__lte=now) | (untold & ~Q(ward__in=heard)), state__in=UNRESOLVED
-    )
+    lately = now - PHONES_FIRST_FOR
+    # Someone who presses again and again must not put the chain off each time.
+    is_new = Q(raised_at__gt=lately) & (Q(incident=None) | Q(incident__raised_at__gt=lately))
+    on_phones = is_new & Q(ward__in=Shift.objects.reachable(now).values("ward"))
+    unheard = untold & ~Q(ward__in=heard) & ~on_phones
+    return Alert.objects.filter(Q(escalate_at__lte=now) | unheard, state__in=UNRESOLVED)
 
 
 def escalate_due(*, now: datetime) -> None:
@@ -76,12 +56,11 @@ def escalate_due(*, now: datetime) -> None:
         refresh_on_commit(ward_ids, Changed.ALERTS)
 
 
-def _chain(alert: Alert, contacts: list[Contact]) -> list[Contact]:
+def _chain(alert: Alert, contacts: list[Contact], now: datetime) -> list[Contact]:
     if not alert.calls_for_someone:
         return []
-    rank = Priority(alert.priority).rank
     own = [contact for contact in contacts if contact.ward_id == alert.ward_id]
-    return [contact for contact in own if rank <= Priority(contact.lowest_priority).rank]
+    return [contact for contact in own if contact.takes(alert.priority) and contact.is_on_duty(now)]
 
 
 class _Round:
@@ -96,7 +75,7 @@ class _Round:
         self.deliveries: list[Delivery] = []
 
     def escalate(self, alert: Alert) -> None:
-        chain = _chain(alert, self.contacts)
+        chain = _chain(alert, self.contacts, self.now)
         waiting = sorted({c.after_s for c in chain if c.after_s > alert.told_after_s})
         if alert.state == State.CLAIMED and alert.calls_for_someone:
             self._lapse(alert)

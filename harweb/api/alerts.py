@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from harweb.access.rights import Right, wards_for
-from harweb.alerts import actions
+from harweb.alerts import actions, colleagues
 from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
 from harweb.amendments import alerts as amendments
@@ -28,6 +28,7 @@ class AlertEventSerializer(serializers.ModelSerializer[AlertEvent]):
 
 class AlertSerializer(serializers.ModelSerializer[Alert]):
     claimed_by = serializers.CharField(read_only=True, allow_null=True)
+    called_by = serializers.CharField(read_only=True, allow_null=True)
     resolved_by = serializers.CharField(read_only=True, allow_null=True)
     sensor = serializers.IntegerField(source="spell.sensor_id", read_only=True, allow_null=True)
     model = serializers.IntegerField(source="spell.model_id", read_only=True, allow_null=True)
@@ -39,7 +40,7 @@ class AlertSerializer(serializers.ModelSerializer[Alert]):
             "id", "claimed_by", "resolved_by", "sensor", "model", "events", "kind", "priority",
             "state", "reminder", "drill", "setting", "detail", "occurred_at", "raised_at", "late",
             "cause_ended_at", "claimed_at", "resolved_at", "outcome", "voided", "note",
-            "escalations", "ward", "room", "resident", "fault", "incident",
+            "escalations", "ward", "room", "resident", "fault", "incident", "called_by",
         ]  # fmt: skip
 
 
@@ -99,9 +100,9 @@ class AlertFilter(InWardFilter):
 class AlertViewSet(WardViewSet):
     """Alerts, newest first: those that happened in your wards, and all of your residents'."""
 
-    queryset = Alert.objects.select_related("claimed_by", "resolved_by", "spell").prefetch_related(
-        "events__by"
-    )
+    queryset = Alert.objects.select_related(
+        "claimed_by", "resolved_by", "called_by", "spell"
+    ).prefetch_related("events__by")
     serializer_class = AlertSerializer
     filterset_class = AlertFilter
     ordering = ["-id"]
@@ -117,6 +118,13 @@ class AlertViewSet(WardViewSet):
         """Say that you are going. If someone already has, the answer is 409 and names them."""
         alert = actions.claim_alert(self.get_object().pk, by=self.user, now=timezone.now())
         return Response(AlertSerializer(alert).data)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True, right=Right.ANSWER_ALERTS, url_path="call-colleague")
+    def call_colleague(self, request: Request, pk: str) -> Response:
+        """Ask for help with a claimed alert. The answer is the call: a high alert of its own."""
+        call = colleagues.call_colleague(self.get_object().pk, by=self.user, now=timezone.now())
+        return Response(AlertSerializer(call).data)
 
     @extend_schema(request=ResolutionSerializer)
     @action(["POST"], detail=True, right=Right.ANSWER_ALERTS)

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from harweb.access import stations
 from harweb.access.models import Station
 from harweb.access.rights import Right
-from harweb.alerts import delivery, escalation, transports
+from harweb.alerts import contacts, delivery, transports
 from harweb.alerts.models import Contact, Delivery
 from harweb.api.base import OwnRow, WardViewSet
 from harweb.api.filters import InWardFilter
@@ -28,17 +28,31 @@ class ReachViewSet(WardViewSet):
 class ContactSerializer(serializers.ModelSerializer[Contact]):
     serializer_related_field = OwnRow
     shown_address = serializers.CharField(read_only=True)
+    days = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=6),
+        min_length=1,
+        required=False,
+        help_text="The days on which their hours begin. Monday is 0. Without it, every day.",
+    )
 
     class Meta:
         model = Contact
         fields = [
             "id", "shown_address", "error", "name", "address", "after_s", "lowest_priority",
-            "names_residents", "ward",
+            "names_residents", "language", "days", "hours_from", "hours_until", "ward",
         ]  # fmt: skip
         extra_kwargs = {
             "address": {"write_only": True, "validators": [transports.check_address]},
             "after_s": {"max_value": 4 * 3600},
         }
+
+    def validate_days(self, days: list[int]) -> list[int]:
+        return sorted(set(days))
+
+
+class ContactChangeSerializer(ContactSerializer):
+    class Meta(ContactSerializer.Meta):
+        fields = [name for name in ContactSerializer.Meta.fields if name not in ("address", "ward")]
 
 
 class MessageSerializer(serializers.ModelSerializer[Delivery]):
@@ -58,11 +72,19 @@ class ContactViewSet(DestroyModelMixin, ReachViewSet):
 
     def create(self, request: Request) -> Response:
         contact = Contact(**self.given(ContactSerializer))
-        escalation.add_contact(contact, by=self.user, now=timezone.now())
+        contacts.add_contact(contact, by=self.user, now=timezone.now())
         return self.show(contact, 201)
 
+    @extend_schema(request=ContactChangeSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Change anything but their address and ward."""
+        contact, given = self.get_object(), self.given(ContactChangeSerializer, partial=True)
+        return self.show(
+            contacts.change_contact(contact.pk, given, by=self.user, now=timezone.now())
+        )
+
     def perform_destroy(self, instance: Any) -> None:
-        escalation.remove_contact(instance, by=self.user, now=timezone.now())
+        contacts.remove_contact(instance, by=self.user, now=timezone.now())
 
     @extend_schema(request=None, responses={202: MessageSerializer})
     @action(["POST"], detail=True)

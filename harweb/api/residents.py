@@ -17,6 +17,7 @@ from devices.models import Room, Sensor
 from harweb.access.rights import Right
 from harweb.alerts import actions, plan_preview
 from harweb.alerts.models import CarePlan
+from harweb.alerts.notifications import paging
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Reason
 from harweb.api import care, reports
@@ -197,7 +198,8 @@ class ResidentViewSet(WardViewSet):
         """Raise a call or a fall now. The answer is 204 if their plan raises nothing yet."""
         resident, kind = self.get_object(), self.given(care.RaiseSerializer)["kind"]
         spell = Kind(RULES[kind].spell)
-        alert = actions.raise_for(resident, spell, by=self.user, now=timezone.now())
+        alert = actions.raise_for(resident, spell, by=self.user, now=(now := timezone.now()))
+        paging.page_if_raised(now=now)
         return Response(AlertSerializer(alert).data, 201) if alert else Response(status=204)
 
     @extend_schema(request=care.CorrectSerializer, responses={204: None})

@@ -17,9 +17,11 @@ from harweb.api import (
     phones,
     places,
     power,
+    pushes,
     records,
     residents,
     schema,
+    shifts,
     staff,
     stays,
 )
@@ -51,6 +53,9 @@ router.register("recordings", model_versions.RecordingViewSet, "recording")
 router.register("alerts", alerts.AlertViewSet)
 router.register("contacts", escalation.ContactViewSet)
 router.register("messages", escalation.MessageViewSet)
+router.register("shifts", shifts.ShiftViewSet)
+router.register("subscriptions", pushes.SubscriptionViewSet)
+router.register("pushes", pushes.PushViewSet)
 router.register("stations", escalation.StationViewSet)
 router.register("webhooks", integrations.WebhookViewSet)
 router.register("webhook-deliveries", integrations.WebhookDeliveryViewSet)

@@ -160,19 +160,29 @@ def _trusted() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
+def exchange(method: str, address: str, allowed: list[str], **parts: Any) -> httpx.Response:
+    """Make one HTTP request. Return the reply's status and headers: its body is never read."""
+    url = parse_url(address)
+    with (
+        guard(url.raw_host.decode(), allowed, encrypted=url.scheme == "https"),
+        httpx.Client(timeout=TIMEOUT_S, verify=_trusted(), trust_env=False) as client,
+        client.stream(method, url, **parts) as reply,
+    ):
+        return reply
+
+
 def request(method: str, address: str, allowed: list[str], **parts: Any) -> tuple[bool, str]:
     """Make one HTTP request. Return whether it was taken, and how it went, in words."""
     try:
-        url = parse_url(address)
-        with (
-            guard(url.raw_host.decode(), allowed, encrypted=url.scheme == "https"),
-            httpx.Client(timeout=TIMEOUT_S, verify=_trusted(), trust_env=False) as client,
-            client.stream(method, url, **parts) as reply,
-        ):
-            redirected = ": redirects are not followed" * (300 <= reply.status_code < 400)
-            return reply.is_success, f"HTTP {reply.status_code}{redirected}"
+        reply = exchange(method, address, allowed, **parts)
     except Exception as error:
         return False, cause_of(error)
+    return reply.is_success, status_of(reply)
+
+
+def status_of(reply: httpx.Response) -> str:
+    redirected = ": redirects are not followed" * (300 <= reply.status_code < 400)
+    return f"HTTP {reply.status_code}{redirected}"
 
 
 def cause_of(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""The one outbox, for contacts and for webhooks: the queue's rules, its senders, and health."""
+"""The one outbox, for contacts, phones and webhooks: the queue's rules, senders and health."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,6 @@ from harweb.core.push import refresh_on_commit
 # A sender that dies gives no word, so its messages are taken up again after this long.
 LEASE = timedelta(seconds=60)
 GIVE_UP_AFTER = timedelta(hours=6)
-HANGING_AFTER = timedelta(seconds=10)
 
 # However many senders there are, most connections are left for recognition and the pages.
 _turns = Semaphore(2)
@@ -32,6 +31,7 @@ class Destination(models.Model):
     """Somewhere that messages go. It is in trouble until one gets through, whatever the alert."""
 
     TOLERATED_FAILURES = 0
+    HANGING_AFTER = timedelta(seconds=10)
 
     trying_since = models.DateTimeField(
         null=True, editable=False, help_text="The first attempt since one last got through."
@@ -48,7 +48,11 @@ class Destination(models.Model):
 
     @classmethod
     def failing(cls, now: datetime) -> Q:
-        return Q(failures__gt=cls.TOLERATED_FAILURES) | Q(trying_since__lt=now - HANGING_AFTER)
+        return Q(failures__gt=cls.TOLERATED_FAILURES) | Q(trying_since__lt=now - cls.HANGING_AFTER)
+
+    def ward_ids(self) -> list[int]:
+        """Return the wards whose pages show its health."""
+        return [self.ward_id]
 
     def note_attempt(self, *, now: datetime) -> None:
         self._row().filter(trying_since=None).update(trying_since=now)
@@ -59,13 +63,13 @@ class Destination(models.Model):
         else:
             self._row().update(failures=0, error="", trying_since=None)
         if error or self.error:
-            refresh_on_commit([self.ward_id])
+            refresh_on_commit(self.ward_ids())
 
     def _row(self) -> models.QuerySet[Any]:
         return type(self)._default_manager.filter(pk=self.pk)
 
 
-def _leased(now: datetime) -> Q:
+def leased(now: datetime) -> Q:
     return Q(sending=True, try_at__gt=now)
 
 
@@ -74,8 +78,8 @@ def _due(now: datetime, model: type[models.Model]) -> models.QuerySet[Any]:
     return model._default_manager.filter(try_at__lte=now)
 
 
-def lease(messages: models.QuerySet[Any], *, now: datetime) -> None:
-    messages.update(sending=True, try_at=now + LEASE, attempts=F("attempts") + 1)
+def lease(messages: models.QuerySet[Any], *, now: datetime, lasts: timedelta = LEASE) -> int:
+    return messages.update(sending=True, try_at=now + lasts, attempts=F("attempts") + 1)
 
 
 def retry_at(waits_s: Sequence[int], attempts: int, *, now: datetime) -> datetime:
@@ -116,7 +120,7 @@ class Outbox(Generic[To, Parcel, Result]):
         """Start a thread for each destination that has something due, so none waits for another."""
         if not _due.exists(now, self.messages.model):
             return []
-        busy = self.messages.filter(_leased(now)).values(self.to)
+        busy = self.messages.filter(leased(now)).values(self.to)
         due = self.messages.filter(try_at__lte=now).exclude(**{f"{self.to}__in": busy})
         threads = [
             Thread(target=self._drain, args=[pk, now], name=self.to, daemon=True)
@@ -132,7 +136,7 @@ class Outbox(Generic[To, Parcel, Result]):
         while True:
             with brief_transaction():
                 destination = free.filter(pk=destination_id).first()
-                if not destination or destination.deliveries.filter(_leased(now)).exists():
+                if not destination or destination.deliveries.filter(leased(now)).exists():
                     return
                 if not (parcel := self.take(destination, now)):
                     return

@@ -16,7 +16,7 @@ from harweb.accounts.models import User
 from harweb.alerts import actions
 from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import Outcome, State
-from harweb.demo import history, supply
+from harweb.demo import history, staffing, supply
 from harweb.demo.history import COLLEAGUE
 from harweb.demo.rooms import Switch
 from harweb.gateway.client import Uplink, batch_of
@@ -136,6 +136,7 @@ class Director:
 
     def _tidy_up(self) -> None:
         now = timezone.now()
+        staffing.keep_on_shift(self.ward, now=now)
         waiting = self.ward.alerts.filter(
             state=State.OPEN, raised_at__lt=now - COLLEAGUE_COMES_AFTER
         )

@@ -15,7 +15,7 @@ from devices.models import Gateway, ReadingBatch, Room, Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.demo import history, rooms
+from harweb.demo import history, rooms, staffing
 from harweb.demo.director import Performer
 from harweb.demo.history import COLLEAGUE
 from harweb.residents import admissions
@@ -96,8 +96,7 @@ def build(ward: Ward, *, now: datetime) -> None:
             _store_clip(sensor, [(SITTING_ON_CHAIR, 4), (WALKING, 10)], now - timedelta(hours=3))
         if not part.taught:
             _store_lesson(sensor, room, now - timedelta(hours=3))
-    for name, after_s in (("Simulated charge nurse", 120), ("Simulated manager", 300)):
-        ward.contacts.create(name=name, address="demo@example.org", after_s=after_s)
+    staffing.add_contacts(ward)
     for signal, served in taught.items():
         # The simulated rooms are all alike, so one model serves them all.
         [version] = registry.register(_train(signal), ward, None, "Simulated for the demo", now=now)

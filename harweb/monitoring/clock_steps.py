@@ -19,7 +19,7 @@ from devices.models import (
 )
 from devices.readings import MAX_AHEAD
 from harweb.alerts.locks import lock_wards
-from harweb.alerts.models import Alert, Delivery, Pause, Screen, Spell
+from harweb.alerts.models import Alert, Delivery, Pause, Push, Screen, Spell, Subscription
 from harweb.core.push import refresh_on_commit
 from harweb.integrations.models import WebhookDelivery
 from harweb.monitoring.health import STALE_AFTER, last_run
@@ -59,8 +59,9 @@ def _shift(step: timedelta, now: datetime) -> None:
         back(Commissioning.objects.filter(ends_at__gt=was), "started_at", "ends_at")
         _bring_into_force(now)
     back(Alert.objects.exclude(escalate_at=None), "escalate_at")
-    for outbox in (Delivery, WebhookDelivery):
+    for outbox in (Delivery, Push, WebhookDelivery):
         back(outbox.objects.exclude(try_at=None), "try_at")
+    back(Subscription.objects.all(), "wait_until", "trying_since")
     # What was last heard must age, or the dead would look alive until the clock came round.
     for heard in (Gateway, Circuit, Screen):
         back(heard.objects.all(), "seen_at")

@@ -7,8 +7,9 @@ from functools import partial
 
 from django.db.models import Q, QuerySet
 
-from harweb.alerts import delivery, escalation, timers
+from harweb.alerts import contacts, delivery, escalation, shifts, timers
 from harweb.alerts.models import Screen, Spell
+from harweb.alerts.notifications import paging
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.precompiled import Precompiled
@@ -36,7 +37,10 @@ def sweep_deadlines(*, now: datetime) -> None:
         silence.check_residents,
         partial(reconcile.reconcile, settled=settled),
         partial(_fire_timers, settled=settled),
+        shifts.end_lapsed,
+        contacts.follow_hours,
         escalation.escalate_due,
+        paging.page,
         delivery.send_due,
         feed.publish,
         sending.send_due,

@@ -1,14 +1,19 @@
 """The tasks on batches. Celery runs them in a cluster, and a thread does in embedded mode."""
 
+import logging
+from datetime import datetime
 from time import monotonic
 
 from django.utils import timezone
 
 from devices.merging import merge_old
+from harweb.alerts.notifications import paging
 from harweb.celery import app
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.monitoring.wakeup import wake_recogniser
+
+logger = logging.getLogger(__name__)
 
 # However long the backlog, deadlines are looked at this often.
 TURN_S = 0.5
@@ -17,10 +22,19 @@ TURN_S = 0.5
 @app.task
 def recognise() -> None:
     stop = monotonic() + TURN_S
-    while recognise_pending(now=timezone.now()):
+    while recognise_pending(now=(now := timezone.now())):
+        _page(now)
         if monotonic() > stop:
             wake_recogniser()
             return
+
+
+def _page(now: datetime) -> None:
+    try:
+        paging.page_if_raised(now=now)
+    except Exception:
+        # The sweep tries again, and it must run whatever went wrong here.
+        logger.exception("A new alert could not be pushed at once")
 
 
 @app.task

@@ -9,7 +9,7 @@ from django.db.models import ForeignObjectRel, Q, QuerySet
 
 from devices.models import ReadingBatch, Sensor
 from devices.readings import MAX_BATCH_SPAN
-from harweb.alerts.models import Alert, AlertEvent, Delivery, Spell
+from harweb.alerts.models import Alert, AlertEvent, Delivery, Push, Spell
 from recognition.models import Correction, Episode, Resident, ShadowEpisode, Stay
 
 
@@ -75,6 +75,7 @@ def tables_of(resident: Resident, now: datetime) -> dict[Any, list[QuerySet[Any]
         ),
         AlertEvent.objects.filter(alert__resident=resident),
         Delivery.objects.filter(alert__resident=resident),
+        Push.objects.filter(alert__resident=resident),
         *unnamed_rows(resident, now),
     ):
         tables[rows.model].append(rows)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from devices.clock import EPOCH
 from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
-from harweb.alerts.models import Alert, Delivery, Spell
+from harweb.alerts.models import Alert, Delivery, Push, Shift, Spell
 from harweb.alerts.states import UNRESOLVED
 from harweb.core import sqlite
 from harweb.integrations import feed
@@ -87,8 +87,12 @@ def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:
         case Kind.ALERTS:
             closed = Alert.objects.filter(raised_at__lt=cutoff).exclude(state__in=UNRESOLVED)
             yield closed.exclude(resolved_at__gte=cutoff)
+            yield Shift.objects.filter(ended_at__lt=cutoff)
         case Kind.MESSAGES:
             yield Delivery.objects.filter(created_at__lt=cutoff, try_at=None)
+            yield Push.objects.filter(created_at__lt=cutoff, try_at=None).exclude(
+                kind=Push.Kind.ALERT
+            )
             yield WebhookDelivery.objects.filter(created_at__lt=cutoff, try_at=None)
         case Kind.EVENTS:
             yield feed.give_up_before(cutoff)

@@ -44,7 +44,9 @@ const noteOf = (card) => card.querySelector("input")?.value.trim();
 
 // A card with a note on it stays, without its alarm, when someone else resolves its alert.
 function withLeftOvers() {
-  const items = alerts.map((alert) => ({ ...alert, takes_note: alert.claimed }));
+  // An alert's own page lists only its card.
+  const own = alerts.filter((alert) => [undefined, String(keyOf(alert))].includes(listed.dataset.incident));
+  const items = own.map((alert) => ({ ...alert, takes_note: alert.claimed }));
   for (const [index, card] of [...listed.children].entries()) {
     const isInUse = noteOf(card) || (card.item.left_over && card.querySelector("input:focus"));
     if (!isInUse || items.some((item) => keyOf(item) === keyOf(card.item))) continue;

@@ -1,31 +1,29 @@
 // Browser notifications, for a tab that is out of sight. They show on a locked phone, so they
 // name the room and never the resident.
 
-const button = document.getElementById("notify");
-const supported = "Notification" in window && "serviceWorker" in navigator;
+import { canNotify, worker } from "./worker.js";
 
-button.hidden = !supported || Notification.permission !== "default";
+const button = document.getElementById("notify");
+
+button.hidden = !canNotify || Notification.permission !== "default";
 button.addEventListener("click", async () => {
   button.hidden = (await Notification.requestPermission()) !== "default";
 });
 
 let registered;
-async function register() {
-  registered ??= await navigator.serviceWorker.register(new URL("notifier.js", import.meta.url));
-  while (!registered.active) await new Promise((resume) => setTimeout(resume, 50));
-  return registered;
-}
 // Ahead of need, since the news may be that the server cannot be reached.
-if (supported && Notification.permission === "granted") register().catch(console.warn);
+if (canNotify && Notification.permission === "granted") (registered = worker()).catch(console.warn);
 
 export async function notify(title, body, tag) {
-  if (!supported || Notification.permission !== "granted" || document.hasFocus()) return;
-  const options = { body, tag, renotify: true, requireInteraction: true, data: location.href };
+  if (!canNotify || Notification.permission !== "granted" || document.hasFocus()) return;
+  const options = { body, tag, renotify: true, requireInteraction: true, data: { url: location.href } };
   try {
-    // Phones show a notification only through a service worker.
-    const worker = await register();
-    await worker.showNotification(title, options);
+    const registration = await (registered ??= worker());
+    // A push may have said it already, and with a button to claim it.
+    const shown = await registration.getNotifications({ tag });
+    if (!shown.some(({ data }) => data?.claim)) await registration.showNotification(title, options);
   } catch (error) {
+    registered = null;
     console.warn("No notification could be shown.", error);
   }
 }

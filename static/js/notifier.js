@@ -1,10 +1,65 @@
-// The service worker: a tap on a notification brings the page forward.
+// The service worker. It shows what the server pushes, even with every page closed, and claims
+// from there. It stores nothing and handles no fetch, so no resident's data stays on the phone.
+// harweb/alerts/notifications/wording.py says what a push holds.
 
-self.addEventListener("notificationclick", (event) => {
+const BUZZ = {
+  high: [500, 150, 500, 150, 500, 400, 500, 150, 500, 150, 500],
+  medium: [400, 200, 400, 200, 400],
+  low: [200],
+};
+const WAIT_MS = 8000;
+const picture = (name) => new URL(`../app/${name}.png`, location).href;
+
+async function show(push) {
+  const { title, body, tag, priority, claim } = push;
+  // Safari stacks notifications whatever their tag.
+  if (!("maxActions" in Notification)) {
+    for (const old of await registration.getNotifications({ tag })) old.close();
+  }
+  await registration.showNotification(title, {
+    body,
+    tag,
+    data: push,
+    icon: picture("icon-192"),
+    badge: picture("badge"),
+    actions: claim ? [{ action: "claim", title: claim.label }] : [],
+    requireInteraction: Boolean(claim) && priority !== "low",
+    ...(priority ? { renotify: true, vibrate: BUZZ[priority] } : { silent: true }),
+  });
+}
+
+function reply(url, { token }) {
+  const body = new URLSearchParams({ token });
+  return fetch(url, { method: "POST", body, credentials: "omit", signal: AbortSignal.timeout(WAIT_MS) });
+}
+
+async function receive(push) {
+  await show(push);
+  // Until the server hears this, it counts the phone as out of reach.
+  await reply(push.receipt_url, push).catch(() => reply(push.receipt_url, push));
+}
+
+async function claim(push) {
+  const answer = await reply(push.claim.url, push).catch(() => null);
+  const settled = { ...push, body: push.title, priority: "", claim: null };
+  if (answer?.status === 204) return show({ ...settled, title: push.claim.done });
+  if (answer?.status === 409) return show({ ...settled, title: (await answer.json()).detail });
+  // They must not walk off thinking that the others have been told.
+  return show({ ...push, body: push.claim.failed });
+}
+
+async function open({ url }) {
+  const pages = await clients.matchAll({ type: "window", includeUncontrolled: true });
+  // No other page is taken over: it may hold something unsaved.
+  const there = pages.find((page) => page.url === new URL(url, location).href);
+  return there ? there.focus() : clients.openWindow(url);
+}
+
+addEventListener("install", () => skipWaiting());
+addEventListener("push", (event) => event.waitUntil(receive(event.data.json())));
+addEventListener("notificationclick", (event) => {
+  const { data } = event.notification;
+  if (event.action === "claim") return event.waitUntil(claim(data));
   event.notification.close();
-  event.waitUntil(
-    clients
-      .matchAll({ type: "window", includeUncontrolled: true })
-      .then(([page]) => (page ? page.focus() : clients.openWindow(event.notification.data))),
-  );
+  event.waitUntil(open(data));
 });

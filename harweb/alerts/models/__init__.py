@@ -1,8 +1,9 @@
-"""The tables of spells, alerts, care plans, shifts, contacts and their messages."""
+"""The tables of spells, alerts, care plans, shifts, contacts, phones and messages."""
 
 from harweb.alerts.models.alerts import Alert, AlertEvent, Spell
 from harweb.alerts.models.care_plans import CarePlan, Pause
 from harweb.alerts.models.escalation import Contact, Delivery, Screen
+from harweb.alerts.models.pushes import Push, PushKey, Subscription
 from harweb.alerts.models.shifts import Shift
 
 __all__ = [
@@ -12,7 +13,10 @@ __all__ = [
     "Contact",
     "Delivery",
     "Pause",
+    "Push",
+    "PushKey",
     "Screen",
     "Shift",
     "Spell",
+    "Subscription",
 ]

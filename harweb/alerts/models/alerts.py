@@ -127,6 +127,9 @@ class Alert(models.Model):
     raised_at = models.DateTimeField()
     late = models.BooleanField(default=False, help_text="Raised well after it occurred.")
     cause_ended_at = models.DateTimeField(null=True)
+    called_by = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", help_text="Who called for a colleague."
+    )
     claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     claimed_at = models.DateTimeField(null=True)
     resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

@@ -3,6 +3,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from devices.models import Ward
 from devices.scoping import WardQuerySet
@@ -37,6 +38,10 @@ class Screen(models.Model):
         return cls.objects.filter(seen_at__gte=now - SCREEN_LOST_AFTER)
 
 
+def every_day() -> list[int]:
+    return list(range(7))
+
+
 class Contact(Destination):
     """A link in a ward's escalation chain."""
 
@@ -57,6 +62,12 @@ class Contact(Destination):
     language = models.CharField(
         max_length=15, blank=True, choices=language_choices, help_text="Empty means English."
     )
+    days = models.JSONField(
+        default=every_day, help_text="The days on which their hours begin. Monday is 0."
+    )
+    hours_from = models.TimeField(null=True, blank=True, help_text="Empty means all day.")
+    hours_until = models.TimeField(null=True, blank=True, help_text="It may be the next morning.")
+    was_on_duty = models.BooleanField(default=True, editable=False, help_text="At the last sweep.")
 
     objects = WardQuerySet.as_manager()
 
@@ -65,6 +76,20 @@ class Contact(Destination):
 
     def __str__(self) -> str:
         return self.name
+
+    def is_on_duty(self, now: datetime) -> bool:
+        local = timezone.localtime(now)
+        today, clock = local.weekday(), local.time()
+        if self.hours_from is None or self.hours_until is None:
+            return today in self.days
+        if self.hours_from < self.hours_until:
+            return today in self.days and self.hours_from <= clock < self.hours_until
+        if clock >= self.hours_from:
+            return today in self.days
+        return clock < self.hours_until and (today - 1) % 7 in self.days
+
+    def takes(self, priority: str) -> bool:
+        return Priority(priority).rank <= Priority(self.lowest_priority).rank
 
     @property
     def shown_address(self) -> str:

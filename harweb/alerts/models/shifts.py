@@ -8,6 +8,7 @@ from devices.models import Room, Ward
 from devices.scoping import WardQuerySet
 from harweb.access.rights import Right, held_in_ward
 from harweb.accounts.models import User
+from harweb.alerts.models.pushes import Subscription
 
 # Twelve hours and a handover. A shift that nobody ended must not follow its nurse home for good.
 LONGEST_SHIFT = timedelta(hours=13)
@@ -18,6 +19,10 @@ class ShiftQuerySet(WardQuerySet["Shift"]):
         """Return the shifts of those who are on now, and who still have the ward."""
         begun = self.filter(ended_at=None, started_at__gt=now - LONGEST_SHIFT)
         return begun.filter(held_in_ward(Right.GIVE_CARE, now))
+
+    def reachable(self, now: datetime) -> Self:
+        """Return those going on whose owner has a phone that takes pushes."""
+        return self.going_on(now).filter(user__in=Subscription.objects.working(now).values("user"))
 
     def room_ids_of(self, user: User, *, now: datetime) -> set[int]:
         """Return the rooms that someone has taken: none if they are off shift, or took none."""

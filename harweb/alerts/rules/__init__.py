@@ -32,6 +32,7 @@ RULES = {
         ward.DEVICE_FAULT,
         ward.ROUTINE_CHANGE,
         ward.SEEN_WHILE_AWAY,
+        ward.COLLEAGUE_NEEDED,
     )
 }
 PLAN_RULES = tuple(rule for rule in RULES.values() if rule.presets)

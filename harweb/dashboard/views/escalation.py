@@ -10,28 +10,57 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.dates import WEEKDAYS_ABBR
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from harweb.access import stations
 from harweb.access.models import Station
 from harweb.access.rights import Right
-from harweb.alerts import delivery, escalation, transports
+from harweb.alerts import contacts, delivery, transports
 from harweb.alerts.models import Contact, Screen
-from harweb.dashboard.forms import refusals_on
+from harweb.alerts.models.escalation import every_day
+from harweb.board.on_shift import on_shift
+from harweb.dashboard.forms import clock_input, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.language import LanguageForm
 from harweb.forms.asking import ask_first
+from harweb.forms.stale import editing
 
 
 class ContactForm(forms.ModelForm[Contact]):
     minutes = forms.FloatField(
         label="Tell them after (minutes unclaimed)", min_value=0, max_value=240, initial=2
     )
+    days = forms.TypedMultipleChoiceField(
+        choices=list(WEEKDAYS_ABBR.items()),
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
+        required=False,
+        help_text="With none chosen, every day. A night belongs to the day on which it begins.",
+    )
     field_order = ["name", "address", "minutes"]
 
     class Meta:
         model = Contact
-        fields = ["name", "address", "lowest_priority", "names_residents"]
+        fields = [
+            "name", "lowest_priority", "days", "hours_from", "hours_until", "language",
+            "names_residents",
+        ]  # fmt: skip
+        labels = {"hours_from": "From", "hours_until": "Until"}
+        widgets = {"hours_from": clock_input(), "hours_until": clock_input()}
+
+    def clean_days(self) -> list[int]:
+        return sorted(set(self.cleaned_data["days"])) or every_day()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        values = dict(self.cleaned_data)
+        return {"after_s": round(values.pop("minutes") * 60)} | values
+
+
+class NewContactForm(ContactForm):
+    class Meta(ContactForm.Meta):
+        fields = ["address", *ContactForm.Meta.fields]
 
     def clean_address(self) -> str:
         address: str = self.cleaned_data["address"]
@@ -53,11 +82,14 @@ class PairForm(forms.Form):
 
 @require_GET
 def page(request: Request, ward_id: int) -> HttpResponse:
-    ward = find_ward(request, ward_id, Right.MANAGE_WARD)
-    screens = list(Screen.live(timezone.now()).filter(ward=ward).select_related("user"))
+    ward, now = find_ward(request, ward_id, Right.MANAGE_WARD), timezone.now()
+    chain = ward.contacts.annotate(is_failing=Contact.failing(now))
+    screens = list(Screen.live(now).filter(ward=ward).select_related("user"))
     sound_of = {s.user_id: s.sound_on for s in sorted(screens, key=lambda s: s.sound_on)}
     context: dict[str, Any] = {
-        "contacts": ward.contacts.annotate(is_failing=Contact.failing(timezone.now())),
+        "contacts": [(contact, _hours(contact), contact.is_on_duty(now)) for contact in chain],
+        "people": on_shift(ward.pk, now=now),
+        "pushes": ward.pushes.exclude(alert=None).select_related("user", "alert__room")[:30],
         "stations": [(station, sound_of.get(station.user_id)) for station in ward.stations.all()],
         "screens": sorted({(str(s.user), sound_of[s.user_id]) for s in screens}),
         "deliveries": ward.deliveries.all()[:30],
@@ -65,15 +97,38 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     return render(request, "alerts/escalation.html", context)
 
 
+def _hours(contact: Contact) -> str:
+    days = ", ".join(str(WEEKDAYS_ABBR[day]) for day in contact.days)
+    days = "Every day" if contact.days == every_day() else days
+    if contact.hours_from is None or contact.hours_until is None:
+        return f"{days}, all day"
+    return f"{days}, {contact.hours_from:%H:%M} to {contact.hours_until:%H:%M}"
+
+
 @require_http_methods(["GET", "POST"])
 def add_contact(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
-    form = ContactForm(request.POST or None, instance=Contact(ward=ward))
+    form = NewContactForm(request.POST or None)
     if form.is_valid():
-        form.instance.after_s = round(form.cleaned_data["minutes"] * 60)
-        escalation.add_contact(form.instance, by=request.user, now=timezone.now())
-        return redirect("reach", ward.pk)
+        with refusals_on(form):
+            contact = Contact(ward=ward, **form.chosen)
+            contacts.add_contact(contact, by=request.user, now=timezone.now())
+            return redirect("reach", ward.pk)
     context = {"title": "Add to the escalation chain", "form": form, "button": "Add"}
+    return render(request, "form_page.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def edit_contact(request: Request, contact_id: int) -> HttpResponse:
+    contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
+    title, minutes = f"Change {contact}", {"minutes": round(contact.after_s / 60, 2)}
+    form = editing(ContactForm(request.POST or None, instance=contact, initial=minutes))
+    if form.is_valid():
+        with refusals_on(form):
+            contacts.change_contact(contact.pk, form.chosen, by=request.user, now=timezone.now())
+            return redirect("reach", contact.ward_id)
+    lead = f"By {contact.shown_address}. For another address, add a new contact."
+    context = {"title": title, "lead": lead, "form": form, "button": "Save"}
     return render(request, "form_page.html", context)
 
 
@@ -91,7 +146,7 @@ def remove_contact(request: Request, contact_id: int) -> HttpResponse:
     back, loss = reverse("reach", args=[contact.ward_id]), "They no longer hear of any alert."
     if question := ask_first(request, f"Remove {contact}?", loss, "Remove", back=back):
         return question
-    escalation.remove_contact(contact, by=request.user, now=timezone.now())
+    contacts.remove_contact(contact, by=request.user, now=timezone.now())
     return redirect(back)
 
 

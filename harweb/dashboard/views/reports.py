@@ -162,6 +162,9 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
         "incident": found,
         # Whom another ward calls is that ward's business.
         "deliveries": alert.deliveries.in_wards(wards_for(request.user, Right.VIEW_RESIDENTS)),
+        "pushes": alert.pushes.in_wards(
+            wards_for(request.user, Right.VIEW_RESIDENTS)
+        ).select_related("user"),
         "timeline": spans and charts.timeline(spans, [alert], [], start, end),
         "acceleration": len(samples) and charts.acceleration(samples, as_us(found.moment)),
     }

@@ -5,7 +5,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from harweb.access import stations
-from harweb.alerts import actions, delivery
+from harweb.alerts import actions, delivery, shifts
+from harweb.alerts.models import Push
 from harweb.alerts.rules.base import Reason
 from harweb.integrations import feed
 from harweb.records.models import AuditEntry
@@ -57,6 +58,16 @@ def furnished(name=NAME):
         "alert": resident.alerts.get(),
         "auditentry": AuditEntry.objects.filter(resident=resident).first(),
         "contact": contact,
+        "shift": shifts.start_shift(home.ward, [room], by=by, now=now),
+        "subscription": (phone := by.subscriptions.create(closings=0, digest=WARD, created_at=now)),
+        "push": Push.objects.create(
+            subscription=phone,
+            user=by,
+            ward=home.ward,
+            alert=resident.alerts.get(),
+            kind=Push.Kind.ANSWERED,
+            created_at=now,
+        ),
         "delivery": delivery.queue_test(contact, now=now),
         "webhook": webhook,
         "webhookdelivery": sending.queue_test(webhook, now=now),

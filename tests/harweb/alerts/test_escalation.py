@@ -2,7 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from harweb.alerts import actions, delivery, escalation
+from harweb.alerts import actions, contacts, delivery, escalation
 from harweb.alerts.models import Alert, AlertEvent, Delivery, Screen
 from harweb.alerts.states import Outcome
 from harweb.board.state import View, live_state
@@ -101,7 +101,7 @@ def test_a_contact_added_later_hears_of_an_alert_that_is_still_open(home):
         ward=home.ward, name="New", address="n@example.org", after_s=0
     )
 
-    escalation.add_contact(contact, by=home.nurse, now=later(60))
+    contacts.add_contact(contact, by=home.nurse, now=later(60))
 
     assert told_by(home, 60) == ["New"]
 

@@ -1,0 +1,1 @@
+"""Alerts on the phones of whoever is on shift, by Web Push."""
