@@ -49,6 +49,7 @@ INSTALLED_APPS = [
     "harweb.accounts",
     "harweb.access",
     "harweb.alerts",
+    "harweb.care",
     "harweb.monitoring",
     "harweb.reports",
     "harweb.records",

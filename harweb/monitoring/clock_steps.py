@@ -20,6 +20,7 @@ from devices.models import (
 from devices.readings import MAX_AHEAD
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Delivery, Pause, Push, Screen, Spell, Subscription
+from harweb.care.models import Check, ObservationSeries
 from harweb.core.push import refresh_on_commit
 from harweb.integrations.models import WebhookDelivery
 from harweb.monitoring.health import STALE_AFTER, last_run
@@ -57,6 +58,9 @@ def _shift(step: timedelta, now: datetime) -> None:
         back(Pause.objects.filter(ends_at__gt=was), "started_at", "ends_at")
         back(Maintenance.objects.filter(ends_at__gt=was), "ends_at")
         back(Commissioning.objects.filter(ends_at__gt=was), "started_at", "ends_at")
+        # A check that seemed fresher than it is would put off the next one.
+        back(Check.objects.filter(at__gt=now), "at", "recorded_at")
+        back(ObservationSeries.objects.filter(ends_at__gt=was), "started_at", "ends_at")
         _bring_into_force(now)
     back(Alert.objects.exclude(escalate_at=None), "escalate_at")
     for outbox in (Delivery, Push, WebhookDelivery):

@@ -11,9 +11,10 @@ from django.db import connection, transaction
 from devices import bulk
 from devices.bulk import SQLITE_PAUSE_S
 from devices.models import ReadingBatch, Sensor
-from harweb.alerts import away, company, moments, spells, timers
+from harweb.alerts import away, moments, spells, timers
 from harweb.alerts.ledger import Ledger
 from harweb.alerts.locks import lock_wards
+from harweb.care import company
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.faults.screening import Screening

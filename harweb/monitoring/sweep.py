@@ -11,6 +11,7 @@ from harweb.alerts import contacts, delivery, escalation, shifts, timers
 from harweb.alerts.models import Screen, Spell
 from harweb.alerts.notifications import paging
 from harweb.alerts.rules.watching import UNMONITORED
+from harweb.care import overdue
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.precompiled import Precompiled
 from harweb.faults import reconcile
@@ -39,6 +40,7 @@ def sweep_deadlines(*, now: datetime) -> None:
         partial(_fire_timers, settled=settled),
         shifts.end_lapsed,
         contacts.follow_hours,
+        overdue.raise_due,
         escalation.escalate_due,
         paging.page,
         delivery.send_due,

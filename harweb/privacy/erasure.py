@@ -29,7 +29,8 @@ def erase(resident: Resident, confirmation: str, *, by: User, now: datetime) -> 
         split_at(sensed.batches, sensed.end)
         delete_in_steps(sensed.batches)
         Track.objects.filter(sensor=sensed.sensor, last_at__lte=sensed.end).delete()
-    for rows in (*unnamed_rows(resident, now), resident.episodes.all(), resident.alerts.all()):
+    many = (resident.episodes, resident.alerts, resident.rounds, resident.checks)
+    for rows in (*unnamed_rows(resident, now), *(each.all() for each in many)):
         delete_in_steps(rows)
     with transaction.atomic():
         Resident.objects.select_for_update().get(pk=resident.pk)

@@ -16,6 +16,7 @@ from harweb.accounts.models import User
 from harweb.alerts.models import Alert, Delivery, Push, Shift, Spell
 from harweb.alerts.states import UNRESOLVED
 from harweb.core import sqlite
+from harweb.care.models import Check, FallAction, FallRecord, Note, Round, Signature
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
 from harweb.privacy import scrubbing
@@ -29,8 +30,11 @@ from recognition.models import Episode, ShadowEpisode
 Kind = Retention.Kind
 
 DEFAULT_DAYS: dict[str, int] = {Kind.SAMPLES: 30}
-# Daily figures are worked out again from the timeline as far back as this.
-LEAST_DAYS: dict[str, int] = dict.fromkeys([Kind.EPISODES, Kind.DAYS], LOOK_BACK_DAYS + 1)
+# Daily figures are worked out again from the timeline as far back as this, and what is due
+# from the last check.
+LEAST_DAYS: dict[str, int] = dict.fromkeys(
+    [Kind.EPISODES, Kind.DAYS, Kind.CARE], LOOK_BACK_DAYS + 1
+)
 MOST_DAYS = 30_000
 AROUND = timedelta(minutes=2)
 # Each delete is short, so that ingest never waits long for SQLite's one writer.
@@ -86,8 +90,17 @@ def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:
             yield Day.objects.filter(date__lt=timezone.localdate(cutoff))
         case Kind.ALERTS:
             closed = Alert.objects.filter(raised_at__lt=cutoff).exclude(state__in=UNRESOLVED)
-            yield closed.exclude(resolved_at__gte=cutoff)
             yield Shift.objects.filter(ended_at__lt=cutoff)
+            # A fall is kept for as long as its record is.
+            yield closed.exclude(resolved_at__gte=cutoff).filter(fall_record=None)
+        case Kind.CARE:
+            yield Round.objects.filter(due_at__lt=cutoff)
+            yield Check.objects.filter(recorded_at__lt=cutoff)
+            yield Note.objects.filter(recorded_at__lt=cutoff)
+            yield Signature.objects.filter(at__lt=cutoff)
+            waiting = FallAction.objects.filter(Q(done_at=None) | Q(done_at__gte=cutoff))
+            idle = FallRecord.objects.exclude(pk__in=waiting.values("record"))
+            yield idle.exclude(revisions__at__gte=cutoff)
         case Kind.MESSAGES:
             yield Delivery.objects.filter(created_at__lt=cutoff, try_at=None)
             yield Push.objects.filter(created_at__lt=cutoff, try_at=None).exclude(

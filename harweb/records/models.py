@@ -54,6 +54,7 @@ class Retention(models.Model):
         EPISODES = "episodes", "Timelines"
         DAYS = "days", "Daily figures"
         ALERTS = "alerts", "Closed alerts"
+        CARE = "care", "Rounds, notes and fall records"
         MESSAGES = "messages", "Messages and webhook deliveries"
         EVENTS = "events", "The event feed"
 

@@ -8,9 +8,12 @@ from harweb.alerts.escalation import CLAIM_LASTS
 from harweb.alerts.models import Alert, Pause
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Reason
+from harweb.care.models import Check, Task
 
 # Staff often resolve an alert at the bedside, and leave afterwards.
 LEAVING_TAKES = timedelta(minutes=2)
+# A round may be recorded at the door, going in or coming out.
+CHECK_TAKES, CARE_TAKES = timedelta(minutes=2), timedelta(minutes=5)
 LOOK_BACK = timedelta(hours=1)
 
 
@@ -30,4 +33,8 @@ def visits(resident_ids: Collection[int], *, now: datetime) -> dict[int, list[tu
         if came:
             left = min(came + CLAIM_LASTS, (done or now + CLAIM_LASTS) + LEAVING_TAKES)
             spans[pk].append((as_us(came), as_us(left)))
+    made = Check.objects.filter(resident__in=spans, at__gt=since, voided_at=None)
+    for pk, task, at in made.values_list("resident", "task", "at"):
+        before = CHECK_TAKES if task == Task.CHECK else CARE_TAKES
+        spans[pk].append((as_us(at - before), as_us(at + LEAVING_TAKES)))
     return spans

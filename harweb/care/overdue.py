@@ -1,0 +1,115 @@
+"""Find the rounds that nobody has made, and alert. Each missed round is heard once."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from django.core.cache import cache
+from django.db import transaction
+from django.db.models import Max, Q
+
+from harweb.alerts.lifecycle import end_cause, open_alert
+from harweb.alerts.locks import lock_wards
+from harweb.alerts.models import Alert
+from harweb.alerts.rules.base import LOG
+from harweb.alerts.states import UNRESOLVED, State
+from harweb.care.agenda import RULES_OF, Agenda, agendas, with_rounds
+from harweb.care.models import Round, Task
+from harweb.care.timing import Due
+from harweb.core.push import refresh_on_commit
+
+# A round is minutes late before it counts as late, so there is no need to look each second.
+LOOK_EVERY = timedelta(seconds=10)
+# Longer than the longest interval. A server that was off for a week does not count that week.
+LOOK_BACK = timedelta(hours=50)
+TASK_OF = {rule.name: task for task, rules in RULES_OF.items() for rule in rules}
+
+
+class _Missed(NamedTuple):
+    agenda: Agenda
+    task: Task
+    rounds: list[Due]
+
+
+class _Findings(NamedTuple):
+    missed: list[_Missed]
+    unresolved: dict[tuple[int | None, Task], Alert]
+    excused: list[Alert]
+    """Alerts about rounds that are due no longer, as when the resident has gone out."""
+
+
+def raise_due(*, now: datetime) -> None:
+    looked_at = cache.get("rounds-looked-at")
+    if looked_at and timedelta(0) < now - looked_at < LOOK_EVERY:
+        return
+    found = _find(None, now)
+    ward_ids = {one.agenda.stay.room.ward_id for one in found.missed}
+    for ward_id in ward_ids | {alert.ward_id for alert in found.excused}:
+        with transaction.atomic():
+            lock_wards([ward_id])
+            _enter(_find(ward_id, now), now)
+            refresh_on_commit([ward_id])
+    cache.set("rounds-looked-at", now)
+
+
+def _find(ward_id: int | None, now: datetime) -> _Findings:
+    of = agendas(with_rounds(now).filter(Q(room__ward=ward_id) if ward_id else Q()), now)
+    alerts = Alert.objects.filter(
+        Q(ward=ward_id) if ward_id else Q(), kind__in=TASK_OF, state__in=UNRESOLVED
+    )
+    unresolved = {(alert.resident_id, TASK_OF[alert.kind]): alert for alert in alerts}
+    dues = {(pk, task): due for pk in of for task in Task if (due := of[pk].due(task))}
+    late = [key for key, due in dues.items() if due.late_at <= now]
+    noted = Round.objects.filter(
+        resident__in={pk for pk, _ in late},
+        result=Round.Result.MISSED,
+        due_at__range=(now - LOOK_BACK, now),
+    )
+    newest: dict[tuple[int, str], datetime] = defaultdict(lambda: now - LOOK_BACK)
+    for pk, name, at in noted.order_by().values_list("resident", "task").annotate(Max("due_at")):
+        newest[pk, name] = at
+    missed = [
+        _Missed(of[pk], task, rounds)
+        for pk, task in late
+        if (rounds := list(_missed_since(of[pk], task, newest[pk, task])))
+    ]
+    waiting = {key for key, due in dues.items() if due.at <= now}
+    excused = [a for key, a in unresolved.items() if key not in waiting and not a.cause_ended_at]
+    return _Findings(missed, unresolved, excused)
+
+
+def _missed_since(agenda: Agenda, task: Task, since: datetime) -> Iterator[Due]:
+    while (due := agenda.due(task, after=since)) and due.late_at <= agenda.moment:
+        yield due
+        since = due.at
+
+
+def _enter(found: _Findings, now: datetime) -> None:
+    for alert in found.excused:
+        end_cause(alert, at=now)
+    for agenda, task, rounds in found.missed:
+        stay, latest = agenda.stay, rounds[-1]
+        whose = {"resident": stay.resident, "ward_id": stay.room.ward_id}
+        rows = [
+            Round(
+                task=task, due_at=due.at, late_at=due.late_at, result=Round.Result.MISSED, **whose
+            )
+            for due in rounds
+        ]
+        Round.objects.bulk_create(rows, ignore_conflicts=True)
+        if earlier := found.unresolved.get((stay.resident_id, task)):
+            Alert.objects.filter(pk=earlier.pk).update(cause_ended_at=None)
+        elif latest.setting.priority != LOG:
+            alert = Alert(
+                kind=latest.rule.name,
+                priority=latest.setting.priority,
+                state=State.OPEN,
+                room=stay.room,
+                setting=msgspec.to_builtins(latest.setting) if latest.rule.presets else None,
+                occurred_at=latest.late_at,
+                raised_at=now,
+                **whose,
+            )
+            open_alert(alert, now=now)
