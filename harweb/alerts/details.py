@@ -45,6 +45,7 @@ DETAILS: Catalogue = {
         "Time on their feet: about %(lately).0f minutes a day over the last %(days)d days. "
         "Usually %(low).0f to %(high).0f."
     ),
+    "record_the_round": _("Record it under Rounds, and this closes by itself."),
     "told": _("To %(names)s."),
     "needs_help": _("%(name)s needs help."),
     "unclaimed": _("Nobody has claimed it."),

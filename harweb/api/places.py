@@ -13,12 +13,16 @@ from rest_framework.response import Response
 from devices.models import Room, Sensor, Ward
 from harweb.access import wards
 from harweb.access.rights import Right
-from harweb.api import reports
+from harweb.api import handover, reports
 from harweb.api.base import OwnRow, WardViewSet
-from harweb.api.filters import InWardFilter, MomentField
+from harweb.api.fall_records import ObservationPlanSerializer
+from harweb.api.filters import InWardFilter
+from harweb.api.handover import SignatureSerializer, WhichShiftSerializer
+from harweb.api.rounds import StopsSerializer
 from harweb.board.state import View, live_state
+from harweb.care import falls, notes, rounds_list
+from harweb.care.models import ObservationPlan
 from harweb.importing import resident_list, spreadsheet
-from harweb.reports import handover
 from harweb.training import actions as training
 from harweb.training import labelling
 from pipeline.activities import FALL, TEACHABLE
@@ -93,28 +97,6 @@ class BoardSerializer(serializers.Serializer[Any]):
     residents = TileSerializer(many=True)
 
 
-class WhichShiftSerializer(serializers.Serializer[None]):
-    before = MomentField(past=True, required=False, help_text="By default, now.")
-
-
-class HandoverLineSerializer(serializers.Serializer[Any]):
-    resident = serializers.IntegerField(source="stay.resident_id")
-    monitored = serializers.FloatField(allow_null=True)
-    in_bed_s = serializers.FloatField()
-    on_feet_s = serializers.FloatField()
-    risings = serializers.ListField(child=serializers.DateTimeField())
-    alerts = serializers.SerializerMethodField()
-
-    def get_alerts(self, line: handover.Line) -> list[int]:
-        return [alert.pk for alert in line.alerts]
-
-
-class HandoverSerializer(serializers.Serializer[Any]):
-    start = serializers.DateTimeField()
-    end = serializers.DateTimeField()
-    residents = HandoverLineSerializer(many=True)
-
-
 class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
     # OpenAPI's own time format needs an offset, and this is the clock on the wall.
     at = serializers.RegexField(r"^([01][0-9]|2[0-3]):[0-5][0-9](:00)?$", required=False)
@@ -166,16 +148,41 @@ class WardsViewSet(WardViewSet):
         state = live_state(View((ward.pk,), ward.pk), now=timezone.now())
         return Response(BoardSerializer(state).data)
 
-    @extend_schema(parameters=[WhichShiftSerializer], responses=HandoverSerializer)
+    @extend_schema(parameters=[WhichShiftSerializer], responses=handover.HandoverSerializer)
     @action(["GET"], detail=True, right=Right.VIEW_RESIDENTS)
     def handover(self, request: Request, pk: str) -> Response:
         """The last shift that had ended by a moment."""
         ward, now = self.get_object(), timezone.now()
-        given = self.given(WhichShiftSerializer, request.query_params)
-        start, end = handover.shift_before(given.get("before", now))
+        shift = handover.asked_for(self.given(WhichShiftSerializer, request.query_params), now)
         self.note_reading()
-        lines = handover.lines(ward, start, end, now=now)
-        return Response(HandoverSerializer({"start": start, "end": end, "residents": lines}).data)
+        return Response(handover.of(ward, shift, now))
+
+    @extend_schema(request=WhichShiftSerializer, responses=SignatureSerializer)
+    @action(["POST"], detail=True, write_right=Right.GIVE_CARE, url_path="sign-handover")
+    def sign_handover(self, request: Request, pk: str) -> Response:
+        """Say that you have read the handover of the last shift, or of the one going on."""
+        ward, now = self.get_object(), timezone.now()
+        (shift := handover.asked_for(self.given(WhichShiftSerializer), now)).check_fresh(now)
+        signature = notes.sign(ward, shift.start, by=self.user, now=now)
+        return Response(SignatureSerializer(signature).data)
+
+    @extend_schema(responses=StopsSerializer)
+    @action(["GET"], detail=True, right=Right.VIEW_RESIDENTS)
+    def rounds(self, request: Request, pk: str) -> Response:
+        """What is due for each resident now."""
+        stops = rounds_list.stops(self.get_object(), now=timezone.now())
+        self.note_reading()
+        return Response(StopsSerializer({"results": stops}).data)
+
+    @extend_schema(request=ObservationPlanSerializer, responses=ObservationPlanSerializer)
+    @action(["GET", "POST"], detail=True, right=MANAGE, url_path="observation-plan")
+    def observation_plan(self, request: Request, pk: str) -> Response:
+        """How often someone is observed after a fall."""
+        ward = self.get_object()
+        if request.method == "POST":
+            given = self.given(ObservationPlanSerializer)
+            falls.set_observation_plan(ward, **given, by=self.user, now=timezone.now())
+        return Response(ObservationPlanSerializer(ObservationPlan.of(ward.pk)).data)
 
     @extend_schema(parameters=[reports.PeriodSerializer], responses=reports.ReportSerializer)
     @action(["GET"], detail=True, right=Right.KEEP_RECORDS)

@@ -9,6 +9,7 @@ from harweb.api import (
     devices,
     edge,
     escalation,
+    fall_records,
     faults,
     fhir,
     ingest,
@@ -20,6 +21,7 @@ from harweb.api import (
     pushes,
     records,
     residents,
+    rounds,
     schema,
     shifts,
     staff,
@@ -35,6 +37,11 @@ router.register("assignments", care.AssignmentViewSet)
 router.register("pauses", care.PauseViewSet)
 router.register("labels", care.CorrectionViewSet)
 router.register("agreements", care.AgreementViewSet)
+router.register("checks", rounds.CheckViewSet)
+router.register("rounds", rounds.RoundViewSet)
+router.register("notes", rounds.NoteViewSet)
+router.register("fall-records", fall_records.FallRecordViewSet)
+router.register("fall-actions", fall_records.FallActionViewSet)
 router.register("wards", places.WardsViewSet)
 router.register("rooms", places.RoomViewSet)
 router.register("listeners", connecting.ListenerViewSet)

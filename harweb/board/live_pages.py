@@ -9,7 +9,7 @@ from devices.models import DEVICE_TYPES
 EVERY_S = {
     **dict.fromkeys(["devices", "find_devices"], 3),
     **dict.fromkeys(["test_sensor", "map_device"], 1),
-    **dict.fromkeys(["alert", "fault", "reach", "shift", *DEVICE_TYPES], 5),
+    **dict.fromkeys(["alert", "fault", "reach", "rounds", "shift", *DEVICE_TYPES], 5),
     # Someone is waiting for what these show, and no change of the ward announces it.
     **dict.fromkeys(["teach", "models", "start", "webhooks", "heartbeat"], 1),
 }

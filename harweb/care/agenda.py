@@ -46,6 +46,10 @@ class Agenda:
         return bool(self.away_until and self.away_until > self.moment)
 
     @property
+    def observed_until(self) -> datetime | None:
+        return max((one.ends_at for one in self.series if one.ends_at > self.moment), default=None)
+
+    @property
     def tasks(self) -> list[Task]:
         """Those that staff have reason to record for them."""
         turns = self._is_on(rounds.REPOSITIONING) or self._is_on(NOT_REPOSITIONED)

@@ -26,7 +26,7 @@ from recognition.periods import holding_at
 MOST_FLOOR_MINUTES = 24 * 60
 MOST_STEPS, MOST_HOURS = 4, 72
 # Further apart than `timing.EARLY`, so that one observation never stands for two.
-LEAST_MINUTES = 15
+LEAST_MINUTES, MOST_MINUTES = 15, 480
 
 
 def may_have_fallen(alert: Alert) -> QuerySet[Resident]:
@@ -84,7 +84,7 @@ def _take(alert: Alert) -> Alert:
 
 def _name(alert: Alert, resident: Resident | None, by: User, now: datetime) -> Resident:
     if not resident or resident not in may_have_fallen(alert):
-        raise InputError(_("Say which of the room’s residents fell."))
+        raise InputError(_("Say who fell. It must be someone who was staying in that room."))
     alert.resident = resident
     alert.save(update_fields=["resident"])
     audit.change("Said whose fall it was", alert, by=by, now=now)

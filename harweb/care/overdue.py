@@ -19,6 +19,7 @@ from harweb.care.agenda import RULES_OF, Agenda, agendas, with_rounds
 from harweb.care.models import Round, Task
 from harweb.care.timing import Due
 from harweb.core.push import refresh_on_commit
+from pipeline.phrases import say
 
 # A round is minutes late before it counts as late, so there is no need to look each second.
 LOOK_EVERY = timedelta(seconds=10)
@@ -108,6 +109,7 @@ def _enter(found: _Findings, now: datetime) -> None:
                 state=State.OPEN,
                 room=stay.room,
                 setting=msgspec.to_builtins(latest.setting) if latest.rule.presets else None,
+                phrase=say("record_the_round"),
                 occurred_at=latest.late_at,
                 raised_at=now,
                 **whose,

@@ -5,10 +5,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from harweb.alerts.rules.base import Rule, Setting
+from harweb.alerts.rules.rounds import OBSERVATION
 
 LONGEST_GRACE = timedelta(minutes=10)
 # An observation that is made this much ahead of its time is that observation.
 EARLY = timedelta(minutes=10)
+# Whoever walks the corridor now should look in on those who are due this soon.
+SOON = timedelta(minutes=30)
 
 
 class Due(NamedTuple):
@@ -19,6 +22,11 @@ class Due(NamedTuple):
     @property
     def every(self) -> timedelta:
         return timedelta(seconds=self.setting.delay_s)
+
+    @property
+    def may_be_early(self) -> timedelta:
+        """From this long before its time, it is on the list of those who are due."""
+        return EARLY if self.rule is OBSERVATION else min(self.every / 2, SOON)
 
     @property
     def late_at(self) -> datetime:

@@ -42,8 +42,9 @@ def timeline(
     corrections: Sequence[Span],
     start: datetime,
     end: datetime,
+    marks: dict[str, list[tuple[datetime, str]]] | None = None,
 ) -> Figure:
-    """Draw one lane for each activity, and one for the gaps."""
+    """Draw one lane for each activity, one for the gaps, and one for each kind of ``marks``."""
     axis = TimeAxis(start, end)
 
     def bars(own: list[Span], lane: str) -> dict[str, Any]:
@@ -70,7 +71,9 @@ def timeline(
             },
         }
     )
-    lanes = [ALERTS, *lanes, *[STAFF] * bool(corrections)]
+    marked = {lane: own for lane, own in (marks or {}).items() if own}
+    data += [_marks(lane, own, axis) for lane, own in marked.items()]
+    lanes = [ALERTS, *lanes, *[STAFF] * bool(corrections), *marked]
     return {
         "data": data,
         "layout": _layout(lanes, 38) | {"xaxis": axis.layout(), "showlegend": False},
@@ -167,6 +170,19 @@ def _bars(
         "hovertext": [_describe(span) for span in spans],
         "hoverinfo": "text",
         "customdata": [[*as_typed(span.start), *as_typed(span.end)] for span in spans],
+    }
+
+
+def _marks(lane: str, marks: list[tuple[datetime, str]], axis: TimeAxis) -> dict[str, Any]:
+    lines = [[_clock(at), *wrap(text, 50, max_lines=6)] for at, text in marks]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [axis.place(at) for at, _text in marks],
+        "y": [lane] * len(marks),
+        "hovertext": ["<br>".join(escape(line, quote=False) for line in own) for own in lines],
+        "hoverinfo": "text",
+        "marker": {"size": 9, "color": "var(--accent)"},
     }
 
 

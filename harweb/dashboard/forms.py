@@ -82,5 +82,5 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
 def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (InputError, WrongMoveError) as error:
         messages.error(request, str(error))

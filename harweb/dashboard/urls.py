@@ -29,7 +29,7 @@ urlpatterns = [
     path("wards/<int:ward_id>/residents/", stays.residents, name="residents"),
     path("wards/<int:ward_id>/admit/", stays.admit, name="admit"),
     path("wards/<int:ward_id>/alerts/", alerts.history, name="alerts"),
-    path("wards/<int:ward_id>/handover/", alerts.handover, name="handover"),
+    path("", include("harweb.dashboard.care_urls")),
     path("", include("harweb.dashboard.device_urls")),
     path("wards/<int:ward_id>/escalation/", escalation.page, name="reach"),
     path("wards/<int:ward_id>/contacts/new/", escalation.add_contact, name="add_contact"),

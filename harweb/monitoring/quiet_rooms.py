@@ -7,8 +7,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from devices.models import ReadingBatch
 from devices.models.hardware import OFFLINE_AFTER
-from harweb.core.precompiled import Precompiled
 from harweb.care import company
+from harweb.core.precompiled import Precompiled
 from harweb.monitoring.recognise import enter
 from pipeline.signals import STATE
 from recognition import actions, whereabouts

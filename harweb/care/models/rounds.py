@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
@@ -58,6 +60,10 @@ class Check(models.Model):
 
     def __str__(self) -> str:
         return self.get_task_display()
+
+    @property
+    def came_late(self) -> bool:
+        return self.recorded_at - self.at > timedelta(minutes=2)
 
 
 class Round(models.Model):

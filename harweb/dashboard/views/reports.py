@@ -23,6 +23,7 @@ from harweb.core.spans import flatten
 from harweb.dashboard import charts, report_charts
 from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_alert, find_resident, find_ward
+from harweb.dashboard.views.falls import on_incident_page
 from harweb.records import audit
 from harweb.reports import figures
 from harweb.reports.alert_accuracy import Errors
@@ -168,4 +169,5 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
         "timeline": spans and charts.timeline(spans, [alert], [], start, end),
         "acceleration": len(samples) and charts.acceleration(samples, as_us(found.moment)),
     }
+    context |= on_incident_page(request, alert, timezone.now())
     return render(request, "alerts/detail.html", context)

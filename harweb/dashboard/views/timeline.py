@@ -10,10 +10,13 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods
 
-from harweb.access.rights import Right
+from harweb.access.rights import Right, rights_of
 from harweb.alerts import actions
+from harweb.care.notes import NOTES
 from harweb.core.spans import Span, day_bounds, flatten
 from harweb.dashboard import charts
 from harweb.dashboard.forms import MomentField, refusals_on
@@ -29,9 +32,9 @@ RECENT = timedelta(minutes=10)
 
 
 class CorrectionForm(forms.Form):
-    start = MomentField(label="From", seconds=True)
-    end = MomentField(label="To", seconds=True)
-    activity = forms.ChoiceField(label="They were")
+    start = MomentField(label=gettext_lazy("From"), seconds=True)
+    end = MomentField(label=gettext_lazy("To"), seconds=True)
+    activity = forms.ChoiceField(label=gettext_lazy("They were"))
 
     def __init__(self, data: Any, resident: Resident) -> None:
         super().__init__(data)
@@ -40,8 +43,13 @@ class CorrectionForm(forms.Form):
 
 
 class MissedFallForm(forms.Form):
-    at = MomentField(label="When, as near as you know")
-    note = forms.CharField(max_length=2000, required=False, widget=forms.Textarea({"rows": 3}))
+    at = MomentField(label=gettext_lazy("When, as near as you know"))
+    note = forms.CharField(
+        label=gettext_lazy("Note"),
+        max_length=2000,
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+    )
 
 
 def _day(request: Request) -> date:
@@ -62,7 +70,7 @@ def page(request: Request, resident_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             labelling.correct(resident, **form.cleaned_data, by=request.user, now=timezone.now())
-            messages.success(request, "Corrected. The handover and the daily figures follow it.")
+            messages.success(request, _("Corrected. The handover and the daily figures follow it."))
             return redirect(f"{reverse('resident', args=[resident.pk])}?day={day}")
     today = timezone.localdate()
     context = {
@@ -85,10 +93,15 @@ def data(request: Request, resident_id: int) -> HttpResponse:
     figures = {"day": _figure(resident, spans, start, end)}
     if now < end:
         figures["recent"] = _figure(resident, spans, now - RECENT, now)
+    checks = resident.checks.filter(at__gte=start, at__lt=end)
     summary = {
         "monitored": monitored_share(whole_day),
         "gaps": gaps_by_cause(whole_day),
         "alerts": resident.alerts.filter(occurred_at__range=(start, end)).order_by("-occurred_at"),
+        "notes": NOTES.filter(resident=resident, at__gte=start, at__lt=end).reverse(),
+        "checks": checks.select_related("by", "voided_by").reverse(),
+        "resident": resident,
+        "may_correct": Right.GIVE_CARE in rights_of(request.user),
     }
     html = render_to_string("residents/day_summary.html", summary)
     return JsonResponse(
@@ -102,11 +115,17 @@ def _figure(
     alerts = list(resident.alerts.filter(occurred_at__range=(start, end), voided=False))
     found = resident.corrections.filter(during(start, end)).select_related("by")
     newest_first = [
-        [Span(c.started_at, c.ended_at, c.activity, f"{c.get_source_display()} by {c.by}")]
+        [Span(c.started_at, c.ended_at, c.activity, f"{c.get_source_display()}: {c.by}")]
         for c in found.reverse()
     ]
     said = flatten(newest_first, start, min(end, timezone.now()))
-    return charts.timeline(flatten([spans], start, end), alerts, said, start, end)
+    notes = NOTES.filter(resident=resident, at__range=(start, end))
+    checks = resident.checks.filter(at__range=(start, end), voided_at=None)
+    marks = {
+        _("Notes"): [(note.at, note.text) for note in notes if note.stands],
+        _("Rounds"): [(check.at, str(check)) for check in checks],
+    }
+    return charts.timeline(flatten([spans], start, end), alerts, said, start, end, marks)
 
 
 @require_http_methods(["GET", "POST"])
@@ -120,9 +139,9 @@ def missed_fall(request: Request, resident_id: int) -> HttpResponse:
             )
             return redirect("alert", alert.pk)
     context = {
-        "title": f"Record a fall: {resident}",
-        "lead": "For a fall that raised no alert. It joins their record, and later training.",
+        "title": _("Record a fall: %(name)s") % {"name": resident},
+        "lead": _("For a fall that raised no alert. It joins their record, and later training."),
         "form": form,
-        "button": "Record the fall",
+        "button": _("Record the fall"),
     }
     return render(request, "form_page.html", context)

@@ -8,6 +8,7 @@ from harweb.access import stations
 from harweb.alerts import actions, delivery, shifts
 from harweb.alerts.models import Push
 from harweb.alerts.rules.base import Reason
+from harweb.care import checks, falls
 from harweb.integrations import feed
 from harweb.records.models import AuditEntry
 from harweb.reports import days
@@ -19,6 +20,25 @@ from tests.harweb.faults.wiring import one_of_each_device
 from tests.home import GETS_UP, Home
 
 NAME, WARD = "Zdenka Secret", "Hiddenward"
+
+
+def one_of_each_entry(home, resident, now):
+    """Return what staff record in person."""
+    who = {"by": home.nurse, "now": now}
+    # It is a drill: a fall that stands would stop their admission from being voided.
+    when = {"occurred_at": now, "raised_at": now, "room": resident.stay.room, "ward": home.ward}
+    fall = resident.alerts.create(kind="fall", priority="log", state="logged", drill=True, **when)
+    record = falls.save_record(fall, {"witnessed": "no", "account": resident.name}, **who)
+    falls.start_observations(record, **who)
+    check = checks.record_check(resident, "observation", note=resident.name, **who)
+    return {
+        "check": check,
+        "round": check.rounds.get(),
+        "note": check.note,
+        "fall": fall,
+        "fallrecord": record,
+        "fallaction": falls.add_action(record, "Review footwear", resident.name, **who),
+    }
 
 
 def furnished(name=NAME):
@@ -78,5 +98,6 @@ def furnished(name=NAME):
         "trainingrun": scheduling.ask(home.ward, room, "rfid", "rfid", {}, by=by, now=now),
         "recording": recording,
     } | one_of_each_device(home, resident, now)
+    things |= one_of_each_entry(home, resident, now)
     home.things, home.ids = things, {name: thing.pk for name, thing in things.items()}
     return home

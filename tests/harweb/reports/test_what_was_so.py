@@ -121,7 +121,7 @@ def test_each_wards_handover_has_its_own_part_of_the_shift(client, home, oak):
     with time_machine.travel(later(hours=6)):
         client.force_login(home.nurse)
         page = client.get(reverse("handover", args=[home.ward.pk])).text
-    assert "since moved to another ward" in page
+    assert "Since moved to another ward" in page
     assert reverse("resident", args=[resident.pk]) not in page
 
 
