@@ -18,6 +18,7 @@ import numpy as np
 from harweb.core import startup
 
 RESIDENTS, DAYS = 100, 365
+CHECK_EVERY = timedelta(hours=2)
 EPISODES_A_DAY, ALERTS_A_DAY, AUDITED_A_DAY = 60, 4, 6
 
 
@@ -43,6 +44,7 @@ def fill(wards):
             )
             admissions.assign_sensor(resident, sensor, at=since)
             live_a_year(resident, sensor, room, manager, since)
+            care_for_a_year(resident, room, manager, since)
         click.echo(f"\rResident {number + 1} of {RESIDENTS}", nl=False, err=True)
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")
@@ -109,6 +111,32 @@ def live_a_year(resident, sensor, room, nurse, since):
     )
 
 
+def care_for_a_year(resident, room, nurse, since):
+    """Checks all day and night, a note a day, and a record of each fall."""
+    from harweb.alerts.models import CarePlan
+    from harweb.care import falls
+    from harweb.care.models import Check, Note, Round
+
+    rule = {"priority": "low", "delay_s": CHECK_EVERY.seconds}
+    CarePlan.objects.create(resident=resident, rules={"check_overdue": rule})
+    times = [since + CHECK_EVERY * n for n in range(timedelta(DAYS) // CHECK_EVERY)]
+    theirs = {"resident": resident, "task": "check"}
+    checks = Check.objects.bulk_create(
+        Check(room=room, by=nurse, at=at, recorded_at=at, **theirs) for at in times
+    )
+    Round.objects.bulk_create(
+        Round(ward=room.ward, due_at=c.at, late_at=c.at, result="on_time", met_by=c, **theirs)
+        for c in checks
+    )
+    Note.objects.bulk_create(
+        Note(resident=resident, text="Slept well. " * 9, by=nurse, at=at, recorded_at=at)
+        for at in times[11::12]
+    )
+    answers = {"place": "bedroom", "witnessed": "no", "head_struck": "no", "injury": "minor"}
+    for fall in resident.alerts.filter(kind="fall", outcome="real"):
+        falls.save_record(fall, answers, finish=True, by=nurse, now=fall.resolved_at)
+
+
 def addresses():
     from django.urls import reverse
     from django.utils import timezone
@@ -118,12 +146,16 @@ def addresses():
 
     resident = Resident.objects.earliest("pk")
     ward, year = resident.ward_id, f"?first={timezone.localdate() - timedelta(DAYS)}"
-    of_ward = "board residents alerts handover devices models reach staff webhooks reports"
+    of_ward = "board rounds residents alerts handover devices models reach staff webhooks reports"
     yield from (reverse(name, args=[ward]) for name in of_ward.split())
-    of_resident = "resident timeline days care_plan stay agreement pack"
+    of_resident = "resident timeline notes days care_plan stay agreement pack"
     yield from (reverse(name, args=[resident.pk]) for name in of_resident.split())
     yield reverse("alert", args=[resident.alerts.first().pk])
-    yield reverse("reports", args=[ward]) + year
+    fall = resident.ward.alerts.filter(fall_record__isnull=False).first()
+    yield from (reverse(name, args=[fall.pk]) for name in ("alert", "fall_record"))
+    for part in ("falls", "rounds", "alerts", "sensors"):
+        yield reverse("reports", args=[ward]) + f"{year}&part={part}"
+    yield f"/api/v1/wards/{ward}/report/{year}"
     yield reverse("reports", args=[ward]) + year + "&csv=responses"
     yield reverse("pack", args=[resident.pk]) + year
     yield reverse("alerts", args=[ward]) + "?page=500"

@@ -95,7 +95,7 @@ class FhirViewSet(Guarded):
         return [
             Source(
                 "fall-",
-                falls.select_related("spell", "resident"),
+                falls.select_related("spell", "resident", "fall_record"),
                 fhir.fall,
                 [(fhir.FALL, EVERYTHING)],
                 ("occurred_at", "occurred_at"),

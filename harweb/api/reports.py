@@ -1,6 +1,5 @@
 """A ward's or a resident's report."""
 
-from dataclasses import asdict
 from typing import Any
 
 from django.utils import timezone
@@ -51,11 +50,73 @@ class ModelErrorsSerializer(serializers.Serializer[Any]):
     real = serializers.IntegerField()
     false = serializers.IntegerField()
     missed = serializers.IntegerField(allow_null=True, help_text="Known only of falls.")
+    sensor = serializers.CharField(help_text="The kind of sensor, in words.")
+
+
+class HourSerializer(serializers.Serializer[Any]):
+    hour = serializers.IntegerField()
+    falls = serializers.IntegerField()
+
+
+class TallySerializer(serializers.Serializer[Any]):
+    answer = serializers.CharField(help_text="As in a fall record, or `not_recorded`.")
+    falls = serializers.IntegerField()
+
+
+class FallerSerializer(serializers.Serializer[Any]):
+    resident = serializers.IntegerField(allow_null=True)
+    falls = serializers.IntegerField()
+    injured = serializers.IntegerField()
+    last_at = serializers.DateTimeField()
+
+
+class OnTheFloorSerializer(serializers.Serializer[Any]):
+    known = serializers.IntegerField(help_text="For how many falls the time is known.")
+    median_s = serializers.FloatField(allow_null=True)
+    longest_s = serializers.FloatField(allow_null=True)
+    over_an_hour = serializers.IntegerField()
+
+
+class FallPatternsSerializer(serializers.Serializer[Any]):
+    by_hour = HourSerializer(many=True)
+    by_place = TallySerializer(many=True)
+    by_injury = TallySerializer(many=True)
+    by_resident = FallerSerializer(many=True)
+    repeat_fallers = serializers.IntegerField()
+    on_the_floor = OnTheFloorSerializer()
+    unfinished = serializers.IntegerField(help_text="Falls with no finished record.")
+
+
+class RoundsDoneSerializer(serializers.Serializer[Any]):
+    task = serializers.CharField()
+    on_time = serializers.IntegerField()
+    late = serializers.IntegerField()
+    missed = serializers.IntegerField()
+
+
+class NightAlertsSerializer(serializers.Serializer[Any]):
+    resident = serializers.IntegerField()
+    nights = serializers.FloatField()
+    night_alerts = serializers.IntegerField()
+    a_night = serializers.FloatField(allow_null=True)
+    most_false_rule = serializers.CharField(allow_blank=True)
+    false_alarms = serializers.IntegerField(help_text="Of that rule, by day and night.")
+
+
+class FalseAlarmsSerializer(serializers.Serializer[Any]):
+    rule = serializers.CharField()
+    raised = serializers.IntegerField()
+    false = serializers.IntegerField()
+    mostly_resident = serializers.IntegerField(allow_null=True)
 
 
 class ReportSerializer(serializers.Serializer[Any]):
-    first = serializers.DateField()
-    last = serializers.DateField()
+    first = serializers.DateField(source="period.first")
+    last = serializers.DateField(source="period.last")
+    fall_patterns = FallPatternsSerializer()
+    rounds = RoundsDoneSerializer(many=True)
+    night_alerts = NightAlertsSerializer(many=True)
+    false_alarms = FalseAlarmsSerializer(many=True)
     responses = ShiftSerializer(many=True)
     falls = FallsSerializer(many=True, help_text="Each month, and then the whole period.")
     monitored = MonitoredSerializer(many=True)
@@ -66,4 +127,4 @@ def answer(view: Guarded) -> Response:
     """Answer with the report of the ward or resident that ``view`` looks up."""
     whose, given = view.get_object(), view.given(PeriodSerializer, view.request.query_params)
     report = figures.report(whose, Period.of(**given), now=timezone.now())
-    return Response(ReportSerializer(asdict(report)).data)
+    return Response(ReportSerializer(report).data)

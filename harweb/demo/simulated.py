@@ -15,7 +15,7 @@ from devices.models import Gateway, ReadingBatch, Room, Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.demo import history, rooms, staffing
+from harweb.demo import care, history, rooms, staffing
 from harweb.demo.director import Performer
 from harweb.demo.history import COLLEAGUE
 from harweb.residents import admissions
@@ -101,6 +101,7 @@ def build(ward: Ward, *, now: datetime) -> None:
         # The simulated rooms are all alike, so one model serves them all.
         [version] = registry.register(_train(signal), ward, None, "Simulated for the demo", now=now)
         registry.promote(version, served, by=None, now=since)
+    care.build(ward, now=now)
 
 
 def _train(signal: str) -> bundles.Bundle:
@@ -136,6 +137,7 @@ def _store_lesson(sensor: Sensor, room: Room, at: datetime) -> None:
 
 def catch_up(ward: Ward, *, now: datetime) -> None:
     """Make up the time since the demo last ran, or on its first run the last month."""
+    care.catch_up(ward, now=now)
     for index in range(len(PARTS)):
         usual = Habits.drawn(np.random.default_rng(index))
         changed_on = timezone.localdate(now - RESTLESS_FOR) if index == RESTLESS else None

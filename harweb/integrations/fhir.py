@@ -1,5 +1,6 @@
 """Residents, sensors, episodes and falls as FHIR R4 resources."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from devices.models import Sensor
@@ -12,11 +13,13 @@ from recognition.models import Episode, Resident
 Resource = dict[str, Any]
 
 LOINC, SNOMED = "http://loinc.org", "http://snomed.info/sct"
+UCUM = "http://unitsofmeasure.org"
 OURS = "urn:harweb"
 EXTERNAL_ID = f"{OURS}:external-id"
 BODY_POSITION = {"system": LOINC, "code": "8361-8"}
 ACTIVITY = {"system": f"{OURS}:observation", "code": "activity"}
 FALL = {"system": SNOMED, "code": "1912002"}
+SEVERITIES = {"minor": "255604002", "moderate": "6736007", "severe": "24484000"}
 WALKING = "129006008"
 POSITIONS = {
     activities.LYING: "102538003",
@@ -101,6 +104,7 @@ def activity(episode: Episode) -> Resource:
 
 def fall(alert: Alert) -> Resource:
     sensor_id = alert.spell and alert.spell.sensor_id
+    record = getattr(alert, "fall_record", None)
     statuses: dict[str, str] = {"": "preliminary", Outcome.FALSE: "entered-in-error"}
     return _resource(
         "Observation",
@@ -113,4 +117,28 @@ def fall(alert: Alert) -> Resource:
         device={"reference": f"Device/{sensor_id}"} if sensor_id else None,
         effectiveDateTime=alert.occurred_at.isoformat(),
         valueBoolean=alert.outcome != Outcome.FALSE,
+        note=[{"text": record.account}] if record and record.account else None,
+        component=list(_answers(record)) if record else None,
     )
+
+
+def _answers(record: Any) -> Iterator[dict[str, Any]]:
+    """Yield a fall record's answers. No standard code was found for its questions."""
+
+    def question(name: str) -> dict[str, Any]:
+        return {"code": _concept({"system": f"{OURS}:fall-record", "code": name})}
+
+    for name in ("witnessed", "head_struck"):
+        if (answer := getattr(record, name)) == "unknown":
+            yield question(name) | {"dataAbsentReason": _concept(NOT_KNOWN)}
+        elif answer:
+            yield question(name) | {"valueBoolean": answer == "yes"}
+    chosen = {"place": [record.place], "injury": [record.injury], "cause": record.causes}
+    for name, codes in (chosen | {"told": record.told}).items():
+        for code in filter(None, codes):
+            standard = [{"system": SNOMED, "code": SEVERITIES[code]}] if code in SEVERITIES else []
+            value = _concept(*standard, {"system": f"{OURS}:fall-{name}", "code": code})
+            yield question(name) | {"valueCodeableConcept": value}
+    if record.floor_minutes is not None:
+        minutes = {"value": record.floor_minutes, "unit": "min", "system": UCUM, "code": "min"}
+        yield question("floor_minutes") | {"valueQuantity": minutes}

@@ -15,8 +15,8 @@ from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
 from harweb.alerts.models import Alert, Delivery, Push, Shift, Spell
 from harweb.alerts.states import UNRESOLVED
-from harweb.core import sqlite
 from harweb.care.models import Check, FallAction, FallRecord, Note, Round, Signature
+from harweb.core import sqlite
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
 from harweb.privacy import scrubbing

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from django.db.models import Count, F, Q, QuerySet
 
@@ -30,6 +30,8 @@ class Errors:
     false: int
     missed: int | None
     """Known only of falls, which staff record when no sensor did."""
+    sensor: str = field(default="", compare=False)
+    """What was watching, in a manager's words."""
 
 
 def by_model(detected: QuerySet[Alert], missed: list[Alert]) -> list[Errors]:
@@ -43,14 +45,33 @@ def by_model(detected: QuerySet[Alert], missed: list[Alert]) -> list[Errors]:
         counts[model_id, kind][:3] = found
     for model_id in _should_have_seen(missed):
         counts[model_id, FALL.name][3] += 1
-    versions = ModelVersion.objects.filter(pk__in={pk for pk, _ in counts}).only("method")
+    versions = ModelVersion.objects.filter(pk__in={pk for pk, _ in counts}).only("method", "signal")
     names = {BUILT_IN: "Built-in rules, untrained", NOTHING: "No sensor that sees falls"}
     names |= {version.pk: str(version) for version in versions}
+    sensors = {BUILT_IN: "Sensors that need no teaching", NOTHING: names[NOTHING]}
+    sensors |= {version.pk: str(SIGNALS[version.signal].title) for version in versions}
     rows = []
     for (pk, kind), (raised, real, false, lost) in counts.items():
         known_lost = lost if kind == FALL.name else None
-        rows.append(Errors(names[pk], str(RULES[kind].title), raised, real, false, known_lost))
+        rows.append(
+            Errors(names[pk], str(RULES[kind].title), raised, real, false, known_lost, sensors[pk])
+        )
     return sorted(rows, key=lambda row: (row.model, row.kind))
+
+
+def by_kind_of_sensor(models: list[Errors]) -> list[Errors]:
+    """Add up the models of each kind of sensor, which managers need not tell apart."""
+    sums: dict[tuple[str, str], Errors] = {}
+    for row in models:
+        if not (total := sums.get((row.kind, row.sensor))):
+            sums[row.kind, row.sensor] = replace(row, model="")
+            continue
+        total.raised += row.raised
+        total.real += row.real
+        total.false += row.false
+        if total.missed is not None:
+            total.missed += row.missed or 0
+    return [sums[key] for key in sorted(sums)]
 
 
 def _should_have_seen(missed: list[Alert]) -> Iterator[int | None]:

@@ -1,6 +1,7 @@
 """A ward's reports, an incident on one page, and a resident's inspection pack."""
 
 from dataclasses import astuple, fields
+from operator import attrgetter
 from typing import Any
 
 from django import forms
@@ -27,18 +28,37 @@ from harweb.dashboard.views.falls import on_incident_page
 from harweb.records import audit
 from harweb.reports import figures
 from harweb.reports.alert_accuracy import Errors
+from harweb.reports.alert_load import FalseAlarms, Load
+from harweb.reports.fall_patterns import Faller, Hour, OnTheFloor, Tally
+from harweb.reports.fall_story import stories
 from harweb.reports.incident import TIMELINE_AROUND, incident
 from harweb.reports.period import Period
 from harweb.reports.responses import Shift
+from harweb.reports.rounds_done import RoundsDone
 from harweb.reports.time_monitored import Monitored
 from harweb.residents.agreements import to_review
-from recognition.models import Resident
+from recognition.models import Resident, Stay
 
-TABLES = {
-    "responses": Shift,
-    "falls": figures.Falls,
-    "monitored": Monitored,
-    "models": Errors,
+# For each CSV file, its row and where the report has them.
+TABLES: dict[str, tuple[Any, str]] = {
+    "responses": (Shift, "responses"),
+    "falls": (figures.Falls, "falls"),
+    "falls_by_hour": (Hour, "fall_patterns.by_hour"),
+    "falls_by_place": (Tally, "fall_patterns.by_place"),
+    "falls_by_injury": (Tally, "fall_patterns.by_injury"),
+    "falls_by_resident": (Faller, "fall_patterns.by_resident"),
+    "on_the_floor": (OnTheFloor, "fall_patterns.on_the_floor"),
+    "rounds": (RoundsDone, "rounds"),
+    "night_alerts": (Load, "night_alerts"),
+    "false_alarms": (FalseAlarms, "false_alarms"),
+    "monitored": (Monitored, "monitored"),
+    "models": (Errors, "models"),
+}
+PARTS = {
+    "falls": "Falls",
+    "rounds": "Rounds and responses",
+    "alerts": "Alerts",
+    "sensors": "Sensors",
 }
 ALERT_COLUMNS = {
     "alert": "pk",
@@ -72,8 +92,10 @@ def _period(request: Request, days: int) -> tuple[Period, PeriodForm]:
 def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
     name = f"{period.first}-{period.last}"
     if table in TABLES:
-        rows = getattr(figures.report(whose, period, now=timezone.now()), table)
-        head = [field.name for field in fields(TABLES[table])]
+        shape, path = TABLES[table]
+        found = attrgetter(path)(figures.report(whose, period, now=timezone.now()))
+        rows = found if isinstance(found, list) else [found]
+        head = [field.name for field in fields(shape)]
         return downloads.download(f"{table}-{name}", head, map(astuple, rows))
     alerts = figures.alerts_of(whose, period).order_by("occurred_at")
     rows = alerts.values_list(*ALERT_COLUMNS.values()).iterator()
@@ -82,15 +104,7 @@ def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
 
 def _figures(whose: Ward | Resident, period: Period) -> dict[str, Any]:
     report = figures.report(whose, period, now=timezone.now())
-    staying = sum(row.staying_hours for row in report.monitored)
-    monitored = sum(row.monitored_hours for row in report.monitored)
-    return {
-        "report": report,
-        "charts": report_charts.of_report(report),
-        "all_falls": report.falls[-1],
-        "answered": any(shift.median_s is not None for shift in report.responses),
-        "share": monitored / staying if staying else None,
-    }
+    return {"report": report, "charts": report_charts.Charts(report)}
 
 
 @require_GET
@@ -100,8 +114,14 @@ def ward_report(request: Request, ward_id: int) -> HttpResponse:
     if "csv" in request.GET and not form.errors:
         return _csv(request.GET["csv"], ward, period)
     residents = Resident.objects.in_wards([ward])
+    part = request.GET.get("part", "")
     context = {
         "form": form,
+        "parts": PARTS,
+        "part": part if part in PARTS else "falls",
+        "staying": set(
+            Stay.objects.filter(room__ward=ward, ended_at=None).values_list("resident", flat=True)
+        ),
         "flags": to_review(residents, timezone.localdate()).items(),
         "still_here": set(residents.values_list("pk", flat=True)),
         "simulated": residents.filter(simulated=True).exists(),
@@ -138,7 +158,8 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
         "rules": [(rule, plan.settings[rule.name]) for rule in PLAN_RULES],
         "kinds": [(RULES[kind].title, *counts) for kind, *counts in kinds.order_by("-count")],
         "incidents": [
-            (a, incident(a, sensed=False, now=now)) for a in shown.order_by("occurred_at")
+            (fall, incident(fall.alert, sensed=False, now=now))
+            for fall in stories(list(shown.order_by("occurred_at")), now=now)
         ],
         "away": pauses.filter(reason=Reason.AWAY).select_related("by"),
         "with_them": pauses.filter(reason=Reason.WITH_THEM).count(),

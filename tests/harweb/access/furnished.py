@@ -25,11 +25,12 @@ NAME, WARD = "Zdenka Secret", "Hiddenward"
 def one_of_each_entry(home, resident, now):
     """Return what staff record in person."""
     who = {"by": home.nurse, "now": now}
-    # It is a drill: a fall that stands would stop their admission from being voided.
     when = {"occurred_at": now, "raised_at": now, "room": resident.stay.room, "ward": home.ward}
-    fall = resident.alerts.create(kind="fall", priority="log", state="logged", drill=True, **when)
+    fall = resident.alerts.create(kind="fall", priority="log", state="logged", **when)
     record = falls.save_record(fall, {"witnessed": "no", "account": resident.name}, **who)
     falls.start_observations(record, **who)
+    # A fall during this stay would stop it from being voided or shortened.
+    resident.alerts.filter(pk=fall.pk).update(occurred_at=home.since - timedelta(days=1))
     check = checks.record_check(resident, "observation", note=resident.name, **who)
     return {
         "check": check,

@@ -4,6 +4,7 @@ from fhir.resources.R4B import get_fhir_model_class
 from harweb.access.models import ApiToken
 from harweb.alerts import actions
 from harweb.alerts.states import Outcome
+from harweb.care import falls
 from harweb.records.models import AuditEntry
 from tests.home import FALLS, GETS_UP, NIGHT, later
 
@@ -147,3 +148,21 @@ def test_a_posted_search_only_reads_and_keeps_its_filter_on_the_next_page(home, 
     assert AuditEntry.objects.filter(text__startswith="Read through the API").exists()
     assert bundle["entry"][0]["resource"]["id"] == str(wanted[0])
     assert ids(fetch, bundle["link"][1]["url"]) == [str(wanted[1])]
+
+
+def test_a_fall_carries_the_answers_of_its_record(home, fetch):
+    who = {"by": home.nurse, "now": NIGHT}
+    fall = actions.record_missed_fall(home.resident(signal=None), NIGHT, "", **who)
+    answers = {"witnessed": "no", "head_struck": "unknown", "injury": "severe", "floor_minutes": 0}
+    falls.save_record(fall, answers | {"causes": ["dizzy", "floor"], "account": "Found"}, **who)
+
+    resource = fetch(f"Observation/fall-{fall.pk}")
+
+    names = [part["code"]["coding"][0]["code"] for part in resource["component"]]
+    assert names == ["witnessed", "head_struck", "injury", "cause", "cause", "floor_minutes"]
+    parts = dict(zip(names, resource["component"], strict=True))
+    assert parts["witnessed"]["valueBoolean"] is False
+    assert parts["head_struck"].keys() == {"code", "dataAbsentReason"}
+    assert ("http://snomed.info/sct", "24484000") in codes(parts["injury"]["valueCodeableConcept"])
+    assert parts["floor_minutes"]["valueQuantity"]["value"] == 0
+    assert resource["note"] == [{"text": "Found"}]

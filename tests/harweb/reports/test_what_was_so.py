@@ -98,7 +98,9 @@ def test_a_move_changes_no_finished_day_and_its_own_day_is_shared_by_the_hour(cl
     assert (monitored(home.ward, 1, 31), monitored(oak.ward, 1, 31)) == ([(32, 18)], [(38, 0)])
     assert monitored(resident, 1, 31) == [(70, 18)]
     client.force_login(home.staff("manager"))
-    page = client.get(reverse("reports", args=[home.ward.pk]), JANUARY._asdict()).text
+    page = client.get(
+        reverse("reports", args=[home.ward.pk]), {"part": "sensors"} | JANUARY._asdict()
+    ).text
     assert resident.name in page
     assert reverse("pack", args=[resident.pk]) not in page
 
