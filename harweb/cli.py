@@ -22,6 +22,7 @@ COMMANDS = {
     "power": ("power:command", "Print the states of a metered circuit as CSV."),
     "train": ("train:command", "Fit a model to labelled recordings."),
     "predict": ("predict:command", "Print a model's decisions about recordings as CSV."),
+    "gait": ("gait:command", "Print the walks and sit-to-stands in a wearable's file as CSV."),
     "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),
     "datasets": ("datasets:command", "List the public data sets, or download them."),
 }

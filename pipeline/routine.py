@@ -1,6 +1,7 @@
 """Notice when a daily measure, such as time in bed, has left someone's own usual range."""
 
 from collections.abc import Sequence
+from statistics import quantiles
 from typing import NamedTuple
 
 import numpy as np
@@ -24,17 +25,16 @@ class LastingChange(NamedTuple):
     lately: float
 
 
-def usual_range(days: Sequence[float]) -> Usual | None:
-    """Return the range of eight in ten of the days before the recent ones, oldest first."""
-    before = days[:-RECENT_DAYS][-MOST_USUAL_DAYS:]
-    if len(before) < FEWEST_USUAL_DAYS:
+def usual_of(days: Sequence[float]) -> Usual | None:
+    """Return the range of eight in ten of the latest days, which are oldest first."""
+    if len(days) < FEWEST_USUAL_DAYS:
         return None
-    return Usual(*np.percentile(before, [10, 50, 90]).tolist())
+    return Usual(*quantiles(days[-MOST_USUAL_DAYS:], n=10, method="inclusive")[::4])
 
 
 def lasting_change(days: Sequence[float], least: float) -> LastingChange | None:
     """Return the change, if most recent days are out on one side, by ``least`` or more."""
-    if (usual := usual_range(days)) is None:
+    if (usual := usual_of(days[:-RECENT_DAYS])) is None:
         return None
     recent = np.array(days[-RECENT_DAYS:])
     lately = float(np.median(recent))
