@@ -1,8 +1,11 @@
 """Which models watch which sensor."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import NamedTuple
+
+from django.db.models import Q
 
 from devices import bulk
 from devices.models import Sensor
@@ -37,14 +40,15 @@ class Lineup(NamedTuple):
 
 
 class Lineups:
-    """The models that run in some rooms now, read in one query."""
+    """The models that run in some rooms now, or ran ``at`` a moment, read in one query."""
 
-    def __init__(self, room_ids: Iterable[int]) -> None:
+    def __init__(self, room_ids: Iterable[int], *, at: datetime | None = None) -> None:
         self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
         self._says: dict[int, tuple[list[str], bool]] = {}
-        rows = Deployment.objects.filter(
-            room__in=bulk.ids(set(room_ids)), ended_at=None
-        ).values_list(
+        running = Q(ended_at=None)
+        if at:
+            running = Q(started_at__lte=at) & (running | Q(ended_at__gt=at))
+        rows = Deployment.objects.filter(running, room__in=bulk.ids(set(room_ids))).values_list(
             "room",
             "signal",
             "slot",

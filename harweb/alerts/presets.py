@@ -20,6 +20,10 @@ class Preset(NamedTuple):
     summary: "StrOrPromise"
     settings: Settings
 
+    def applied_to(self, plan: Settings) -> Settings:
+        """A preset is about the risk of falling, and must not end the rounds that someone has."""
+        return self.settings | {rule.name: plan[rule.name] for rule in PLAN_RULES if rule.is_round}
+
 
 def _settings(risk: str) -> Settings:
     return {rule.name: getattr(rule.presets, risk) for rule in PLAN_RULES}

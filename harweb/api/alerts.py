@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.utils import timezone
+from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -8,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from harweb.access.rights import Right, wards_for
-from harweb.alerts import actions, colleagues
+from harweb.alerts import actions, colleagues, search
 from harweb.alerts.models import Alert, AlertEvent
 from harweb.alerts.states import Outcome
 from harweb.amendments import alerts as amendments
@@ -91,10 +92,15 @@ class AlertFilter(InWardFilter):
     room = IdFilter()
     since = MomentFilter("occurred_at", "gte")
     until = MomentFilter("occurred_at", "lt")
+    search = filters.CharFilter(
+        method=lambda alerts, _, text: search.search(alerts, text),
+        max_length=search.LONGEST,
+        help_text="Words of its resident's name, room, title, device or note.",
+    )
 
     class Meta:
         model = Alert
-        fields = ["kind", "state", "priority", "drill"]
+        fields = ["kind", "state", "priority", "outcome", "drill"]
 
 
 class AlertViewSet(WardViewSet):

@@ -206,7 +206,9 @@ class RehearsalSerializer(serializers.Serializer[None]):
 
 
 def drafted(plan: CarePlan, preset: str = "", rules: dict[str, Any] | None = None) -> Settings:
-    draft = msgspec.to_builtins(PRESETS[preset].settings if preset else plan.settings)
+    draft = msgspec.to_builtins(
+        PRESETS[preset].applied_to(plan.settings) if preset else plan.settings
+    )
     known = {rule.name: rule for rule in PLAN_RULES}
     for name, changes in (rules or {}).items():
         if not (rule := known.get(name)):

@@ -89,6 +89,28 @@ class TileSerializer(serializers.Serializer[Any]):
     headline = serializers.CharField()
     detail = serializers.CharField()
     pause = serializers.CharField(allow_null=True)
+    blind_spots = serializers.ListField(
+        child=serializers.CharField(), help_text="Rules that are on, but that no sensor can raise."
+    )
+    just_lost = serializers.ListField(
+        child=serializers.CharField(), help_text="Those of them that were covered an hour ago."
+    )
+
+
+class WardLineSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    residents = serializers.IntegerField()
+    seen = serializers.IntegerField(help_text="How many of them a sensor sees now.")
+    open_alerts = serializers.IntegerField(help_text="One for each unresolved incident.")
+    unclaimed = serializers.IntegerField()
+    kind = serializers.CharField(allow_null=True, help_text="That of its most urgent alert.")
+    priority = serializers.CharField(source="alarm", allow_null=True)
+
+
+class OverviewSerializer(serializers.Serializer[Any]):
+    trouble = serializers.CharField(help_text="If not empty, monitoring cannot be relied on now.")
+    wards = WardLineSerializer(many=True)
 
 
 class BoardSerializer(serializers.Serializer[Any]):
@@ -138,6 +160,13 @@ class WardsViewSet(WardViewSet):
         """Add a ward."""
         ward = wards.add_ward(**self.given(WardSerializer), by=self.user, now=timezone.now())
         return self.show(ward, 201)
+
+    @extend_schema(responses=OverviewSerializer)
+    @action(["GET"], detail=False, right=Right.VIEW_BOARD, pagination_class=None)
+    def overview(self, request: Request) -> Response:
+        """All your wards, each with its residents and open alerts counted."""
+        view = View(tuple(self.get_queryset().values_list("pk", flat=True)), is_overview=True)
+        return Response(OverviewSerializer(live_state(view, now=timezone.now())).data)
 
     @extend_schema(responses=BoardSerializer)
     @action(["GET"], detail=True, right=Right.VIEW_BOARD)

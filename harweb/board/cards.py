@@ -1,10 +1,12 @@
 """The unresolved alerts, as the board's cards: one for each incident, the most urgent first."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from devices.models import DEVICE_TYPES
 from harweb.alerts.incidents import lead_order
@@ -21,10 +23,11 @@ MOST_CARDS, MOST_STEPS = 100, 5
 FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     """As much of an alert as it takes to put thousands in order."""
 
     pk: int
+    ward: int
     incident: int | None
     kind: str
     priority: str
@@ -37,8 +40,12 @@ class _Row(NamedTuple):
         return self.state == State.OPEN and RULES[self.kind].calls(over=bool(self.cause_ended_at))
 
     @property
+    def urgency(self) -> int:
+        return urgency(self.kind, self.priority)
+
+    @property
     def rank(self) -> tuple[bool, int]:
-        return not self.sounds, urgency(self.kind, self.priority)
+        return not self.sounds, self.urgency
 
 
 class Cards(NamedTuple):
@@ -47,15 +54,20 @@ class Cards(NamedTuple):
     """How many did not fit."""
 
 
-def cards(ward_ids: list[int], *, now: datetime) -> Cards:
+def incidents(ward_ids: Sequence[int]) -> dict[Row, list[Row]]:
+    """Return the unresolved alerts of each incident, under the one that leads it."""
     found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
     by_incident = defaultdict(list)
-    for row in map(_Row._make, found.order_by("pk").values_list(*_Row._fields)):
+    for row in map(Row._make, found.order_by("pk").values_list(*Row._fields)):
         by_incident[row.incident or row.pk].append(row)
-    steps = {
+    return {
         min(rows, key=lambda row: lead_order(row.kind, row.priority, row.pk)): rows
         for rows in by_incident.values()
     }
+
+
+def cards(ward_ids: list[int], *, now: datetime) -> Cards:
+    steps = incidents(ward_ids)
     # Among equals the newest are sure of a place, and whoever has waited longest stands first.
     leads = sorted(steps, key=lambda lead: (lead.rank, -lead.pk))[:MOST_CARDS]
     leads.sort(key=lambda lead: (lead.rank, lead.pk))
@@ -75,14 +87,14 @@ def cards(ward_ids: list[int], *, now: datetime) -> Cards:
 
 def _nobody(alert: Alert) -> str:
     sensor = alert.spell and alert.spell.sensor
-    return str(sensor) if sensor and RULES[alert.kind].instant else "Someone in the room"
+    return str(sensor) if sensor and RULES[alert.kind].instant else _("Someone in the room")
 
 
-def _steps(lead: _Row, rows: list[_Row], now: datetime) -> dict[str, Any]:
+def _steps(lead: Row, rows: list[Row], now: datetime) -> dict[str, Any]:
     others = sorted((row.occurred_at, str(RULES[row.kind].title)) for row in rows if row != lead)
     others = others[-MOST_STEPS:]
     told = [f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others]
-    return {"steps": f"Also: {', '.join(told)}" * bool(told)}
+    return {"steps": _("Also: %(alerts)s") % {"alerts": ", ".join(told)} if told else ""}
 
 
 def _card(
@@ -91,17 +103,16 @@ def _card(
     device = alert.fault and alert.fault.device
     detail = f"{device}: {alert.detail}" if device and alert.resident else alert.detail
     if uncovered := affected[alert.fault_id or 0]:
-        detail += f" Not monitored: {', '.join(sorted(one.name for one in uncovered))}."
+        names = ", ".join(sorted(one.name for one in uncovered))
+        detail += " " + _("Not monitored: %(names)s.") % {"names": names}
     if alert.drill and alert.kind == FALL.name:
-        detail += " If this was acted, choose False alarm. Otherwise it counts as a fall."
+        detail += " " + _("If this was acted, choose False alarm. Otherwise it counts as a fall.")
     # An alert that has followed its resident to another ward still names the room they left.
     ward = alert.room.ward if alert.room else alert.ward
     name_ward |= ward != alert.ward
     lasts = alert.kind == NOT_MONITORED.name and not alert.cause_ended_at
-    owner = ""
-    if alert.claimed_by and alert.claimed_at:
-        owner = f"Claimed by {alert.claimed_by}, {words.since(alert.claimed_at, now)} ago"
-        owner += ", but not resolved" * (alert.state == State.OPEN)
+    at = alert.occurred_at
+    when = {"time": words.clock(at, now), "duration": words.since(at, now)}
     return {
         "id": alert.pk,
         "incident": alert.incident_id or alert.pk,
@@ -119,12 +130,21 @@ def _card(
         "resident": alert.resident_id,
         "who": str(alert.resident or device or _nobody(alert)),
         "where": ", ".join(str(p) for p in (alert.room, name_ward and ward) if p),
-        "when": f"{words.clock(alert.occurred_at, now)}, {words.since(alert.occurred_at, now)} ago",
+        "when": _("%(time)s, %(duration)s ago") % when,
         "detail": detail,
         "late": alert.late,
         "reminder": alert.reminder,
         "excuse": reverse("in_person", args=[alert.resident_id]) if lasts else "",
         "over": alert.cause_ended_at and str(RULES[alert.kind].over),
         "escalated": alert.escalations > 0,
-        "owner": owner,
+        "owner": _owner(alert, now),
     }
+
+
+def _owner(alert: Alert, now: datetime) -> str:
+    if not (alert.claimed_by and alert.claimed_at):
+        return ""
+    claim = {"name": alert.claimed_by, "duration": words.since(alert.claimed_at, now)}
+    if alert.state == State.OPEN:
+        return _("Claimed by %(name)s, %(duration)s ago, but not resolved") % claim
+    return _("Claimed by %(name)s, %(duration)s ago") % claim

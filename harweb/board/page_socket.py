@@ -7,8 +7,9 @@ from time import monotonic
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, QueryDict
+from django.http import Http404, HttpRequest
 from django.urls import resolve
+from django.utils import translation
 
 from harweb.board.live_pages import EVERY_S
 from harweb.board.pusher import Pusher
@@ -66,10 +67,11 @@ class PageConsumer(Pusher):
             raise PermissionDenied
         self.every_s = EVERY_S[route.view_name]
         # Nothing else of the query, which could ask for a download.
-        page = QueryDict(self.scope["query_string"]).get("page")
+        page = self.query.get("page")
         request.GET.update({"page": page} if page else {})
         request.method, request.user, request.session, request.is_push = "GET", viewer, {}, True
-        response = route.func(request, *route.args, **route.kwargs)
+        with translation.override(self.language):
+            response = route.func(request, *route.args, **route.kwargs)
         if audit.resident_id(subject := getattr(request, "subject", None)):
             audit.record_view("Viewed a resident", subject, by=viewer)
         self.ward_ids.update([request.ward.pk] if hasattr(request, "ward") else [])

@@ -7,8 +7,9 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.http.request import split_domain_port, validate_host
+from django.utils.translation import get_supported_language_variant
 
 from harweb.accounts.models import User
 
@@ -45,6 +46,18 @@ class Pusher(AsyncJsonWebsocketConsumer):
             return True
         is_ours = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
         return is_ours and urlsplit(origin).netloc == host
+
+    @property
+    def query(self) -> QueryDict:
+        return QueryDict(self.scope["query_string"])
+
+    @property
+    def language(self) -> str:
+        """That of the page which opened the socket."""
+        try:
+            return get_supported_language_variant(self.query.get("language", ""))
+        except LookupError:
+            return settings.LANGUAGE_CODE
 
     def signed_in(self) -> User | None:
         cookies: dict[str, str] = self.scope["cookies"]

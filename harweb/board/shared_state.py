@@ -1,4 +1,4 @@
-"""Pages that show the same thing share one reading of it, however many of them are open."""
+"""Pages that show the same thing in the same language share one reading of it."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from channels.db import database_sync_to_async
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from harweb.board.state import STOPPED, LiveState, View
 from harweb.core import push
@@ -47,6 +47,23 @@ async def in_thread(work: Callable[[], T]) -> T:
     return result
 
 
+def stopped(language: str) -> dict[str, Any]:
+    """Return the state of a page for which nothing could be read."""
+    with translation.override(language):
+        return {"trouble": str(STOPPED)}
+
+
+class _OtherWards(push.News):
+    """Of the wards that a page does not hear, only the alerts are news."""
+
+    def __init__(self, news: push.News) -> None:
+        self.news = news
+
+    def tell(self, changed: Changed) -> None:
+        if changed > Changed.READINGS:
+            self.news.tell(Changed.ALERTS)
+
+
 class SharedState:
     def __init__(self, view: View) -> None:
         self.view, self.latest = view, ""
@@ -56,7 +73,10 @@ class SharedState:
         self.task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
-        with push.watching(self.view.ward_ids, self.news):
+        with (
+            push.watching(self.view.ward_ids, self.news),
+            push.watching(self.view.other_ids, _OtherWards(self.news)),
+        ):
             while True:
                 # Everything is read at each heartbeat, so a lost message costs no more than that.
                 changed = self.news.take()
@@ -66,7 +86,7 @@ class SharedState:
                     state = await in_thread(partial(self._read, changed))
                 except Exception as error:
                     logger.warning("The live state could not be read: %r", error)
-                    self.state, state = None, {"trouble": STOPPED}
+                    self.state, state = None, stopped(self.view.language)
                 self.latest = msgspec.json.encode(state).decode()
                 for reader in self.readers:
                     reader.set()
@@ -76,11 +96,12 @@ class SharedState:
                         await self.news.arrived.wait()
 
     def _read(self, changed: Changed) -> dict[str, Any]:
-        if not self.state:
-            self.state = LiveState(self.view, now=timezone.now())
-        elif changed == Changed.ALERTS:
-            self.state.read_alerts(now=timezone.now())
-        return self.state.read(now=timezone.now())
+        with translation.override(self.view.language):
+            if not self.state:
+                self.state = LiveState(self.view, now=timezone.now())
+            elif changed == Changed.ALERTS:
+                self.state.read_alerts(now=timezone.now())
+            return self.state.read(now=timezone.now())
 
 
 @contextmanager

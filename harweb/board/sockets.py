@@ -18,8 +18,8 @@ from harweb.accounts.models import User
 from harweb.alerts.models import Screen
 from harweb.board.page_socket import PageConsumer
 from harweb.board.pusher import Pusher
-from harweb.board.shared_state import following, in_thread, within_a_heartbeat
-from harweb.board.state import STOPPED, View, alerting_wards
+from harweb.board.shared_state import following, in_thread, stopped, within_a_heartbeat
+from harweb.board.state import View, view_for
 from harweb.core.limits import DATABASE_DOWN
 
 logger = logging.getLogger(__name__)
@@ -56,21 +56,26 @@ class LiveConsumer(Pusher):
                 self.view = await in_thread(self._permitted)
                 self.check_due = monotonic() + within_a_heartbeat()
             except DATABASE_DOWN:
-                await self.send_json({"trouble": STOPPED})
+                await self.send_json(stopped(self.language))
                 await asyncio.sleep(1)
         return self.view
 
     def _permitted(self) -> View | None:
         station, ward_id = station_of(self.scope["cookies"]), self.route["ward_id"]
         self.viewer = self.signed_in() or (station.user if station else None)
-        ward_ids = alerting_wards(self.viewer, ward_id) if self.viewer else ()
+        view = (self.viewer and view_for(self.viewer, ward_id)) or View(())
+        heard = view.ward_ids
         # A wall display hears its own ward, whoever signs in on it.
-        if station and station.ward_id not in ward_ids:
-            ward_ids += (station.ward_id,)
-        if ward_id not in ward_ids:
+        if station and station.ward_id not in heard:
+            heard += (station.ward_id,)
+        if not (view.is_overview or ward_id in heard):
             return None
-        return View(
-            ward_ids, ward_id if self.route.get("board") else None, self.route.get("resident_id")
+        return view._replace(
+            ward_ids=heard,
+            other_ids=tuple(pk for pk in view.other_ids if pk not in heard),
+            board_of=ward_id if self.route.get("board") else None,
+            resident_id=self.route.get("resident_id"),
+            language=self.language,
         )
 
     async def receive_json(self, content: Any, **kwargs: Any) -> None:
@@ -99,6 +104,7 @@ class LiveConsumer(Pusher):
 _consumer: Any = LiveConsumer.as_asgi()
 _page_consumer: Any = PageConsumer.as_asgi()
 ROUTES: list[Any] = [
+    path("ws/wards/", _consumer, {"ward_id": None}),
     path("ws/wards/<int:ward_id>/", _consumer),
     path("ws/wards/<int:ward_id>/board/", _consumer, {"board": True}),
     path("ws/wards/<int:ward_id>/residents/<int:resident_id>/", _consumer),

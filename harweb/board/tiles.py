@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from devices.clock import as_us
 from devices.models import FaultKind, Sensor
 from devices.readings import MAX_AHEAD
 from harweb.alerts.blind_spots import blind_spots, to_warn_of
 from harweb.alerts.models import CarePlan, Pause, Spell
-from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.base import Priority, Reason, Rule
 from harweb.alerts.rules.watching import NOT_MONITORED
+from harweb.board.recent_cover import RecentCover
 from harweb.core import words
 from harweb.core.words import percent
 from harweb.faults.outages import Outages
@@ -43,7 +46,8 @@ from recognition.models import Agreement, Assignment, Stay, Track
 
 SHARE_LASTS = timedelta(minutes=30)
 UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
-DOWN_TILE = {"headline": in_words(DOWN), "icon": FALL, "colour": colour_of(FALL)}
+DOWN_TILE = {"down": True, "icon": FALL, "colour": colour_of(FALL)}
+NO_BLIND_SPOTS = {"blind": "", "lost": "", "blind_spots": (), "just_lost": ()}
 ICONS = {activity: activity for activity in COLOURS} | {
     ON_BED: LYING,
     ON_CHAIR: SITTING_ON_CHAIR,
@@ -87,14 +91,35 @@ class Roster:
         )
         self.facts, self.outages = _gather(stays, now), Outages.current()
         self.lineups = Lineups(stay.room_id for stay in stays)
+        self.recent_cover = RecentCover(stays, self.outages, now=now)
         self.labels: dict[int, dict[str, Any]] = {}
 
     def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
         self._read_tracks()
         self.labels = self.labels or {
-            pk: _labels(own, self.lineups, self.outages, now) for pk, own in self.facts.items()
+            pk: _labels(own, now) | self._cover(own) for pk, own in self.facts.items()
         }
         return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
+
+    def _cover(self, own: _Facts) -> dict[str, Any]:
+        if own.withdrawn or not own.assignments:
+            return NO_BLIND_SPOTS
+        heard = [(track.sensor, track.seen_at) for track in own.tracks]
+        working = [sensor for sensor, at in heard if not self.outages.blinding(sensor, at)]
+        # With none that works, the headline says so, and this says what they would miss anyway.
+        sensors = working or [given.sensor for given in own.assignments]
+        unseen = blind_spots(sensors, own.stay.room_id, self.lineups)
+        plan = own.plan.settings
+        on = [rule for rule in unseen if plan[rule.name].priority != Priority.OFF]
+        lost = self.recent_cover.just_lost(own.stay.resident_id, heard, on)
+        usual = to_warn_of(on, sensors, plan)
+        blind = [rule for rule in on if rule in usual or rule in lost]
+        return {
+            "blind": _titles(blind),
+            "lost": _titles(lost) and _("Can no longer see: %(rules)s") % {"rules": _titles(lost)},
+            "blind_spots": [rule.name for rule in blind],
+            "just_lost": [rule.name for rule in lost],
+        }
 
     def _read_tracks(self) -> None:
         found = Track.objects.filter(resident__in=self.facts)
@@ -129,19 +154,20 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     return facts
 
 
-def _labels(own: _Facts, lineups: Lineups, outages: Outages, now: datetime) -> dict[str, Any]:
-    working = [t.sensor for t in own.tracks if not outages.blinding(t.sensor, t.seen_at)]
-    # With none that works, the headline says so, and this says what they would miss anyway.
-    stay, sensors = own.stay, working or [given.sensor for given in own.assignments]
-    blind = to_warn_of(blind_spots(sensors, stay.room_id, lineups), sensors, own.plan.settings)
+def _titles(rules: list[Rule]) -> str:
+    return ", ".join(str(rule.title) for rule in rules)
+
+
+def _labels(own: _Facts, now: datetime) -> dict[str, Any]:
+    stay, share = own.stay, {"percent": percent(own.share)}
     return {
         "id": stay.resident_id,
         "url": reverse("resident", args=[stay.resident_id]),
         "name": stay.resident.name,
         "simulated": stay.resident.simulated,
         "room": str(stay.room),
-        "monitored": own.share is not None and f"{percent(own.share)} of 24 h",
-        "blind": bool(sensors) and ", ".join(rule.title.lower() for rule in blind),
+        "room_id": stay.room_id,
+        "monitored": own.share is not None and _("%(percent)s of 24 h") % share,
         "pause": ". ".join(_pause_words(pause, now) for pause in own.pauses) or None,
     }
 
@@ -150,14 +176,14 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
     seen_ms = max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None)
     tile = labels | {"seen_ms": seen_ms}
     if own.withdrawn:
-        return tile | _unmonitored("Agreement withdrawn") | {"blind": False}
+        return tile | _unmonitored(_("Agreement withdrawn"))
     tile |= _sensed(own, outages, now)
     if own.down_since:
         # Whatever the sensors say or fail to, until they are seen up or staff say so.
-        detail = f"for {words.since(own.down_since, now)}"
+        detail = _lasting(own.down_since, now)
         if tile["status"] != "live":
             detail += f". {tile['headline']}"
-        tile |= DOWN_TILE | {"detail": detail}
+        tile |= DOWN_TILE | {"headline": in_words(DOWN), "detail": detail}
     return tile
 
 
@@ -172,7 +198,7 @@ def _sensed(own: _Facts, outages: Outages, now: datetime) -> dict[str, Any]:
     if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
         unseen = _unmonitored(str(faults[0]))
     if any(pause.reason == Reason.AWAY for pause in own.pauses):
-        unseen |= {"status": "quiet", "headline": "Away", "icon": "away"}
+        unseen |= {"status": "quiet", "headline": str(Reason.AWAY.label), "icon": "away"}
     return unseen
 
 
@@ -182,47 +208,60 @@ def _is_fresh(moment: datetime | None, now: datetime) -> bool:
 
 
 def _pause_words(pause: Pause, now: datetime) -> str:
-    who = f"{pause.by} is with them" if pause.reason == Reason.WITH_THEM else str(pause)
-    return f"{who} until {words.clock(pause.ends_at, now)}" + f": {pause.note}" * bool(pause.note)
+    facts = {"name": pause.by, "reason": pause, "time": words.clock(pause.ends_at, now)}
+    if pause.reason == Reason.WITH_THEM:
+        said = _("%(name)s is with them until %(time)s") % facts
+    else:
+        said = _("%(reason)s until %(time)s") % facts
+    return f"{said}: {pause.note}" if pause.note else said
+
+
+def _lasting(since: datetime, now: datetime) -> str:
+    length = {"duration": words.since(since, now)}
+    return pgettext("how long it has lasted so far", "for %(duration)s") % length
+
+
+def _ago(moment: datetime, now: datetime) -> str:
+    return _("%(duration)s ago") % {"duration": words.since(moment, now)}
 
 
 def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
-    source = f"{SIGNALS[track.sensor.signal].title}, " * (len(own.assignments) > 1)
-    age = f"{source}{words.since(track.known_at or now, now)} ago"
+    source = f"{_(SIGNALS[track.sensor.signal].title)}, " if len(own.assignments) > 1 else ""
+    age = source + _ago(track.known_at or now, now)
     return {
         "status": "live",
         "activity": track.activity,
         "headline": in_words(track.says or track.activity),
         "icon": ICONS.get(track.activity, "other"),
         "colour": colour_of(track.activity),
-        "detail": f"for {words.since(track.since or now, now)}",
-        "age": age if track.sensor.streams else "Room sensors",
+        "detail": _lasting(track.since or now, now),
+        "age": age if track.sensor.streams else _("Room sensors"),
     }
 
 
 def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
     if not own.assignments:
-        return _unmonitored("No sensor")
+        return _unmonitored(_("No sensor"))
     if not (seen_at := max((track.seen_at for track in own.tracks if track.seen_at), default=None)):
-        return _unmonitored("No data yet")
+        return _unmonitored(_("No data yet"))
     known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
     known_at, activity = max(known, default=(own.stay.started_at, ""))
     if seen_at > now + MAX_AHEAD:
-        return _unmonitored("The clock has gone back")
-    ago = f"{words.since(seen_at, now)} ago"
-    headline, age, cause = f"Last seen {ago}", "", None
+        return _unmonitored(_("The clock has gone back"))
+    headline = _("Last seen %(duration)s ago") % {"duration": words.since(seen_at, now)}
+    age, cause = "", None
     if all(not track.sensor.streams for track in own.tracks):
-        headline, cause = "Room sensors can't tell", Cause.UNSURE
+        headline, cause = _("Room sensors can't tell"), Cause.UNSURE
     elif heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
         cause = cause_of(heard[0].says)
-        headline, age = "Not sure" if cause == Cause.UNSURE else cause.label, ago
+        headline = _("Not sure") if cause == Cause.UNSURE else str(cause.label)
+        age = _ago(seen_at, now)
     too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s
     if too_long or cause == Cause.NOT_WORN:
         return _unmonitored(headline) | {"age": age}
-    before = in_words(activity).lower()
-    detail = f"Before that: {before}" if before else ""
+    detail = _("Before that: %(activity)s") % {"activity": in_words(activity)} if activity else ""
     return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
 
 
 def _unmonitored(why: str) -> dict[str, Any]:
-    return UNSEEN | {"status": "unmonitored", "headline": "Not monitored", "detail": why}
+    return UNSEEN | {"status": "unmonitored", "headline": _("Not monitored"), "detail": why}

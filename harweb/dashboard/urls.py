@@ -25,6 +25,7 @@ urlpatterns = [
     path("wards/<int:ward_id>/start/", start.page, name="start"),
     path("pair/", escalation.pair, name="pair"),
     path("pair/forget/", board.forget_display, name="forget_display"),
+    path("wards/", board.overview, name="overview"),
     path("wards/<int:ward_id>/", board.board, name="board"),
     path("wards/<int:ward_id>/residents/", stays.residents, name="residents"),
     path("wards/<int:ward_id>/admit/", stays.admit, name="admit"),

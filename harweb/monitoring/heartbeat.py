@@ -6,6 +6,7 @@ from threading import Thread
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from devices.models import Ward
 from harweb.accounts.models import User
@@ -67,5 +68,6 @@ def _call(heartbeat: Heartbeat, allowed: list[str]) -> None:
 def shortfall() -> str:
     """Say why nobody would learn that the server is down, or nothing."""
     if not (heartbeat := Heartbeat.objects.first()):
-        return "No heartbeat is set, so nobody is told if the server goes down."
-    return f"The heartbeat is not getting through. {heartbeat.error}" if heartbeat.error else ""
+        return gettext("No heartbeat is set, so nobody is told if the server goes down.")
+    failing = gettext("The heartbeat is not getting through.")
+    return f"{failing} {heartbeat.error}" if heartbeat.error else ""

@@ -8,6 +8,7 @@ const BINDINGS = {
   },
   show: (element, value) => (element.hidden = !value),
   href: (element, value) => element.setAttribute("href", value),
+  value: (element, value) => (element.value = value),
   icon: (element, value) => element.setAttribute("href", `#i-${value}`),
 };
 

@@ -5,6 +5,7 @@
 
 import { keyOf, showList } from "./bind.js";
 import { post, tell } from "./requests.js";
+import { say } from "./words.js";
 
 const HOLD_MS = 2000;
 // A tap this soon after a card has moved was meant for whatever was there before.
@@ -17,7 +18,7 @@ const LEFT_OVER = {
   claimed: false,
   sounds: false,
   excuse: "",
-  owner: "Someone else has answered this. Your note is not saved yet.",
+  owner: say("left-over"),
 };
 
 const byId = (id) => document.getElementById(id);
@@ -29,7 +30,7 @@ let release;
 export function showCards(cards, more = 0) {
   alerts = cards;
   for (const link of document.querySelectorAll("[data-more]")) {
-    link.textContent = `and ${more.toLocaleString("en")} more alert${more === 1 ? "" : "s"}`;
+    link.textContent = say("more-alerts", { number: more });
     link.hidden = !more;
   }
   draw();
@@ -67,7 +68,7 @@ function drawDock() {
   dock.hidden = !docked.children.length;
   dock.classList.toggle("idle", !shown.length);
   const others = sounding.length - shown.length;
-  byId("to-board").textContent = others ? `${others} more on the board` : "All alerts are on the board";
+  byId("to-board").textContent = others ? say("more-on-board", { number: others }) : say("all-on-board");
   document.documentElement.style.setProperty("--dock", `${dock.offsetHeight}px`);
 }
 
@@ -124,7 +125,7 @@ async function answer(event) {
   const card = button?.closest(".card");
   if (!card || card.busy) return;
   if (event.detail && performance.now() - card.movedAt < SETTLE_MS) {
-    return tell("The list moved just then. Please tap again.");
+    return tell(say("moved"));
   }
   const verb = button.dataset.do;
   const body = verb === "claim" ? {} : { outcome: button.value, note: noteOf(card) };

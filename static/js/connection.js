@@ -4,6 +4,8 @@ export const LOST_AFTER_S = 12;
 const RETRY_MS = 1500;
 
 export function connect(path, { onMessage, onLost }) {
+  const url = new URL(path, location.href.replace(/^http/, "ws"));
+  url.searchParams.set("language", document.documentElement.lang);
   let socket;
   let heardAt = performance.now();
   let openedAt;
@@ -14,7 +16,7 @@ export function connect(path, { onMessage, onLost }) {
       socket.close();
     }
     openedAt = performance.now();
-    socket = new WebSocket(new URL(path, location.href.replace(/^http/, "ws")));
+    socket = new WebSocket(url);
     socket.onmessage = (event) => {
       const message = JSON.parse(event.data);
       onMessage(message);

@@ -3,6 +3,7 @@
 
 import { patchParts } from "./patch.js";
 import { fetchWithin, tell } from "./requests.js";
+import { say } from "./words.js";
 
 const DOUBLE_TAP_MS = 700;
 // A download leaves the page where it is, so the form must come free by itself.
@@ -52,14 +53,14 @@ async function sendInPlace(form, { name, value }) {
     const response = await fetchWithin(10, location.href, { method: "POST", body });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.querySelector("[data-in-place]");
-    if (!fresh) return tell("That tap was not recorded. Please reload the page.");
+    if (!fresh) return tell(say("tap-refused"));
     // With a new token the next tap is a new one, even on the same button.
     form.elements.csrfmiddlewaretoken.value = fresh.elements.csrfmiddlewaretoken.value;
     patchParts(page, "[data-refresh], [data-after-tap]");
     const refusal = page.querySelector(".message.error[role=status]");
     if (refusal) tell(refusal.textContent);
   } catch {
-    tell("That tap did not reach the server. Please tap again.");
+    tell(say("tap-not-sent"));
   }
 }
 

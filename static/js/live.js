@@ -1,15 +1,18 @@
 // Keeps a page true to the ward: it shows each state that the server pushes, and sounds it.
 
 import "./awake.js";
-import { keyOf, showList } from "./bind.js";
+import { keyOf } from "./bind.js";
 import { showCards } from "./cards.js";
 import { connect, LOST_AFTER_S } from "./connection.js";
 import { notify } from "./notifications.js";
 import { post, tell } from "./requests.js";
 import * as audio from "./sound.js";
+import { keepingPlace, showCensus, showTiles } from "./tiles.js";
+import { showWards } from "./wards.js";
+import { say } from "./words.js";
 
-const LOST = "Connection lost. This screen is not live: check on residents in person.";
-const DENIED = "This screen has been signed out, and shows no new alerts. Reload it to sign in.";
+const LOST = say("lost");
+const DENIED = say("denied");
 
 const byId = (id) => document.getElementById(id);
 const title = document.title;
@@ -37,41 +40,20 @@ function shutOut() {
 function showWard(state) {
   byId("main").classList.remove("shut-out");
   alerts = state.alerts;
-  // On a phone the cards are above the tiles, and must not push those that are being read.
-  const top = (element) => element.getBoundingClientRect().top;
-  const tiles = [...document.querySelectorAll(".tiles > *")];
-  const isReading = scrollY > 0 && tiles.length && top(tiles[0]) < innerHeight / 3;
-  const tile = isReading && tiles.find((each) => top(each) > innerHeight / 3);
-  const was = tile && top(tile);
-  if (byId("calm")) byId("calm").hidden = alerts.length > 0;
-  for (const id of ["warning", "advice"].filter(byId)) byId(id).textContent = state[id];
-  showTiles(state.residents);
-  showCards(alerts, state.more);
-  if (tile?.isConnected && top(tile) !== was) scrollBy(0, top(tile) - was);
-}
-
-function showTiles(residents) {
-  if (!byId("tiles")) return;
-  const tiles = residents.map((tile) => {
-    const own = alerts.filter(({ resident, notice }) => resident === tile.id && !notice);
-    const alert = own.find(({ priority }) => priority === "high") ?? own[0];
-    return { ...tile, alarm: alert?.priority, alarm_words: alert?.title };
+  keepingPlace(() => {
+    for (const id of ["warning", "advice"].filter(byId)) byId(id).textContent = state[id];
+    showWards(state);
+    showTiles(state.residents, alerts);
+    showCards(alerts, state.more);
   });
-  showList(byId("tiles"), byId("tile"), tiles);
-  if (byId("resume")) byId("resume").hidden = !residents[0]?.pause;
-  if (byId("census")) {
-    const seen = residents.filter(({ status }) => status === "live").length;
-    byId("census").textContent = residents.length && !trouble ? `${seen} of ${residents.length} seen now` : "";
-    byId("nobody").hidden = residents.length > 0 || Boolean(trouble);
-  }
 }
 
 function showTrouble(text) {
-  if (text && !trouble) notify("harweb is not live", text, "trouble");
+  if (text && !trouble) notify(say("not-live"), text, "trouble");
   trouble = text;
   if (byId("trouble").textContent !== text) byId("trouble").textContent = text;
   document.body.classList.toggle("stale", Boolean(text));
-  if (text && byId("census")) byId("census").textContent = "";
+  showCensus();
 }
 
 function raiseAlarm() {
@@ -86,20 +68,20 @@ function raiseAlarm() {
   const causes = new Map(sounding.map((alert) => [cause(alert), alert.priority]));
   if (trouble) causes.set("trouble", "medium");
   audio.sound(causes);
-  document.title = trouble ? "NOT LIVE · harweb" : heard.size ? `(${heard.size}) ${title}` : title;
+  document.title = trouble ? `${say("not-live-title")} · harweb` : heard.size ? `(${heard.size}) ${title}` : title;
   byId("silence").hidden = !causes.size || !audio.isOn();
   showSound();
 }
 
 function showSound() {
   const on = audio.isOn();
-  const words = !on ? "Sound off" : audio.mayBeMuted ? "On, if not muted" : "Sound on";
+  const words = !on ? say("sound-off") : audio.mayBeMuted ? say("sound-unsure") : say("sound-on");
   byId("sound").dataset.on = on && audio.mayBeMuted ? "unsure" : on;
   byId("sound").querySelector("span").textContent = words;
   byId("sound").querySelector("use").setAttribute("href", on ? "#i-sound" : "#i-mute");
   const left = Math.ceil(audio.silenceLeft());
   const clock = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;
-  byId("silence").querySelector("span").textContent = left ? `Silent ${clock}` : "Silence 2 min";
+  byId("silence").querySelector("span").textContent = left ? say("silent", { time: clock }) : say("silence");
 }
 
 const reply = connect(byId("live").dataset.socket, {

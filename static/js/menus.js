@@ -23,3 +23,21 @@ addEventListener("keydown", ({ key }) => {
   open().focus();
   openOnly(null);
 });
+
+// The ward's name is never cut short. It takes the room that it needs, and the sections that no
+// longer fit beside it move to the menu.
+const [bar, sections] = [document.querySelector(".bar"), document.querySelector(".sections")];
+const inMenu = document.getElementById("more-sections");
+
+function fit() {
+  const links = [...sections.children];
+  for (const link of links) link.hidden = false;
+  const edge = sections.getBoundingClientRect().right;
+  const fits = links.map((link) => edge > 0 && link.getBoundingClientRect().right <= edge + 1);
+  links.forEach((link, n) => ([link.hidden, inMenu.children[n].hidden] = [!fits[n], fits[n]]));
+  inMenu.hidden = fits.every(Boolean);
+  document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
+}
+
+const sizes = new ResizeObserver(fit);
+for (const element of [bar, sections]) sizes.observe(element);

@@ -2,9 +2,10 @@
 
 import { connect } from "./connection.js";
 import { patchParts } from "./patch.js";
+import { say } from "./words.js";
 
-const LOST = "No connection: this page is out of date.";
-const DENIED = "You can no longer see this page. Reload it to sign in.";
+const LOST = say("page-lost");
+const DENIED = say("page-denied");
 
 const banner = document.getElementById("outdated");
 

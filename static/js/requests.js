@@ -1,3 +1,5 @@
+import { say } from "./words.js";
+
 const notice = document.getElementById("notice");
 let fading;
 
@@ -26,9 +28,9 @@ export async function post(url, body = {}) {
     const answer = await response.json();
     if (response.ok) return answer;
     const isSignedOut = response.status === 401 || answer.detail.startsWith("CSRF");
-    tell(isSignedOut ? "Nothing was done, because you are signed out. Reload the page." : answer.detail);
+    tell(isSignedOut ? say("signed-out") : answer.detail);
   } catch {
-    tell("That did not reach the server. Please try again.");
+    tell(say("not-sent"));
   }
   return null;
 }

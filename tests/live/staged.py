@@ -12,7 +12,7 @@ class Pushes:
 
     def __init__(self, page, ward):
         self.page, self.view, self.replies = page, View((ward.pk,), ward.pk), []
-        page.route_web_socket("**/ws/**", self._opened)
+        page.route_web_socket("**/ws/wards/**", self._opened)
 
     def _opened(self, socket):
         self.socket = socket

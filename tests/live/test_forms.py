@@ -27,6 +27,7 @@ def test_a_phone_shows_that_a_plan_is_unsaved_and_drops_a_preview_that_failed(
     expect(unsaved).to_be_hidden()
 
     page.route("**/plan/?*delay*", lambda route: route.abort())
+    page.locator(".rule summary").first.tap()
     was = delay.input_value()
     delay.fill("7")
     expect(unsaved).to_be_in_viewport()

@@ -52,7 +52,7 @@ def test_a_mouse_resting_on_claim_hides_no_fall_and_keeps_its_button(
     assert fall_is_seen(page)
     assert button.bounding_box() == place
     expect(page.get_by_text("This ward has no contact")).to_have_count(int(name == "board"))
-    more = page.get_by_role("link", name="and 12 more alerts").first
+    more = page.get_by_role("link", name="More alerts: 12").first
     expect(more).to_have_attribute("href", reverse("alerts", args=[home.ward.pk]))
     page.mouse.move(600, 10)
     expect(page.locator(".card").first).to_have_attribute("data-kind", "fall")

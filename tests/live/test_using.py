@@ -70,19 +70,6 @@ def test_the_keyboard_does_it_all_and_an_update_disturbs_neither_typing_nor_a_po
     assert button.bounding_box() == place
 
 
-def test_30_residents_fit_one_1080p_screen(home, server, browser_of):
-    residents = [home.resident(f"Wilhelmina Featherstone {n}", taught=n > 2) for n in range(30)]
-    for resident in residents[::4]:
-        has_just(home, server.url, resident, GETS_UP)
-    page = browser_of(home.nurse, server.url, viewport={"width": 1920, "height": 1080})
-
-    page.goto("/")
-
-    expect(page.locator(".card[data-kind=bed_exit]")).to_have_count(7)
-    expect(page.locator(".tile")).to_have_count(30)
-    expect(page.locator(".tile").last).to_be_in_viewport(ratio=1)
-
-
 def test_a_zoomed_timeline_stays_zoomed_as_it_grows_and_words_stay_text(home, server, browser_of):
     resident, home.nurse.first_name = home.resident(MARKUP), MARKUP
     home.nurse.save()

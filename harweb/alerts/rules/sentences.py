@@ -11,11 +11,12 @@ ALARMS = {
     Priority.MEDIUM: gettext_lazy("Medium alarm"),
     Priority.LOW: gettext_lazy("Low alarm"),
     Priority.LOG: gettext_lazy("Silent log entry"),
-    Priority.OFF: gettext_lazy("No alarm"),
 }
 
 
 def sentence(rule: Rule, setting: Setting) -> str:
+    if setting.priority == Priority.OFF:
+        return _("Turned off.")
     pattern = rule.sentence if setting.delay_s else rule.sentence_at_once
     return str(pattern or rule.sentence or rule.sentence_at_once) % {
         "alarm": ALARMS[setting.priority],

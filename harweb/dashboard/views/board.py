@@ -1,12 +1,13 @@
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from harweb.access import stations
 from harweb.access.rights import Right
-from harweb.board.state import View, alerting_wards, live_state
+from harweb.alerts.models import Shift
+from harweb.board.state import View, live_state, view_for
 from harweb.dashboard.context import frame
 from harweb.dashboard.scope import Request, find_ward
 
@@ -25,9 +26,25 @@ def home(request: Request) -> HttpResponse:
 
 @require_GET
 def board(request: Request, ward_id: int) -> HttpResponse:
-    ward = find_ward(request, ward_id, Right.VIEW_BOARD)
-    state = live_state(View(alerting_wards(request.user, ward.pk), ward.pk), now=timezone.now())
-    return render(request, "board/board.html", {"state": state})
+    ward, now = find_ward(request, ward_id, Right.VIEW_BOARD), timezone.now()
+    mine = Shift.objects.in_wards([ward]).room_ids_of(request.user, now=now)
+    context = {
+        "state": live_state(_view(request, ward.pk)._replace(board_of=ward.pk), now=now),
+        "my_rooms": " ".join(map(str, mine)),
+    }
+    return render(request, "board/board.html", context)
+
+
+@require_GET
+def overview(request: Request) -> HttpResponse:
+    state = live_state(_view(request, None), now=timezone.now())
+    return render(request, "board/overview.html", {"state": state, "is_overview": True})
+
+
+def _view(request: Request, ward_id: int | None) -> View:
+    if not (view := view_for(request.user, ward_id)):
+        raise Http404
+    return view
 
 
 @login_not_required

@@ -8,6 +8,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.models import Sensor
@@ -15,79 +17,27 @@ from harweb.access.rights import Right
 from harweb.alerts import actions, blind_spots, plan_preview
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS, Settings
-from harweb.alerts.rules import PLAN_RULES, RULES
-from harweb.alerts.rules.base import UNITS, Priority, Reason, Rule, Setting
+from harweb.alerts.rules import RULES
+from harweb.alerts.rules.base import Group, Reason
 from harweb.core import words
-from harweb.dashboard.forms import MomentField, clock_input, refusals_as_messages, refusals_on
+from harweb.dashboard.forms import MomentField, refusals_as_messages, refusals_on
+from harweb.dashboard.plan_form import PlanForm, as_typed
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.stale import editing, replacing
-from pipeline.errors import InputError
 from recognition.active_models import Lineups
 from recognition.models import Resident
 
 WITH_THEM = timedelta(minutes=15)
-PARTS = ("priority", "delay", "start", "end")
-
-
-class DelayField(forms.FloatField):
-    def __init__(self, rule: Rule) -> None:
-        super().__init__(label=f"After ({UNITS[rule.unit_s]})")
-        self.rule = rule
-        self.widget.attrs["min"] = rule.least_delay_s / rule.unit_s
-        self.widget.attrs["max"] = rule.most_delay_s / rule.unit_s
-
-    def validate(self, value: float) -> None:
-        super().validate(value)
-        try:
-            self.rule.check_delay(value, unit_s=self.rule.unit_s)
-        except InputError as error:
-            raise forms.ValidationError(str(error)) from error
-
-
-class PlanForm(forms.Form):
-    def __init__(self, data: Any, saved: Settings) -> None:
-        super().__init__(data, initial=_as_typed(saved))
-        for rule in PLAN_RULES:
-            self.fields |= {
-                f"{rule.name}-priority": forms.ChoiceField(
-                    label="Priority", choices=Priority.choices
-                ),
-                f"{rule.name}-delay": DelayField(rule),
-                f"{rule.name}-start": forms.TimeField(label="From", widget=clock_input()),
-                f"{rule.name}-end": forms.TimeField(label="Until", widget=clock_input()),
-            }
-
-    def rows(self) -> list[tuple[Rule, list[forms.BoundField]]]:
-        return [(rule, [self[f"{rule.name}-{part}"] for part in PARTS]) for rule in PLAN_RULES]
-
-    def settings(self) -> Settings:
-        settings = {}
-        for rule, fields in self.rows():
-            priority, delay, start, end = (self.cleaned_data[field.name] for field in fields)
-            settings[rule.name] = Setting(
-                Priority(priority), round(delay * rule.unit_s), start, end
-            )
-        return settings
-
-
-def _as_typed(settings: Settings) -> dict[str, Any]:
-    typed: dict[str, Any] = {}
-    for rule in PLAN_RULES:
-        own = settings[rule.name]
-        delay = own.delay_s / rule.unit_s
-        values = own.priority, int(delay) if delay.is_integer() else delay, own.start, own.end
-        typed |= {f"{rule.name}-{part}": value for part, value in zip(PARTS, values, strict=True)}
-    return typed
 
 
 class AwayForm(forms.Form):
-    until = MomentField(label="Expected back")
-    note = forms.CharField(label="Where", max_length=100, required=False)
+    until = MomentField(label=gettext_lazy("Expected back"))
+    note = forms.CharField(label=gettext_lazy("Where"), max_length=100, required=False)
 
 
 class InPersonForm(forms.Form):
-    note = forms.CharField(label="Why no sensor can see them", max_length=100)
-    until = MomentField(label="Until")
+    note = forms.CharField(label=gettext_lazy("Why no sensor can see them"), max_length=100)
+    until = MomentField(label=gettext_lazy("Until"))
 
 
 @require_http_methods(["GET", "POST"])
@@ -96,19 +46,21 @@ def plan(request: Request, resident_id: int) -> HttpResponse:
     saved = CarePlan.of(resident.pk)
     form = editing(PlanForm(request.POST or _draft(request, saved.settings), saved.settings))
     if request.method == "POST" and form.is_valid():
-        actions.save_plan(resident, form.settings(), by=request.user, now=now)
-        messages.success(request, "The care plan is saved, and in force now.")
+        actions.save_plan(resident, form.settings, by=request.user, now=now)
+        messages.success(request, _("The care plan is saved, and in force now."))
         return redirect("care_plan", resident.pk)
     # A form that a colleague's change has stopped still has an effect to show.
-    shown = PlanForm(form.data, saved.settings)
-    draft = shown.settings() if shown.is_valid() else saved.settings
+    shown = PlanForm(form.data, saved.settings) if form.is_bound else form
+    is_wrong, rows = bool(shown.errors), form.rows(shown.settings)
+    draft = saved.settings | shown.settings
     context = {
         "resident": resident,
         "saved": saved,
         "form": form,
-        "presets": [(name, p, p.settings == draft) for name, p in PRESETS.items()],
+        "groups": [(g, [row for row in rows if row.rule.group == g]) for g in Group],
+        "presets": [(name, p, p.applied_to(draft) == draft) for name, p in PRESETS.items()],
         "changed": draft != saved.settings,
-        "wrong": form.is_bound and not shown.is_valid(),
+        "wrong": is_wrong,
     }
     return render(
         request, "residents/plan.html", context | _effect(resident, draft, saved.settings)
@@ -118,7 +70,8 @@ def plan(request: Request, resident_id: int) -> HttpResponse:
 def _draft(request: Request, saved: Settings) -> Any:
     """Return the values that are being tried out: a preset's, or those that the page previews."""
     if preset := PRESETS.get(request.GET.get("preset", "")):
-        return _as_typed(preset.settings) if preset.settings != saved else None
+        draft = preset.applied_to(saved)
+        return as_typed(draft) if draft != saved else None
     return request.GET or None
 
 
@@ -130,7 +83,9 @@ def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, A
     would = plan_preview.rehearse(resident, draft, now=now)
     return {
         "blind": blind,
-        "blind_and_on": blind_spots.to_warn_of(blind, sensors, draft),
+        "blind_and_on": ", ".join(
+            str(rule.title) for rule in blind_spots.to_warn_of(blind, sensors, draft)
+        ),
         "would": [(RULES[name].title, count) for name, count in would.most_common()],
         "would_total": would.total(),
         "saved_total": plan_preview.rehearse(resident, saved, now=now).total(),
@@ -149,14 +104,16 @@ def with_them(request: Request, resident_id: int) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def away(request: Request, resident_id: int) -> HttpResponse:
-    lead = "Until then, only a call or a fall raises an alert. Everyone on the ward sees the pause."
-    return _pause_page(request, resident_id, Reason.AWAY, AwayForm, "{} is away", lead)
+    lead = _(
+        "Until then, only a call or a fall raises an alert. Everyone on the ward sees the pause."
+    )
+    return _pause_page(request, resident_id, Reason.AWAY, AwayForm, _("%(name)s is away"), lead)
 
 
 @require_http_methods(["GET", "POST"])
 def in_person(request: Request, resident_id: int) -> HttpResponse:
-    title = "Check on {} in person"
-    lead = (
+    title = _("Check on %(name)s in person")
+    lead = _(
         "While no sensor can see them, “Not monitored” is raised again and again. "
         "Say why that is, and until when. It stays on their tile, but does not sound."
     )
@@ -171,7 +128,9 @@ def _pause_page(
         request.POST or None, initial={"until": timezone.localtime(now + timedelta(hours=2))}
     )
     pause = resident.pauses.filter(reason=reason, ends_at__gt=now).last()
-    until = f"It is set until {words.clock(pause.ends_at, now)}." if pause else "It has ended."
+    until = _("It has ended.")
+    if pause:
+        until = _("It is set until %(time)s.") % {"time": words.clock(pause.ends_at, now)}
     replacing(form, pause and pause.pk, until)
     if form.is_valid():
         with refusals_on(form):
@@ -179,10 +138,10 @@ def _pause_page(
             actions.pause_alerts(resident, reason, length, note, by=request.user, now=now)
             return redirect("resident", resident.pk)
     context = {
-        "title": title.format(resident),
+        "title": title % {"name": resident},
         "lead": lead,
         "form": form,
-        "button": "Pause alerts",
+        "button": _("Pause alerts"),
     }
     return render(request, "form_page.html", context)
 

@@ -46,6 +46,7 @@ def api(things, parts, who):
 ROUTES = {
     "home": "CMTIAS",
     "board": "CMIAS",
+    "overview": "CMIAS",
     "new_ward": "A",
     "language": STAFF,
     "station_language": MANAGE,
@@ -117,6 +118,7 @@ ROUTES = {
     "api:ward-detail": STAFF,
     **api(["ward"], "report schedule train import-list", MANAGE),
     "api:ward-board": "CMIAS",
+    "api:ward-overview": "CMIAS",
     "api:ward-handover": WATCH,
     "api:room-teach": CARE,
     **api(["auditentry", "membership", "token", "contact", "delivery"], "list detail", MANAGE),

@@ -68,11 +68,11 @@ def test_an_alert_from_a_sensor_that_was_taken_back_hides_nothing(home):
 def test_a_dead_wearable_is_not_hidden_by_a_tag_that_works(home):
     resident = home.resident()
     home.send(give(home, resident, "imu"), acted([IN_BED], NIGHT, "imu"))
-    assert "fall" not in tile(home, home.act(resident, [IN_BED]))["blind"]
+    assert "fall" not in tile(home, home.act(resident, [IN_BED]))["blind_spots"]
 
     home.sweep(now := home.act(resident, [IN_BED], later(minutes=6)))
 
-    assert "fall" in tile(home, now)["blind"]
+    assert "fall" in tile(home, now)["blind_spots"]
     assert home.kinds() == ["device_fault"]
 
 
@@ -80,7 +80,7 @@ def test_a_wearable_that_has_never_been_heard_covers_nothing(home):
     resident = home.resident()
     give(home, resident, "imu")
 
-    assert "fall" in tile(home, home.act(resident, [IN_BED]))["blind"]
+    assert "fall" in tile(home, home.act(resident, [IN_BED]))["blind_spots"]
 
 
 @pytest.mark.parametrize(("tag_until_min", "raised"), [(0, []), (60, ["not_monitored"])])

@@ -11,9 +11,9 @@ from harweb.access import stations
 from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome
+from harweb.dashboard.plan_form import as_typed
 from recognition.models import Correction, Resident
 from tests.home import GETS_UP, NIGHT, Home, acted, later
 
@@ -83,17 +83,7 @@ def test_forms_refuse_another_wards_room_and_someone_elses_sensor(manager, home)
 
 
 def plan_form(preset):
-    rows = {rule: PRESETS[preset].settings[rule.name] for rule in PLAN_RULES}
-    return {
-        f"{rule.name}-{field}": value
-        for rule, s in rows.items()
-        for field, value in {
-            "priority": s.priority,
-            "delay": s.delay_s / rule.unit_s,
-            "start": s.start,
-            "end": s.end,
-        }.items()
-    }
+    return as_typed(PRESETS[preset].settings)
 
 
 def test_a_plan_shows_its_effect_and_blind_spots_before_it_is_saved(manager, home):
@@ -103,7 +93,7 @@ def test_a_plan_shows_its_effect_and_blind_spots_before_it_is_saved(manager, hom
 
     preview = manager.get(url, plan_form("low"))
     assert (preview.context["would_total"], preview.context["saved_total"]) == (0, 1)
-    assert "by their sensors: fall, still down after a fall." in preview.text
+    assert "by their sensors: Fall, Still down after a fall." in preview.text
     assert not CarePlan.objects.exists()
 
     manager.post(url, plan_form("low"))

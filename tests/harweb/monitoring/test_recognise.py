@@ -170,7 +170,7 @@ def test_an_untaught_room_warns_of_sitting_up_in_place_of_a_bed_exit(home):
     now = home.act(resident, GETS_UP)
 
     assert home.kinds() == ["sitting_up"]
-    assert "bed exit" in tile(resident, now)["blind"]
+    assert "bed_exit" in tile(resident, now)["blind_spots"]
 
 
 def test_a_model_of_simulated_data_never_judges_a_real_sensor(home):
@@ -182,7 +182,7 @@ def test_a_model_of_simulated_data_never_judges_a_real_sensor(home):
     now = home.act(resident, GETS_UP)
 
     assert activities(resident) == ["lying", "upright"]
-    assert "bed exit" in tile(resident, now)["blind"]
+    assert "bed_exit" in tile(resident, now)["blind_spots"]
 
 
 def test_a_promotion_raises_no_alert_and_the_next_exit_is_still_seen(home):

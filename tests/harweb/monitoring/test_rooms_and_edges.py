@@ -79,7 +79,7 @@ def test_a_closed_devices_decisions_make_episodes_alerts_and_an_honest_list_of_b
     ]
     assert home.kinds() == ["bed_exit"]
     [tile] = Roster(Stay.objects.all(), now=later(11)).tiles(now=later(11))
-    assert (tile["headline"], tile["blind"]) == ("Walking", "chair exit, unusual activity")
+    assert (tile["headline"], tile["blind"]) == ("Walking", "Chair exit, Unusual activity")
 
 
 @pytest.mark.parametrize(
