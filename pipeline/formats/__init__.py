@@ -3,14 +3,17 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import ClassVar
 
+import numpy as np
+
 from pipeline.errors import InputError
 from pipeline.formats.cells import sample_rows
 from pipeline.options import Options
-from pipeline.recording import Recording
+from pipeline.recording import Recording, Samples
 
 FORMATS = {
     "older-people": "pipeline.formats.older_people:OlderPeople",
@@ -55,7 +58,7 @@ class Reader(ABC):
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
         """Return a header and then the decoded samples, for ``harweb convert``."""
-        return sample_rows(self.read(path, labels=False))
+        return sample_rows(self.pieces(path))
 
     def find(self, paths: Iterable[Path]) -> list[Path]:
         """Return the files named, and this format's files in the folders named, once each."""
@@ -67,6 +70,13 @@ class Reader(ABC):
             for file in files:
                 found.setdefault(file.resolve(), file)
         return list(found.values())
+
+
+def joined(pieces: Iterable[Recording]) -> Recording:
+    parts = list(pieces)
+    given = [part.labels for part in parts if part.labels is not None]
+    samples = Samples.join([part.samples for part in parts])
+    return replace(parts[0], samples=samples, labels=np.concatenate(given) if given else None)
 
 
 def _files_in(folder: Path) -> list[Path]:

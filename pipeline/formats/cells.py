@@ -1,10 +1,11 @@
 """The cells of the CSV that commands write."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from pipeline.recording import Recording
+from pipeline.recording import US_PER_S, Recording
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -14,11 +15,13 @@ def as_cell(text: str, guard: str = "'") -> str:
     return guard + text if text.startswith(FORMULA_STARTS) else text
 
 
-def sample_rows(recording: Recording) -> Iterator[Sequence[object]]:
+def sample_rows(pieces: Iterator[Recording]) -> Iterator[Sequence[object]]:
     """Yield a header and the samples, without the columns that this sensor lacks."""
-    values = recording.samples.values
-    present = np.flatnonzero(~np.isnan(values).all(axis=0))
-    yield ["time_s", *(recording.signal.names[column] for column in present)]
-    # As text, a float32 has only the digits that it holds.
-    for time_s, row in zip(recording.time_s.tolist(), values[:, present], strict=True):
-        yield [time_s, *map(str, row)]
+    first = next(pieces)
+    present = np.flatnonzero(~np.isnan(first.samples.values).all(axis=0))
+    yield ["time_s", *(first.signal.names[column] for column in present)]
+    for samples in (piece.samples for piece in chain([first], pieces)):
+        time_s = (samples.time_us - first.samples.time_us[0]) / US_PER_S
+        # As text, a float32 has only the digits that it holds.
+        cells = samples.values[:, present].astype(str).T.tolist()
+        yield from zip(time_s.tolist(), *cells, strict=True)

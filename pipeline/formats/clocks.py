@@ -1,32 +1,53 @@
-"""Times as loggers write them: counts of some unit, or dates with the time of day."""
+"""A table's times, for every format: counts of some unit, or dates. Then its rows in order."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, date, datetime
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import Table, as_number, words
+from pipeline.formats.dates import DATE, DAY_S, Dates
+from pipeline.formats.layouts import MOST_CELLS
+from pipeline.formats.tables import Skipped, Table, Texts, as_number, words
 from pipeline.recording import FloatArray
 
-S_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+Unit = Literal["d", "h", "min", "s", "ms", "us", "ns"]
+S_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600, "d": DAY_S}
 SPELLINGS = {
-    "ns": r"\b(ns|nano\w*)\b",
-    "us": r"\b([uµμ]s|micro\w*)\b",
-    "ms": r"\b(ms|msec|milli\w*)\b",
+    "ns": r"\b(ns|nsecs?|nano\w*)\b",
+    # Whatever a code page has made of the µ.
+    "us": r"\b([u\x80-\uffff]s(ecs?)?|micro\w*)\b",
+    "ms": r"\b(ms|msecs?|milli\w*)\b",
     "s": r"\b(s|secs?|seconds?)\b",
+    "min": r"\b(mins?|minutes?)\b",
+    "h": r"\b(h|hrs?|hours?)\b",
+    "d": r"\b(d|days)\b",
 }
 HEADING = re.compile(
     r"time|epoch|elapsed|stamp|date|zeit|^(t|ts|ms|secs?|seconds?|(milli|micro|nano)s\w*"
     r"|unix|utc|temp[os]|tiempo|tijd)\b"
 )
-TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?\s*([ap]m)?", re.IGNORECASE)
 MOST_RATE_HZ = 20_000
-DAY_S = 86_400
+# A spreadsheet's days, from 1990 to 2060.
+DAY_SERIALS = (32_874, 58_440)
+# Radios deliver a little out of order. More than this is a clock that was changed.
+MOST_DISORDER_S = 1
+LONGEST_GAP_S = 366 * DAY_S
 
 
-class _Unusable(InputError):
+class Pace(NamedTuple):
+    """The steps between times that a kind of device may have. They tell the units apart."""
+
+    shortest_s: float
+    longest_s: float
+
+
+class Unusable(InputError):
     """Another column of times may yet serve."""
 
 
@@ -34,99 +55,141 @@ def time_columns(table: Table) -> list[int]:
     return [i for i, heading in enumerate(table.header) if HEADING.search(words(heading))]
 
 
-def finest_clock(table: Table, places: list[int], unit: str | None) -> tuple[int, FloatArray]:
-    """Return the first of the columns that tells the most rows apart, and its seconds.
+class Clock:
+    """One column of times. The first block that it reads settles what they count."""
+
+    def __init__(self, column: int, pace: Pace | None, unit: str | None = None) -> None:
+        """Without a ``pace``, small counts are seconds unless they say otherwise."""
+        self.column, self.pace, self.unit = column, pace, unit
+        self.dates: Dates | None = None
+
+    def seconds(self, table: Table) -> FloatArray:
+        if not self.dates and _is_written_out(table.row(0)[self.column]):
+            self.dates = Dates()
+        if self.dates:
+            return self.dates.read(table, written_times(table, self.column))
+        return self._counted(table)
+
+    def _counted(self, table: Table) -> FloatArray:
+        counts = table.numbers(self.column, "the time", gaps=True)
+        if not (known := np.abs(counts) < 1e20).all():
+            raise Unusable(table.error(known.argmin(), "the time is missing"))
+        heading = words(table.heading(self.column))
+        stated = (unit for unit in SPELLINGS if re.search(SPELLINGS[unit], heading))
+        self.unit = self.unit or next(stated, None) or self._unstated_unit(table, counts)
+        time_s = counts * S_PER_UNIT[self.unit]
+        if 0 < np.ptp(time_s) < (np.count_nonzero(np.diff(time_s))) / MOST_RATE_HZ:
+            raise Unusable(
+                f"The times in {table.path} are too close together to be in {self.unit}; "
+                "give --format-option time_unit=s, ms, us or ns."
+            )
+        # A spreadsheet's days hold about a millisecond.
+        return (
+            time_s.round(2 if np.ptp(time_s) > len(time_s) else 3) if self.unit == "d" else time_s
+        )
+
+    def _unstated_unit(self, table: Table, counts: FloatArray) -> str:
+        """Return the one unit in which the times are dates of our age, or else fit the pace."""
+        steps, middle = np.diff(np.unique(counts)), np.median(counts)
+        step = float(np.percentile(steps, 60)) if len(steps) else 0.01
+        small = list(S_PER_UNIT)[:4]
+        for unit in small:
+            if 9e8 < middle * S_PER_UNIT[unit] < 4e9 and 1e-4 < step * S_PER_UNIT[unit] <= DAY_S:
+                return unit
+        if not self.pace:
+            return "s"
+        units = [*small, "d"] if DAY_SERIALS[0] < middle < DAY_SERIALS[1] else small
+        fit = [u for u in units if self.pace[0] <= step * S_PER_UNIT[u] < self.pace[1]]
+        # Steps of exactly 1 may as well be a count of rows.
+        if len(fit) != 1 or step == 1:
+            raise Unusable(
+                f"{table.path} does not say what its times count; give --format-option "
+                "time_unit=d, h, min, s, ms, us or ns."
+            )
+        return fit[0]
+
+
+def written_times(table: Table, column: int) -> Texts:
+    """Return a column's times, each with its date if another column holds that."""
+    texts, cells = table.column(column), table.row(0)
+    dated = [index for index, cell in enumerate(cells) if DATE.search(cell[:40])]
+    if column in dated or not dated or ":" not in cells[column]:
+        return texts
+    # A spreadsheet may have given each date a midnight.
+    days = table.column(dated[0]).dictionary_encode()
+    bare = pc.replace_substring_regex(days.dictionary, r"[ T]\d+:.*", "").take(days.indices)
+    return pc.binary_join_element_wise(bare, texts, pa.scalar(" ", texts.type))
+
+
+def _is_written_out(text: str) -> bool:
+    return ":" in text or bool(DATE.search(text[:40]) or re.match(r"\d{8}T\d{4}", text))
+
+
+def finest_clock(table: Table, places: list[int], pace: Pace, unit: str | None) -> Clock:
+    """Return the first of the columns that tells the most rows apart.
 
     A spreadsheet rounds long timestamps away, but leaves an elapsed time beside them whole.
     """
-    clocks, refusals = {}, []
-    for place in [p for p in places if _is_time(table.texts(p)[0])] or places[:1]:
+    counts, refusals, cells = {}, [], table.row(0)
+    likely = [p for p in places if ":" in cells[p] or as_number(cells[p]) is not None]
+    for place in likely or places[:1]:
         try:
-            clocks[place] = seconds(table, place, unit)
-        except _Unusable as refusal:
+            counts[place] = len(np.unique(Clock(place, pace, unit).seconds(table)))
+        except Unusable as refusal:
             refusals.append(refusal)
-    if not clocks:
+    if not counts:
         raise refusals[0]
-    return max(clocks.items(), key=lambda clock: len(np.unique(clock[1])))
+    return Clock(max(counts, key=counts.__getitem__), pace, unit)
 
 
-def _is_time(text: str) -> bool:
-    return as_number(text) is not None or TIME_OF_DAY.search(text[:60]) is not None
+def in_order(
+    blocks: Iterator[FloatArray], skipped: Skipped, *, way_out: str = ""
+) -> Iterator[FloatArray]:
+    """Yield rows oldest first. A row is its time in seconds, its line, and then anything."""
+    blocks = (block for block in blocks if len(block))
+    if (held := next(blocks, None)) is None:
+        return
+    if (np.diff(held[:, 0]) <= 0).all() and held[0, 0] > held[-1, 0]:
+        parts = [held]
+        for block in blocks:
+            parts.append(block)
+            if len(parts) * block.size > MOST_CELLS:
+                raise InputError(f"{skipped.path} is long and newest first; sort it oldest first.")
+        held = np.concatenate(parts)[::-1]
+    for following in chain(blocks, [held[:0]]):
+        rows = _without_strays(held, following, skipped)
+        time_s, steps_s = rows[:, 0], np.diff(rows[:, 0])
+        if 2 * np.count_nonzero(steps_s) + 2 < len(rows):
+            raise InputError(
+                f"Most rows of {skipped.path} share their time with another, as when a "
+                f"spreadsheet rounds them; export them again{way_out}."
+            )
+        back_s = np.maximum.accumulate(time_s) - time_s
+        if (wrong := (back_s > MOST_DISORDER_S) | np.append(False, steps_s > LONGEST_GAP_S)).any():
+            row = wrong.argmax()
+            raise jump_refusal(skipped.path, rows[row, 1], -back_s[row], way_out)
+        if back_s.any():
+            rows = rows[np.argsort(time_s, kind="stable")]
+        # The next block may begin a little earlier.
+        ready = np.searchsorted(rows[:, 0], rows[-1, 0] - MOST_DISORDER_S)
+        ready = ready if len(following) else len(rows)
+        if ready:
+            yield rows[:ready]
+        held = np.concatenate([rows[ready:], following])
 
 
-def stated_unit(heading: str) -> str | None:
-    return next((unit for unit in SPELLINGS if re.search(SPELLINGS[unit], words(heading))), None)
-
-
-def seconds(table: Table, place: int, unit: str | None) -> FloatArray:
-    if ":" in table.texts(place)[0]:
-        return dates(table, place)
-    counts = table.numbers(place, "the time", gaps=True)
-    if not (known := np.abs(counts) < 1e20).all():
-        raise _Unusable(table.error(int(known.argmin()), "the time is missing"))
-    unit = unit or stated_unit(table.heading(place))
-    time_s = counts * (S_PER_UNIT[unit] if unit else _unstated_unit(table, counts))
-    if 0 < np.ptp(time_s) < (len(time_s) - 1) / MOST_RATE_HZ:
-        raise _Unusable(
-            f"The times in {table.path} are too close together to be in {unit}; "
-            "give --format-option time_unit=s, ms, us or ns."
-        )
-    return time_s
-
-
-def _unstated_unit(table: Table, counts: FloatArray) -> float:
-    """Units are a thousand apart, so only one gives between 2 and 2,000 samples a second."""
-    steps = np.diff(np.unique(counts))
-    step = float(np.median(steps)) if len(steps) else 0.01
-    for scale in S_PER_UNIT.values():
-        since_1970 = 9e8 < counts[0] * scale < 4e9
-        if since_1970 and 1e-4 < step * scale < 3600:
-            return scale
-    # Steps of exactly 1 may as well be seconds, milliseconds or a count of rows.
-    for scale in S_PER_UNIT.values():
-        if step != 1 and 0.0005 <= step * scale < 0.5:
-            return scale
-    raise _Unusable(
-        f"{table.path} does not say what its times count; give --format-option "
-        "time_unit=s, ms, us or ns, or for imu-csv rate_hz=N."
+def jump_refusal(path: Path, line: float, step_s: float, way_out: str = "") -> InputError:
+    how = f"runs backward by {-step_s:g} s" if step_s < 0 else "leaps over a year"
+    return InputError(
+        f"{path}, line {line:.0f}: time {how}. If the clock was changed, give the times their "
+        f"zone, such as +01:00, or split the file there{way_out}."
     )
 
 
-def dates(table: Table, place: int) -> FloatArray:
-    """Return the seconds of times of day, with or without dates, from some midnight."""
-    texts = table.texts(place)
-    with suppress(ValueError):
-        moments = map(datetime.fromisoformat, texts)
-        return np.array([m.replace(tzinfo=m.tzinfo or UTC).timestamp() for m in moments])
-    of_day_s, days = np.zeros(len(texts)), []
-    for row, text in enumerate(texts):
-        if not (found := TIME_OF_DAY.search(text[:60])):
-            raise table.error(
-                row, f"the time is {text[:40]!r}, which has no hour, minute and second"
-            )
-        hour, minute, second, fraction, half = found.groups()
-        hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-        of_day_s[row] = 3600 * hours + 60 * int(minute) + float(f"{second}.{fraction or 0}")
-        days.append(text[: found.start()])
-    if len(set(days)) == 1:
-        return np.unwrap(of_day_s, period=DAY_S) if not days[0] else of_day_s
-    numbers = _day_numbers(table, set(days))
-    of_day_s += DAY_S * np.array([numbers[day] - numbers[days[0]] for day in days])
-    return of_day_s
-
-
-def _date(parts: list[str], order: tuple[int, int, int]) -> date:
-    year_first = len(parts[0]) == 4
-    return date(*(int(parts[i]) for i in ((0, 1, 2) if year_first else order)))
-
-
-def _day_numbers(table: Table, days: set[str]) -> dict[str, int]:
-    """Of the ways to read dates such as 01/02/2024, take the one that keeps them together."""
-    readable = []
-    for order in ((2, 1, 0), (2, 0, 1), (0, 1, 2)):
-        with suppress(ValueError, IndexError, OverflowError):
-            parts = {day: re.findall(r"\d+", day) for day in days}
-            readable.append({day: _date(p, order).toordinal() for day, p in parts.items()})
-    if not readable:
-        raise InputError(f"{table.path} has the date {min(days)!r}; write it like 2024-01-31.")
-    return min(readable, key=lambda numbers: max(numbers.values()) - min(numbers.values()))
+def _without_strays(rows: FloatArray, following: FloatArray, skipped: Skipped) -> FloatArray:
+    """Leave out a lone row from another day, as from a clock that had lost its signal."""
+    time_s = np.append(rows[:, 0], following[:1, 0] if len(following) else np.nan)
+    before_s, own_s, after_s = np.append(np.nan, time_s[:-2]), time_s[:-1], time_s[1:]
+    stray = (before_s <= after_s) & ((own_s < before_s - DAY_S) | (own_s > after_s + DAY_S))
+    skipped.add("with a time from another day", rows[stray, 1])
+    return rows[~stray] if stray.any() else rows

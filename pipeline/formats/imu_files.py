@@ -7,10 +7,12 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats import Reader
-from pipeline.formats.tables import MAX_FILE_BYTES, read_table
+from pipeline.formats.layouts import read_table
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recording import FloatArray, Samples, to_us
 from pipeline.signals import IMU
+
+MAX_FILE_BYTES = 512 * 2**20
 
 
 class ImuReader(Reader):
@@ -37,17 +39,26 @@ def read_numbers(path: Path, width: int) -> FloatArray:
 
 
 def imu_samples(
-    path: Path, time_s: FloatArray, acceleration_g: FloatArray, turning_rad_s: FloatArray | None
+    path: Path,
+    time_s: FloatArray,
+    acceleration_g: FloatArray,
+    turning_rad_s: FloatArray | None,
+    start_s: float | None = None,
+    done: int = 0,
 ) -> Samples:
-    """Check the readings, each shape (n_samples, 3), and return them as samples from time 0."""
+    """Check the readings, each shape (n_samples, 3), and return them as samples from time 0.
+
+    A later piece of a file gives the file's ``start_s``, and how many samples are ``done``.
+    """
     values = np.full((len(time_s), 6), np.nan)
     values[:, :3] = acceleration_g
     if turning_rad_s is not None:
         values[:, 3:] = turning_rad_s
     for place, column in enumerate(IMU.columns[: 3 if turning_rad_s is None else 6]):
         if (row := column.first_impossible(values[:, place])) is not None:
-            raise InputError(f"{path}, sample {row + 1}: {column.refusal(values[row, place])}.")
-    elapsed_s = time_s - time_s[0]
+            refusal = column.refusal(values[row, place])
+            raise InputError(f"{path}, sample {done + row + 1}: {refusal}.")
+    elapsed_s = time_s - (time_s[0] if start_s is None else start_s)
     if not (np.all(np.diff(elapsed_s) >= 0) and elapsed_s[-1] < 1e10):
         raise InputError(f"{path} has times that run backward or are impossible.")
     return Samples(to_us(elapsed_s), values.astype(np.float32))

@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 
 from pipeline.activities import LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING
-from pipeline.formats import Reader
-from pipeline.formats.tables import Table, read_table
+from pipeline.formats import Reader, clocks
+from pipeline.formats.layouts import read_table
+from pipeline.formats.tables import Table
 from pipeline.options import Options, parse_options
 from pipeline.recording import Recording, Samples, StrArray, to_us
 from pipeline.signals import RFID, Column
@@ -49,10 +50,11 @@ class OlderPeople(Reader):
     def read(self, path: Path, *, labels: bool) -> Recording:
         table = read_table(path, min_numbers=1 + len(RFID.columns))
         *places, label_place = _places(table)
-        time_s, *values = (
-            _column(table, place, column)
-            for place, column in zip(places, (TIME, *RFID.columns), strict=True)
-        )
+        # The published files have no header, and count seconds.
+        time_s = clocks.Clock(places[0], None).seconds(table)
+        if (row := TIME.first_impossible(time_s)) is not None:
+            raise table.error(row, TIME.refusal(time_s[row]))
+        values = [_column(table, *own) for own in zip(places[1:], RFID.columns, strict=True)]
         if (backward := np.flatnonzero(np.diff(time_s) < 0)).size:
             raise table.error(backward[0] + 1, "time runs backward; sort the rows by time")
         time_us = to_us(time_s)

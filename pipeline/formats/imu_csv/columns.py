@@ -1,59 +1,58 @@
 """Find a wearable's columns by their headings, or by the options that name them."""
 
 import re
-from dataclasses import replace
-from itertools import zip_longest
-from pathlib import Path
 
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import Table, read_table, words
+from pipeline.formats.tables import Table, words
 from pipeline.recording import FloatArray
 
 ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
 GYROSCOPE = re.compile(r"gyr|rotation ?rate|angular|\b[gw] ?[xyz]\b|\b(rad|deg|dps)|°")
 NO_GRAVITY = re.compile(r"linear|user|body|free|dynamic|without")
+STATES_NO_GRAVITY = re.compile(
+    r"\b(lin(ear)?|free|user|dynamic|body) ?acc|acc\w* (\w )?(linear|free|dynamic)"
+    r"|(without|no|minus|excl\w*) grav|gravity (removed|free|compensated)"
+)
 WITH_GRAVITY = re.compile(r"\b(incl\w*|with) grav")
 OTHER_SENSOR = re.compile(
-    r"mag|\bm ?[xyz]\b|(?<!without )grav|quat|orient|euler|angle|bias|\b[uµμ] ?t\b|accuracy"
+    r"mag|\bm ?[xyz]\b|(?<!without )(?<!no )grav(?!ity (rem|fre|com))"
+    r"|quat|orient|euler|angle|bias|\b[uµμ] ?t\b|accuracy"
 )
 _SENSOR = r"\w*(?:acc(?:el(?:eration|erometer)?)?|gyr(?:o(?:scope)?)?)"
 AXIS = re.compile(rf"\b(?:[agw]|g ?f|{_SENSOR})?([xyz])(?:{_SENSOR}|axis)?\b")
 SOURCE = r"(sensor|device)( (type|name|id))?"
 
 
-def read_columns(path: Path) -> Table:
-    """Read a table, joining a row of units to the row of names above it."""
-    table = read_table(path, min_numbers=3)
-    _check_one_source(table)
-    if len(table.above) < 2 or len(_with_an_axis(table)) >= 3:
-        return table
-    pairs = zip_longest(*table.above[-2:], fillvalue="")
-    joined = replace(table, header=[" ".join(pair).strip() for pair in pairs])
-    return joined if len(_with_an_axis(joined)) >= 3 else table
+def is_header(row: list[str]) -> bool:
+    return len({axis for cell in row for axis in AXIS.findall(words(cell))[-1:]}) == 3
 
 
-def _check_one_source(table: Table) -> None:
+def check_one_source(table: Table, first: list[str]) -> None:
     """Some apps put every sensor's x, y and z in the same columns, and name it in another."""
     for column, heading in enumerate(table.header):
         if re.fullmatch(SOURCE, words(heading)):
-            sources = table.texts(column)
-            if (other := (sources != sources[0]) & (sources != "")).any():
+            sources = table.column(column)
+            if others := [s for s in sources.unique().to_pylist() if s not in ("", first[column])]:
                 raise table.error(
-                    other.argmax(),
-                    f"{heading} changes from {sources[0][:40]!r}, so the file mixes sensors; "
+                    sources.index(others[0]).as_py(),
+                    f"{heading} changes from {first[column][:40]!r}, so the file mixes sensors; "
                     "keep the rows of one accelerometer",
                 )
 
 
 def named(table: Table, option: str, given: str, count: int) -> list[int]:
     """Return the columns that an option lists, by heading or by number from 1."""
-    headings = [heading.casefold() for heading in table.header]
+    headings = {
+        text.casefold(): column
+        for column, name in reversed(list(enumerate(table.header)))
+        for text in (name, table.heading(column))
+    }
     places = []
     for name in (name.strip() for name in given.split(",")):
         if name.casefold() in headings:
-            places.append(headings.index(name.casefold()))
+            places.append(headings[name.casefold()])
         elif name.isdecimal() and len(name) < 9 and 1 <= int(name) <= table.width:
             places.append(int(name) - 1)
         else:
@@ -69,8 +68,16 @@ def acceleration_columns(table: Table) -> list[int] | None:
     said = {i: h for i, h in headings.items() if ACCELEROMETER.search(h) and "gyr" not in h}
     if not said:
         said = {i: h for i, h in headings.items() if not GYROSCOPE.search(h)}
-    said = _best(said, f"^(?!.*({NO_GRAVITY.pattern}))", rf"total|\bg ?f|{WITH_GRAVITY.pattern}")
+    lacks = f"{NO_GRAVITY.pattern}|{STATES_NO_GRAVITY.pattern}"
+    said = _best(said, f"^(?!.*({lacks}))", rf"total|\bg ?f|{WITH_GRAVITY.pattern}")
     return _one_of_each_axis(table, said, "acceleration")
+
+
+def is_without_gravity(table: Table, column: int) -> bool:
+    heading = words(table.heading(column))
+    # Beside its "angular velocity", ROS calls the whole acceleration linear.
+    is_ros = any("angular_velocity" in name for name in table.header)
+    return bool(STATES_NO_GRAVITY.search(heading) and not WITH_GRAVITY.search(heading)) > is_ros
 
 
 def gyroscope_columns(table: Table, *, alone: bool = False) -> list[int] | None:
@@ -92,7 +99,7 @@ def _best(headings: dict[int, str], *signs: str) -> dict[int, str]:
 
 
 def _with_an_axis(table: Table) -> dict[int, str]:
-    headings = {place: words(heading) for place, heading in enumerate(table.header)}
+    headings = {place: words(table.heading(place)) for place in range(table.width)}
     return {
         place: heading
         for place, heading in headings.items()

@@ -1,99 +1,117 @@
 """A table of magnitudes and angles: the time, then columns such as L1-Mag, L1-Ang and C1-Mag."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats import clocks
+from pipeline.formats.layouts import read_blocks, whole
 from pipeline.formats.power.reader import HEADER, PhaseReading, PowerReader, phasor_row
-from pipeline.formats.tables import Table, read_table
+from pipeline.formats.tables import Skipped, Table
 from pipeline.options import Options, parse_options
-from pipeline.recording import FloatArray
 
-COLUMN = re.compile(r"\W*([LC])\W?(\d)[\W_]*(MAG|ANG)")
+COLUMN = re.compile(r"\W*([LC])\W?(\d)[\W_]*(MAG|ANG)", re.IGNORECASE)
+UNIT = re.compile(
+    r"(?<![a-z])(?:(k|kilo|m|milli|u|micro|[^\W\d_a-z])-?)?"
+    r"(v|volts?|a|amps?|amperes?|hz|rad(?:ians?)?|p\.?u|%)(?:rms|ac)?(?![a-z])"
+)
+PREFIXES = {"": 1.0, "k": 1000.0, "kilo": 1000.0, "m": 0.001, "milli": 0.001}
+PACE = clocks.Pace(0.004, math.inf)
 
 
 class Settings(msgspec.Struct):
-    time_unit: Literal["s", "ms", "us", "ns"] | None = None
-
-
-class _Columns(NamedTuple):
-    time_s: list[float]
-    magnitudes: dict[str, list[float]]
-    angles_deg: dict[str, list[float]]
-    frequency_hz: list[float]
+    time_unit: clocks.Unit | None = None
 
 
 class PowerCsv(PowerReader):
     looks_for = ".csv files"
 
     def __init__(self, options: Options) -> None:
-        self.settings = parse_options(options, Settings)
+        self.settings, self.skipped = parse_options(options, Settings), {}
 
     def owns(self, path: Path) -> bool:
         return path.suffix.lower() == ".csv"
 
-    def _columns(self, path: Path) -> _Columns:
-        self.skipped = {}
-        table = read_table(path, min_numbers=2)
-        header = next((r for r in table.above if any(COLUMN.match(c.upper()) for c in r)), [])
-        # The time has no heading, and may be the last column.
-        table = replace(table, header=header + [""] * (table.width - len(header)))
-        places: dict[tuple[str, str], int] = {}
-        for place, heading in enumerate(header):
-            found = COLUMN.match(heading.upper())
-            if found and places.setdefault((found[1] + found[2], found[3]), place) != place:
-                raise InputError(f"{path} has the column {heading} twice.")
-        if not any(name[0] == "L" and part == "MAG" for name, part in places):
-            raise InputError(f"{path} needs a header row with a voltage column such as L1-Mag.")
-        time_s = self._times(table, taken=set(places.values()))
-        order = np.argsort(time_s, kind="stable")
-
-        def column(place: int) -> list[float]:
-            values = table.numbers(place, header[place], gaps=True)[order]
-            if re.search(r"[\[(]k[VA]", header[place], re.IGNORECASE):
-                values *= 1000
-            return list((np.degrees(values) if "rad" in header[place].lower() else values).tolist())
-
-        frequency = [n for n, heading in enumerate(header) if heading.lower().startswith("freq")]
-        return _Columns(
-            (time_s[order] - time_s.min()).tolist(),
-            {name: column(place) for (name, part), place in places.items() if part == "MAG"},
-            {name: column(place) for (name, part), place in places.items() if part == "ANG"},
-            column(frequency[0]) if frequency else [np.nan] * len(order),
-        )
-
-    def _times(self, table: Table, taken: set[int]) -> FloatArray:
-        unnamed = [place for place, heading in enumerate(table.header) if not heading]
-        if not (places := clocks.time_columns(table) or unnamed[:1] or sorted({0} - taken)):
-            raise InputError(f"{table.path} needs the time in its first column.")
-        _, time_s = clocks.finest_clock(table, places, self.settings.time_unit)
-        if 2 * len(np.unique(time_s)) < len(time_s):
-            raise InputError(
-                f"Most times in {table.path} are the same; a spreadsheet may have rounded them."
+    def _read(self, path: Path) -> Iterator[tuple[float, dict[str, float]]]:
+        """Yield each row's time, and its values by names such as ``L1 MAG`` and ``FREQ``."""
+        skipped, needs = Skipped(path), "a header row with a voltage column such as L1-Mag"
+        blocks = read_blocks(path, _is_header, min_numbers=1, skipped=skipped, needs=needs)
+        first = whole(path, islice(blocks, 1))
+        places = _places(first)
+        scales = {place: _scale(first, name, place) for name, place in places.items()}
+        # The time may have no heading, and be the last column.
+        unnamed = [place for place in range(first.width) if not first.heading(place)]
+        if not (times := clocks.time_columns(first) or unnamed[:1] or sorted({0} - {*scales})):
+            raise InputError(f"{path} needs the time in its first column.")
+        clock = clocks.finest_clock(first, times, PACE, self.settings.time_unit)
+        numbers = (
+            np.column_stack(
+                [clock.seconds(table), table.lines]
+                + [table.numbers(p, table.header[p], gaps=True) * k for p, k in scales.items()]
             )
-        return time_s
+            for table in chain([first], blocks)
+        )
+        start_s = None
+        for rows in clocks.in_order(numbers, skipped):
+            start_s = float(rows[0, 0]) if start_s is None else start_s
+            for time_s, _, *values in rows.tolist():
+                yield round(time_s - start_s, 6), dict(zip(places, values, strict=True))
+        skipped.report()
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
-        read = self._columns(path)
+        read = self._read(path)
+        first = next(read)
+        names = sorted(name[:2] for name in first[1] if name.endswith("MAG"))
         yield HEADER
-        for row, time_s in enumerate(read.time_s):
-            for name in sorted(read.magnitudes):
-                angle = read.angles_deg[name][row] if name in read.angles_deg else np.nan
-                size = read.magnitudes[name][row]
-                yield phasor_row(time_s, "", name, size, angle, read.frequency_hz[row])
+        for time_s, row in chain([first], read):
+            for name in names:
+                numbers = (row.get(key, math.nan) for key in (f"{name} MAG", f"{name} ANG", "FREQ"))
+                yield phasor_row(time_s, "", name, *numbers)
 
     def readings(self, path: Path) -> Iterator[PhaseReading]:
-        read = self._columns(path)
-        volts = sorted(name for name in read.magnitudes if name[0] == "L")
-        for row, time_s in enumerate(read.time_s):
-            for name in volts:
-                amps = read.magnitudes.get(f"C{name[1]}")
-                size = read.magnitudes[name][row]
-                yield PhaseReading(time_s, name, size, amps[row] if amps else np.nan)
+        phases: list[str] = []
+        for time_s, row in self._read(path):
+            phases = phases or sorted(name[1] for name in row if re.match(r"L\d MAG", name))
+            for n in phases:
+                yield PhaseReading(
+                    time_s, f"L{n}", row[f"L{n} MAG"], row.get(f"C{n} MAG", math.nan)
+                )
+
+
+def _is_header(row: list[str]) -> bool:
+    found = filter(None, map(COLUMN.match, row))
+    return len(row) > 1 and any((own[1] + own[3]).upper() == "LMAG" for own in found)
+
+
+def _places(table: Table) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, heading in enumerate(table.header):
+        if heading.lower().startswith("freq"):
+            places.setdefault("FREQ", place)
+        found = COLUMN.match(heading)
+        if found and places.setdefault(f"{found[1]}{found[2]} {found[3]}".upper(), place) != place:
+            raise InputError(f"{table.path} has the column {heading} twice.")
+    return places
+
+
+def _scale(table: Table, name: str, place: int) -> float:
+    """Return what turns a column into volts, amps, degrees or hertz, by the unit that it states."""
+    wanted = "h" if name == "FREQ" else "r" if "ANG" in name else "v" if name[0] == "L" else "a"
+    heading = table.heading(place)
+    said = [(k, unit[0]) for k, unit in UNIT.findall(COLUMN.sub("", heading, 1).lower())]
+    # A lone A may name the phase.
+    if not (said := [own for own in said if own != ("", "a") or wanted == "a"]):
+        return 1.0
+    prefix, unit = said[-1]
+    if unit != wanted or prefix not in PREFIXES:
+        raise InputError(
+            f"{table.path} has the column {heading[:60]!r}; give voltages in V, kV or mV, "
+            "currents in A, kA or mA, and angles in degrees or radians."
+        )
+    return PREFIXES[prefix] * (180 / math.pi if unit == "r" else 1)

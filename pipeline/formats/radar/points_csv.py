@@ -9,9 +9,11 @@ import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.radar.long_tables import TIME, blocks, finite_numbers, seconds
+from pipeline.formats import clocks
+from pipeline.formats.layouts import read_named
+from pipeline.formats.radar.long_tables import TIME, Times, finite_numbers
 from pipeline.formats.radar.reader import RadarReader, Rate
-from pipeline.formats.tables import Table, place
+from pipeline.formats.tables import Skipped, Table, as_array, place, words
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import FloatArray, IntArray, Samples, to_us
@@ -20,11 +22,13 @@ from pipeline.signals import POINTS
 logger = logging.getLogger(__name__)
 
 FRAME = r"frame( ?(id|no|num|number|index))?"
+PACE = clocks.Pace(0.01, 10)
+M_PER_UNIT = {"mm": 0.001, "cm": 0.01, "km": 1 / 3.6, "ft": 0.3048}
 POINT = {
-    "x": r"x( m)?",
-    "y": r"y( m)?",
-    "z": r"z( m)?",
-    "v": r"(v|velocity|doppler|speed)( m ?p?s)?",
+    "x": r"x( (m|cm|mm|ft))?",
+    "y": r"y( (m|cm|mm|ft))?",
+    "z": r"z( (m|cm|mm|ft))?",
+    "v": r"(v|velocity|doppler|speed)( ((m|cm|mm|ft) ?p?s|km h))?",
 }
 SNR = r"snr( ?d ?b)?|intensity"
 USUAL_RATE_HZ = 5
@@ -35,6 +39,7 @@ SAME_FRAME_S = 0.002
 
 class Settings(msgspec.Struct):
     rate_hz: Rate | None = None
+    time_unit: clocks.Unit | None = None
 
 
 class PointsCsv(RadarReader):
@@ -43,22 +48,33 @@ class PointsCsv(RadarReader):
     signal = POINTS
 
     def __init__(self, options: Options) -> None:
-        self.rate_hz = parse_options(options, Settings).rate_hz
+        settings = parse_options(options, Settings)
+        self.rate_hz, self.time_unit = settings.rate_hz, settings.time_unit
 
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
-        held, numbered = np.zeros((0, 6)), False
-        for table in blocks(path, {"frame or time_s": f"{FRAME}|{TIME}", **POINT}):
+        held, numbered = np.zeros((0, 7)), False
+        times, skipped = Times(PACE, self.time_unit), Skipped(path)
+        for table in read_named(
+            path, {"frame or time_s": f"{FRAME}|{TIME}", **POINT}, min_numbers=1
+        ):
             time, frame = place(table.header, TIME), place(table.header, FRAME)
             numbered = frame is not None and (time is None or self.rate_hz is not None)
             last = held[-1, 0] if len(held) else None
-            ticks = _numbers(table, last) if numbered else _times(table, last)
-            held = np.concatenate([held, np.column_stack([ticks, _points(table)])])
+            ticks = _numbers(table, last) if numbered else times.of(table)
+            names = ticks if frame is None else finite_numbers(table, frame)
+            if frame is not None and len(np.unique(names)) > 2 * len(np.unique(ticks)):
+                raise InputError(
+                    f"Most frames of {path} share their time with another; "
+                    "give --format-option rate_hz=N."
+                )
+            held = np.concatenate([held, np.column_stack([ticks, names, _points(table, skipped)])])
             # The last frame may go on in the next block.
             if whole := _starts(held)[-1]:
                 yield from self._frames(held[:whole], held[whole, 0], numbered)
                 held = held[whole:]
         if len(held):
             yield from self._frames(held, held[-1, 0] + 1, numbered)
+        skipped.report()
 
     @cached_property
     def _numbered_rate_hz(self) -> float:
@@ -70,7 +86,7 @@ class PointsCsv(RadarReader):
         starts = _starts(rows)
         ticks = rows[starts, 0]
         times, frames = [], []
-        each = zip(ticks, [*ticks[1:], then], np.split(rows[:, 1:], starts[1:]), strict=True)
+        each = zip(ticks, [*ticks[1:], then], np.split(rows[:, 2:], starts[1:]), strict=True)
         for tick, following, points in each:
             # A frame without points has no row. A long run of them may be a dead radar.
             empty = int(following - tick) - 1 if numbered else 0
@@ -85,7 +101,8 @@ class PointsCsv(RadarReader):
 
 
 def _starts(rows: FloatArray) -> IntArray:
-    return np.flatnonzero(np.diff(rows[:, 0], prepend=-np.inf) > SAME_FRAME_S)
+    """A frame's number says where it starts. Only without one does the time."""
+    return np.flatnonzero(np.abs(np.diff(rows[:, 1], prepend=-np.inf)) > SAME_FRAME_S)
 
 
 def _numbers(table: Table, last: float | None) -> FloatArray:
@@ -96,21 +113,10 @@ def _numbers(table: Table, last: float | None) -> FloatArray:
     return numbers
 
 
-def _times(table: Table, last_s: float | None) -> FloatArray:
-    time_s = seconds(table, place(table.header, TIME) or 0, last_s)
-    frame = place(table.header, FRAME)
-    if frame is not None and len(np.unique(table.texts(frame))) > 2 * len(np.unique(time_s)):
-        raise InputError(
-            f"Most frames of {table.path} share their time with another; "
-            "give --format-option rate_hz=N."
-        )
-    return time_s
-
-
-def _points(table: Table) -> FloatArray:
+def _points(table: Table, skipped: Skipped) -> FloatArray:
     """Return (n_rows, 5), with NaN for a row that only says that a frame had no point."""
     columns = [place(table.header, pattern) or 0 for pattern in POINT.values()]
-    used = (table.cells[:, columns] != "").any(axis=1)
+    used = np.any([as_array(table.column(column)) != "" for column in columns], axis=0)
     filled = table[used]
     snr_db = np.zeros(len(filled))
     if (snr := place(table.header, SNR)) is not None:
@@ -118,5 +124,12 @@ def _points(table: Table) -> FloatArray:
         in_tenths = place(table.header, "det ?obj") is not None
         snr_db = finite_numbers(filled, snr) / (10 if in_tenths else 1)
     points = np.full((len(table), 5), np.nan)
-    points[used] = np.column_stack([*(finite_numbers(filled, c) for c in columns), snr_db])
+    stated = ({*words(table.heading(column)).split()} & {*M_PER_UNIT} for column in columns)
+    scales = [M_PER_UNIT[unit.pop()] if unit else 1 for unit in stated]
+    points[used, :4] = np.column_stack([finite_numbers(filled, c) for c in columns]) * scales
+    points[used, 4] = snr_db
+    # Some loggers fill each frame up to a fixed size. No point lies inside the radar.
+    filler = ~points[:, :4].any(axis=1)
+    skipped.add("of zeros", table.lines[filler])
+    points[filler] = np.nan
     return points

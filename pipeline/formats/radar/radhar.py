@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.formats.layouts import text_blocks
 from pipeline.formats.radar.reader import RadarReader
-from pipeline.formats.tables import text_lines
 from pipeline.options import NoOptions, Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import US_PER_S, FloatArray, Samples
@@ -17,7 +16,6 @@ from pipeline.signals import POINTS
 
 FIELDS = ("secs", "nsecs", "point_id", "x", "y", "z", "velocity", "intensity")
 FIELD = re.compile(rf"^[ \t]*({'|'.join(FIELDS)}):[ \t]*(\S*)", re.MULTILINE)
-PIECE_LINES = 200_000
 
 
 class RadHar(RadarReader):
@@ -55,11 +53,10 @@ def _frames(messages: FloatArray, starts: np.ndarray) -> Samples:
 
 def _messages(path: Path) -> Iterator[FloatArray]:
     """Yield whole messages, shape (n_messages, n_fields). The recorder may cut the last."""
-    lines = text_lines(path)
     fields: list[tuple[str, str]] = []
     done = 0
-    while block := list(islice(lines, PIECE_LINES)):
-        fields += FIELD.findall("\n".join(block))
+    for block in text_blocks(path):
+        fields += FIELD.findall(block)
         count = len(fields) // len(FIELDS)
         whole, fields = fields[: count * len(FIELDS)], fields[count * len(FIELDS) :]
         for index, (name, _) in enumerate(whole):

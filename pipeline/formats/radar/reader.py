@@ -12,7 +12,7 @@ import numpy as np
 
 from pipeline import activities
 from pipeline.errors import InputError
-from pipeline.formats import Reader
+from pipeline.formats import Reader, joined
 from pipeline.radar.frames import AXES, POINT_COLUMNS, check_frames
 from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import POINTS, Signal
@@ -75,13 +75,7 @@ class RadarReader(Reader):
     def read(self, path: Path, *, labels: bool) -> Recording:
         if path.is_char_device():
             raise InputError(f"{path} is a port and has no end; record it to a file first.")
-        pieces = list(self.pieces(path, labels=labels))
-        given = [piece.labels for piece in pieces if piece.labels is not None]
-        samples = Samples(
-            np.concatenate([piece.samples.time_us for piece in pieces]),
-            np.concatenate([piece.samples.values for piece in pieces]),
-        )
-        return replace(pieces[0], samples=samples, labels=np.concatenate(given) if given else None)
+        return joined(self.pieces(path, labels=labels))
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
         """Yield one row for each point, or for each value of a raw frame."""

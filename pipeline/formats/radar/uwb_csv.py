@@ -11,7 +11,9 @@ import numpy as np
 
 from pipeline import activities
 from pipeline.errors import InputError
-from pipeline.formats.radar.long_tables import TIME, blocks, seconds
+from pipeline.formats import clocks
+from pipeline.formats.layouts import read_named
+from pipeline.formats.radar.long_tables import TIME, Times
 from pipeline.formats.radar.reader import RadarReader, activity_named
 from pipeline.formats.tables import Table, place, words
 from pipeline.options import Options, parse_options
@@ -28,12 +30,14 @@ MOVEMENTS = {
     "standfromlie": activities.LIE_TO_STAND,
     "standff": activities.LIE_TO_STAND,
 }
+PACE = clocks.Pace(0.001, 1)
 PROBE_PACKETS = 500
 PIECE_FRAMES = 200
 
 
 class Settings(msgspec.Struct):
     links: str = ""
+    time_unit: clocks.Unit | None = None
 
 
 class Packet(NamedTuple):
@@ -50,11 +54,12 @@ class UwbCsv(RadarReader):
     signal = UWB
 
     def __init__(self, options: Options) -> None:
-        links = parse_options(options, Settings).links
-        self.links = [link.strip() for link in links.split(",") if link.strip()]
+        settings = parse_options(options, Settings)
+        self.time_unit = settings.time_unit
+        self.links = [link.strip() for link in settings.links.split(",") if link.strip()]
 
     def decode(self, path: Path, *, labels: bool) -> Iterator[Recording]:
-        packets = _packets(path, labels=labels)
+        packets = _packets(path, Times(PACE, self.time_unit), labels=labels)
         if not (first := list(islice(packets, PROBE_PACKETS))):
             return
         heard = sorted({packet.link for packet in first})
@@ -97,11 +102,9 @@ class UwbCsv(RadarReader):
                 fresh.clear()
 
 
-def _packets(path: Path, *, labels: bool) -> Iterator[Packet]:
-    last_s = None
-    for table in blocks(path, {"timestamp": TIME, "cir1": TAP}):
-        time_s = seconds(table, place(table.header, TIME) or 0, last_s)
-        last_s = time_s[-1]
+def _packets(path: Path, times: Times, *, labels: bool) -> Iterator[Packet]:
+    for table in read_named(path, {"timestamp": TIME, "cir1": TAP}, min_numbers=1):
+        time_s = times.of(table)
         senders, receivers, people = (
             _texts(table, name) or [""] * len(time_s)
             for name in ("tx( ?id)?", "rx( ?id)?", "person( ?id)?")
@@ -118,11 +121,11 @@ def _packets(path: Path, *, labels: bool) -> Iterator[Packet]:
 
 def _texts(table: Table, pattern: str) -> list[str]:
     column = place(table.header, pattern)
-    return [] if column is None else table.texts(column).tolist()
+    return [] if column is None else table.texts(column)
 
 
 def _taps(table: Table, row: int, columns: list[int]) -> Frames:
-    cells = table.cells[row].tolist()
+    cells = table.row(row)
     taps = []
     for column in columns:
         text = cells[column]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named, tables
+from pipeline.formats import reader_named, layouts
 
 READER = reader_named("older-people", {})
 HEADER = [
@@ -99,9 +99,9 @@ def test_labels_are_not_looked_at_unless_asked_for(read):
 
 
 def test_an_oversized_file_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(layouts, "MOST_CELLS", 5)
 
-    with pytest.raises(InputError, match="larger than"):
+    with pytest.raises(InputError, match="over 5 cells"):
         read(GOOD)
 
 

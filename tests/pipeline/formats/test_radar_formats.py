@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named, tables
+from pipeline.formats import reader_named, layouts
 from pipeline.formats.radar.ti_uart import MAGIC, Deframer
 from pipeline.radar.frames import check_frames, point_frame
 from pipeline.signals import FMCW, POINTS, UWB
@@ -218,13 +218,14 @@ def test_radhar_frames_start_at_the_first_point(tmp_path):
 POINTS_CSV = "frame,DetObj#,x,y,z,v,snr\n3,0,0.5,2,0,-1,250\n3,1,1,2,0,0,100\n5,0,1,3,0,0,100\n"
 
 
-@pytest.mark.parametrize("block_cells", [1, 1000])
+@pytest.mark.parametrize("block", [1, 1000])
 @pytest.mark.parametrize(
     "text",
     [POINTS_CSV, "Room 4\r\n\r\n" + POINTS_CSV.upper().replace(",", ";").replace(".", ",") + ";;"],
 )
-def test_points_survive_a_spreadsheet_and_convert(tmp_path, harweb, monkeypatch, text, block_cells):
-    monkeypatch.setattr(tables, "BLOCK_CELLS", block_cells)
+def test_points_survive_a_spreadsheet_and_convert(tmp_path, harweb, monkeypatch, text, block):
+    monkeypatch.setattr(layouts, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(layouts, "PROBE_LINES", 4)
     (tmp_path / "a.csv").write_text(text, encoding="utf-16")
 
     rows = harweb(
@@ -265,7 +266,7 @@ def test_points_are_gathered_into_frames_by_their_times(tmp_path, heading, times
 
 @pytest.mark.parametrize(
     ("times", "cause"),
-    [([7] * 6, "share their time"), ([0, 0, 100, 100, 200, 200], "not in seconds")],
+    [([7] * 6, "share their time"), ([0, 0, 1, 1, 2, 2], "what its times count")],
 )
 def test_times_that_would_merge_or_scatter_frames_need_a_rate(tmp_path, times, cause):
     path = timed_points(tmp_path, "time", times)

@@ -1,14 +1,14 @@
 import pytest
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named, tables
+from pipeline.formats import layouts, reader_named
 
 
 @pytest.fixture
 def table(tmp_path):
     def of(text):
         (tmp_path / "a.csv").write_text(text)
-        return tables.read_table(tmp_path / "a.csv", min_numbers=2)
+        return layouts.read_table(tmp_path / "a.csv", min_numbers=2)
 
     return of
 
@@ -30,16 +30,17 @@ def test_a_quoted_note_may_span_lines_but_an_open_quote_swallows_no_rows(table):
 
 
 def test_lines_keep_their_numbers_across_blocks_and_a_repeated_header(table, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_CELLS", 4)
+    monkeypatch.setattr(layouts, "BLOCK_CHARACTERS", 4)
+    monkeypatch.setattr(layouts, "PROBE_LINES", 2)
 
     assert table("t,x\n0,5\n\n\n,\nt,x\n1,6\n2,7").lines.tolist() == [2, 7, 8]
 
 
 def test_short_rows_below_a_very_wide_one_are_refused_before_they_fill_memory(table, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_CELLS", 1000)
+    monkeypatch.setattr(layouts, "MOST_CELLS", 1000)
 
     with pytest.raises(InputError, match="over 1,000 cells"):
-        table("1," * 100 + "\n1,2" * 20)
+        table("a," * 100 + "\n1,2" * 20)
 
 
 def test_files_are_found_in_the_order_of_their_numbers_and_not_in_hidden_folders(tmp_path):
