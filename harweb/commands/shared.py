@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
+from itertools import repeat
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -147,7 +148,7 @@ def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> N
 def prediction_rows(recording: Recording, decisions: Decisions) -> Iterator[Sequence[object]]:
     time_s = (decisions.time_us - recording.samples.time_us[0]) / US_PER_S
     file = as_cell(recording.name, guard="./")
-    for time, activity, confidence in zip(
-        time_s.tolist(), decisions.activity.tolist(), decisions.confidence.tolist(), strict=True
-    ):
-        yield file, time, as_cell(activity), round(confidence, 4)
+    activities = decisions.activity.tolist()
+    cells = {activity: as_cell(activity) for activity in set(activities)}
+    confidence = decisions.confidence.astype(float).round(4)
+    return zip(repeat(file), time_s.tolist(), map(cells.get, activities), confidence.tolist())

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 
 from pipeline.errors import InputError
 from pipeline.formats.tables import Skipped, Table, Texts, as_array, as_number, place
+from pipeline.recording import BoolArray, IntArray
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -68,9 +69,7 @@ def read_blocks(
         cells, counts, lines = _split(path, text, separator, line)
         line += text.count("\n")
         starts = np.cumsum(counts) - counts
-        # The last cell of each row that holds anything, or else one of an earlier row.
-        filled = np.append(-1, np.flatnonzero(as_array(pc.binary_length(cells))))
-        used = filled[np.searchsorted(filled, starts + counts) - 1] + 1 - starts
+        used = _used(cells, starts, counts)
         table = replace(empty, cells=cells, rows=np.column_stack([lines, lines, starts, counts]))
         kept = (used > 0) & ~_repeats_the_head(table)
         table.rows[:, 1] = ordinal + np.cumsum(kept) - 1
@@ -135,7 +134,7 @@ def text_blocks(path: Path) -> Iterator[str]:
         raise InputError(f"{path} is compressed, and cannot be unpacked: {error}.") from error
 
 
-def _split(path: Path, text: str, separator: str, line: int) -> tuple[Texts, Texts, Texts]:
+def _split(path: Path, text: str, separator: str, line: int) -> tuple[Texts, IntArray, IntArray]:
     """Return the cells for a `Table`, and each row's number of cells and line."""
     texts = pc.split_pattern(pa.array([text.removesuffix("\n")], pa.large_string()), "\n").values
     if separator == " ":
@@ -169,7 +168,16 @@ def _split(path: Path, text: str, separator: str, line: int) -> tuple[Texts, Tex
     return pa.concat_arrays([cells, pa.array([""], cells.type)]), counts, lines
 
 
-def _repeats_the_head(table: Table) -> Texts:
+def _used(cells: Texts, starts: IntArray, counts: IntArray) -> IntArray:
+    """Count each row's cells up to the last that holds anything. A blank row gives 0 or less."""
+    sizes = as_array(pc.binary_length(cells))[:-1]
+    if sizes.all():
+        return counts
+    filled = np.append(-1, np.flatnonzero(sizes))
+    return np.asarray(filled[np.searchsorted(filled, starts + counts) - 1] + 1 - starts)
+
+
+def _repeats_the_head(table: Table) -> BoolArray:
     found, firsts = np.zeros(len(table), bool), table.column(0)
     for head in filter(None, (table.header, *table.units)):
         alike = as_array(pc.equal(firsts, head[0]))

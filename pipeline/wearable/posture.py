@@ -119,7 +119,7 @@ class _Wearer:
 
 
 def _tilt_deg(up: FloatArray, gravity: FloatArray) -> float:
-    return math.degrees(math.acos(max(-1.0, min(1.0, (up * gravity).sum()))))
+    return math.degrees(math.acos(max(-1.0, min(1.0, up.dot(gravity)))))
 
 
 def _stepping(acceleration: FloatArray) -> BoolArray:
@@ -128,17 +128,19 @@ def _stepping(acceleration: FloatArray) -> BoolArray:
     halves = acceleration.reshape(count, 3, 2, length // 2).mean(axis=3)
     bounce = (acceleration * unit(halves.sum(axis=2))[:, :, None]).sum(axis=1)
     bounce -= bounce.mean(axis=1, keepdims=True)
-    power = np.abs(np.fft.rfft(bounce, 2 * length)) ** 2
+    thirds = bounce[:, length % 3 :].reshape(count, 3, length // 3).std(axis=2)
+    stepping: BoolArray = (thirds.min(axis=1) > 0.035) & (
+        thirds.min(axis=1) > 0.35 * thirds.max(axis=1)
+    )
+    stepping &= angle_deg(halves[:, :, 0], halves[:, :, 1]) < 12
+    power = np.abs(np.fft.rfft(bounce[stepping], 2 * length)) ** 2
     hertz = np.fft.rfftfreq(2 * length, 1 / RATE_HZ)
     # Tremor and a vehicle's shaking are faster than steps.
     paced = power[:, (hertz > 0.9) & (hertz < 3.3)].sum(axis=1) > 0.2 * power.sum(axis=1)
     lags = np.arange(15, 70)
     echo = np.fft.irfft(power * (hertz < 6))
     rhythmic = (echo[:, lags] * length / (length - lags)).max(axis=1) > 0.5 * echo[:, 0]
-    thirds = bounce[:, length % 3 :].reshape(count, 3, length // 3).std(axis=2)
-    steady = (thirds.min(axis=1) > 0.035) & (thirds.min(axis=1) > 0.35 * thirds.max(axis=1))
-    stepping: BoolArray = paced & rhythmic & steady
-    stepping &= angle_deg(halves[:, :, 0], halves[:, :, 1]) < 12
+    stepping[stepping] = paced & rhythmic
     return stepping
 
 
@@ -154,17 +156,19 @@ def _standing_end(acceleration: FloatArray, usable: BoolArray) -> dict[int, Floa
     moved = (size_g.std(axis=1) > 0.025) & (size_g.max(axis=1) < 2)
     found: dict[int, FloatArray] = {}
     for row in np.flatnonzero(usable & at_rest & moved).tolist():
-        start, end = unit(first[row].mean(axis=1)), unit(last[row].mean(axis=1))
-        # A lift changes height too, but without the lean.
-        lean_deg = angle_deg(acceleration[row].T, start).max()
         # Rising is a push and then a brake; sinking is the reverse. Over so short a time, a
         # sensor's offset, which differs with its tilt, adds little.
         surge_m_s = np.correlate(size_g[row], SURGE) * 9.81 / RATE_HZ
         speed_m_s = surge_m_s[np.abs(surge_m_s).argmax()]
+        if abs(speed_m_s) <= 0.25:
+            continue
+        start, end = unit(first[row].mean(axis=1)), unit(last[row].mean(axis=1))
+        # A lift changes height too, but without the lean.
+        lean_deg = angle_deg(acceleration[row].T, start).max()
         one_way = -(surge_m_s * np.sign(speed_m_s)).min() < 0.75 * abs(speed_m_s)
         leant = 15 < lean_deg < 80 and angle_deg(start, end) < 50
         higher = end if speed_m_s > 0 else start
         # Hips are lifted in bed too, mostly with gravity through the sensor's face, along z.
-        if one_way and leant and abs(speed_m_s) > 0.25 and abs(higher[2]) < 0.7:
+        if one_way and leant and abs(higher[2]) < 0.7:
             found[row] = higher.astype(np.float64)
     return found

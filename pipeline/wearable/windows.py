@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pipeline.recogniser import Decisions, Feed, State
@@ -114,10 +115,12 @@ class Windower:
             first += count
             offset += kept + count
 
-        cut = np.concatenate(pieces)[np.concatenate(ends)[:, None] + np.arange(self.length)]
-        values = np.ascontiguousarray(cut[:, :, :-1].transpose(0, 2, 1), dtype=np.float32)
+        # Column by column, a window is one stretch of memory, which is quick to copy.
+        columns, rows = np.concatenate(pieces).T.astype(np.float32, "C"), np.concatenate(ends)
+        values = sliding_window_view(columns[:-1], self.length, axis=1).transpose(1, 0, 2)[rows]
+        measured = sliding_window_view(columns[-1] > 0, self.length)[rows]
         time_us = newest_us[np.concatenate(times)]
-        return Windows(values, cut[:, :, -1] > 0, time_us, np.cumsum(sizes)), states
+        return Windows(np.ascontiguousarray(values), measured, time_us, np.cumsum(sizes)), states
 
     def over(self, recording: Recording) -> Iterator[Windows]:
         """Yield the windows that a live ward would cut from ``recording``, some at a time."""
