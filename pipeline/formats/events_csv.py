@@ -87,7 +87,8 @@ def read_truth(path: Path) -> list[Label]:
     # Dates such as 01/02/2024 are read together, so that both files mean the same by them.
     _event_times(_read_columns(path, "time"), dates := Dates())
     starts_us, ends_us = (
-        to_us(dates.read(table, table.column(_column(table, name))) + dates.offset_s) for name in ("start", "end")
+        to_us(dates.read(table, table.column(_column(table, name))) + dates.offset_s)
+        for name in ("start", "end")
     )
     if (backward := ends_us < starts_us).any():
         raise table.error(int(backward.argmax()), "the label ends before it starts")
