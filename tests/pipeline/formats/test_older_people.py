@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named, layouts
+from pipeline.formats import layouts, reader_named
 
 READER = reader_named("older-people", {})
 HEADER = [

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
 from pipeline.errors import InputError
-from pipeline.formats import reader_named, layouts
+from pipeline.formats import layouts, reader_named
 from pipeline.formats.radar.ti_uart import MAGIC, Deframer
 from pipeline.radar.frames import check_frames, point_frame
 from pipeline.signals import FMCW, POINTS, UWB
