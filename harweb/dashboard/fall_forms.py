@@ -13,7 +13,7 @@ from harweb.reports.fall_story import Story
 
 ONE_OF = {"place": Place, "witnessed": Answer, "head_struck": Answer, "injury": Injury}
 SOME_OF = {"told": Told, "causes": Cause}
-HELP = {
+HELP: dict[str, Any] = {
     "injury": _(
         "Minor needs first aid. Moderate needs a doctor, stitches or a splint. "
         "Severe is a fracture, an injury inside the head, or one that needs surgery."
@@ -36,7 +36,11 @@ class FallForm(forms.Form):
             )
         self.fields |= forms.fields_for_model(FallRecord, record.ANSWERS, help_texts=HELP)
         for name, field in self.fields.items():
-            alike = {"label": field.label, "help_text": field.help_text, "required": False}
+            alike: dict[str, Any] = {
+                "label": field.label,
+                "help_text": field.help_text,
+                "required": False,
+            }
             if name in ONE_OF:
                 self.fields[name] = forms.ChoiceField(
                     choices=ONE_OF[name].choices, widget=forms.RadioSelect, **alike

@@ -7,7 +7,7 @@ const SAYS_RECORDED_MS = 2500;
 const byId = (id) => document.getElementById(id);
 const [page, tally, catchUp, onlyMine, dialog] = ["rounds", "tally", "catch-up", "only-mine", "details"].map(byId);
 const rows = new Map([...byId("stops").children].map((row) => [row.dataset.resident, row]));
-const nameIn = (row) => row?.querySelector("h2").textContent ?? "";
+const nameIn = (row) => row?.dataset.name ?? "";
 const due = () => tally.dataset.due.split(" ").filter(Boolean);
 const isMine = (row) => !onlyMine?.checked || "mine" in row.dataset;
 let showing = "due";
@@ -49,7 +49,7 @@ function startRecording() {
       rows.get(resident)?.removeAttribute("data-tap");
       const refusal = byId("refusal").content.firstElementChild.cloneNode(true);
       for (const [part, text] of Object.entries({ name: nameIn(rows.get(resident)), why, note })) {
-        refusal.querySelector(`[data-${part}]`).textContent = text;
+        if (text) refusal.querySelector(`[data-${part}]`).textContent = text;
       }
       refusal.querySelector("button").onclick = () => refusal.remove();
       byId("unsent").append(refusal);

@@ -1,7 +1,9 @@
 """A round on a phone, in a corridor with a poor signal."""
 
+import re
 from datetime import timedelta
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from django.utils import timezone
@@ -49,3 +51,26 @@ def test_taps_wait_for_a_signal_through_a_reload_and_count_once(home, page_serve
     ]
     assert all(check.recorded_at > tapped for check in made)
     assert not page.evaluate("Object.keys(localStorage).filter((name) => name.startsWith('tap:'))")
+
+
+@pytest.mark.long
+def test_a_late_round_alerts_and_the_list_follows_without_moving(home, server, browser_of):
+    now = timezone.now()
+    on_rounds(home, "Ada", now - timedelta(minutes=5))
+    on_rounds(home, "Ben", now - timedelta(minutes=80))
+    page = browser_of(home.nurse, server.url, **PHONE)
+    page.goto(reverse("rounds", args=[home.ward.pk]))
+    rows, card = page.locator("#stops > li:visible"), page.locator(".card[data-kind=check_overdue]")
+    expect(card).to_have_count(1)
+    button = rows.get_by_role("button", name="Checked")
+    place = button.bounding_box()
+
+    Check.objects.filter(resident__name="Ada").update(at=now - timedelta(minutes=50))
+    expect(page.get_by_role("button", name="Show new")).to_be_visible()
+    button.tap()
+
+    expect(card).to_have_count(0)
+    expect(rows.get_by_text("Next")).to_be_visible()
+    assert button.bounding_box() == place
+    page.get_by_role("button", name="Show new").tap()
+    expect(rows).to_have_text([re.compile("Ada")])

@@ -76,7 +76,9 @@ def _find_record(request: Request, pk: int) -> FallRecord:
     return find(request, FallRecord.objects.all(), pk, Right.GIVE_CARE)
 
 
-def _form_page(request: Request, form: forms.Form, title: str, lead: str, do: str) -> HttpResponse:
+def _form_page(
+    request: Request, form: forms.BaseForm, title: str, lead: str, do: str
+) -> HttpResponse:
     context = {"title": title, "lead": lead, "form": form, "button": do}
     return render(request, "form_page.html", context)
 

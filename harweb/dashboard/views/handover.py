@@ -17,6 +17,7 @@ from harweb.alerts.states import UNRESOLVED
 from harweb.board.cards import FAULTY
 from harweb.care import follow_up, notes, rounds_list
 from harweb.care.models import Note
+from harweb.care.overdue import TASK_OF
 from harweb.core import words
 from harweb.dashboard.forms import refusals_as_messages
 from harweb.dashboard.scope import Request, find_ward
@@ -81,9 +82,12 @@ def _sign(request: Request, ward: Ward, shift: Shift, written: list[Note], now: 
 def _still_open(ward: Ward, now: datetime) -> dict[str, Any]:
     stops = rounds_list.stops(ward, now=now)
     unresolved = ALERTS.in_wards([ward]).filter(state__in=UNRESOLVED)
+    late = [stop.agenda.stay.resident_id for stop in stops if stop.is_late]
+    # One line stands for them all, or a missed round would bury everything else.
+    unresolved = unresolved.exclude(kind__in=TASK_OF, resident__in=late)
     return {
         "unresolved": list(unresolved.exclude(kind__in=handover.NOTICES)),
-        "late": [stop.agenda.stay for stop in stops if stop.is_late],
+        "late": late,
         "observed": [stop.agenda for stop in stops if stop.agenda.observed_until],
         "away": [stop.agenda for stop in stops if stop.agenda.is_away],
         "falls": follow_up.to_record(ward, now=now),

@@ -98,8 +98,8 @@ def _csv(table: str, whose: Ward | Resident, period: Period) -> HttpResponse:
         head = [field.name for field in fields(shape)]
         return downloads.download(f"{table}-{name}", head, map(astuple, rows))
     alerts = figures.alerts_of(whose, period).order_by("occurred_at")
-    rows = alerts.values_list(*ALERT_COLUMNS.values()).iterator()
-    return downloads.download(f"alerts-{name}", list(ALERT_COLUMNS), rows)
+    every = alerts.values_list(*ALERT_COLUMNS.values()).iterator()
+    return downloads.download(f"alerts-{name}", list(ALERT_COLUMNS), every)
 
 
 def _figures(whose: Ward | Resident, period: Period) -> dict[str, Any]:
