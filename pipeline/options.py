@@ -1,13 +1,14 @@
 """Typed options from ``NAME=VALUE`` text, for methods and formats."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
 from pipeline.errors import InputError
 
 Options = Mapping[str, str]
+Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 T = TypeVar("T", bound=msgspec.Struct)
 
 

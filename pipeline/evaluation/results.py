@@ -63,6 +63,19 @@ class WindowScore(Struct):
     """The share of the time that is right, from 3 s into each lasting activity."""
 
 
+class WarningScore(Struct):
+    """True bed exits, and how many of them the sitting-up warning came before."""
+
+    exits: int
+    warned: int
+    warned_or_caught: int
+    warnings: int
+    """All that were given, with those after which nobody left the bed."""
+    median_lead_s: float | None
+    short_lead_s: float | None
+    """A tenth of the warned exits had less lead than this."""
+
+
 class Timeline(Struct):
     name: str
     truth: list[tuple[float, float, str]]
@@ -96,6 +109,7 @@ class Scores(Struct):
     timelines: list[Timeline]
     """A bounded number, those with the most missed and false alarms first."""
     by_window: WindowScore | None = None
+    early_warning: WarningScore | None = None
 
 
 class Evaluation(Struct):

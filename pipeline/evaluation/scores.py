@@ -8,6 +8,7 @@ import numpy as np
 from pipeline import alarm_matching
 from pipeline.activities import UNKNOWN, fallen
 from pipeline.errors import TooFewLabels
+from pipeline.evaluation.early_warnings import warning_score
 from pipeline.evaluation.results import (
     ActivityScore,
     ClipScore,
@@ -76,6 +77,7 @@ def score_trials(trials: Sequence[Trial], *, alarms: bool = True) -> Scores:
         falls_by_recording=_fall_score(trials) if "fall" in kinds else None,
         timelines=_timelines(trials, list(matches.values())),
         by_window=window_score(trials) if wearable and kinds != ["fall"] else None,
+        early_warning=warning_score(trials, matches["bed_exit"]) if "bed_exit" in kinds else None,
     )
 
 

@@ -64,6 +64,13 @@ def _overall(scores: Scores) -> Table:
             (f"Macro F1 of {windows.windows:,} windows", _figure(windows.macro_f1)),
             ("Accuracy from 3 s into each activity", _figure(windows.settled_accuracy)),
         ]
+    if early := scores.early_warning:
+        lead = "-" if early.median_lead_s is None else f"{early.median_lead_s:.1f} s"
+        rows += [
+            ("Bed exits with a warning or an alarm", f"{early.warned_or_caught} of {early.exits}"),
+            ("With a sitting-up warning before", f"{early.warned} of {early.exits}"),
+            ("Median lead of that warning", lead),
+        ]
     if falls := scores.falls_by_recording:
         rows += [
             (f"Sensitivity, {falls.with_fall} with a fall", _figure(falls.sensitivity)),

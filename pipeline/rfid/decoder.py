@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from pipeline.activities import IN_BED, IN_CHAIR, LYING, SITTING_ON_BED
 from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.rfid.batched_scan import Lockstep
+from pipeline.rfid.rounding import exp
 
 QUICK_S, SLOW_S = 0.5, 3
 # The bed's latch is set when belief is this far above the threshold that releases it.
@@ -54,7 +55,7 @@ class Decoded(NamedTuple):
 def believe(
     lockstep: Lockstep, probabilities: FloatArray, gap_s: FloatArray, weight: FloatArray
 ) -> Beliefs:
-    fades = np.exp(-gap_s / np.array([QUICK_S, SLOW_S], np.float32))[:, :, None]
+    fades = exp(-gap_s / np.array([QUICK_S, SLOW_S], np.float32))[:, :, None]
     sums = lockstep.scan("beliefs", fades, np.stack([weight * probabilities] * 2, axis=1))
     return Beliefs(*(sums / sums.sum(axis=2, keepdims=True)).swapaxes(0, 1))
 

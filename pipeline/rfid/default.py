@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.options import NoOptions, Options, parse_options
+from pipeline.options import Options, Seed, parse_options
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result, in_groups
 from pipeline.recording import FloatArray, Recording
 from pipeline.rfid.batched_scan import Lockstep
@@ -23,6 +23,10 @@ from pipeline.signals import RFID
 
 UNSURE_BELOW = 0.3
 MAX_ACTIVITIES = 100
+
+
+class _Options(msgspec.Struct):
+    seed: Seed = 0
 
 
 class _Settings(msgspec.Struct):
@@ -49,14 +53,14 @@ class Rfid(Recogniser):
         from pipeline.rfid.examples import stretches_of
         from pipeline.rfid.training import fit_room
 
-        parse_options(options, NoOptions)
+        seed = parse_options(options, _Options).seed
         activities = learnable(recording.given_labels for recording in recordings)
         if len(activities) > MAX_ACTIVITIES:
             raise InputError(f"The labels name over {MAX_ACTIVITIES} activities; use fewer.")
         stretches = stretches_of(recordings, activities)
         values = np.concatenate([stretch.samples.values for stretch in stretches])
         antennas = np.unique(values[:, 3]).astype(int).tolist()
-        vote, thresholds, calibration = fit_room(stretches, activities, antennas, progress)
+        vote, thresholds, calibration = fit_room(stretches, activities, antennas, seed, progress)
         clusters = Clusters.fit(values[:, :3], outlier_share=0.001, margin=1.25)
         return cls(activities, antennas, thresholds, vote, calibration, clusters)
 

@@ -70,9 +70,9 @@ def describe_all(
 
 
 def examples_from(
-    stretches: Sequence[Recording], activities: Sequence[str], antennas: Sequence[int]
+    stretches: Sequence[Recording], activities: Sequence[str], antennas: Sequence[int], seed: int
 ) -> Examples:
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     parts = []
     # A tag can be handed to someone who is up. If the lessons hardly ever begin so, having no
     # past would come to mean being in bed, so a further copy keeps starting afresh.

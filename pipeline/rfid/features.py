@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.recording import US_PER_S, FloatArray, Samples
 from pipeline.rfid.batched_scan import Lockstep
+from pipeline.rfid.rounding import arctan2, exp, log, log1p
 
 FADES_S = (0.7, 3, 10, 40)
 LONGEST_AGE_S = 60
@@ -49,7 +50,7 @@ def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: ArrayLike) 
     front, up, side = np.ascontiguousarray(values[:, :3].T)
     strength = values[:, 4:5] - FLOOR_DBM
     size = np.sqrt(front * front + up * up + side * side)
-    body = np.column_stack([front, up, side, np.arctan2(front, up), size, strength])
+    body = np.column_stack([front, up, side, arctan2(front, up), size, strength])
     heard = (values[:, 3:4] == np.array(antennas, np.float32)).astype(np.float32)
     jolt = np.abs(change[:, :3]).sum(axis=1, keepdims=True)
     # A tag that is short of power sends its old acceleration again.
@@ -62,20 +63,20 @@ def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: ArrayLike) 
     last = lockstep.scan("strength", 1 - heard, heard * strength)
     before = lockstep.previous("strength", last)
     rise = (heard * (strength - before) * (before > 0)).sum(axis=1, keepdims=True)
-    columns = [body, heard, heard * strength, np.log(np.minimum(gap_s, LONGEST_AGE_S) + 0.05)]
-    columns += [change[:, :3], jolt, rise, np.log1p(age_s)]
-    columns.append(last * np.exp(age_s[:, : heard.shape[1]] / -10))
+    columns = [body, heard, heard * strength, log(np.minimum(gap_s, LONGEST_AGE_S) + 0.05)]
+    columns += [change[:, :3], jolt, rise, log1p(age_s)]
+    columns.append(last * exp(age_s[:, : heard.shape[1]] / -10))
 
     stir = np.hstack([jolt, measured, np.abs(rise)])
     terms = [np.ones_like(gap_s), stir, body, body * body, heard, heard * strength]
     edges = np.cumsum([term.shape[1] for term in terms[:-1]])
-    fades = np.exp(-gap_s / np.array(FADES_S, np.float32))[:, :, None]
+    fades = exp(-gap_s / np.array(FADES_S, np.float32))[:, :, None]
     add = np.repeat((weight * np.hstack(terms))[:, None], len(FADES_S), axis=1)
     for sums in lockstep.scan("sums", fades, add).swapaxes(0, 1):
         count, stirred, total, squares, hearings, strengths = np.split(sums, edges, axis=1)
         mean, usual = total / count, strengths / (hearings + QUIET_WEIGHT)
         spread = np.sqrt(np.maximum(squares / count - mean * mean, 0))
         above = (heard * (strength - usual)).sum(axis=1, keepdims=True)
-        columns += [np.log(count), stirred / count, mean, body - mean, spread]
+        columns += [log(count), stirred / count, mean, body - mean, spread]
         columns += [hearings / count, usual, above]
     return Described(np.hstack(columns), gap_s, weight)

@@ -9,7 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_limits
 
 from pipeline import alarm_matching
@@ -41,23 +41,24 @@ def fit_room(
     stretches: Sequence[Recording],
     activities: tuple[str, ...],
     antennas: Sequence[int],
+    seed: int,
     progress: Progress,
 ) -> Fitted:
     progress("Preparing examples", 0)
-    examples = examples_from(stretches, activities, antennas)
+    examples = examples_from(stretches, activities, antennas, seed)
     thresholds, calibration = Thresholds(), uncalibrated(len(activities))
     # One thread: the same machine is watching a ward.
     with threadpool_limits(1):
         if _exits(stretches, "bed_exit") >= FEWEST_EXITS and len(stretches) >= INNER_FOLDS:
-            rehearsal = _rehearse(stretches, activities, antennas, examples, progress)
+            rehearsal = _rehearse(stretches, activities, antennas, examples, seed, progress)
             thresholds = rehearsal.best_thresholds()
             calibration = rehearsal.calibration(thresholds)
         progress("Learning the room", 0.7)
-        vote = Vote.of(learn(examples.features, examples.targets))
+        vote = Vote.of(learn(examples.features, examples.targets, seed))
     return Fitted(vote, thresholds, calibration)
 
 
-def learn(features: FloatArray, targets: IntArray) -> Pipeline:
+def learn(features: FloatArray, targets: IntArray, seed: int = 0) -> Pipeline:
     boosted = HistGradientBoostingClassifier(
         max_iter=50,
         learning_rate=0.17,
@@ -67,15 +68,17 @@ def learn(features: FloatArray, targets: IntArray) -> Pipeline:
         min_samples_leaf=30,
         l2_regularization=5,
         early_stopping=False,
-        random_state=0,
+        random_state=seed,
     )
     forest = ExtraTreesClassifier(
-        40, max_depth=MAX_DEPTH, min_samples_leaf=5, max_features=0.12, random_state=0
+        40, max_depth=MAX_DEPTH, min_samples_leaf=5, max_features=0.12, random_state=seed
     )
     linear = LogisticRegression(C=0.05, max_iter=60)
     members = [("boosted", boosted), ("forest", forest), ("linear", linear)]
     vote = VotingClassifier(members, voting="soft", weights=[SHARES[name] for name, _ in members])
-    model = Pipeline([("scale", StandardScaler()), ("vote", vote)])
+    # Each processor has its own matrix kernels. In float32, their rounding moves the regression.
+    widen = FunctionTransformer(np.float64)
+    model = Pipeline([("scale", StandardScaler()), ("widen", widen), ("vote", vote)])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return model.fit(features, targets)
 
@@ -121,6 +124,7 @@ def _rehearse(
     activities: tuple[str, ...],
     antennas: Sequence[int],
     examples: Examples,
+    seed: int,
     progress: Progress,
 ) -> Rehearsal:
     lockstep, described = describe_all(stretches, antennas)
@@ -130,9 +134,9 @@ def _rehearse(
     for fold in range(INNER_FOLDS):
         progress("Choosing thresholds", 0.1 + 0.6 * fold / INNER_FOLDS)
         used = np.flatnonzero(folds[examples.stretch] != fold)
-        used = np.random.default_rng(0).permutation(used)[:MOST_INNER_EXAMPLES]
+        used = np.random.default_rng(seed).permutation(used)[:MOST_INNER_EXAMPLES]
         if len(np.unique(examples.targets[used])) > 1:
-            model = learn(examples.features[used], examples.targets[used])
+            model = learn(examples.features[used], examples.targets[used], seed)
             rows = np.flatnonzero(fold_of_reading == fold)
             predicted = model.predict_proba(described.features[rows])
             probabilities[np.ix_(rows, model.classes_)] = predicted

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from pipeline.recording import FloatArray
 from pipeline.rfid import trees
+from pipeline.rfid.rounding import exp
 from pipeline.rfid.trees import Boosted, Forest
 
 SHARES = {"boosted": 0.3, "forest": 0.45, "linear": 0.25}
@@ -47,7 +48,7 @@ class Vote:
     @classmethod
     def of(cls, fitted: Any) -> Self:
         """Take a scikit-learn pipeline of a scaler and the voters in `SHARES`."""
-        scaler, voters = fitted[0], fitted[1].named_estimators_
+        scaler, voters = fitted[0], fitted[-1].named_estimators_
         linear = voters["linear"]
         slopes, intercepts = linear.coef_, linear.intercept_
         if len(slopes) == 1:
@@ -133,6 +134,6 @@ def _judge(block: Sequence[tuple[Vote, FloatArray]]) -> FloatArray:
 
 
 def _softmax(scores: FloatArray) -> FloatArray:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    odds = exp(scores - scores.max(axis=1, keepdims=True))
     shares: FloatArray = odds / odds.sum(axis=1, keepdims=True)
     return shares

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
 
-import msgspec
 import numpy as np
 
 from pipeline.activities import FALL, LYING, NO_FALL, UNKNOWN, WALKING
@@ -21,8 +19,6 @@ LABEL_LAG_US = 800_000
 NOT_ACTIVITIES = ("", UNKNOWN, FALL, NO_FALL)
 MOST_WINDOWS_EACH = 6000
 AT_ONCE = 500
-
-Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ import numpy as np
 
 from pipeline.activities import LYING, UPRIGHT, WALKING
 from pipeline.classifiers import Classifier, to_onnx
-from pipeline.options import Options, parse_options
+from pipeline.options import Options, Seed, parse_options
 from pipeline.recogniser import Feed, Parts, Progress, Result
 from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.wearable.classifier import WindowClassifier
-from pipeline.wearable.examples import Seed, examples
+from pipeline.wearable.examples import examples
 from pipeline.wearable.features import describe, has_gyroscope
 from pipeline.wearable.posture import WINDOWS, postures
 from pipeline.wearable.windows import Windows

@@ -18,12 +18,12 @@ import numpy as np
 
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.options import Options, parse_options
+from pipeline.options import Options, Seed, parse_options
 from pipeline.recogniser import Feed, Parts, Progress, Recogniser, Result
 from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.signals import IMU
 from pipeline.wearable.classifier import doubtful
-from pipeline.wearable.examples import Seed, labels_of, ways_worn
+from pipeline.wearable.examples import labels_of, ways_worn
 from pipeline.wearable.hmm.chains import follow
 from pipeline.wearable.hmm.densities import Hmm
 from pipeline.wearable.hmm.shares import Scale, measure

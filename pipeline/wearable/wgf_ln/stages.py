@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
+from pipeline.options import Seed
 from pipeline.recogniser import Progress
 from pipeline.recording import BoolArray, FloatArray, IntArray
-from pipeline.wearable.examples import Examples, Seed
+from pipeline.wearable.examples import Examples
 from pipeline.wearable.wgf_ln import bd_geo, cleaning, scattering
 
 COPIES = 4
