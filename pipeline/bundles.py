@@ -14,7 +14,7 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.methods import method_named
 from pipeline.options import Options
-from pipeline.recogniser import Feed, Parts, Progress, Recogniser, quietly
+from pipeline.recogniser import Feed, Fit, Parts, Progress, Recogniser, quietly
 from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import RFID, SIGNALS, Signal
 
@@ -78,14 +78,30 @@ def train(
     *,
     simulated: bool = False,
 ) -> Bundle:
-    """Fit ``method`` to the recordings: once, or once for each room."""
+    return train_with(fit_of(method, options), method, recordings, progress, simulated=simulated)
+
+
+def fit_of(method: str, options: Options) -> Fit:
+    recogniser = method_named(method)
+    return lambda recordings, progress: recogniser.fit(recordings, options, progress)
+
+
+def train_with(
+    fit: Fit,
+    method: str,
+    recordings: Sequence[Recording],
+    progress: Progress,
+    *,
+    simulated: bool = False,
+) -> Bundle:
+    """Fit a model of ``method`` to the recordings: once, or once for each room."""
     recogniser = method_named(method)
     signal = recordings[0].signal
     check_reads(method, signal)
     rooms = defaultdict(list)
     for recording in recordings:
         rooms[recording.room if recogniser.per_room else ""].append(recording)
-    models = {room: recogniser.fit(group, options, progress) for room, group in rooms.items()}
+    models = {room: fit(group, progress) for room, group in rooms.items()}
     trained_on = {room: _describe(group) for room, group in rooms.items()}
     return Bundle(method, signal, models, simulated, trained_on)
 

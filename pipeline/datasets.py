@@ -1,5 +1,6 @@
 """The public data sets that harweb reads: who made them, on what terms, and how to fetch them."""
 
+import shlex
 import tempfile
 import zipfile
 import zlib
@@ -96,6 +97,20 @@ DATASETS = {
         "https://github.com/LBNL-ETA/pmu_event_library",
     ),
 }
+
+
+def missing(path: Path, format: str) -> InputError:
+    """Say that ``path`` is not there and, if it may be a public set, where to get that."""
+    for name, dataset in DATASETS.items():
+        if format in dataset.format.split(", "):
+            how = f"download it from {dataset.source}"
+            if dataset.downloadable:
+                above = next((own for own in (path, *path.parents) if own.name == name), path)
+                how = f"get it with: harweb datasets {name} --to {shlex.quote(str(above.parent))}"
+            return InputError(
+                f"{path} does not exist; for the set {name} ({dataset.makers}), {how}"
+            )
+    return InputError(f"{path} does not exist.")
 
 
 def fetch(url: str, folder: Path, progress: Progress) -> None:

@@ -15,6 +15,7 @@ from pipeline.recording import BoolArray, FloatArray, IntArray, Recording, Sampl
 from pipeline.signals import Signal
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from plotly.graph_objects import Figure
 
 State = dict[str, Any]
@@ -173,9 +174,17 @@ class Recogniser(Decider):
         """Return the charts that explain this model on its page, by title."""
         return {}
 
+    def rule_table(self) -> "DataFrame":
+        """Return the rules that it decides by."""
+        raise InputError("This model has no rules; those of cpe-ipca and ppsa have.")
+
     @abstractmethod
     def save(self) -> Parts: ...
 
     @classmethod
     @abstractmethod
     def load(cls, parts: Parts) -> Self: ...
+
+
+Fit = Callable[[Sequence[Recording], Progress], Recogniser]
+"""Trains a model, with its options already chosen."""

@@ -29,7 +29,7 @@ def advance(recogniser: Decider, signal: Signal, feeds: Sequence[Feed]) -> list[
 
 def advance_each(models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed]) -> list[Result]:
     """Step each feed's model, taking one sample per instant and marking long silences unknown."""
-    fresh = [_unseen(feed.samples, feed.state.get("last_us")) for feed in feeds]
+    fresh = [unseen(feed.samples, feed.state.get("last_us")) for feed in feeds]
     busy = [index for index, samples in enumerate(fresh) if len(samples)]
     results = [Result(NO_DECISIONS, feed.state) for feed in feeds]
     stepped = in_groups(
@@ -65,7 +65,8 @@ def follow(recogniser: Recogniser, pieces: Iterable[Recording]) -> Iterator[Deci
             yield decisions
 
 
-def _unseen(samples: Samples, last_us: int | None) -> Samples:
+def unseen(samples: Samples, last_us: int | None) -> Samples:
+    """Keep the first sample of each instant after ``last_us``."""
     time_us = samples.time_us
     keep = np.ones(len(time_us), bool)
     keep[1:] = time_us[1:] > time_us[:-1]

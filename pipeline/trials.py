@@ -38,7 +38,7 @@ class Trial:
             # A model that knows no finer word is right to call sitting or walking upright.
             finer = sorted(KINDS_OF_UPRIGHT.difference(model.activities))
             truth = np.where(np.isin(truth, finer), UPRIGHT, truth)
-        if model.activities == (FALL, NO_FALL):
+        if set(model.activities) == {FALL, NO_FALL}:
             truth = np.select([fallen(truth), truth != ""], [FALL, NO_FALL], "")
         return cls(recording, streams.predict(model, recording), truth, model.activities)
 

@@ -47,3 +47,18 @@ def said(decisions, start_s=0, stop_s=np.inf):
     """Return the activities that were decided between two times."""
     time_s = decisions.time_us / 1e6
     return set(decisions.activity[(time_s >= start_s) & (time_s < stop_s)].tolist())
+
+
+def write_hapt(folder, people):
+    """Write a simulated day for each person, in HAPT's layout."""
+    codes = {"walking": 1, "standing": 5, "sitting_on_chair": 4, "lying": 6}
+    folder.mkdir(parents=True)
+    labels = []
+    for user in range(1, people + 1):
+        values = worn(DAY, seed=user).samples.values
+        for sensor, own in (("acc", values[:, :3]), ("gyro", values[:, 3:])):
+            np.savetxt(folder / f"{sensor}_exp{user:02}_user{user:02}.txt", own, "%.4f")
+        for nth, (activity, _) in enumerate(DAY):
+            labels.append((user, user, codes[activity], 1000 * nth + 1, 1000 * (nth + 1)))
+    np.savetxt(folder / "labels.txt", labels, "%d")
+    return folder

@@ -16,6 +16,7 @@ from harweb.commands.shared import (
     prediction_rows,
     progress_bar,
     read_each,
+    takes_activities,
     takes_method_options,
     takes_paths,
     takes_reader,
@@ -32,14 +33,13 @@ from pipeline.methods import method_named
 from pipeline.options import Options
 from pipeline.trials import Trial
 
-SPLITS = {"time": splits.by_time, "shuffled": splits.shuffled}
-
 
 @click.command("evaluate")
 @click.option("--method", type=whereabouts.ANY_METHOD, help="The method to train and test.")
 @takes_method_options
 @click.option("--untrained", is_flag=True, help="Score the method as it comes, with no training.")
 @click.option("--model", type=FILE, help="Score this bundle instead, with no training.")
+@takes_activities
 @takes_reader
 @click.option("--groups", type=FILE, help="A table of file and group; each group is held out.")
 @click.option("--test-groups", metavar="A,B,...", help="Hold out just these groups.")
@@ -51,7 +51,7 @@ SPLITS = {"time": splits.by_time, "shuffled": splits.shuffled}
 )
 @click.option(
     "--split",
-    type=click.Choice(list(SPLITS)),
+    type=click.Choice(list(splits.WITHIN_PEOPLE)),
     help="Hold out each activity's last quarter, or a random fifth (leaky).",
 )
 @click.option("--folds", type=click.IntRange(2), help="The most models to train for a room.")
@@ -64,6 +64,7 @@ def command(
     options: Options,
     untrained: bool,
     model: Path | None,
+    activities: str | None,
     reader: Reader,
     groups: Path | None,
     test_groups: str | None,
@@ -79,7 +80,7 @@ def command(
     if (model is None) == (method is None):
         raise InputError("Give either --method or --model.")
     if whereabouts.is_asked_for(method, reader):
-        if any((options, groups, test_groups, test, split, folds, report)):
+        if any((options, activities, groups, test_groups, test, split, folds, report)):
             raise InputError("whereabouts is not trained, and takes only --predictions and --json.")
         whereabouts.evaluate(reader.find(paths), predictions, as_json=as_json)
         return
@@ -100,22 +101,25 @@ def command(
     recordings = list(read.values())
     if groups:
         recordings = with_groups(recordings, groups)
+    if activities:
+        recordings = splits.only_activities(recordings, activities)
     if test:
         tested = {read[path].name for path in reader.find(test) if path in read}
         how = splits.named_recordings(recordings, tested)
-    elif test_groups:
-        how = splits.named_groups(recordings, [name.strip() for name in test_groups.split(",")])
     else:
-        how = SPLITS[split]() if split else splits.by_group(recordings, folds)
+        how = splits.chosen(recordings, folds=folds, test_groups=test_groups, split=split)
 
     with progress_bar() as progress:
         if trains:
-            trials = run.held_out(method, recordings, how, options, progress)
+            fit = run.KeepingLast(bundles.fit_of(method, options))
+            trials = run.held_out_with(fit, method, recordings, how, progress)
+            tested_model = fit.last
         else:
             if test or test_groups or split:
                 recordings = list(how.folds(recordings)[0].test)
             bundle = bundle or bundles.untrained(method, recordings[0].signal)
             trials = run.as_given(bundle.model_for, recordings, progress)
+            tested_model = bundle.model_for(recordings[-1])
     evaluation = Evaluation(
         method,
         dict(options),
@@ -130,7 +134,7 @@ def command(
     if report:
         from pipeline.evaluation.report import html_report
 
-        report.write_text(html_report(evaluation), encoding="utf-8")
+        report.write_text(html_report(evaluation, tested_model.figures()), encoding="utf-8")
     if as_json:
         click.echo(msgspec.json.encode(evaluation))
     else:

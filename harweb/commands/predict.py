@@ -21,9 +21,12 @@ from pipeline.formats import Reader
 @click.command("predict")
 @click.option("--model", type=FILE, help="A bundle that harweb train wrote.")
 @click.option("--method", type=whereabouts.ANY_METHOD, help="A method that needs no training.")
+@click.option("--explain", is_flag=True, help="Add a note, such as the rules that matched.")
 @takes_reader
 @takes_paths
-def command(model: Path | None, method: str | None, reader: Reader, paths: list[Path]) -> None:
+def command(
+    model: Path | None, method: str | None, explain: bool, reader: Reader, paths: list[Path]
+) -> None:
     """Print the decisions that a live ward would get for each PATH, a file or a folder."""
     if (model is None) == (method is None):
         raise InputError("Give either --model or --method.")
@@ -31,7 +34,7 @@ def command(model: Path | None, method: str | None, reader: Reader, paths: list[
         whereabouts.predict(reader.find(paths))
         return
     bundle = bundles.read(model) if model else None
-    header = [PREDICTION_HEADER]
+    header = [(*PREDICTION_HEADER, "note") if explain else PREDICTION_HEADER]
 
     def predict(path: Path) -> None:
         pieces = reader.pieces(path)
@@ -42,7 +45,7 @@ def command(model: Path | None, method: str | None, reader: Reader, paths: list[
             # The command is wrong, and not this file: the others would fare no better.
             raise click.UsageError(str(error)) from error
         for decisions in streams.follow(chosen, chain([first], pieces)):
-            write_csv(chain(header, prediction_rows(first, decisions)))
+            write_csv(chain(header, prediction_rows(first, decisions, notes=explain)))
             header.clear()
 
     each_readable(reader.find(paths), predict)

@@ -87,6 +87,9 @@ takes_method_options = click.option(
     callback=_pairs,
     help="A variant or setting of the method.",
 )
+takes_activities = click.option(
+    "--activities", metavar="A,B,...", help="Learn and score only these labels."
+)
 
 
 def each_readable(files: Sequence[Path], work: Callable[[Path], T]) -> dict[Path, T]:
@@ -145,10 +148,13 @@ def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> N
     csv.writer(file or sys.stdout, lineterminator="\n").writerows(rows)
 
 
-def prediction_rows(recording: Recording, decisions: Decisions) -> Iterator[Sequence[object]]:
+def prediction_rows(
+    recording: Recording, decisions: Decisions, *, notes: bool = False
+) -> Iterator[Sequence[object]]:
     time_s = (decisions.time_us - recording.samples.time_us[0]) / US_PER_S
     file = as_cell(recording.name, guard="./")
     activities = decisions.activity.tolist()
     cells = {activity: as_cell(activity) for activity in set(activities)}
     confidence = decisions.confidence.astype(float).round(4)
-    return zip(repeat(file), time_s.tolist(), map(cells.get, activities), confidence.tolist())
+    why = [map(as_cell, decisions.note.tolist())] if notes else []
+    return zip(repeat(file), time_s.tolist(), map(cells.get, activities), confidence.tolist(), *why)

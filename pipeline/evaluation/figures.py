@@ -14,6 +14,15 @@ from pipeline.evaluation.results import Scores
 MARK = "#8a5a44"
 
 
+def score_figures(scores: Scores) -> dict[str, go.Figure]:
+    alarms = {"Recall against false alarms": alarm_figure(scores)} if scores.events else {}
+    return {
+        "Confusion matrix": confusion_figure(scores),
+        **alarms,
+        "The recordings that went worst": timeline_figure(scores),
+    }
+
+
 def confusion_figure(scores: Scores) -> go.Figure:
     """Where each true activity's readings went."""
     counts = np.array(scores.confusion)

@@ -1,5 +1,6 @@
 """An evaluation as one HTML file that needs no network."""
 
+from collections.abc import Iterable, Mapping
 from html import escape
 
 import plotly.graph_objects as go
@@ -26,29 +27,41 @@ LEAKY = """<p class="leaky"><strong>Leaky split.</strong> The model was trained 
 what it was tested on. A ward would not get these scores.</p>"""
 
 
-def html_report(evaluation: Evaluation) -> str:
-    rooms = "".join(_room(room, scores) for room, scores in evaluation.rooms.items())
+def html_report(
+    evaluation: Evaluation, model_figures: Mapping[str, go.Figure] | None = None
+) -> str:
+    """``model_figures`` explain the model that was tested, or the last fold's."""
+    headline = escape(tables.headline(evaluation))
+    body = f"<p>{headline}. Brackets hold 95% intervals over recordings.</p>"
+    body += LEAKY if evaluation.leaky else ""
+    body += "".join(_room(room, scores) for room, scores in evaluation.rooms.items())
+    if model_figures:
+        body += "<h2>The model</h2><p>Of several folds, the last one's is shown.</p>"
+        body += "".join(cards([chart(*own)]) for own in model_figures.items())
+    return page(f"Evaluation of {evaluation.method}", body)
+
+
+def page(title: str, body: str, more_style: str = "") -> str:
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,"><title>Evaluation of {escape(evaluation.method)}</title>
-<style>{STYLE}</style><script>{get_plotlyjs()}</script></head>
-<body><main><h1>Evaluation of {escape(evaluation.method)}</h1>
-<p>{escape(tables.headline(evaluation))}. Brackets hold 95% intervals over recordings.</p>
-{LEAKY if evaluation.leaky else ""}{rooms}</main>
+<link rel="icon" href="data:,"><title>{escape(title)}</title>
+<style>{STYLE}{more_style}</style><script>{get_plotlyjs()}</script></head>
+<body><main><h1>{escape(title)}</h1>{body}</main>
 <script>document.querySelectorAll(".js-plotly-plot").forEach(Plotly.Plots.resize)</script>
 </body></html>
 """
 
 
+def cards(row: Iterable[str]) -> str:
+    return f'<div class="cards">{"".join(row)}</div>'
+
+
 def _room(room: str, scores: Scores) -> str:
-    charts = [_chart("Confusion matrix", figures.confusion_figure(scores))]
-    if scores.events:
-        charts.append(_chart("Recall against false alarms", figures.alarm_figure(scores)))
-    timelines = _chart("The recordings that went worst", figures.timeline_figure(scores))
+    *charts, timelines = (chart(*own) for own in figures.score_figures(scores).items())
     rows = ([_table(table) for table in tables.tables(scores)], charts, [timelines])
     heading = f"<h2>{escape(room[:1].upper() + room[1:])}</h2><p>{tables.extent(scores)}</p>"
-    return heading + "".join(f'<div class="cards">{"".join(row)}</div>' for row in rows)
+    return heading + "".join(map(cards, rows))
 
 
 def _table(table: tables.Table) -> str:
@@ -62,7 +75,7 @@ def _table(table: tables.Table) -> str:
     return f'<div class="card"><table><thead><tr>{header}</tr></thead>{body}</table></div>'
 
 
-def _chart(title: str, figure: go.Figure) -> str:
+def chart(title: str, figure: go.Figure) -> str:
     config = {"displayModeBar": False, "responsive": True}
-    chart = figure.to_html(full_html=False, include_plotlyjs=False, config=config)
-    return f'<div class="card"><h3>{title}</h3>{chart}</div>'
+    drawn = figure.to_html(full_html=False, include_plotlyjs=False, config=config)
+    return f'<div class="card"><h3>{escape(title)}</h3>{drawn}</div>'

@@ -3,16 +3,29 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from pipeline.bundles import check_reads
+from pipeline.bundles import check_reads, fit_of
 from pipeline.errors import TooFewLabels
 from pipeline.evaluation.splits import Split
 from pipeline.methods import method_named
 from pipeline.options import Options
-from pipeline.recogniser import Progress, Recogniser, quietly
+from pipeline.recogniser import Fit, Progress, Recogniser, quietly
 from pipeline.recording import Recording
 from pipeline.trials import Trial
 
 EVERYWHERE = "all"
+
+
+class KeepingLast:
+    """A `Fit` that keeps its newest model, whose charts a report shows."""
+
+    last: Recogniser
+
+    def __init__(self, fit: Fit) -> None:
+        self._fit = fit
+
+    def __call__(self, recordings: Sequence[Recording], progress: Progress) -> Recogniser:
+        self.last = self._fit(recordings, progress)
+        return self.last
 
 
 def held_out(
@@ -21,6 +34,12 @@ def held_out(
     split: Split,
     options: Options,
     progress: Progress = quietly,
+) -> dict[str, list[Trial]]:
+    return held_out_with(fit_of(method, options), method, recordings, split, progress)
+
+
+def held_out_with(
+    fit: Fit, method: str, recordings: Sequence[Recording], split: Split, progress: Progress
 ) -> dict[str, list[Trial]]:
     """Return, by room, each tested recording with the decisions of a model that never saw it."""
     check_reads(method, recordings[0].signal)
@@ -44,7 +63,7 @@ def held_out(
         def tell(stage: str, done: float, index: int = index) -> None:
             progress(f"Fold {index + 1} of {len(folds)}: {stage}", (index + done) / len(folds))
 
-        model = recogniser.fit(fold.train, options, tell)
+        model = fit(fold.train, tell)
         trials[room] += [Trial.run(model, recording) for recording in fold.test]
     order = {recording.name: index for index, recording in enumerate(recordings)}
     return {

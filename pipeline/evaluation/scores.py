@@ -187,8 +187,8 @@ def _timelines(
         false_s = sorted(at for kind in matches for at in kind[index].false_s)
         timeline = Timeline(
             trial.recording.name,
-            _spans(time_s, trial.truth, time_s[-1]),
-            _spans(trial.decided_s, trial.decisions.activity, time_s[-1]),
+            spans(time_s, trial.truth, time_s[-1]),
+            spans(trial.decided_s, trial.decisions.activity, time_s[-1]),
             missed_s[:MOST_SPANS],
             false_s[:MOST_SPANS],
         )
@@ -197,8 +197,8 @@ def _timelines(
     return [timeline for *_, timeline in timelines[:MOST_TIMELINES]]
 
 
-def _spans(time_s: FloatArray, names: StrArray, end_s: float) -> list[tuple[float, float, str]]:
+def spans(time_s: FloatArray, names: StrArray, end_s: float) -> list[tuple[float, float, str]]:
     first = np.flatnonzero(np.concatenate([[True], names[1:] != names[:-1]])[: len(names)])
     edges_s = np.append(time_s[first], end_s).round(3).tolist()
-    spans = zip(edges_s, edges_s[1:], names[first].tolist(), strict=False)
-    return [span for span in spans if span[2]][:MOST_SPANS]
+    runs = zip(edges_s, edges_s[1:], names[first].tolist(), strict=False)
+    return [span for span in runs if span[2]][:MOST_SPANS]

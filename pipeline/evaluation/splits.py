@@ -27,6 +27,45 @@ class Split:
     leaky: bool = False
 
 
+def chosen(
+    recordings: Sequence[Recording],
+    *,
+    folds: int | None = None,
+    test_groups: Collection[str] | None = None,
+    split: str | None = None,
+) -> Split:
+    """Return the split that a user asked for, or else whole groups held out."""
+    if test_groups:
+        return named_groups(recordings, _names(test_groups))
+    if split and split not in WITHIN_PEOPLE:
+        raise InputError(f"There is no split {split!r}; choose {' or '.join(WITHIN_PEOPLE)}.")
+    if folds is not None and folds < 2:
+        raise InputError("There must be at least 2 folds.")
+    return WITHIN_PEOPLE[split]() if split else by_group(recordings, folds)
+
+
+def only_activities(
+    recordings: Sequence[Recording], activities: Collection[str]
+) -> list[Recording]:
+    """Take away every other label, so that it is neither learnt nor scored. Its samples stay."""
+    kept = _names(activities)
+    known = {name for own in recordings for name in np.unique(own.given_labels).tolist()} - {""}
+    if absent := [name for name in kept if name not in known]:
+        raise InputError(
+            f"No reading is labelled {absent[0]!r}; the labels are {', '.join(sorted(known))}."
+            if known
+            else "The recordings have no labels to choose from."
+        )
+    return [
+        replace(own, labels=np.where(np.isin(own.given_labels, kept), own.given_labels, ""))
+        for own in recordings
+    ]
+
+
+def _names(given: Collection[str]) -> list[str]:
+    return [name.strip() for name in (given.split(",") if isinstance(given, str) else given)]
+
+
 def by_group(recordings: Sequence[Recording], most_folds: int | None = None) -> Split:
     """Hold out each group in turn or, if none is known, runs of neighbouring recordings."""
     if any(recording.group for recording in recordings):
@@ -72,6 +111,9 @@ def shuffled() -> Split:
 
     words = "shuffled 80:20; leaky, because neighbouring readings fall on both sides"
     return Split(words, lambda room: [_within_activities(room, a_fifth)], leaky=True)
+
+
+WITHIN_PEOPLE = {"time": by_time, "shuffled": shuffled}
 
 
 def _person(recording: Recording) -> str:

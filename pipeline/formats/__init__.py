@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import ClassVar
 
 import numpy as np
@@ -13,9 +12,10 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.formats.cells import sample_rows
 from pipeline.options import Options
+from pipeline.plugins import load_class, with_plugins
 from pipeline.recording import Recording, Samples
 
-FORMATS = {
+_OWN = {
     "older-people": "pipeline.formats.older_people:OlderPeople",
     "hapt": "pipeline.formats.hapt:Hapt",
     "sisfall": "pipeline.formats.sisfall:SisFall",
@@ -33,6 +33,7 @@ FORMATS = {
     "c37118": "pipeline.formats.power.c37118:C37118",
     "power-csv": "pipeline.formats.power.power_csv:PowerCsv",
 }
+FORMATS = with_plugins(_OWN, "harweb.formats")
 
 
 class Reader(ABC):
@@ -93,5 +94,5 @@ def _files_in(folder: Path) -> list[Path]:
 def reader_named(name: str, options: Options) -> Reader:
     if name not in FORMATS:
         raise InputError(f"There is no format {name!r}; the formats are {', '.join(FORMATS)}.")
-    reader: Reader = resolve_name(FORMATS[name])(options)
+    reader: Reader = load_class(name, FORMATS[name], Reader)(options)
     return reader

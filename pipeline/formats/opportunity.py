@@ -11,7 +11,7 @@ from pipeline.activities import LYING, SITTING, STANDING, WALKING
 from pipeline.errors import InputError
 from pipeline.formats.imu_files import ImuReader, imu_samples, onto_clock, read_numbers
 from pipeline.options import Options, parse_options
-from pipeline.recording import Recording
+from pipeline.recording import FloatArray, Recording, StrArray
 from pipeline.signals import IMU
 
 NAME = re.compile(r"(S\d+)-(ADL\d+|Drill)", re.IGNORECASE)
@@ -20,6 +20,13 @@ ACCELERATION = {"back": slice(37, 40), "hip": slice(4, 7)}
 BACK_GYROSCOPE = slice(40, 43)
 LOCOMOTION = 243
 LABELS = {0.0: "", 1.0: STANDING, 2.0: WALKING, 4.0: SITTING, 5.0: LYING}
+# The 12 accelerometers, the five inertial units on the trunk and arms without their quaternions,
+# and the shoes: the 113 channels of the set's challenge.
+WORN = [
+    *range(1, 37),
+    *(start + n for start in range(37, 102, 13) for n in range(9)),
+    *range(102, 134),
+]
 
 
 class _Options(msgspec.Struct):
@@ -45,12 +52,24 @@ class Opportunity(ImuReader):
         if self.sensor == "back" and np.isfinite(rows[:, BACK_GYROSCOPE]).all(axis=1).any():
             turning = onto_clock(time_s, time_s, rows[:, BACK_GYROSCOPE] / 1000)
         samples = imu_samples(path, time_s, rows[:, ACCELERATION[self.sensor]] / 1000, turning)
-        given = None
-        if labels:
-            codes = rows[:, LOCOMOTION].tolist()
-            if wrong := set(codes) - set(LABELS):
-                raise InputError(f"{path} has locomotion {wrong.pop():g}, not 0, 1, 2, 4 or 5.")
-            given = np.array([LABELS[code] for code in codes])
+        given = _locomotion(path, rows) if labels else None
         name = NAME.match(path.name)
         group = name[1].upper() if name else ""
         return Recording(IMU, samples, str(path), labels=given, group=group)
+
+
+def opportunity_channels(path: str | Path, count: int = 108) -> tuple[FloatArray, StrArray]:
+    """Return a run's labelled rows of the first ``count`` worn channels, gaps and all, and labels.
+
+    The scaled Dirichlet paper uses 108 channels, and does not say which.
+    """
+    rows = read_numbers(Path(path), LOCOMOTION + 1)
+    labels = _locomotion(Path(path), rows)
+    return rows[labels != ""][:, WORN[:count]], labels[labels != ""]
+
+
+def _locomotion(path: Path, rows: FloatArray) -> StrArray:
+    codes = rows[:, LOCOMOTION].tolist()
+    if wrong := set(codes) - set(LABELS):
+        raise InputError(f"{path} has locomotion {wrong.pop():g}, not 0, 1, 2, 4 or 5.")
+    return np.array([LABELS[code] for code in codes])

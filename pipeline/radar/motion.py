@@ -4,14 +4,14 @@ Only change is described, never the standing echo of the room: furniture gets mo
 model that leans on it learns the day of the recording. A still person shows by breathing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.radar.frames import Frames
 from pipeline.radar.mmwave.front_end import power, product
-from pipeline.radar.windows import level, spread, stretches
+from pipeline.radar.windows import SPREAD, level, named, spread, stretches
 from pipeline.recogniser import State
 from pipeline.recording import FloatArray
 
@@ -87,6 +87,14 @@ def tracks(motion: Motion) -> list[FloatArray]:
     return columns
 
 
+def track_names(n_antennas: int) -> list[str]:
+    few, place = range(1, min(n_antennas, 4) + 1), ("level", "range", "width")
+    names = [*named(["change"], *place), "onward_real", "onward_imag", *named(["slow"], *place)]
+    for kind in ("change", "slow"):
+        names += named([f"{kind}_antenna_{n}" for n in few], "share", "real", "imag")
+    return names
+
+
 def profiles_by_band(motion: Motion, starts: tuple[int, ...]) -> list[FloatArray]:
     return [bands(power(values).sum(axis=1), starts) for values in (motion.change, motion.slow)]
 
@@ -114,3 +122,15 @@ def describe(rows: FloatArray, n_bands: int, n_profiles: int = 2) -> FloatArray:
         shapes - shapes.max(axis=1, keepdims=True),
     ]
     return np.concatenate([part.ravel() for part in parts])
+
+
+def names(columns: Sequence[str], n_bands: int, profiles: Sequence[str]) -> list[str]:
+    """Name the features of `describe`."""
+    by_band = [f"{profile}_band_{band}" for profile in profiles for band in range(1, n_bands + 1)]
+    return [
+        *named(columns, *SPREAD, "quarter_3", "quarter_4"),
+        *named(columns[:8], "into_quarter_2", "into_quarter_3", "into_quarter_4"),
+        *named([*columns, *by_band], "typical"),
+        *named(columns, "with_onward", "jitter"),
+        *named(by_band, "quarter_4", "shape"),
+    ]

@@ -98,14 +98,16 @@ class RadarRecogniser(Recogniser):
 
     @classmethod
     def load(cls, parts: Parts) -> Self:
-        model = cls(parts)
-        check_shape(cls.signals[0], model.front.frame_shape)
-        # Parts that don't fit each other must fail here, and not live.
-        rows, _ = model.front.reduce(model.front.blank_frames(), {})
-        chances = model.probabilities(model.front.describe(rows.astype(np.float32))[None])
-        if chances.shape != (1, len(model.activities)):
+        return cls(parts).tried()
+
+    def tried(self) -> Self:
+        """Parts that don't fit each other must fail here, and not live."""
+        check_shape(self.signals[0], self.front.frame_shape)
+        rows, _ = self.front.reduce(self.front.blank_frames(), {})
+        chances = self.probabilities(self.front.describe(rows.astype(np.float32))[None])
+        if chances.shape != (1, len(self.activities)):
             raise ValueError("its classifier does not fit its activities")
-        return model
+        return self
 
 
 def numbered(labels: StrArray) -> IntArray:

@@ -23,6 +23,8 @@ STAY_DOWN_S = 2.0
 FALL_TAKES_US = 1_500_000
 PROBE_FRAMES = 64
 PROBES = 24
+SPREAD = ("mean", "deviation", "low", "median", "high")
+"""The rows of `spread`."""
 
 
 class FrontEnd(msgspec.Struct, frozen=True):
@@ -48,6 +50,10 @@ class FrontEnd(msgspec.Struct, frozen=True):
 
     def describe(self, rows: FloatArray) -> FloatArray:
         """Return the features of one window, from its rows, oldest first."""
+        raise NotImplementedError
+
+    def names(self) -> list[str]:
+        """Name the features of `describe`."""
         raise NotImplementedError
 
     def is_frozen(self, rows: FloatArray) -> bool:
@@ -197,6 +203,11 @@ def stretches(rows: FloatArray, count: int) -> FloatArray:
     lengths = np.maximum(np.diff(starts, append=len(rows)), 1).astype(np.float32)
     means: FloatArray = np.add.reduceat(rows, starts) / lengths[:, None]
     return means
+
+
+def named(columns: Sequence[str], *measures: str) -> list[str]:
+    """Name a table that has a row of ``columns`` for each measure, once it is flattened."""
+    return [f"{column}_{measure}" for measure in measures for column in columns]
 
 
 def spread(rows: FloatArray) -> FloatArray:

@@ -72,7 +72,7 @@ class _Ensemble(Recogniser):
 
         progress("Learning the room", 0.1)
         antennas = np.unique(values[:, ANTENNA]).astype(int).tolist()
-        features = _features(values[rows], antennas)
+        features = features_of(values[rows], antennas)
         estimator = make_pipeline(StandardScaler(), cls.estimator(model))
         estimator.fit(features, np.searchsorted(activities, labels[rows]))
         return cls(
@@ -81,7 +81,7 @@ class _Ensemble(Recogniser):
 
     def step(self, feeds: Sequence[Feed]) -> list[Result]:
         values = np.concatenate([feed.samples.values for feed in feeds])
-        probabilities = self.classifier.probabilities(_features(values, self.antennas))
+        probabilities = self.classifier.probabilities(features_of(values, self.antennas))
         decisions = Decisions.of(
             np.concatenate([feed.samples.time_us for feed in feeds]),
             np.array(self.activities)[probabilities.argmax(axis=1)],
@@ -159,5 +159,10 @@ def _measures(values: FloatArray) -> FloatArray:
     return np.delete(values, ANTENNA, axis=1)
 
 
-def _features(values: FloatArray, antennas: Sequence[int]) -> FloatArray:
+def features_of(values: FloatArray, antennas: Sequence[int]) -> FloatArray:
     return np.hstack([_measures(values), values[:, [ANTENNA]] == antennas], dtype=np.float32)
+
+
+def feature_names(antennas: Sequence[int]) -> list[str]:
+    measures = [name for name in RFID.names if name != "antenna"]
+    return measures + [f"antenna_{number}" for number in antennas]

@@ -80,3 +80,21 @@ def describe(lockstep: Lockstep, parts: Sequence[Samples], antennas: ArrayLike) 
         columns += [log(count), stirred / count, mean, body - mean, spread]
         columns += [hearings / count, usual, above]
     return Described(np.hstack(columns), gap_s, weight)
+
+
+def names(antennas: Sequence[int]) -> list[str]:
+    """Name the columns of `describe`. A name that ends in seconds fades over that long."""
+    body = ["front", "up", "side", "tilt", "size", "strength"]
+    each = [f"antenna_{number}" for number in antennas]
+    columns = [*body, *each, *(f"{name}_strength" for name in each), "gap"]
+    columns += [*(f"{name}_change" for name in body[:3]), "jolt", "rise"]
+    columns += [
+        f"since_{name}" for name in (*each, "measured", "lying", "upright", "jolt", "pause")
+    ]
+    columns += [f"{name}_last_strength" for name in each]
+    fading = ["readings", "jolt", "measured", "rise"]
+    fading += [f"{name}_{what}" for what in ("mean", "from_mean", "spread") for name in body]
+    fading += [f"{name}_{what}" for what in ("share", "usual_strength") for name in each]
+    return columns + [
+        f"{name}_{fade_s}_s" for fade_s in FADES_S for name in (*fading, "above_usual")
+    ]

@@ -39,10 +39,14 @@ class WindowClassifier(Recogniser):
     def chances(self, windows: Windows) -> FloatArray:
         """Return each activity's probability in each window, shape (n_windows, n_activities)."""
 
+    def can_judge(self, windows: Windows) -> BoolArray:
+        """Say which windows its `chances` mean something for. The rest get the plain posture."""
+        return windows.usable(RECENT)
+
     def step(self, feeds: Sequence[Feed]) -> list[Result]:
         windows, states = WINDOWS.cut(feeds)
         plain, wearers = postures(windows, [feed.state.get("wearer", {}) for feed in feeds])
-        usable = windows.usable(RECENT)
+        usable = self.can_judge(windows)
         likelihood = np.ones((len(windows), len(self.activities)))
         if len(windows):
             likelihood = (self.chances(windows).astype(np.float64) + 1e-6) ** TRUST

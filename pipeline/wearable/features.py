@@ -1,10 +1,13 @@
 """What the default activity model measures in a window."""
 
+from itertools import combinations, pairwise
+
 import numpy as np
 
 from pipeline.recording import BoolArray, FloatArray
 from pipeline.wearable.geometry import unit
 from pipeline.wearable.posture import RECENT
+from pipeline.wearable.windows import RATE_HZ
 
 BLOCKS = 8
 # In bins of 0.39 Hz, up to 7.4 Hz: what a sensor at 15 Hz still shows.
@@ -30,6 +33,27 @@ def describe(values: FloatArray) -> FloatArray:
         *_texture(_smooth(np.concatenate(channels, axis=1)[:, :, -RECENT:])),
     ]
     return np.concatenate([part.reshape(len(values), -1) for part in parts], axis=1)
+
+
+def names(width: int) -> list[str]:
+    """Name the columns of `describe`. Blocks count from the oldest; ``down`` is along gravity."""
+    axes, turning = ["ax", "ay", "az"], ["gx", "gy", "gz"][: width - 3]
+    channels = [*axes, "a_down", *turning, *(["g_down"] if turning else [])]
+    blocks, pairs = range(1, BLOCKS + 1), list(combinations(channels[:7], 2))
+    bands = [f"{a:.1f}_{b:.1f}_hz" for a, b in pairwise(BAND_EDGES * RATE_HZ / RECENT)]
+    return [
+        *(f"{axis}_gravity_{when}" for when in ("now", "recent") for axis in axes),
+        *(f"{axis}_moved_since_block_{block}" for axis in axes for block in blocks[:-1]),
+        *(f"moved_since_block_{block}" for block in blocks[:-1]),
+        *(f"shake_block_{block}" for block in blocks),
+        *(f"lift_half_block_{half}" for half in range(1, 2 * BLOCKS + 1)),
+        *(f"{axis}_block_{block}" for axis in turning for block in blocks),
+        *(f"{channel}_spread" for channel in channels),
+        *(f"{channel}_{band}" for channel in channels for band in bands),
+        *(f"{own}_{what}" for what in ("max", "min", "skew", "slope_skew") for own in channels),
+        *(f"{one}_with_{other}{what}" for what in ("", "_slope") for one, other in pairs),
+        *(f"{own}_{when}_a_down" for when in ("after", "before") for own in channels),
+    ]
 
 
 def _smooth(values: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from devices.models import Room, Ward
 from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.live.runner import ACTIVITY, FALLS, SHADOW
-from pipeline.methods import method_named
+from pipeline.methods import CUSTOM_FALLS, method_named
 from pipeline.signals import SIGNALS
 from recognition import active_models
 from recognition.models import Deployment, ModelVersion
@@ -65,7 +65,7 @@ def is_per_room(signal: str) -> bool:
 
 
 def slot_of(method: str, signal: str) -> str:
-    return FALLS if SIGNALS[signal].untrained.get(FALLS) == method else ACTIVITY
+    return FALLS if method in (SIGNALS[signal].untrained.get(FALLS), CUSTOM_FALLS) else ACTIVITY
 
 
 def lost_by_promoting(version: ModelVersion, rooms: Iterable[Room]) -> dict[Room, set[str]]:

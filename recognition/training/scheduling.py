@@ -10,7 +10,7 @@ from pipeline import bundles
 from pipeline.activities import FALL
 from pipeline.errors import InputError
 from pipeline.live.runner import ACTIVITY, FALLS
-from pipeline.methods import method_named
+from pipeline.methods import METHODS, method_named
 from pipeline.options import Options
 from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import (
@@ -88,7 +88,8 @@ def _recipe(ward: Ward, room: Room | None, signal: str) -> tuple[str, Options]:
     """Return the method that runs there now, with its options, or else the default."""
     current = registry.in_force(ward, room, signal, ACTIVITY)
     # States that were found in one resident's days are no recipe for the whole ward.
-    if current and current.method != discovery.METHOD:
+    # Nor can a researcher's own classifier be trained here: the default is tried against it.
+    if current and current.method in METHODS and current.method != discovery.METHOD:
         return current.method, current.runs.values_list("options", flat=True).first() or {}
     return SIGNALS[signal].method, {}
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from harweb.bench import processes
 from tests.live.acting import until
+from tests.live.test_research_guide import guide_code
 
 CHECKOUT = Path(__file__).parents[2]
 LISTS = ("residents", "rooms", "sensors", "episodes", "alerts", "faults", "models")
@@ -86,6 +87,30 @@ def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
         page.locator(".tile-name").first.click()
         page.get_by_role("link", name="The day before").click()
         expect(page.locator("#day .ytick", has_text="Lying")).to_be_visible()
+    assert "Traceback" not in demo.log.read_text()
+
+
+@pytest.mark.long
+def test_the_research_guide_works_from_a_wheel_on_the_demo(installed, dataset, tmp_path):
+    (tmp_path / "DATA").mkdir()
+    (tmp_path / "DATA/hapt").symlink_to(dataset("hapt"))
+    words = [installed, "demo", "--port", 0, "--data-dir", "demo"]
+    env = {"HOME": str(tmp_path), "PYTHONPATH": ""}
+    code = f"{guide_code()}\nassert {str(tmp_path)!r} in research.__file__"
+
+    with processes.Process(words, tmp_path / "log", cwd=tmp_path, env=env) as demo:
+        _, api = opened(demo, tmp_path / "demo")
+        python = Path(installed).with_name("python")
+        subprocess.run([python, "-I", "-c", code], cwd=tmp_path, check=True)
+        mine = api.get("models/").json()["results"][0]
+
+        def is_deciding():
+            episodes = api.get("episodes/").json()["results"]
+            return any(episode["model"] == mine["id"] for episode in episodes)
+
+        until(is_deciding, 120)
+
+    assert mine["method"] == "custom-imu"
     assert "Traceback" not in demo.log.read_text()
 
 

@@ -11,7 +11,16 @@ from pipeline.radar.frames import Frames
 from pipeline.radar.mmwave.antennas import Antennas
 from pipeline.radar.mmwave.front_end import doppler, power, range_profiles
 from pipeline.radar.recogniser import DefaultRecogniser
-from pipeline.radar.windows import FrontEnd, frame_facts, level, probes, spread, stretches
+from pipeline.radar.windows import (
+    SPREAD,
+    FrontEnd,
+    frame_facts,
+    level,
+    named,
+    probes,
+    spread,
+    stretches,
+)
 from pipeline.recogniser import State
 from pipeline.recording import FloatArray, IntArray, Recording
 from pipeline.signals import FMCW
@@ -103,6 +112,21 @@ class MmwaveFrontEnd(FmcwFrontEnd, frozen=True):
         sides = sorted((left, right), key=lambda side: -side[:, 0].std())
         described = [motion.describe(np.hstack([whole, profiles]), n_bands, PROFILES)]
         return np.concatenate(described + [_of_side(side) for side in sides])
+
+    def names(self) -> list[str]:
+        place, zones = ("level", "range", "width"), range(1, len(AROUND_BINS) + 2)
+        speeds = ["speed", *named(["fast"], *place)]
+        speeds += [f"speed_band_{n + 1}" for n in range(len(_speed_starts(self.frame_shape[1])))]
+        columns = [*motion.track_names(self.frame_shape[0]), *speeds, *named(["limbs"], *place)]
+        columns += [f"{kind}_zone_{zone}" for kind in ("change", "limbs") for zone in zones]
+        sides = []
+        if self.tells_sides:
+            columns += [f"beam_{number}" for number in range(1, 9)]
+            speeds += ["rise_real", "rise_imag"] if self.antennas.above else []
+            for side in ("busier", "calmer"):
+                own = [f"{side}_side_{name}" for name in speeds]
+                sides += named(own, *SPREAD, "quarter_4", "with_speed", "with_range")
+        return motion.names(columns, len(self.band_starts), ("change", "slow", "limbs")) + sides
 
 
 def _limbs(within_frame: Frames) -> FloatArray:

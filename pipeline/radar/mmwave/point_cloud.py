@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.radar.frames import SNR, SPEED, Frames, Z
 from pipeline.radar.mmwave import tracking
 from pipeline.radar.recogniser import DefaultRecogniser
-from pipeline.radar.windows import STAY_DOWN_S, FrontEnd, spread, stretches
+from pipeline.radar.windows import SPREAD, STAY_DOWN_S, FrontEnd, named, spread, stretches
 from pipeline.recogniser import State
 from pipeline.recording import BoolArray, FloatArray
 from pipeline.signals import POINTS
@@ -47,6 +47,22 @@ class PointsFrontEnd(FrontEnd, frozen=True):
 
     def describe(self, rows: FloatArray) -> FloatArray:
         return np.concatenate([self._manner(rows), self._event(rows)])
+
+    def names(self) -> list[str]:
+        track = ["track_x", "track_y", "track_z"]
+        columns = ["moving", "nearing", "leaving", "flow", *track, "fresh", "body", "fastest"]
+        for points in ("body", "moving"):
+            own = [f"{points}_{name}" for name in ("x", "y", "z", "speed", "snr")]
+            columns += named(own, "centre", "width")
+        rhythms = [f"{hertz}_hz" for hertz in RHYTHM_HZ]
+        shares = ("share", "against_peak", "frames", "direction", "flow", "leaving")
+        return [
+            *named([*columns, "upward_flow"], *SPREAD, "smooth_deviation", "latest", *rhythms),
+            "movement_length",
+            "latest_against_peak",
+            *(f"{part}_{own}" for part in ("whole", "before", "burst", "after") for own in shares),
+            *named(track, "from_highest", "from_lowest", "from_first", "latest_reach"),
+        ]
 
     def _manner(self, rows: FloatArray) -> FloatArray:
         """How the body is shaped and moves, and in what rhythm."""

@@ -34,6 +34,10 @@ class UwbFrontEnd(FrontEnd, frozen=True):
     def describe(self, rows: FloatArray) -> FloatArray:
         return motion.describe(rows, len(self.band_starts))
 
+    def names(self) -> list[str]:
+        tracks = motion.track_names(self.frame_shape[0])
+        return motion.names(tracks, len(self.band_starts), ("change", "slow"))
+
 
 class Uwb(DefaultRecogniser):
     signals = (UWB,)

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.preprocessing import StandardScaler
@@ -31,12 +31,16 @@ FLOATS = (np.float64, np.float32)
 Batches = Callable[[], Iterable[FloatArray]]
 
 
-class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     projection_: Projection
     explained_variance_ratio_: FloatArray
     """Each kept component's share of the variance that PCA was given."""
     signal_variance_ratio_: FloatArray
     """The share of the standardised input that each explains, by linear regression."""
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.projection_.components.shape[1])
 
     def transform(self, X: Any) -> FloatArray:
         check_is_fitted(self, "projection_")

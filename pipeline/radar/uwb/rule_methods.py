@@ -22,12 +22,13 @@ from msgspec import Meta
 
 from pipeline.activities import in_words
 from pipeline.classifiers import Classifier, to_onnx
+from pipeline.errors import InputError
 from pipeline.options import Options, parse_options
 from pipeline.radar.frames import Frames
 from pipeline.radar.recogniser import MOST_LEAVES, RadarRecogniser, numbered
 from pipeline.radar.uwb.default import UwbFrontEnd
 from pipeline.radar.uwb.projection import Projection
-from pipeline.radar.uwb.rules import Miner, Rules, items_of, mine
+from pipeline.radar.uwb.rules import NO_RULE, Miner, Rules, items_of, mine
 from pipeline.radar.uwb.vector_space import VectorSpace
 from pipeline.radar.windows import examples
 from pipeline.recogniser import Parts, Progress, State
@@ -35,6 +36,7 @@ from pipeline.recording import BoolArray, FloatArray, Recording
 from pipeline.signals import UWB
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from plotly.graph_objects import Figure
 
 RULES_IN_A_NOTE = 3
@@ -119,6 +121,8 @@ class RuleRecogniser(RadarRecogniser):
         progress("Mining rules", 0.7)
         names = ("miner", "min_support", "min_confidence", "most_items", "most_rules")
         rules = mine(items, numbers, **{name: getattr(chosen, name) for name in names})
+        if not len(rules.activity):
+            raise InputError(NO_RULE)
         matches, graphs = rules.matches(items), {}
         arrays = reducer.projection_._asdict() | rules._asdict()
         arrays["variance"] = reducer.explained_variance_ratio_
@@ -153,6 +157,9 @@ class RuleRecogniser(RadarRecogniser):
         )
         count = f"{len(matched)} of {own.sum()} rules for {in_words(activity).lower()} matched"
         return f"{count}: {best}" if best else count
+
+    def rule_table(self) -> "DataFrame":
+        return self.rules.table(self.activities)
 
     def figures(self) -> "dict[str, Figure]":
         from pipeline.radar.uwb import figures

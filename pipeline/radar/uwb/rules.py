@@ -1,15 +1,20 @@
 """Association rules from components to activities, and the windows that match them."""
 
+from collections.abc import Sequence
 from math import comb
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.recording import BoolArray, FloatArray, IntArray
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 MOST_CANDIDATES = 1_000_000
 ALWAYS = -1
+NO_RULE = "No rule was found; lower min_support, min_confidence or threshold."
 Miner = Literal["apriori", "fp-growth"]
 
 
@@ -44,6 +49,17 @@ class Rules(NamedTuple):
 
     def condition_words(self, rule: int) -> str:
         return " and ".join(item_name(i) for i in self.conditions[rule].tolist() if i != ALWAYS)
+
+    def table(self, activities: Sequence[str]) -> "DataFrame":
+        from pandas import DataFrame
+
+        return DataFrame(
+            {
+                "conditions": list(map(self.condition_words, range(len(self.activity)))),
+                "activity": [activities[number] for number in self.activity.tolist()],
+                **{name: getattr(self, name) for name in ("support", "confidence", "lift")},
+            }
+        )
 
 
 def frequent_itemsets(
@@ -84,7 +100,7 @@ def mine(
     """
     # One bit for each window, so that counting a rule's windows is a few machine words.
     bits = np.packbits(_with_always(items).T, axis=1)
-    found = []
+    found = [[np.empty((0, most_items), int), np.empty(0, int), *np.empty((3, 0))]]
     for activity in np.unique(labels).tolist():
         own = labels == activity
         itemsets = frequent_itemsets(items[own], miner, min_support, most_items)
@@ -104,6 +120,4 @@ def mine(
         best = best[(confidence[best] >= min_confidence) & (lift[best] > 1)][:most_rules]
         columns = (conditions, np.full(len(right), activity), right / len(items), confidence, lift)
         found.append([column[best] for column in columns])
-    if not sum(len(columns[0]) for columns in found):
-        raise InputError("No rule was found; lower min_support, min_confidence or threshold.")
     return Rules(*map(np.concatenate, zip(*found, strict=True)))

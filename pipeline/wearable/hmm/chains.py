@@ -7,6 +7,13 @@ import numpy as np
 
 from pipeline.recording import BoolArray, FloatArray, IntArray
 
+# Long sequences are cut into chains of this many rows, which are smoothed side by side.
+CHAIN_ROWS = 256
+
+
+def chain_lengths(lengths: Sequence[int]) -> IntArray:
+    return np.array([min(CHAIN_ROWS, n - at) for n in lengths for at in range(0, n, CHAIN_ROWS)])
+
 
 def follow(
     likelihood: FloatArray,

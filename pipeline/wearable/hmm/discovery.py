@@ -2,10 +2,10 @@
 
 Departures from the paper (see `variational` for the model):
 
-- Its inputs are 561 or 108 ready-made features. Ours are five: three of lean, the tilt, and
-  the bounce. Lean saturates, so that the many ways of lying fall close together.
+- Its inputs are UCI HAR's 561 features (``features=uci-har``). By default ours are five: three of
+  lean, the tilt, and the bounce. Lean saturates, so that the many ways of lying fall together.
 - Scaled to 0..1, features do not sum to 1, so a last share takes up the slack.
-- There is no SMOTE step, which would destroy the order in time.
+- Its SMOTE step reads labels and has no order in time, so it must be asked for (``smote=true``).
 - Live decisions use the forward pass alone.
 """
 
@@ -24,17 +24,15 @@ from pipeline.recording import FloatArray, IntArray, Recording, StrArray
 from pipeline.signals import IMU
 from pipeline.wearable.classifier import doubtful
 from pipeline.wearable.examples import labels_of, ways_worn
-from pipeline.wearable.hmm.chains import follow
+from pipeline.wearable.hmm.chains import CHAIN_ROWS, chain_lengths, follow
 from pipeline.wearable.hmm.densities import Hmm
-from pipeline.wearable.hmm.shares import Scale, measure
+from pipeline.wearable.hmm.shares import PLAIN, Ranges, Scale, measure
 from pipeline.wearable.posture import RECENT, WINDOWS, postures
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-# Days are cut into chains of this many windows, which are smoothed side by side.
-CHAIN_WINDOWS = 256
-MOST_WINDOWS = 100_000
+MOST_WINDOWS, MOST_WIDE_WINDOWS = 100_000, 20_000
 LEAST_WINDOWS_EACH = 10
 # A window is unlikely if this share of the training windows were less likely. A stretch is
 # abnormal once most of its recent windows, faded over about 13 s, are unlikely.
@@ -46,6 +44,8 @@ class _Options(msgspec.Struct):
     states: Annotated[int, msgspec.Meta(ge=2, le=20)] = 4
     components: Annotated[int, msgspec.Meta(ge=1, le=8)] = 2
     emissions: Literal["scaled-dirichlet", "dirichlet", "gaussian"] = "scaled-dirichlet"
+    features: Literal["lean", "uci-har"] = "lean"
+    smote: bool = False
     seed: Seed = 0
 
 
@@ -82,12 +82,12 @@ class SdHmm(Recogniser):
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
         """Find the states without labels; any labels only name the states afterwards."""
-        from pipeline.wearable.hmm import gaussian, variational
+        from pipeline.wearable.hmm import learning
 
         chosen = parse_options(options, _Options)
-        days = chains_of(recordings, progress)
+        days = chains_of(recordings, progress, uci_har=chosen.features == "uci-har")
         if (
-            len(np.unique(days.measures, axis=0))
+            len(np.unique(days.measures[:, :PLAIN], axis=0))
             < LEAST_WINDOWS_EACH * chosen.states * chosen.components
         ):
             raise InputError(
@@ -97,12 +97,12 @@ class SdHmm(Recogniser):
         scale = Scale.of(days.measures)
         rows = scale.shares(days.measures)
         progress("Finding the states", 0.5)
-        start = first_guess(rows, chosen.states, chosen.components, chosen.seed)
-        if chosen.emissions == "gaussian":
-            hmm = gaussian.fit(rows, days.lengths, start).hmm
-        else:
-            scaled = chosen.emissions == "scaled-dirichlet"
-            hmm = variational.fit(rows, days.lengths, start, scaled=scaled).hmm
+        taught, lengths = rows, days.lengths
+        if chosen.smote and len(more := learning.smote(rows, days.labels, chosen.seed)[0]):
+            taught = np.concatenate([rows, more])
+            lengths = np.append(lengths, chain_lengths([len(more)]))
+        start = learning.first_guess(taught, chosen.states, chosen.components, chosen.seed)
+        hmm = learning.learn(taught, lengths, start, chosen.emissions).hmm
         emission = hmm.log_emission(rows)
         found = [emission.argmax(axis=1) == state for state in range(chosen.states)]
         described = np.column_stack([scale.tilt_deg(days.measures), days.measures[:, 3]])
@@ -123,7 +123,8 @@ class SdHmm(Recogniser):
         windows, states = WINDOWS.cut(feeds)
         plain, wearers = postures(windows, [feed.state.get("wearer", {}) for feed in feeds])
         usable = windows.usable(RECENT)
-        emission = self.hmm.log_emission(self.scale.shares(measure(windows)))
+        measures = measure(windows, uci_har=self.scale.uci_har)
+        emission = self.hmm.log_emission(self.scale.shares(measures))
         best = emission.max(axis=1)
         chances, beliefs = follow(
             np.exp(emission - best[:, None]),
@@ -165,18 +166,20 @@ class SdHmm(Recogniser):
                 "parameters": hmm.parameters,
                 "ups": self.ups,
                 "profiles": self.profiles,
-                **vars(self.scale),
+                "up": self.scale.up,
+                **vars(self.scale.ranges),
             },
         )
 
     @classmethod
     def load(cls, parts: Parts) -> Self:
         settings, arrays = parts.settings, parts.arrays
+        low = arrays["low"]
         return cls(
             Hmm(
                 arrays["transitions"], arrays["weights"], arrays["parameters"], settings["gaussian"]
             ),
-            Scale(arrays["up"], arrays["low"], arrays["high"]),
+            Scale(arrays["up"], Ranges(low, arrays["high"], arrays.get("median", low))),
             tuple(settings["names"]),
             float(settings["unlikely_below"]),
             arrays["ups"],
@@ -190,37 +193,24 @@ class Chains(NamedTuple):
     lengths: IntArray
 
 
-def chains_of(recordings: Sequence[Recording], progress: Progress) -> Chains:
+def chains_of(recordings: Sequence[Recording], progress: Progress, *, uci_har: bool) -> Chains:
     """Measure every usable window, in unbroken chains; of very many, keep an even spread."""
     chains = []
     for done, recording in enumerate(recordings):
         progress("Measuring windows", 0.5 * done / len(recordings))
         for windows in WINDOWS.over(recording):
-            measures, labels = measure(windows), labels_of(windows, recording)
+            measures, labels = measure(windows, uci_har=uci_har), labels_of(windows, recording)
             rows = np.flatnonzero(windows.usable(RECENT))
             for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
-                pieces = (run[at : at + CHAIN_WINDOWS] for at in range(0, len(run), CHAIN_WINDOWS))
+                pieces = (run[at : at + CHAIN_ROWS] for at in range(0, len(run), CHAIN_ROWS))
                 chains += [(measures[piece], labels[piece]) for piece in pieces]
-    chains = chains[:: 1 + sum(len(labels) for _, labels in chains) // MOST_WINDOWS]
+    most = MOST_WIDE_WINDOWS if uci_har else MOST_WINDOWS
+    chains = chains[:: 1 + sum(len(labels) for _, labels in chains) // most]
     return Chains(
-        np.concatenate([np.empty((0, 4)), *(measures for measures, _ in chains)]),
+        np.concatenate([measures for measures, _ in chains] or [np.empty((0, PLAIN))]),
         np.concatenate([np.empty(0, np.str_), *(labels for _, labels in chains)]),
         np.array([len(labels) for _, labels in chains]),
     )
-
-
-def first_guess(rows: FloatArray, states: int, components: int, seed: int) -> FloatArray:
-    """Share the rows out by k-means: among states, the largest first, and then within each."""
-    from sklearn.cluster import KMeans
-
-    free = rows[:, :-1]
-    found = KMeans(states, n_init=10, random_state=seed).fit_predict(free)
-    shares = np.zeros((len(rows), states, components))
-    for state, cluster in enumerate(np.argsort(-np.bincount(found, minlength=states))):
-        own = np.flatnonzero(found == cluster)
-        parts = KMeans(min(components, len(own)), n_init=1, random_state=seed)
-        shares[own, state, parts.fit_predict(free[own])] = 1
-    return shares
 
 
 def _commonest(labels: StrArray) -> str:

@@ -8,7 +8,8 @@ from pipeline.recording import FloatArray, IntArray
 from pipeline.wearable.hmm.densities import Hmm
 from pipeline.wearable.hmm.variational import Fitted
 
-LEAST_VARIANCE = 1e-7
+LEAST_SPREAD = 0.0019
+"""Of a share, in units of an even share."""
 
 
 def fit(
@@ -25,6 +26,7 @@ def fit(
     # With priors the likelihood may dip, which hmmlearn reports as a failure to converge.
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     _, states, components = shares.shape
+    least_variance = (LEAST_SPREAD / rows.shape[1]) ** 2
     free, in_state = rows[:, :-1], shares.sum(axis=2)
     counts = shares.sum(axis=0) + 1e-6
     means = np.einsum("nsc,nd->scd", shares, free) / counts[:, :, None]
@@ -37,7 +39,7 @@ def fit(
         transmat_prior=2,
         weights_prior=2,
         covars_prior=-1,
-        covars_weight=100 * LEAST_VARIANCE,
+        covars_weight=100 * least_variance,
         n_iter=iterations,
         tol=tolerance * len(rows),
         init_params="",
@@ -46,7 +48,7 @@ def fit(
     model.startprob_ = np.full(states, 1 / states)
     model.transmat_ = moves / moves.sum(axis=1, keepdims=True)
     model.weights_ = counts / counts.sum(axis=1, keepdims=True)
-    model.means_, model.covars_ = means, np.maximum(squares - means**2, LEAST_VARIANCE)
+    model.means_, model.covars_ = means, np.maximum(squares - means**2, least_variance)
     model.fit(free, lengths)
     parameters = np.stack([model.means_, model.covars_]).reshape(2, states * components, -1)
     hmm = Hmm(model.transmat_, model.weights_, parameters, gaussian=True)

@@ -18,16 +18,44 @@ FOLDS = 3
 MOST_ROWS = 9000
 
 
+Cost = Callable[[BoolArray], float]
+
+
+class Logged:
+    """A cost that keeps what it was asked, for a curve of convergence."""
+
+    def __init__(self, cost: Cost) -> None:
+        self.cost = cost
+        self.costs: list[float] = []
+
+    def __call__(self, mask: BoolArray) -> float:
+        self.costs.append(self.cost(mask))
+        return self.costs[-1]
+
+    def curve(self) -> FloatArray:
+        """Return the least cost so far, after each mask that was tried."""
+        return np.minimum.accumulate(np.array(self.costs))
+
+
 def search(
-    cost: Callable[[BoolArray], float], size: int, rng: np.random.Generator, progress: Progress
+    cost: Cost,
+    size: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    *,
+    flights: int = FLIGHTS,
+    binomial: bool = True,
 ) -> BoolArray:
-    """Return the cheapest mask found. An eagle keeps the features where its place is over 0.5."""
+    """Return the cheapest mask found. An eagle keeps the features where its place is over 0.5.
+
+    Without ``binomial`` the steps are uniform, which is plain GEO.
+    """
     places = rng.random((EAGLES, size))
     memory, costs = places.copy(), np.array([cost(place > 0.5) for place in places])
     for flight, (attack, cruise) in enumerate(
-        zip(np.linspace(*ATTACK, FLIGHTS), np.linspace(*CRUISE, FLIGHTS), strict=True)
+        zip(np.linspace(*ATTACK, flights), np.linspace(*CRUISE, flights), strict=True)
     ):
-        progress("Choosing features", flight / FLIGHTS)
+        progress("Choosing features", flight / flights)
         # Each eagle's prey is the better of two that the flock remembers.
         pairs = rng.integers(EAGLES, size=(2, EAGLES))
         towards = memory[np.where(costs[pairs[0]] < costs[pairs[1]], *pairs)] - places
@@ -35,8 +63,13 @@ def search(
         towards /= distance + 1e-12
         around = rng.standard_normal(places.shape)
         around -= (around * towards).sum(axis=1, keepdims=True) * towards
-        around /= np.linalg.norm(around, axis=1, keepdims=True)
-        first, second = rng.binomial(BINOMIAL_TRIALS, 0.5, (2, *places.shape)) / BINOMIAL_TRIALS
+        around /= np.linalg.norm(around, axis=1, keepdims=True) + 1e-12
+        shape = (2, *places.shape)
+        first, second = (
+            rng.binomial(BINOMIAL_TRIALS, 0.5, shape) / BINOMIAL_TRIALS
+            if binomial
+            else rng.random(shape)
+        )
         step = first * attack * towards + second * cruise * around
         # The paper's step has no length; the distance to the prey gives it one.
         places = np.clip(places + step * np.maximum(distance, 0.15 * np.sqrt(size)), 0, 1)
@@ -46,9 +79,7 @@ def search(
     return best
 
 
-def held_out_cost(
-    features: FloatArray, classes: IntArray, people: StrArray
-) -> Callable[[BoolArray], float]:
+def held_out_cost(features: FloatArray, classes: IntArray, people: StrArray) -> Cost:
     """Return a mask's cost: its size, and a linear discriminant's error on held-out people.
 
     ``features`` has shape (n, n_features, n_moments). With fewer people than folds, runs of

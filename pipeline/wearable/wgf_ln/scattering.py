@@ -9,6 +9,7 @@ from pipeline.recording import FloatArray
 
 SCALES = 5
 HALVINGS = 4
+KNEE = 0.005
 SYMLET_4 = np.array(
     [
         -0.07576571478927333,
@@ -41,9 +42,9 @@ def with_sizes(values: FloatArray) -> FloatArray:
     return np.concatenate([values, sizes], axis=1)
 
 
-def scatter(values: FloatArray) -> FloatArray:
+def scatter(values: FloatArray, low_pass: FloatArray | None = None) -> FloatArray:
     """Map (n, channels, length) to (n, paths * channels, length / 16), in the order of `PATHS`."""
-    low_pass = symlet_low_pass(values.shape[2])
+    low_pass = symlet_low_pass(values.shape[2]) if low_pass is None else low_pass
     firsts = [np.abs(detail) for detail in haar_details(values)]
     seconds = (
         np.abs(detail) @ low_pass
@@ -52,7 +53,7 @@ def scatter(values: FloatArray) -> FloatArray:
     )
     moduli = np.concatenate([*(first @ low_pass for first in firsts), *seconds], axis=1)
     # Nearly a logarithm, so that stillness has as much detail as movement.
-    return np.concatenate([values @ low_pass, np.arcsinh(moduli / 0.005)], axis=1)
+    return np.concatenate([values @ low_pass, np.arcsinh(moduli / KNEE)], axis=1)
 
 
 def haar_details(values: FloatArray, skip: int = 0) -> Iterator[FloatArray]:
@@ -61,7 +62,7 @@ def haar_details(values: FloatArray, skip: int = 0) -> Iterator[FloatArray]:
     Each point looks only backward; before the start, the first value is held.
     """
     for scale in range(SCALES if skip < SCALES else 0):
-        shift = 2**scale
+        shift = min(2**scale, values.shape[-1])
         earlier = np.concatenate([values[..., :1].repeat(shift, axis=-1), values[..., :-shift]], -1)
         if scale >= skip:
             yield (values - earlier) * 0.5

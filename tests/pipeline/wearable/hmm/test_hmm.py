@@ -10,7 +10,8 @@ from pipeline.errors import InputError
 from pipeline.recogniser import quietly
 from pipeline.wearable.hmm import chains, variational
 from pipeline.wearable.hmm.densities import Hmm, log_scaled_dirichlet
-from pipeline.wearable.hmm.discovery import SdHmm, first_guess
+from pipeline.wearable.hmm.discovery import SdHmm
+from pipeline.wearable.hmm.learning import first_guess
 from tests.wearing import DAY, said, turned, with_values, worn
 
 MOVES = np.array([[0.95, 0.05], [0.1, 0.9]])
