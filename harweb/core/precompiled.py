@@ -1,6 +1,6 @@
 """Queries that the sweep asks every second. Django takes longer to write one than to run it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
@@ -23,20 +23,20 @@ class Precompiled(Generic[M]):
     def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
         self._build, self._compiled = build, lru_cache(maxsize=1024)(self._compile)
 
-    def __call__(self, now: datetime, *args: Hashable) -> QuerySet[M]:
+    def __call__(self, now: datetime, *args: Any) -> QuerySet[M]:
         return self._build(now, *args)
 
-    def exists(self, now: datetime, *args: Hashable) -> bool:
+    def exists(self, now: datetime, *args: Any) -> bool:
         return bool(self._fetch(_any, now, args))
 
-    def ids(self, now: datetime, *args: Hashable) -> list[int]:
+    def ids(self, now: datetime, *args: Any) -> list[int]:
         return [pk for (pk,) in self._fetch(_ids, now, args)]
 
-    def numbers(self, now: datetime, *args: Hashable) -> list[tuple[int, ...]]:
+    def numbers(self, now: datetime, *args: Any) -> list[tuple[int, ...]]:
         """Return the rows of a `values_list` of whole numbers, which need no converting."""
         return self._fetch(QuerySet.all, now, args)
 
-    def rows(self, now: datetime, *args: Hashable) -> list[M]:
+    def rows(self, now: datetime, *args: Any) -> list[M]:
         """Return its models, without any that `select_related` would add."""
         model, sql, params = self._at(QuerySet.all, now, args)
         return list(model._default_manager.raw(sql, params))

@@ -23,7 +23,10 @@ def summarise_days() -> None:
     for first in range(0, len(residents), AT_ONCE):
         ids = [resident.pk for resident in residents[first : first + AT_ONCE]]
         lines = timelines(ids, now - timedelta(hours=24), now, now=now)
-        shares = [MonitoredShare(pk, monitored_share(spans), now) for pk, spans in lines.items()]
+        shares = [
+            MonitoredShare(resident_id=pk, share=monitored_share(spans), at=now)
+            for pk, spans in lines.items()
+        ]
         upsert(shares, unique=["resident"], update=["share", "at"])
     for resident in _whose_turn(residents, now):
         days.bring_up_to_date(resident, now=now)

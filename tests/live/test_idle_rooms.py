@@ -3,6 +3,7 @@
 Run it with ``pytest -m long -s tests/live/test_idle_rooms.py``.
 """
 
+import os
 import time
 from collections import Counter
 
@@ -11,9 +12,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from devices.models import Gateway, Room, Sensor, Source
+from devices.models import Gateway, Listener, Room, Sensor, Source
 from harweb.bench.processes import Web
 from harweb.monitoring.models import Uptime
+from harweb.reports.tasks import EVERY_S, summarise_days
 from pipeline.makes.mapping import Mapping
 from recognition.models import Assignment, Resident, RoomTrack, Stay, Track
 from recognition.whereabouts import RENEW_EVERY
@@ -55,35 +57,36 @@ def furnish(home):
         home.deliver(*batches, now=now)
 
 
+def used_s(harweb_pid):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pid FROM pg_stat_activity WHERE datname = current_database()")
+        ours = [("harweb", harweb_pid), *(("PostgreSQL", pid) for (pid,) in cursor.fetchall())]
+    return Counter({key: sum(psutil.Process(key[1]).cpu_times()[:2]) for key in ours})
+
+
 def share_of_a_core(home, folder, env):
     """Return the CPU time of `harweb serve` and of PostgreSQL's work for it, in each second."""
+    summarise_days()
+    connection.cursor().execute("VACUUM ANALYZE")
+    # This job comes too seldom to be waited for.
+    before = used_s(os.getpid())
+    summarise_days()
+    shares = Counter({"daily figures": (used_s(os.getpid()) - before).total() / EVERY_S})
     now = timezone.now()
     # As if it had been running all along.
     Gateway.objects.update(seen_at=now)
+    Listener.objects.update(ok_at=now)
     RoomTrack.objects.update(checked_at=now)
     Track.objects.exclude(known_at=None).update(known_at=now)
     Uptime.objects.create(started_at=home.since, seen_at=now)
-    cursor = connection.cursor()
-    cursor.execute("VACUUM ANALYZE")
-
-    def used_s(web):
-        cursor.execute("SELECT pid FROM pg_stat_activity WHERE datname = current_database()")
-        ours = {"harweb": [web.child.pid], "PostgreSQL": [pid for (pid,) in cursor.fetchall()]}
-        return {
-            (name, pid): sum(psutil.Process(pid).cpu_times()[:2])
-            for name, pids in ours.items()
-            for pid in pids
-        }
-
     with Web(folder, env) as web:
         web.wait()
-        time.sleep(30)
+        time.sleep(40)
         Uptime.objects.update(started_at=home.since)
-        before = used_s(web)
+        before = used_s(web.child.pid)
         time.sleep(SECONDS)
-        shares = Counter()
-        for key, spent_s in used_s(web).items():
-            shares[key[0]] += (spent_s - before.get(key, 0)) / SECONDS
+        for (name, _), spent_s in (used_s(web.child.pid) - before).items():
+            shares[name] += spent_s / SECONDS
     return shares
 
 
