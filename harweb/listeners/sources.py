@@ -101,7 +101,7 @@ class Sources:
         def alive(source: Source, memory: Memory) -> Said | None:
             is_there = memory.available or not source.availability_topic
             is_due = abs(now.timestamp() - memory.told_s) >= VOUCH_AFTER.total_seconds()
-            knows = source.mapping.events or (memory.value is not None and not events_only)
+            knows = source.mapping.events or (bool(memory.value) and not events_only)
             return memory.alive(now.timestamp()) if is_there and is_due and knows else None
 
         pinged = Q(sensor__gateway__in=gateway_ids, stored_mapping__is_pinged=True)
