@@ -191,7 +191,7 @@ def test_the_sweep_and_the_board_take_as_many_queries_for_many_as_for_few(home):
     heard(home, 1)
     few = queries(later(400))
     heard(home, 12)
-    assert queries(later(401)) == few
+    assert queries(later(430)) == few
 
 
 def stuck(start, seconds):
