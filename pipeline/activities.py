@@ -1,10 +1,12 @@
 """The one list of activities. A model may also be trained on labels that are not here."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
+from pipeline.phrases import gettext_noop as _
 from pipeline.recording import BoolArray, StrArray
 
 LYING = "lying"
@@ -38,34 +40,34 @@ UNKNOWN = "unknown"
 PROBABLY = "probably_"
 
 WORDS = {
-    LYING: "Lying",
-    SITTING_ON_BED: "Sitting on bed",
-    SITTING_ON_CHAIR: "In chair",
-    SITTING: "Sitting",
-    STANDING: "Standing",
-    WALKING: "Walking",
-    WALKING_UPSTAIRS: "Going upstairs",
-    WALKING_DOWNSTAIRS: "Going downstairs",
-    UPRIGHT: "Upright",
-    STAND_TO_SIT: "Sitting down",
-    SIT_TO_STAND: "Standing up",
-    SIT_TO_LIE: "Lying down",
-    LIE_TO_SIT: "Sitting up",
-    STAND_TO_LIE: "Lying down from standing",
-    LIE_TO_STAND: "Getting up from lying",
-    BENDING: "Bending",
-    SQUATTING: "Squatting",
-    ON_BED: "In bed",
-    ON_CHAIR: "In chair",
-    IN_ROOM: "In the room",
-    IN_BATHROOM: "In the bathroom",
-    ELSEWHERE: "Out of the room",
-    OUTSIDE: "Outside",
-    FALL: "Fall",
-    DOWN: "Down after a fall",
-    NO_ACTIVITY: "No movement",
-    NOT_WORN: "Not worn, or very still",
-    UNKNOWN: "Not known",
+    LYING: _("Lying"),
+    SITTING_ON_BED: _("Sitting on bed"),
+    SITTING_ON_CHAIR: _("In chair"),
+    SITTING: _("Sitting"),
+    STANDING: _("Standing"),
+    WALKING: _("Walking"),
+    WALKING_UPSTAIRS: _("Going upstairs"),
+    WALKING_DOWNSTAIRS: _("Going downstairs"),
+    UPRIGHT: _("Upright"),
+    STAND_TO_SIT: _("Sitting down"),
+    SIT_TO_STAND: _("Standing up"),
+    SIT_TO_LIE: _("Lying down"),
+    LIE_TO_SIT: _("Sitting up"),
+    STAND_TO_LIE: _("Lying down from standing"),
+    LIE_TO_STAND: _("Getting up from lying"),
+    BENDING: _("Bending"),
+    SQUATTING: _("Squatting"),
+    ON_BED: _("In bed"),
+    ON_CHAIR: _("In chair"),
+    IN_ROOM: _("In the room"),
+    IN_BATHROOM: _("In the bathroom"),
+    ELSEWHERE: _("Out of the room"),
+    OUTSIDE: _("Outside"),
+    FALL: _("Fall"),
+    DOWN: _("Down after a fall"),
+    NO_ACTIVITY: _("No movement"),
+    NOT_WORN: _("Not worn, or very still"),
+    UNKNOWN: _("Not known"),
 }
 
 # Red, yellow and cyan are kept for alarm priorities. These show on light and dark pages alike.
@@ -149,14 +151,22 @@ def probably(activity: str) -> str:
     return f"{PROBABLY}{activity}"
 
 
-def in_words(activity: str) -> str:
+def in_words(activity: str, translate: Callable[[str], str] = str) -> str:
     """Return what staff call ``activity``."""
+
+    def within(part: str) -> str:
+        words = in_words(part, translate)
+        return words[:1].lower() + words[1:]
+
     if activity.startswith(PROBABLY):
-        return f"Probably {in_words(activity.removeprefix(PROBABLY)).lower()}"
-    one, _, other = activity.partition("+")
+        return translate(_("Probably %(place)s")) % {"place": within(activity[len(PROBABLY) :])}
+    one, other = activity.partition("+")[::2]
     if one and other:
-        return f"{in_words(one)} and {in_words(other).lower()}"
-    return WORDS.get(activity) or activity.replace("_", " ").capitalize()
+        both = {"one": in_words(one, translate), "other": within(other)}
+        return translate(_("%(one)s and %(other)s")) % both
+    if activity in WORDS:
+        return translate(WORDS[activity])
+    return activity.replace("_", " ").capitalize()
 
 
 def colour_of(activity: str) -> str:

@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.phrases import gettext_noop as _
+
 
 @dataclass(frozen=True)
 class Column:
@@ -65,7 +67,7 @@ class Signal:
 
 RFID = Signal(
     "rfid",
-    "RFID tag",
+    _("RFID tag"),
     (
         Column("ax_g", "Acceleration out of the chest, in g, gravity included", -8, 8),
         Column("ay_g", "Acceleration towards the head, in g: about 1 when upright", -8, 8),
@@ -87,7 +89,7 @@ RFID = Signal(
 
 IMU = Signal(
     "imu",
-    "Wearable",
+    _("Wearable"),
     (
         *(
             Column(f"a{axis}_g", f"Acceleration along {axis}, in g, gravity included", -400, 400)
@@ -107,13 +109,13 @@ IMU = Signal(
     stoop_s=4,
 )
 
-UWB = Signal("uwb", "UWB radar", (), max_silence_s=10, method="uwb")
-FMCW = Signal("fmcw", "mmWave radar", (), max_silence_s=10, method="mmwave")
-POINTS = Signal("points", "mmWave point cloud", (), max_silence_s=10, method="point-cloud")
+UWB = Signal("uwb", _("UWB radar"), (), max_silence_s=10, method="uwb")
+FMCW = Signal("fmcw", _("mmWave radar"), (), max_silence_s=10, method="mmwave")
+POINTS = Signal("points", _("mmWave point cloud"), (), max_silence_s=10, method="point-cloud")
 
 STATE = Signal(
     "state",
-    "Room sensor",
+    _("Room sensor"),
     (Column("state", "What it said: see pipeline.rooms.states", 0, 4, whole=True),),
     max_silence_s=30,
     method="whereabouts",

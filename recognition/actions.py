@@ -6,6 +6,7 @@ from django.db.models import Max, Min, Q, QuerySet
 from django.db.models.functions import Least
 from django.utils import timezone
 from django.utils.formats import date_format
+from django.utils.translation import gettext as _
 
 from devices.clock import MICROSECOND
 from devices.models import Room, Sensor
@@ -23,9 +24,9 @@ def start_stay(
     """
     lock(resident, also=Q(room=room))
     if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
-        raise InputError("That is before the end of their previous stay.")
+        raise InputError(_("That is before the end of their previous stay."))
     if resident.stays.filter(ended_at=None, room=room).exists():
-        raise InputError(f"They are already in {room}.")
+        raise InputError(_("They are already in %(room)s.") % {"room": room})
     left = resident.stay
     resident.stays.filter(ended_at=None).update(ended_at=at)
     can_follow = Q(sensor__gateway__ward=room.ward) & (Q(sensor__room=None) | Q(sensor__room=room))
@@ -43,7 +44,7 @@ def start_stay(
 def end_stay(resident: Resident, *, at: datetime) -> None:
     lock(resident)
     if not (stay := resident.stay):
-        raise InputError("They have already been discharged.")
+        raise InputError(_("They have already been discharged."))
     resident.stays.filter(ended_at=None).update(ended_at=at)
     end_assignments(resident.assignments.all(), at=at)
     _share_out_fixed_sensors(stay.room, at)
@@ -78,19 +79,24 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
     """Give ``sensor`` to a resident from ``at``, which may be in the past."""
     lock(resident, also=Q(pk=sensor.pk))
     if not (stay := resident.stay):
-        raise InputError("Admit the resident before giving them a sensor.")
+        raise InputError(_("Admit the resident before giving them a sensor."))
     if sensor.gateway.ward_id != stay.room.ward_id or sensor.room_id not in (None, stay.room_id):
-        raise InputError(f"{sensor} does not cover {stay.room}.")
+        raise InputError(
+            _("%(sensor)s does not cover %(room)s.") % {"sensor": sensor, "room": stay.room}
+        )
     if not (sensor.room_id or sensor.is_worn or sensor.streams):
-        raise InputError(f"{sensor} is the ward's, and names nobody.")
+        raise InputError(_("%(sensor)s is the ward's, and names nobody.") % {"sensor": sensor})
     if not sensor.is_personal and stay.room.stays.filter(ended_at=None).count() > 1:
         raise InputError(
-            f"{stay.room} is shared, so {sensor} reports for the room and names nobody."
+            _("%(room)s is shared, so %(sensor)s reports for the room and names nobody.")
+            % {"room": stay.room, "sensor": sensor}
         )
     if sensor.retired_at:
-        raise InputError(f"{sensor} has been taken out of use.")
+        raise InputError(_("%(sensor)s has been taken out of use.") % {"sensor": sensor})
     if sensor.assignments.filter(lasting_past(at)).exists():
-        raise InputError(f"{sensor} was with someone at that time. Take it back first.")
+        raise InputError(
+            _("%(sensor)s was with someone at that time. Take it back first.") % {"sensor": sensor}
+        )
     if refusal := resident.agreements.filter(lasting_past(at), monitoring=False).first():
         at = _after_refusal(refusal, sensor, at)
     elif not sensor.room_id and sensor.streams:
@@ -108,8 +114,10 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
 def _after_refusal(refusal: Agreement, sensor: Sensor, at: datetime) -> datetime:
     """Return from when a sensor can be theirs, without making refused readings theirs too."""
     if refusal.ended_at:
-        until = date_format(timezone.localtime(refusal.ended_at), "j F Y, H:i")
-        raise InputError(f"Monitoring was refused until {until}. Choose a later time.")
+        until = date_format(timezone.localtime(refusal.ended_at), _("j F Y, H:i"))
+        raise InputError(
+            _("Monitoring was refused until %(until)s. Choose a later time.") % {"until": until}
+        )
     sensor.batches.filter(pending=True).delete()
     stored = sensor.batches.aggregate(until=Max(Least("last_at", "received_at")))["until"]
     return max(at, stored + MICROSECOND) if stored else at

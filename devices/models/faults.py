@@ -6,8 +6,10 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-from devices.models.hardware import Gateway, Room, Sensor, Ward
+from devices.models.hardware import Gateway, Room, Sensor, Ward, room_words
 from devices.models.supply import Circuit, DeviceState, Listener
 from devices.reasons import reason_words
 from devices.scoping import WardQuerySet
@@ -59,27 +61,27 @@ class DeviceRecord(models.Model):
 
 
 class FaultKind(models.TextChoices):
-    SHORT_CIRCUIT = "short_circuit", "Short circuit"
-    INTERRUPTION = "interruption", "No power"
-    OVERCURRENT = "overcurrent"
-    UNDERVOLTAGE = "undervoltage"
-    OVERVOLTAGE = "overvoltage"
-    NO_LOAD = "no_load", "Drawing nothing"
-    METER_SILENT = "meter_silent", "Meter silent"
-    LISTENER_DOWN = "listener_down", "Listener down"
-    OFFLINE = "offline", "Gateway offline"
-    SILENT = "silent", "Sensor silent"
-    FROZEN = "frozen", "Sensor frozen"
-    OUT_OF_RANGE = "out_of_range", "Readings out of range"
-    UNREADABLE = "unreadable", "Data not understood"
-    UNCHANGING = "unchanging", "May be stuck"
-    FLAPPING = "flapping"
-    DROPOUTS = "dropouts", "Dropping out"
-    WRONG_CLOCK = "wrong_clock", "Wrong clock"
-    LOW_BATTERY = "low_battery", "Low battery"
-    WEAK_ANTENNA = "weak_antenna", "Weak antenna"
-    WEAK_LINK = "weak_link", "Weak radio link"
-    UNREACHABLE = "unreachable", "Sensor unreachable"
+    SHORT_CIRCUIT = "short_circuit", gettext_lazy("Short circuit")
+    INTERRUPTION = "interruption", gettext_lazy("No power")
+    OVERCURRENT = "overcurrent", gettext_lazy("Overcurrent")
+    UNDERVOLTAGE = "undervoltage", gettext_lazy("Undervoltage")
+    OVERVOLTAGE = "overvoltage", gettext_lazy("Overvoltage")
+    NO_LOAD = "no_load", gettext_lazy("Drawing nothing")
+    METER_SILENT = "meter_silent", gettext_lazy("Meter silent")
+    LISTENER_DOWN = "listener_down", gettext_lazy("Listener down")
+    OFFLINE = "offline", gettext_lazy("Gateway offline")
+    SILENT = "silent", gettext_lazy("Sensor silent")
+    FROZEN = "frozen", gettext_lazy("Sensor frozen")
+    OUT_OF_RANGE = "out_of_range", gettext_lazy("Readings out of range")
+    UNREADABLE = "unreadable", gettext_lazy("Data not understood")
+    UNCHANGING = "unchanging", gettext_lazy("May be stuck")
+    FLAPPING = "flapping", gettext_lazy("Flapping")
+    DROPOUTS = "dropouts", gettext_lazy("Dropping out")
+    WRONG_CLOCK = "wrong_clock", gettext_lazy("Wrong clock")
+    LOW_BATTERY = "low_battery", gettext_lazy("Low battery")
+    WEAK_ANTENNA = "weak_antenna", gettext_lazy("Weak antenna")
+    WEAK_LINK = "weak_link", gettext_lazy("Weak radio link")
+    UNREACHABLE = "unreachable", gettext_lazy("Sensor unreachable")
 
 
 class Fault(DeviceRecord):
@@ -116,6 +118,10 @@ class Fault(DeviceRecord):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    @property
+    def served(self) -> list[str]:
+        return [room_words(name) for name in self.rooms]
 
     @property
     def reason(self) -> str:
@@ -159,7 +165,7 @@ class Maintenance(DeviceRecord):
     ends_at = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:
-        return f"Maintenance of {self.device}"
+        return _("Maintenance of %(device)s") % {"device": self.device}
 
 
 class Commissioning(models.Model):
@@ -181,7 +187,7 @@ class Commissioning(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"Commissioning of {self.room}"
+        return _("Commissioning of %(room)s") % {"room": self.room}
 
     @property
     def passed(self) -> bool:

@@ -4,6 +4,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from devices import keys
 from devices.clock import EPOCH
@@ -29,6 +31,10 @@ class Ward(models.Model):
         return self.name
 
 
+def room_words(name: str) -> str:
+    return _("Room %(name)s") % {"name": name} if name[:1].isdigit() else name
+
+
 class Room(models.Model):
     ward = models.ForeignKey(Ward, models.PROTECT, related_name="rooms")
     name = models.CharField(max_length=50)
@@ -40,7 +46,7 @@ class Room(models.Model):
         constraints = [models.UniqueConstraint(fields=["ward", "name"], name="room_names_differ")]
 
     def __str__(self) -> str:
-        return f"Room {self.name}" if self.name[:1].isdigit() else self.name
+        return room_words(self.name)
 
 
 class Gateway(models.Model):
@@ -108,29 +114,29 @@ class Gateway(models.Model):
 
 def signal_choices() -> list[tuple[str, str]]:
     """Return the signals that a model can be for."""
-    return [(signal.name, signal.title) for signal in STREAMS.values()]
+    return [(signal.name, _(signal.title)) for signal in STREAMS.values()]
 
 
 def sensor_choices() -> list[tuple[str, str]]:
-    return [(signal.name, signal.title) for signal in SIGNALS.values()]
+    return [(signal.name, _(signal.title)) for signal in SIGNALS.values()]
 
 
 class Sensor(models.Model):
     class Kind(models.TextChoices):
-        BED = sensors.BED, "Bed sensor"
-        CHAIR = sensors.CHAIR, "Chair sensor"
-        MOTION = sensors.MOTION, "Motion sensor"
-        PRESENCE = sensors.PRESENCE, "Presence sensor"
-        DOOR = sensors.DOOR, "Door sensor"
-        CONTACT = sensors.CONTACT, "Contact sensor"
-        BUTTON = sensors.BUTTON, "Call button"
-        FALL = sensors.FALL, "Fall sensor"
+        BED = sensors.BED, gettext_lazy("Bed sensor")
+        CHAIR = sensors.CHAIR, gettext_lazy("Chair sensor")
+        MOTION = sensors.MOTION, gettext_lazy("Motion sensor")
+        PRESENCE = sensors.PRESENCE, gettext_lazy("Presence sensor")
+        DOOR = sensors.DOOR, gettext_lazy("Door sensor")
+        CONTACT = sensors.CONTACT, gettext_lazy("Contact sensor")
+        BUTTON = sensors.BUTTON, gettext_lazy("Call button")
+        FALL = sensors.FALL, gettext_lazy("Fall sensor")
 
     class Place(models.TextChoices):
-        BEDROOM = sensors.BEDROOM
-        BATHROOM = sensors.BATHROOM
-        ELSEWHERE = sensors.ELSEWHERE
-        EXIT = sensors.EXIT, "Exit door"
+        BEDROOM = sensors.BEDROOM, gettext_lazy("Bedroom")
+        BATHROOM = sensors.BATHROOM, gettext_lazy("Bathroom")
+        ELSEWHERE = sensors.ELSEWHERE, gettext_lazy("Elsewhere")
+        EXIT = sensors.EXIT, gettext_lazy("Exit door")
 
     gateway = models.ForeignKey(Gateway, models.PROTECT, related_name="sensors")
     serial = models.CharField(
@@ -183,7 +189,8 @@ class Sensor(models.Model):
         ordering = ["serial"]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display() or SIGNALS[self.signal].title} {self.name or self.serial}"
+        what = self.get_kind_display() or _(SIGNALS[self.signal].title)
+        return f"{what} {self.name or self.serial}"
 
     @property
     def streams(self) -> bool:

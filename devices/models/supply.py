@@ -7,6 +7,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from devices.models.hardware import Ward
 from devices.reasons import reason_words
@@ -22,22 +24,22 @@ SLOWEST_METER = timedelta(minutes=11)
 
 
 class DeviceState(models.TextChoices):
-    WORKING = "working"
-    FAULTY = "faulty"
-    SHORT_CIRCUIT = "short_circuit", "Short circuit"
-    NO_POWER = "no_power", "No power"
-    UNKNOWN = "unknown"
+    WORKING = "working", gettext_lazy("Working")
+    FAULTY = "faulty", gettext_lazy("Faulty")
+    SHORT_CIRCUIT = "short_circuit", gettext_lazy("Short circuit")
+    NO_POWER = "no_power", gettext_lazy("No power")
+    UNKNOWN = "unknown", gettext_lazy("Unknown")
 
 
 class Listener(models.Model):
     """A connection that harweb keeps open to a PMU, a broker, a reader or an ESPHome device."""
 
     class Protocol(models.TextChoices):
-        PMU_TCP = "pmu_tcp", "PMU over TCP"
-        PMU_UDP = "pmu_udp", "PMU over UDP"
-        MQTT = "mqtt", "MQTT broker"
-        LLRP = "llrp", "RFID reader (LLRP)"
-        ESPHOME = "esphome", "ESPHome device"
+        PMU_TCP = "pmu_tcp", gettext_lazy("PMU over TCP")
+        PMU_UDP = "pmu_udp", gettext_lazy("PMU over UDP")
+        MQTT = "mqtt", gettext_lazy("MQTT broker")
+        LLRP = "llrp", gettext_lazy("RFID reader (LLRP)")
+        ESPHOME = "esphome", gettext_lazy("ESPHome device")
 
     ward = models.ForeignKey(Ward, models.PROTECT, related_name="listeners")
     name = models.CharField(max_length=100)
@@ -89,7 +91,7 @@ class Listener(models.Model):
 
 def meter_choices() -> list[tuple[str, str]]:
     plugs = [(make.name, make.title) for make in PLUGS.values()]
-    return [(Circuit.PMU, "PMU"), *plugs, (Circuit.REST, "Readings sent to the API")]
+    return [(Circuit.PMU, "PMU"), *plugs, (Circuit.REST, _("Readings sent to the API"))]
 
 
 class Circuit(models.Model):

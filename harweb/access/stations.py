@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext
 
 from devices import keys
 from devices.models import Ward
@@ -54,7 +55,9 @@ def pair(code: str, *, now: datetime) -> str:
     key = keys.new_key("hws")
     waiting = Station.objects.filter(code_digest=typed, code_expires_at__gt=now)
     if not (station := waiting.select_for_update().first()):
-        raise InputError("That code is wrong, used or too old. Ask a manager for a new one.")
+        raise InputError(
+            gettext("That code is wrong, used or too old. Ask a manager for a new one.")
+        )
     waiting.update(code_digest="", code_expires_at=None, key_digest=keys.digest(key))
     text = f"Paired the wall display {station}"
     audit.record(audit.Kind.ACCESS, text, station, by=station.user, now=now)

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from devices.models import Room, Ward
 from harweb.accounts.models import User
+from harweb.core.languages import english
 from harweb.records import audit
 
 
@@ -21,5 +22,5 @@ def add_ward(name: str, rooms: Sequence[str] = (), *, by: User, now: datetime) -
 @transaction.atomic
 def add_room(ward: Ward, name: str, *, by: User, now: datetime) -> Room:
     room = ward.rooms.create(name=name)
-    audit.change(f"Added {room}", room, by=by, now=now)
+    audit.change(f"Added {english(room)}", room, by=by, now=now)
     return room

@@ -9,6 +9,8 @@ from django.contrib.auth import views
 from django.http import HttpResponse
 from django.urls import reverse_lazy
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from harweb.accounts import links, throttling
 from harweb.accounts.models import Role, User
@@ -19,8 +21,10 @@ class SignInForm(auth_forms.AuthenticationForm):
     def get_invalid_login_error(self) -> forms.ValidationError:
         if self.request and self.request.META.get("harweb.throttled"):
             return forms.ValidationError(
-                "Too many wrong passwords for this account. Wait 10 minutes, or reset the "
-                "password. Other people can still sign in here."
+                _(
+                    "Too many wrong passwords for this account. Wait 10 minutes, or reset the "
+                    "password. Other people can still sign in here."
+                )
             )
         return super().get_invalid_login_error()
 
@@ -75,7 +79,10 @@ class SetPassword(views.PasswordResetConfirmView):
 class ChangePassword(views.PasswordChangeView):
     template_name = "form_page.html"
     success_url = reverse_lazy("home")
-    extra_context = {"title": "Change your password", "button": "Change"}
+    extra_context = {
+        "title": gettext_lazy("Change your password"),
+        "button": gettext_lazy("Change"),
+    }
 
     def form_valid(self, form: Any) -> HttpResponse:
         audit.record(audit.Kind.ACCESS, "Changed their password", by=form.user, now=timezone.now())

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import msgspec
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from harweb.accounts.models import User
 from harweb.alerts import away, escalation, incidents, moments, spells
@@ -16,6 +17,7 @@ from harweb.alerts.rules.base import Priority, Reason
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveError, next_state
+from harweb.core.languages import english
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
 from pipeline.conditions import ENDED_BY, EXITS, Kind
@@ -42,14 +44,16 @@ def claim_alert(alert_id: int, *, by: User, now: datetime) -> Alert:
     if alert.state == State.CLAIMED:
         if alert.claimed_by == by:
             return alert
-        raise WrongMoveError(f"{alert.claimed_by} has already claimed this.")
+        raise WrongMoveError(
+            gettext("%(claimed_by)s has already claimed this.") % {"claimed_by": alert.claimed_by}
+        )
     alert.escalate_at = now + escalation.CLAIM_LASTS if leads else None
     for each in [alert, *(other for other in lesser if other.state == State.OPEN)]:
         each.state = next_state(each.state, Move.CLAIM)
         each.claimed_by, each.claimed_at = by, now
         each.save()
         each.events.create(move=Move.CLAIM, by=by, at=now)
-        audit.change(f"Claimed an alert: {each}", each, by=by, now=now)
+        audit.change(f"Claimed an alert: {english(each)}", each, by=by, now=now)
     refresh_on_commit([alert.ward_id])
     return alert
 
@@ -61,7 +65,10 @@ def resolve_alert(
     """Resolve an alert, and with it the lesser ones of its incident."""
     alert, lesser, _ = _take(alert_id)
     if alert.resolved_by:
-        raise WrongMoveError(f"{alert.resolved_by} has already resolved this.")
+        raise WrongMoveError(
+            gettext("%(resolved_by)s has already resolved this.")
+            % {"resolved_by": alert.resolved_by}
+        )
     alert.note = note
     for each in (alert, *lesser):
         each.state = next_state(each.state, Move.RESOLVE)
@@ -69,7 +76,12 @@ def resolve_alert(
         each.outcome = outcome
         each.save()
         each.events.create(move=Move.RESOLVE, by=by, at=now, phrase=say("outcome", result=outcome))
-        audit.change(f"Resolved an alert: {each}, {outcome.label.lower()}", each, by=by, now=now)
+        audit.change(
+            f"Resolved an alert: {english(each)}, {english(outcome.label).lower()}",
+            each,
+            by=by,
+            now=now,
+        )
         # What is still waiting to go out would only send someone to a closed alert.
         each.deliveries.filter(sent_at=None, sending=False).update(try_at=None)
     for each in (alert, *lesser):
@@ -83,12 +95,17 @@ def add_note(alert_id: int, text: str, *, by: User, now: datetime) -> Alert:
     """Add to the note of a resolved alert, under the writer's name. Twice is once."""
     alert = Alert.objects.select_for_update().get(pk=alert_id)
     if alert.state in UNRESOLVED:
-        raise WrongMoveError("This alert is not resolved yet. Give the note with its outcome.")
+        raise WrongMoveError(
+            gettext("This alert is not resolved yet. Give the note with its outcome.")
+        )
     if (signed := f"{text} ({by}, ") in alert.note:
         return alert
     alert.note = f"{alert.note}\n{signed}{timezone.localtime(now):%d %b %Y, %H:%M})".strip()
     if len(alert.note) > LONGEST_NOTES:
-        raise InputError(f"An alert's notes can hold {LONGEST_NOTES:,} characters in all.")
+        raise InputError(
+            gettext("An alert's notes can hold %(longest_notes)s characters in all.")
+            % {"longest_notes": f"{LONGEST_NOTES:,}"}
+        )
     alert.save(update_fields=["note"])
     audit.change("Added a note to an alert", alert, by=by, now=now)
     refresh_on_commit([alert.ward_id], Changed.ALERTS)
@@ -155,7 +172,7 @@ def record_missed_fall(
 ) -> Alert:
     stay = resident.stays.filter(holding_at(at)).first()
     if at > now or not stay:
-        raise InputError("They were not staying here at that time.")
+        raise InputError(gettext("They were not staying here at that time."))
     alert = Alert.objects.create(
         kind=FALL.name,
         priority=Priority.HIGH,
@@ -184,7 +201,7 @@ def raise_for(resident: Resident, kind: Kind, *, by: User, now: datetime) -> Ale
     """Raise a call or a fall that another system knows of. Their plan may have it turned off."""
     lock(resident)
     if not (stay := resident.stay):
-        raise InputError("They have been discharged.")
+        raise InputError(gettext("They have been discharged."))
     ward_id, room_id = stay.room.ward_id, stay.room_id
     spell = moments.report(
         kind, now, ward_id=ward_id, room_id=room_id, resident_id=resident.pk, sensor=None, now=now
@@ -204,15 +221,18 @@ def pause_alerts(
     now: datetime,
 ) -> Pause:
     if length <= timedelta(0):
-        raise InputError("A pause must end in the future.")
+        raise InputError(gettext("A pause must end in the future."))
     if reason == Reason.IN_PERSON and not note.strip():
-        raise InputError("Say why no sensor can see them.")
+        raise InputError(gettext("Say why no sensor can see them."))
     if length > LONGEST_PAUSE[reason]:
         hours = LONGEST_PAUSE[reason] // timedelta(hours=1)
-        raise InputError(f"This kind of pause can last {hours} hours at most.")
+        raise InputError(
+            gettext("This kind of pause can last %(hours)s hours at most.") % {"hours": hours}
+        )
     _judge_again(resident, now)
     resident.pauses.filter(reason=reason, ends_at__gt=now).update(ends_at=now)
-    text = f"Paused alerts until {timezone.localtime(now + length):%Y-%m-%d %H:%M}: {reason.label}"
+    until = timezone.localtime(now + length)
+    text = f"Paused alerts until {until:%Y-%m-%d %H:%M}: {english(reason.label)}"
     audit.record(audit.Kind.PAUSE, text, resident, by=by, now=now)
     return resident.pauses.create(
         reason=reason, note=note, by=by, started_at=now, ends_at=now + length

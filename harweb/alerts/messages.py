@@ -40,7 +40,7 @@ def about(alert: Alert, contact: Contact, *, heard: bool) -> Message:
             sentences.append(f"{over}.")
         lines = [" ".join(sentences)]
         if alert.fault and alert.fault.rooms and not alert.room:
-            rooms = _one_line(", ".join(alert.fault.rooms))
+            rooms = _one_line(", ".join(alert.fault.served))
             lines.append(_("It serves %(rooms)s.") % {"rooms": rooms})
         if settings.PUBLIC_URL:
             lines.append(f"{settings.PUBLIC_URL}{reverse('alert', args=[alert.pk])}")

@@ -13,6 +13,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome, WrongMoveError
 from harweb.amendments.wording import check_reason
+from harweb.core.languages import of_the_record
 from harweb.core.push import refresh_on_commit
 from harweb.core.words import when
 from harweb.integrations import feed
@@ -64,7 +65,8 @@ def correct_dates(
     for _, old, new in moves:
         _check_falls(stay, *sorted([old, new]))
         days.sum_up_again(stay.resident, *sorted([old, new]), now=now)
-    change = ". ".join(f"{word}: from {when(old)} to {when(new)}" for word, old, new in moves)
+    with of_the_record():
+        change = ". ".join(f"{word}: from {when(old)} to {when(new)}" for word, old, new in moves)
     _note(touched, change, reason, by, now)
     return stay
 

@@ -1,3 +1,5 @@
+from django.utils.translation import gettext as _
+
 from pipeline.errors import InputError
 
 LONGEST_REASON = 180
@@ -5,4 +7,7 @@ LONGEST_REASON = 180
 
 def check_reason(reason: str) -> None:
     if not 0 < len(reason.strip()) <= LONGEST_REASON:
-        raise InputError(f"Say why, in {LONGEST_REASON} letters at most.")
+        raise InputError(
+            _("Say why, in %(longest_reason)s letters at most.")
+            % {"longest_reason": LONGEST_REASON}
+        )

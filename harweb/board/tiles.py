@@ -37,7 +37,6 @@ from pipeline.activities import (
     STANDING,
     UNKNOWN,
     colour_of,
-    in_words,
 )
 from pipeline.conditions import Kind
 from pipeline.signals import SIGNALS
@@ -183,7 +182,7 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
         detail = _lasting(own.down_since, now)
         if tile["status"] != "live":
             detail += f". {tile['headline']}"
-        tile |= DOWN_TILE | {"headline": in_words(DOWN), "detail": detail}
+        tile |= DOWN_TILE | {"headline": words.activity(DOWN), "detail": detail}
     return tile
 
 
@@ -231,7 +230,7 @@ def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
     return {
         "status": "live",
         "activity": track.activity,
-        "headline": in_words(track.says or track.activity),
+        "headline": words.activity(track.says or track.activity),
         "icon": ICONS.get(track.activity, "other"),
         "colour": colour_of(track.activity),
         "detail": _lasting(track.since or now, now),
@@ -259,7 +258,9 @@ def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
     too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s
     if too_long or cause == Cause.NOT_WORN:
         return _unmonitored(headline) | {"age": age}
-    detail = _("Before that: %(activity)s") % {"activity": in_words(activity)} if activity else ""
+    detail = (
+        _("Before that: %(activity)s") % {"activity": words.activity(activity)} if activity else ""
+    )
     return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
 
 

@@ -57,6 +57,12 @@ def of_the_record() -> translation.override:
     return translation.override(settings.LANGUAGE_CODE)
 
 
+def english(thing: object) -> str:
+    """Name a room, a sensor or a choice for a log."""
+    with of_the_record():
+        return str(thing)
+
+
 class ChosenLanguageMiddleware:
     """What a person or a wall display has chosen comes before what the browser asks for."""
 

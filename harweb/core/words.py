@@ -7,6 +7,8 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
+from pipeline import activities
+
 
 def duration(seconds: float) -> str:
     seconds = max(int(seconds), 0)
@@ -40,6 +42,10 @@ def clock(moment: datetime, now: datetime) -> str:
 
 def when(moment: datetime) -> str:
     return date_format(timezone.localtime(moment), _("j M Y, H:i"))
+
+
+def activity(name: str) -> str:
+    return activities.in_words(name, _)
 
 
 def naturally(name: str) -> list[tuple[int, str]]:

@@ -8,6 +8,7 @@ from textwrap import wrap
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from harweb.alerts.models import Alert
 from harweb.core import words
@@ -22,12 +23,10 @@ from pipeline.activities import (
     WALKING,
     WORDS,
     colour_of,
-    in_words,
 )
 from pipeline.recording import US_PER_S, Samples
 
 Figure = dict[str, Any]
-NO_DATA, ALERTS, STAFF = "No data", "Alerts", "Staff said"
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"}
 MOST_POINTS = 4000
 GAP = {
@@ -54,13 +53,13 @@ def timeline(
     by_activity = _by_activity(spans)
     lanes = [_name(activity) for activity in by_activity]
     data = [bars(own, _name(activity)) for activity, own in by_activity.items()]
-    data += [bars(own, STAFF) for own in _by_activity(corrections).values()]
+    data += [bars(own, _("Staff said")) for own in _by_activity(corrections).values()]
     data.append(
         {
             "type": "scatter",
             "mode": "markers",
             "x": [axis.place(alert.occurred_at) for alert in alerts],
-            "y": [ALERTS] * len(alerts),
+            "y": [_("Alerts")] * len(alerts),
             "hovertext": [f"{alert}, {_clock(alert.occurred_at)}" for alert in alerts],
             "hoverinfo": "text",
             "marker": {
@@ -73,7 +72,7 @@ def timeline(
     )
     marked = {lane: own for lane, own in (marks or {}).items() if own}
     data += [_marks(lane, own, axis) for lane, own in marked.items()]
-    lanes = [ALERTS, *lanes, *[STAFF] * bool(corrections), *marked]
+    lanes = [_("Alerts"), *lanes, *[_("Staff said")] * bool(corrections), *marked]
     return {
         "data": data,
         "layout": _layout(lanes, 38) | {"xaxis": axis.layout(), "showlegend": False},
@@ -137,8 +136,8 @@ def acceleration(samples: Samples, zero_us: int) -> Figure:
     ]
     # Gravity is always in view, so that a sleeper's noise does not look like movement.
     in_view = {"fixedrange": True, "autorangeoptions": {"include": [-1.2, 1.2]}}
-    yaxis = {"title": {"text": "acceleration, g"}, **in_view}
-    xaxis = {"title": {"text": "seconds from its start"}, "zerolinecolor": "var(--text)"}
+    yaxis = {"title": {"text": _("acceleration, g")}, **in_view}
+    xaxis = {"title": {"text": _("seconds from its start")}, "zerolinecolor": "var(--text)"}
     return {
         "data": data,
         "layout": {"height": 240, "legend": LEGEND, "xaxis": xaxis, "yaxis": yaxis},
@@ -198,7 +197,7 @@ def _layout(lanes: list[str], lane_px: int) -> dict[str, Any]:
 
 def _name(activity: str) -> str:
     # Plotly reads tags and links in any text that it draws.
-    return NO_DATA if activity == UNKNOWN else escape(in_words(activity), quote=False)
+    return _("No data") if activity == UNKNOWN else escape(words.activity(activity), quote=False)
 
 
 def _describe(span: Span) -> str:
@@ -207,7 +206,7 @@ def _describe(span: Span) -> str:
         if span.activity == UNKNOWN
         else "<br>".join(escape(line, quote=False) for line in wrap(span.why, 70))
     )
-    when = f"{_clock(span.start)} to {_clock(span.end)}"
+    when = _("%(start)s to %(end)s") % {"start": _clock(span.start), "end": _clock(span.end)}
     return f"{_name(span.activity)}, {words.duration(span.seconds)}<br>{when}<br>{why}"
 
 

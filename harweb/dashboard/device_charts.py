@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from devices.models import Fault
 from harweb.dashboard.charts import Figure
@@ -46,19 +47,23 @@ def figures(evidence: Evidence, faults: Sequence[Fault]) -> list[tuple[str, Figu
             times.append(at)
             rows.append(row)
         least, most, amps, hz = zip(*rows, strict=True)
-        charts.append(("Voltage, lowest and highest", over_time(times, [least, most], "V")))
-        charts.append(("Current, highest", over_time(times, [amps], "A")))
-        charts.append(("Frequency", over_time(times, [hz], "Hz")))
+        charts.append(
+            (gettext("Voltage, lowest and highest"), over_time(times, [least, most], "V"))
+        )
+        charts.append((gettext("Current, highest"), over_time(times, [amps], "A")))
+        charts.append((gettext("Frequency"), over_time(times, [hz], "Hz")))
     if evidence.read_rate:
         moments, rates = zip(*evidence.read_rate, strict=True)
-        charts.append(("Read rate", over_time(moments, [rates], "/s")))
+        charts.append((gettext("Read rate"), over_time(moments, [rates], "/s")))
     if detail := evidence.detail:
         time_s, least, _, amps, _ = detail.rows.T.tolist()
         after_s = [round(t - detail.at.timestamp(), 3) for t in time_s]
-        when = f"frame by frame at {timezone.localtime(detail.at):%H:%M:%S}"
+        when = {"time": f"{timezone.localtime(detail.at):%H:%M:%S}"}
+        voltage = gettext("Voltage, frame by frame at %(time)s") % when
+        current = gettext("Current, frame by frame at %(time)s") % when
         close_up = {"xaxis": {"ticksuffix": " s"}}
-        charts.append((f"Voltage, {when}", _lines(after_s, [least], "V", close_up)))
-        charts.append((f"Current, {when}", _lines(after_s, [amps], "A", close_up)))
+        charts.append((voltage, _lines(after_s, [least], "V", close_up)))
+        charts.append((current, _lines(after_s, [amps], "A", close_up)))
     return [(title, f) for title, f in charts if any(y is not None for y in f["data"][0]["y"])]
 
 

@@ -9,6 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
+from django.utils.translation import gettext as _
 
 from devices.models import Room
 from harweb.alerts.states import WrongMoveError
@@ -40,9 +41,9 @@ class MomentField(forms.DateTimeField):
             if error.code != "ambiguous_timezone":
                 raise
             raise forms.ValidationError(
-                "The clocks go back that night, so this time comes twice. Choose which one."
+                _("The clocks go back that night, so this time comes twice. Choose which one.")
                 if moments.repeated(value)
-                else "The clocks go forward that night, so there is no such time."
+                else _("The clocks go forward that night, so there is no such time.")
             ) from None
 
 
@@ -62,7 +63,7 @@ class RoomField(forms.ModelChoiceField[Room]):
         groups: dict[str, list[tuple[int, str]]] = {}
         for room in sorted(rooms, key=lambda room: words.naturally(room.name)):
             groups.setdefault(room.ward.name, []).append((room.pk, str(room)))
-        self.widget.choices = [("", "Choose a room"), *sorted(groups.items())]
+        self.widget.choices = [("", _("Choose a room")), *sorted(groups.items())]
 
 
 def clock_input() -> forms.TimeInput:

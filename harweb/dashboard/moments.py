@@ -7,8 +7,14 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-WHICH = [("", "Which one?"), ("0", "Before the clocks went back"), ("1", "After they went back")]
+WHICH = [
+    ("", gettext_lazy("Which one?")),
+    ("0", gettext_lazy("Before the clocks went back")),
+    ("1", gettext_lazy("After they went back")),
+]
 
 
 def _comes_twice(wall: datetime) -> bool:
@@ -44,5 +50,5 @@ class MomentInput(forms.DateTimeInput):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         wall = repeated(value)
         fold = wall.fold if wall and isinstance(value, datetime) else ""
-        choice = forms.Select({"aria-label": "Which of the two", "hidden": not wall}, WHICH)
+        choice = forms.Select({"aria-label": _("Which of the two"), "hidden": not wall}, WHICH)
         return super().render(name, value, attrs, renderer) + choice.render(f"{name}_fold", fold)

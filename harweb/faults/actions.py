@@ -16,6 +16,7 @@ from harweb.access.rights import Right, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.states import WrongMoveError
+from harweb.core.languages import english
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from pipeline.errors import InputError
@@ -29,7 +30,7 @@ def log(
     """Write the device's history, and the audit log without the note, which may name anyone."""
     line = f"{text}. {note}" if note else text
     LogEntry.objects.create(**about(device), fault=fault, text=line, by=by, at=now)
-    audit.change(f"{device}: {text}", fault or device, by=by, now=now)
+    audit.change(f"{english(device)}: {text}", fault or device, by=by, now=now)
 
 
 @transaction.atomic
@@ -75,7 +76,7 @@ def assign_fault(fault: Fault, to: User | None, *, by: User, now: datetime) -> N
 @transaction.atomic
 def note_fault(fault: Fault, text: str, *, by: User, now: datetime) -> None:
     LogEntry.objects.create(**about(fault.device), fault=fault, text=text, by=by, at=now)
-    audit.change(f"{fault.device}: Noted", fault, by=by, now=now)
+    audit.change(f"{english(fault.device)}: Noted", fault, by=by, now=now)
 
 
 @transaction.atomic

@@ -17,6 +17,7 @@ from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import DEVICE_FAULT, GATEWAY_OFFLINE, POWER_FAULT
 from harweb.alerts.states import UNRESOLVED, Move, State
+from harweb.core.languages import of_the_record
 from harweb.core.push import refresh_on_commit
 from harweb.faults.detection import Survey
 from harweb.faults.outages import COVERS_FOR, WAKES_WITHIN, Outages, upstream
@@ -35,7 +36,7 @@ EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 def reconcile(*, settled: bool, now: datetime, ward_id: int | None = None) -> None:
     """Review every ward, or one. Nothing is locked or written unless something has changed."""
     for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(None, settled, now)}:
-        with transaction.atomic():
+        with transaction.atomic(), of_the_record():
             lock_wards([pk])
             for _, change in _changes(pk, settled, now):
                 change()

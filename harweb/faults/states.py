@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext as _
+
 from devices.models import (
     DEVICE_TYPES,
     Circuit,
@@ -64,15 +66,15 @@ class States:
         elif above:
             powerless = RANK[State(above.state)] <= RANK[State.NO_POWER]
             state = DeviceState.NO_POWER if powerless else DeviceState.UNKNOWN
-            reason = f"{above} on {above.device}"
+            reason = _("%(above)s on %(device)s") % {"above": above, "device": above.device}
         elif fault and not fault.awaits:
             state, reason = DeviceState(fault.state), fault.reason
         elif getattr(device, "retired_at", None) or not getattr(device, "enabled", True):
-            reason = "Out of use"
+            reason = _("Out of use")
         elif not seen_at:
-            reason = "Not heard yet"
+            reason = _("Not heard yet")
         elif self.now - seen_at > patience:
-            reason = "Not heard lately"
+            reason = _("Not heard lately")
         elif isinstance(device, Circuit):
             state, reason = DeviceState(device.state), device.reason
         elif not (reason := getattr(device, "error", "")):

@@ -51,4 +51,4 @@ def rooms_served(device: Device) -> list[str]:
     wearers = Assignment.objects.filter(sensor__in=sensors, ended_at=None).values("resident")
     stays = Stay.objects.filter(resident__in=wearers, ended_at=None)
     rooms = Room.objects.filter(Q(pk__in=sensors.values("room")) | Q(pk__in=stays.values("room")))
-    return sorted(map(str, rooms), key=lambda name: (len(name), name))
+    return sorted((room.name for room in rooms), key=lambda name: (len(name), name))

@@ -17,6 +17,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext, gettext_lazy
 
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.middleware import is_for_a_page
@@ -26,7 +27,7 @@ from harweb.forms.problems import problem
 # An answer may show a key, which whoever next uses that browser must not get by reloading.
 ANSWER_LASTS = timedelta(minutes=10)
 WAIT_S = 20
-SENT = "This was sent already"
+SENT = gettext_lazy("This was sent already")
 
 
 class Answer(msgspec.Struct):
@@ -64,12 +65,16 @@ class OnceMiddleware:
             if is_new:
                 return self._answer(request, first, cipher)
             if first.sent_at < timezone.now() - ANSWER_LASTS or first.answer == b"":
-                return problem(request, 409, SENT, "It has not been done a second time.")
+                return problem(
+                    request, 409, str(SENT), gettext("It has not been done a second time.")
+                )
             if first.answer:
                 packed = cipher.decrypt(bytes(first.answer))
                 return msgspec.msgpack.decode(packed, type=Answer).response()
             sleep(0.1)
-        return problem(request, 409, SENT, "It is still being worked on. Look again in a minute.")
+        return problem(
+            request, 409, str(SENT), gettext("It is still being worked on. Look again in a minute.")
+        )
 
     def _answer(self, request: HttpRequest, first: Submission, cipher: Fernet) -> HttpResponse:
         session = request.session.session_key

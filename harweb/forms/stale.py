@@ -8,10 +8,12 @@ from typing import Any, TypeVar
 from django import forms
 from django.http import QueryDict
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 F = TypeVar("F", bound=forms.BaseForm)
 
-OVERTAKEN = (
+OVERTAKEN = gettext_lazy(
     "Someone else changed this while you had it open, so yours is not saved yet. The form now "
     "holds their changes and yours. Check it, and save again."
 )
@@ -40,9 +42,13 @@ def editing(form: F) -> F:
     for field in stored:
         _put(data, field.html_initial_name, field.field.hidden_widget(), _initial(field))
     if lost and mine:
-        form.add_error(None, OVERTAKEN)
+        form.add_error(None, str(OVERTAKEN))
         for field in lost:
-            note = f"They chose: {_in_words(field)}" if field in mine else "Changed by them"
+            note = (
+                _("They chose: %(value)s") % {"value": _in_words(field)}
+                if field in mine
+                else _("Changed by them")
+            )
             form.add_error(field.name, note)
     return form
 
@@ -59,8 +65,11 @@ def replacing(form: F, current: object, words: str) -> F:
         if seen != digest:
             form.add_error(
                 None,
-                f"Someone else changed this while you had it open. {words} "
-                "Yours is not saved yet: send it again if it should replace theirs.",
+                _(
+                    "Someone else changed this while you had it open. %(words)s Yours is not "
+                    "saved yet: send it again if it should replace theirs."
+                )
+                % {"words": words},
             )
     return form
 

@@ -11,6 +11,7 @@ from devices.models import Commissioning, Room, Sensor
 from devices.readings import samples_between, usable_batches
 from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
+from harweb.core.languages import english
 from harweb.faults.actions import log
 from pipeline.activities import NO_ACTIVITY, UNKNOWN
 from pipeline.errors import InputError
@@ -44,7 +45,7 @@ def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioni
     if sensor not in sensors_for(room):
         raise InputError(f"{sensor} does not cover {room}.")
     sensor.drills.filter(ends_at__gt=now).update(ends_at=now)
-    log(sensor, f"Drill started in {room}", by, now)
+    log(sensor, f"Drill started in {english(room)}", by, now)
     return sensor.drills.create(room=room, by=by, started_at=now, ends_at=now + LASTS)
 
 
@@ -66,7 +67,7 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
         drill.ends_at = now
     drill.save()
     verdict = "passed" if result["passed"] else "failed"
-    text = f"Drill in {drill.room}: {spot} {verdict}. {result['detail']}"
+    text = f"Drill in {english(drill.room)}: {spot} {verdict}. {result['detail']}"
     log(drill.sensor, text, by, now)
     return drill
 
@@ -74,7 +75,7 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
 @transaction.atomic
 def finish(drill: Commissioning, *, by: User, now: datetime) -> None:
     if Commissioning.objects.filter(pk=drill.pk, ends_at__gt=now).update(ends_at=now):
-        log(drill.sensor, f"Drill in {drill.room} ended", by, now)
+        log(drill.sensor, f"Drill in {english(drill.room)} ended", by, now)
 
 
 def _judge_room(room: Room, since: datetime) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext as _
 
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.falls import FALL
@@ -15,7 +16,6 @@ from pipeline.conditions import Kind
 from recognition.models import Correction
 from recognition.periods import during
 
-CORRECTED, AFTER_FALL = "Corrected by staff", "From the fall until they were up"
 # A correction is given to the second, and includes its last one.
 LAST_SECOND = timedelta(seconds=1)
 
@@ -27,11 +27,11 @@ def corrections(
     found = Correction.objects.filter(
         during(start, end), resident__in=resident_ids, source=Correction.Source.TIMELINE
     )
-    layers = defaultdict(list)
+    layers, why = defaultdict(list), _("Corrected by staff")
     for resident_id, began_at, ended_at, activity in found.reverse().values_list(
         "resident", "started_at", "ended_at", "activity"
     ):
-        layers[resident_id].append([Span(began_at, ended_at + LAST_SECOND, activity, CORRECTED)])
+        layers[resident_id].append([Span(began_at, ended_at + LAST_SECOND, activity, why)])
     return {pk: flatten(layers[pk], start, end) for pk in resident_ids}
 
 
@@ -47,6 +47,7 @@ def times_down(
         during(start, end), ~Exists(denied), resident__in=resident_ids, kind=Kind.DOWN
     )
     spans: dict[int, list[Span]] = {pk: [] for pk in resident_ids}
+    why = _("From the fall until they were up")
     for resident_id, began_at, ended_at in found.values_list("resident", "started_at", "ended_at"):
-        spans[resident_id].append(Span(began_at, ended_at or end, DOWN, AFTER_FALL))
+        spans[resident_id].append(Span(began_at, ended_at or end, DOWN, why))
     return spans

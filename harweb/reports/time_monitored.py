@@ -61,5 +61,5 @@ def _row(resident_id: int, name: str, hours: Counter[str]) -> Monitored:
         round(float(present), 1),
         round(float(hours["known"]), 1),
         round(hours["known"] / present, 4) if present > 0.01 else None,
-        cause.label if most else "",
+        str(cause.label) if most else "",
     )

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from devices.clock import MICROSECOND
 from devices.models import Commissioning, Fault, FaultKind, Sensor, key_of
@@ -31,18 +33,18 @@ NOT_WORN_AFTER = NOT_WORN_AFTER_US * MICROSECOND
 
 
 class Cause(models.TextChoices):
-    AWAY = "away", "Away"
-    WITHDRAWN = "withdrawn", "Agreement withdrawn"
-    DRILL = "drill", "Sensor used in a drill"
-    NOT_WORN = "not_worn", "Not worn, or very still"
-    NOBODY = "nobody", "Nobody seen"
-    UNSURE = "unsure", "Activity not recognised"
-    OUTAGE = "outage", "harweb was not running"
-    OFFLINE = "offline", "Gateway offline"
-    POWER = "power", "No power"
-    FAULTY = "faulty", "Sensor faulty"
-    SILENT = "silent", "Sensor silent"
-    NO_SENSOR = "no_sensor", "No sensor assigned"
+    AWAY = "away", _("Away")
+    WITHDRAWN = "withdrawn", _("Agreement withdrawn")
+    DRILL = "drill", _("Sensor used in a drill")
+    NOT_WORN = "not_worn", _("Not worn, or very still")
+    NOBODY = "nobody", _("Nobody seen")
+    UNSURE = "unsure", _("Activity not recognised")
+    OUTAGE = "outage", _("harweb was not running")
+    OFFLINE = "offline", _("Gateway offline")
+    POWER = "power", _("No power")
+    FAULTY = "faulty", _("Sensor faulty")
+    SILENT = "silent", _("Sensor silent")
+    NO_SENSOR = "no_sensor", _("No sensor assigned")
 
 
 FAULT_CAUSES = {"circuit": Cause.POWER, "sensor": Cause.FAULTY}
@@ -155,7 +157,7 @@ def _heard(sensor: Sensor, episodes: list[_Said], drills: list[Span], now: datet
     if not (sensed := [episode for episode in episodes if not episode.is_silence]):
         return []
     signal = SIGNALS[sensor.signal]
-    spans = [_span(episode, signal.title) for episode in sensed]
+    spans = [_span(episode, gettext(signal.title)) for episode in sensed]
     # The newest decision still holds while the next samples are on their way.
     waiting = timedelta(0) < now - spans[-1].end <= timedelta(seconds=signal.max_silence_s)
     if waiting and sensed[-1] is episodes[-1]:
@@ -193,5 +195,5 @@ def gaps_by_cause(spans: Iterable[Span]) -> list[tuple[str, float]]:
     seconds: dict[str, float] = defaultdict(float)
     for span in spans:
         if span.activity == UNKNOWN:
-            seconds[Cause(span.why).label] += span.seconds
+            seconds[str(Cause(span.why).label)] += span.seconds
     return sorted(seconds.items(), key=lambda item: -item[1])

@@ -11,6 +11,7 @@ from harweb.alerts import escalation, incidents, spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED, State
+from harweb.core.languages import english
 from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
 from harweb.records import audit
@@ -38,7 +39,7 @@ def admit(
     stay = actions.start_stay(resident, room, at=at, here_since=here_since)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
     _end_unfelt(room, timezone.now())
-    text = f"Admitted a resident to {room}, {_since(stay.started_at)}"
+    text = f"Admitted a resident to {english(room)}, {_since(stay.started_at)}"
     audit.change(text, resident, by=by, now=timezone.now())
     refresh_on_commit([room.ward_id])
     return resident
@@ -71,11 +72,11 @@ def move(resident: Resident, room: Room, *, now: datetime, by: User | None = Non
     wards = {resident.ward_id, room.ward_id}
     if (left := resident.stay) and resident.ward_id != room.ward_id:
         # This one stays in the old ward's log.
-        audit.change(f"Moved a resident out of {left.room}", resident, by=by, now=now)
+        audit.change(f"Moved a resident out of {english(left.room)}", resident, by=by, now=now)
     shared_rooms.record(room, resident, by=by, now=now)
     actions.start_stay(resident, room, at=now)
     verb = "Moved a resident" if left else "Admitted a resident again"
-    audit.change(f"{verb} to {room}", resident, by=by, now=now)
+    audit.change(f"{verb} to {english(room)}", resident, by=by, now=now)
     lock_wards(wards)
     _end_unfelt(room, now)
     resident.spells.filter(ended_at=None).update(ward=room.ward, room=room)
@@ -109,7 +110,7 @@ def assign_sensor(
 ) -> Assignment:
     refresh_on_commit([resident.ward_id])
     assignment = actions.assign(resident, sensor, at=at)
-    text = f"Assigned {sensor}, {_since(assignment.started_at)}"
+    text = f"Assigned {english(sensor)}, {_since(assignment.started_at)}"
     audit.change(text, assignment, by=by, now=timezone.now())
     return assignment
 
@@ -118,7 +119,7 @@ def assign_sensor(
 def take_back(assignment: Assignment, *, now: datetime, by: User | None = None) -> None:
     actions.lock(assignment.resident)
     if Assignment.objects.filter(pk=assignment.pk, ended_at=None).exists():
-        audit.change(f"Took back {assignment.sensor}", assignment, by=by, now=now)
+        audit.change(f"Took back {english(assignment.sensor)}", assignment, by=by, now=now)
     actions.end_assignments(Assignment.objects.filter(pk=assignment.pk), at=now)
     lock_wards([assignment.resident.ward_id])
     spells.end_unfelt([assignment.resident_id], now=now)

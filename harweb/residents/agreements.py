@@ -6,6 +6,7 @@ from datetime import date, datetime
 from django.db import transaction
 from django.db.models import Prefetch, Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
@@ -26,9 +27,9 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
     """Put a new decision in force."""
     resident = agreement.resident
     if agreement.training and not agreement.monitoring:
-        raise InputError("Without agreement to monitoring there can be none to training.")
+        raise InputError(_("Without agreement to monitoring there can be none to training."))
     if agreement.review_on <= timezone.localdate(now):
-        raise InputError("The review date must be in the future.")
+        raise InputError(_("The review date must be in the future."))
     sensors = lock(resident)
     resident.agreements.filter(ended_at=None).update(ended_at=now)
     agreement.recorded_by, agreement.started_at = by, now
@@ -63,5 +64,5 @@ def to_review(residents: QuerySet[Resident], today: date) -> dict[Resident, str]
 
 def _flag(current: Iterable[Agreement], today: date) -> str:
     for agreement in current:
-        return "Agreement due for review" * agreement.is_due(today)
-    return "No agreement recorded"
+        return _("Agreement due for review") * agreement.is_due(today)
+    return _("No agreement recorded")

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from devices.models import Room, Sensor
 from harweb.accounts.models import User
+from harweb.core.languages import english
 from harweb.records import audit
 from pipeline.rooms.sensors import BED, CHAIR
 from pipeline.rooms.states import PERSONAL
@@ -45,4 +46,9 @@ def record(room: Room, newcomer: Resident, *, by: User | None, now: datetime) ->
         resident=newcomer
     )
     for given in theirs:
-        audit.change(f"Took back {given.sensor}: {room} is now shared", given, by=by, now=now)
+        audit.change(
+            f"Took back {english(given.sensor)}: {english(room)} is now shared",
+            given,
+            by=by,
+            now=now,
+        )

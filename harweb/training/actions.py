@@ -8,6 +8,7 @@ from django.db import transaction
 
 from devices.models import Room, Ward
 from harweb.accounts.models import User
+from harweb.core.languages import english
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from harweb.records.audit import Kind
@@ -38,7 +39,10 @@ def promote(
     registry.promote(version, rooms, by=by, now=now)
     if lost and not accept_lost_cover:
         raise InputError(f"Not promoted. Accept first that these alerts would stop. {lost}.")
-    text = f"Promoted {version} in {_named(rooms)}" + f". Alerts that stop in {lost}" * bool(lost)
+    text = (
+        f"Promoted {english(version)} in {_named(rooms)}"
+        + f". Alerts that stop in {lost}" * bool(lost)
+    )
     audit.record(Kind.PROMOTION, text, version, by=by, now=now)
     refresh_on_commit([version.ward_id])
 
@@ -46,18 +50,18 @@ def promote(
 @transaction.atomic
 def shadow(version: ModelVersion, rooms: Sequence[Room], *, by: User, now: datetime) -> None:
     registry.shadow(version, rooms, by=by, now=now)
-    audit.change(f"Ran {version} in shadow in {_named(rooms)}", version, by=by, now=now)
+    audit.change(f"Ran {english(version)} in shadow in {_named(rooms)}", version, by=by, now=now)
     refresh_on_commit([version.ward_id])
 
 
 def _named(rooms: Sequence[Room]) -> str:
-    return ", ".join(map(str, rooms))
+    return ", ".join(map(english, rooms))
 
 
 @transaction.atomic
 def roll_back(deployment: Deployment, *, by: User, now: datetime) -> None:
     registry.roll_back(deployment, by=by, now=now)
-    text = f"Rolled back {deployment.model} in {deployment.room}"
+    text = f"Rolled back {english(deployment.model)} in {english(deployment.room)}"
     audit.record(Kind.PROMOTION, text, deployment, by=by, now=now)
     refresh_on_commit([deployment.room.ward_id])
 
@@ -88,7 +92,7 @@ def train(
     now: datetime,
 ) -> TrainingRun:
     run = scheduling.ask(ward, room, signal, method, dict(options), by=by, now=now)
-    audit.change(f"Asked for training of {method} in {room or ward}", run, by=by, now=now)
+    audit.change(f"Asked for training of {method} in {english(room or ward)}", run, by=by, now=now)
     return run
 
 
@@ -104,7 +108,9 @@ def name_states(
     version: ModelVersion, names: Mapping[str, str], *, by: User, now: datetime
 ) -> ModelVersion:
     named = discovery.name_states(version, names, now=now)
-    audit.change(f"Named the states of {version}, which made {named}", named, by=by, now=now)
+    audit.change(
+        f"Named the states of {english(version)}, which made {named}", named, by=by, now=now
+    )
     return named
 
 
@@ -114,7 +120,7 @@ def add_bundle(
     # In no transaction: checking a bundle is slow, and on SQLite would hold up ingest.
     versions = uploads.add_bundle(file.read(), file.name, ward, room, now=now)
     for version in versions:
-        audit.change(f"Uploaded {version}", version, by=by, now=now)
+        audit.change(f"Uploaded {english(version)}", version, by=by, now=now)
     return versions
 
 
@@ -126,7 +132,9 @@ def choose_rooms(
     uploads.choose_rooms(ward, rooms)
     for version, room in rooms.items():
         if version.room != room:
-            audit.change(f"Gave {version} to {room or 'no room'}", version, by=by, now=now)
+            audit.change(
+                f"Gave {english(version)} to {english(room or 'no room')}", version, by=by, now=now
+            )
 
 
 @transaction.atomic
@@ -142,7 +150,7 @@ def add_recordings(
 ) -> int:
     count = uploads.add_recordings(files, format_name, dict(options), ward, room, now=now)
     if count:
-        text = f"Imported {count} recordings ({format_name}) for {room or ward}"
+        text = f"Imported {count} recordings ({format_name}) for {english(room or ward)}"
         audit.change(text, room or ward, by=by, now=now)
     return count
 

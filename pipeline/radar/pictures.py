@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from pipeline import charts
+from pipeline.phrases import gettext_noop as _
 from pipeline.radar.frames import SPEED, Frames
 from pipeline.radar.mmwave.front_end import doppler, power, range_profiles
 from pipeline.radar.mmwave.time_frequency import stft
@@ -18,7 +19,7 @@ MOST_CELLS = (240, 128)
 SHOWN_DB = 40
 FEW_CHIRPS = 8
 POINT_BINS = 48
-RANGE_TIME, SPECTROGRAM = "Range over time", "Spectrogram"
+RANGE_TIME, SPECTROGRAM = _("Range over time"), _("Spectrogram")
 
 
 def clip_figures(signal: Signal, samples: Samples) -> dict[str, go.Figure]:
@@ -36,17 +37,19 @@ def clip_figures(signal: Signal, samples: Samples) -> dict[str, go.Figure]:
     by_range = power(moving).sum(axis=(1, 2))
     if (chirps := moving.shape[2]) >= FEW_CHIRPS:
         by_speed = power(doppler(moving)).sum(axis=(1, 3))
-        speeds, unit = np.arange(chirps) - chirps // 2.0, "Speed bin (positive is away)"
+        speeds, unit = np.arange(chirps) - chirps // 2.0, _("Speed bin (positive is away)")
     else:
         # Too few chirps to tell speeds apart, so frames are the slow time.
         busiest = np.argsort(by_range.sum(axis=0))[-4:]
         series = moving[:, 0][..., busiest].mean(axis=1).T
         by_speed = np.sum([stft(own, len(own), bins=64, window=15).T for own in series], axis=0)
         rate_hz = (len(time_s) - 1) / time_s[-1] if time_s[-1] else 1
-        speeds, unit = (np.arange(64) - 32) * rate_hz / 64, "Doppler shift (Hz)"
+        speeds, unit = (np.arange(64) - 32) * rate_hz / 64, _("Doppler shift (Hz)")
     bins = np.arange(by_range.shape[1], dtype=float)
     return {
-        RANGE_TIME: _picture(time_s, bins, by_range, "Range bin" if signal == FMCW else "Tap"),
+        RANGE_TIME: _picture(
+            time_s, bins, by_range, _("Range bin") if signal == FMCW else _("Tap")
+        ),
         SPECTROGRAM: _picture(time_s, speeds, by_speed, unit),
     }
 
@@ -66,8 +69,10 @@ def _of_points(time_s: FloatArray, frames: Frames) -> dict[str, go.Figure]:
     distance = np.linalg.norm(points[:, :3], axis=1)
     fastest = float(np.abs(points[:, SPEED]).max(initial=0.1))
     return {
-        RANGE_TIME: counted(distance, 0, float(distance.max(initial=1)), "Range (m)"),
-        SPECTROGRAM: counted(points[:, SPEED], -fastest, fastest, "Speed (m/s, positive is away)"),
+        RANGE_TIME: counted(distance, 0, float(distance.max(initial=1)), _("Range (m)")),
+        SPECTROGRAM: counted(
+            points[:, SPEED], -fastest, fastest, _("Speed (m/s, positive is away)")
+        ),
     }
 
 
@@ -89,4 +94,4 @@ def _picture(time_s: FloatArray, rows: Any, cells: FloatArray, unit: str) -> go.
         showscale=False,
         hovertemplate="%{x} s, %{y}: %{z} dB<extra></extra>",
     )
-    return charts.figure([heatmap], xaxis_title="Time (s)", yaxis_title=unit)
+    return charts.figure([heatmap], xaxis_title=_("Time (s)"), yaxis_title=unit)

@@ -3,6 +3,8 @@ from datetime import date
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from devices.scoping import WardQuerySet
 from recognition.models.residents import NOW, Resident
@@ -12,16 +14,18 @@ class Agreement(models.Model):
     """What was decided about monitoring a resident. A new decision ends the one before."""
 
     class Basis(models.TextChoices):
-        RESIDENT = "resident", "The resident"
-        REPRESENTATIVE = "representative", "Their legal representative"
-        BEST_INTERESTS = "best_interests", "A best-interests decision"
+        RESIDENT = "resident", gettext_lazy("The resident")
+        REPRESENTATIVE = "representative", gettext_lazy("Their legal representative")
+        BEST_INTERESTS = "best_interests", gettext_lazy("A best-interests decision")
 
     resident = models.ForeignKey(Resident, models.CASCADE, related_name="agreements")
     monitoring = models.BooleanField()
-    training = models.BooleanField(default=False, help_text="Their data may train models.")
+    training = models.BooleanField(
+        default=False, help_text=gettext_lazy("Their data may train models.")
+    )
     reason = models.TextField(max_length=2000)
     basis = models.CharField(max_length=20, choices=Basis)
-    decided_by = models.CharField(max_length=200, help_text="Who agreed or decided.")
+    decided_by = models.CharField(max_length=200, help_text=gettext_lazy("Who agreed or decided."))
     review_on = models.DateField()
     recorded_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
@@ -43,8 +47,10 @@ class Agreement(models.Model):
 
     def __str__(self) -> str:
         if not self.monitoring:
-            return "Monitoring refused or withdrawn"
-        return f"Monitoring agreed, {'and' if self.training else 'but not'} training"
+            return _("Monitoring refused or withdrawn")
+        if self.training:
+            return _("Monitoring agreed, and training")
+        return _("Monitoring agreed, but not training")
 
     def is_due(self, today: date) -> bool:
         return self.review_on <= today

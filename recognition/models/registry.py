@@ -8,6 +8,7 @@ import numpy as np
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext as _
 
 from devices.models import Room, Ward, signal_choices
 from devices.scoping import WardQuerySet
@@ -47,7 +48,7 @@ class ModelVersion(models.Model):
         ordering = ["-pk"]
 
     def __str__(self) -> str:
-        return f"{self.method} version {self.pk}"
+        return _("%(method)s version %(pk)s") % {"method": self.method, "pk": self.pk}
 
     @property
     def awaits_room(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
 
 from devices.clock import as_datetime
 from devices.models import Room, Sensor
@@ -100,7 +101,7 @@ def last_tap(sensor: Sensor, room: Room, *, by: Person, now: datetime) -> Tap | 
 def undo_tap(sensor: Sensor, room: Room, *, by: Person, now: datetime) -> None:
     """Go on as if the last tap had not been made: the label that it ended runs again."""
     if not (tap := last_tap(sensor, room, by=by, now=now)):
-        raise InputError("There is no recent tap of yours to undo.")
+        raise InputError(_("There is no recent tap of yours to undo."))
     tapped_at = tap.label.ended_at if tap.is_stop else tap.label.started_at
     if not tap.is_stop:
         tap.label.delete()
@@ -125,9 +126,9 @@ def correct(
 ) -> list[Correction]:
     """Say what a resident was really doing, for every sensor that they had at the time."""
     if not start < end <= now:
-        raise InputError("A correction must end after it starts, and cannot be in the future.")
+        raise InputError(_("A correction must end after it starts, and cannot be in the future."))
     if end - start > LONGEST_CORRECTION:
-        raise InputError("A correction can cover 12 hours at most.")
+        raise InputError(_("A correction can cover 12 hours at most."))
     theirs = Sensor.objects.filter(assignments__resident=resident).distinct()
     # A place is no posture, and must not be taught to a wearable or a radar as one.
     sensors = list(theirs.exclude(signal__in=list(STREAMS)) if activity in PLACES else theirs)
@@ -148,8 +149,9 @@ def correct(
         if tenure.resident_id == resident.pk and tenure.started_at < end
     ]
     if not corrections:
-        what = "room sensor" if activity in PLACES else "sensor"
-        raise InputError(f"They had no {what} at that time.")
+        if activity in PLACES:
+            raise InputError(_("They had no room sensor at that time."))
+        raise InputError(_("They had no sensor at that time."))
     return Correction.objects.bulk_create(corrections)
 
 

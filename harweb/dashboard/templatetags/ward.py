@@ -7,14 +7,15 @@ from django.contrib.staticfiles import finders
 from django.urls import reverse
 from django.utils.html import format_html, json_script
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from harweb.core import words
-from pipeline.activities import colour_of, in_words
+from pipeline.activities import colour_of
 
 register = template.Library()
 register.filter(words.percent)
 register.filter("duration", words.duration)
-register.filter("activity", in_words)
+register.filter("activity", words.activity)
 
 
 @register.filter
@@ -23,7 +24,9 @@ def wait(seconds: float | None) -> str:
     if seconds is None:
         return "\N{EN DASH}"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if 0 < minutes < 10 else words.duration(round(seconds))
+    if 0 < minutes < 10:
+        return _("%(minutes)d min %(seconds)d s") % {"minutes": minutes, "seconds": rest}
+    return words.duration(round(seconds))
 
 
 @register.filter

@@ -7,6 +7,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods
 
 from harweb.access.rights import Right
@@ -26,9 +28,9 @@ STAYS = Stay.objects.select_related("resident__ward", "room")
 
 class ReasonForm(forms.Form):
     reason = forms.CharField(
-        label="Why",
+        label=gettext_lazy("Why"),
         max_length=LONGEST_REASON,
-        help_text="This goes on the record, with your name and what it said before.",
+        help_text=gettext_lazy("This goes on the record, with your name and what it said before."),
     )
 
     def changes(self) -> dict[str, Any]:
@@ -37,14 +39,16 @@ class ReasonForm(forms.Form):
 
 
 class AlertForm(ReasonForm):
-    outcome = forms.ChoiceField(choices=Outcome, widget=forms.RadioSelect, required=False)
-    at = MomentField(label="When they fell")
+    outcome = forms.ChoiceField(
+        label=gettext_lazy("Outcome"), choices=Outcome, widget=forms.RadioSelect, required=False
+    )
+    at = MomentField(label=gettext_lazy("When they fell"))
     field_order = ["outcome", "at"]
 
 
 class StayForm(ReasonForm):
-    started_at = MomentField(label="From")
-    ended_at = MomentField(label="To")
+    started_at = MomentField(label=gettext_lazy("From"))
+    ended_at = MomentField(label=gettext_lazy("To"))
     field_order = ["started_at", "ended_at"]
 
 
@@ -77,9 +81,9 @@ def amend_alert(request: Request, alert_id: int) -> HttpResponse:
     if editing(form).is_valid():
         with refusals_on(form):
             alerts.amend(alert.pk, **form.changes(), by=request.user, now=timezone.now())
-            messages.success(request, "The record is corrected.")
+            messages.success(request, _("The record is corrected."))
             return redirect("alert", alert.pk)
-    return _page(request, form, "Correct this record", _about(alert), "Correct it")
+    return _page(request, form, _("Correct this record"), _about(alert), _("Correct it"))
 
 
 @require_http_methods(["GET", "POST"])
@@ -89,13 +93,13 @@ def void_fall(request: Request, alert_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             alerts.void_fall(alert.pk, **form.cleaned_data, by=request.user, now=timezone.now())
-            messages.success(request, "The fall is void.")
+            messages.success(request, _("The fall is void."))
             return redirect("alert", alert.pk)
-    lead = (
-        f"{_about(alert)} Void a fall that was entered twice, for the wrong person, or acted. "
-        "It leaves every figure, and stays on the record marked as void."
-    )
-    return _page(request, form, "Void this fall?", lead, "Void the fall")
+    lead = _(
+        "%(alert)s Void a fall that was entered twice, for the wrong person, or "
+        "acted. It leaves every figure, and stays on the record marked as void."
+    ) % {"alert": _about(alert)}
+    return _page(request, form, _("Void this fall?"), lead, _("Void the fall"))
 
 
 @require_http_methods(["GET", "POST"])

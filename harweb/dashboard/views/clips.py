@@ -2,9 +2,11 @@
 
 import json
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext
 from django.views.decorators.http import require_GET
 
 from devices.models import Sensor
@@ -44,7 +46,8 @@ def page(request: Request, sensor_id: int) -> HttpResponse:
             audit.record_view("Viewed radar pictures", resident, by=request.user)
         samples = samples_between(usable_batches(sensor.pk), *chosen)
         figures = {
-            title: json.loads(f.to_json()) for title, f in clip_figures(signal, samples).items()
+            gettext(title): _translated(json.loads(figure.to_json()))
+            for title, figure in clip_figures(signal, samples).items()
         }
     context = {
         "sensor": sensor,
@@ -54,6 +57,13 @@ def page(request: Request, sensor_id: int) -> HttpResponse:
         "withheld": len(present) - len(clips),
     }
     return render(request, "devices/clips.html", context)
+
+
+def _translated(figure: dict[str, Any]) -> dict[str, Any]:
+    for axis in ("xaxis", "yaxis"):
+        title = figure["layout"][axis]["title"]
+        title["text"] = gettext(title["text"])
+    return figure
 
 
 def _present(sensor: Sensor, clips: list[Clip]) -> dict[Clip, set[Resident]]:

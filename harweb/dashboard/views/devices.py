@@ -10,6 +10,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from devices.models import (
@@ -130,35 +131,40 @@ def page(request: Request, ward_id: int) -> HttpResponse:
 def _facts(device: Device) -> list[tuple[str, object]]:
     facts: list[tuple[str, object]]
     if isinstance(device, Listener):
-        facts = [("Protocol", device.get_protocol_display())]
-        facts += [("Address", f"{device.host}, port {device.port}")]
-        facts += [("Heard", "; ".join(device.offers))]
+        facts = [(_("Protocol"), device.get_protocol_display())]
+        facts += [
+            (
+                _("Address"),
+                _("%(host)s, port %(port)s") % {"host": device.host, "port": device.port},
+            )
+        ]
+        facts += [(_("Heard"), "; ".join(device.offers))]
         facts += [(what[0].upper() + what[1:], f"{n:,}") for what, n in device.counts.items()]
     elif isinstance(device, Circuit):
-        facts = [("Rated", f"{device.nominal_volts:g} V, {device.rated_amps:g} A")]
+        facts = [(_("Rated"), f"{device.nominal_volts:g} V, {device.rated_amps:g} A")]
         facts += [
-            ("Meter", " ".join([device.get_meter_display(), device.address, device.channels]))
+            (_("Meter"), " ".join([device.get_meter_display(), device.address, device.channels]))
         ]
-        facts += [("Listener", device.listener), ("Id in the API", device.pk)]
+        facts += [(_("Listener"), device.listener), (_("Id in the API"), device.pk)]
     elif isinstance(device, Gateway):
         by_mqtt = device.listener and device.listener.protocol == Listener.Protocol.MQTT
-        facts = [("Circuit", device.circuit), ("Listener", device.listener)]
+        facts = [(_("Circuit"), device.circuit), (_("Listener"), device.listener)]
         facts += [
-            ("Topic", device.status_topic if device.bridge else by_mqtt and device.ingest_topic)
+            (_("Topic"), device.status_topic if device.bridge else by_mqtt and device.ingest_topic)
         ]
         refused = device.refused_at and f"{timezone.localtime(device.refused_at):%d %b %H:%M}"
-        facts += [("Last refusal", refused and f"{refused}: {device.refusal}")]
+        facts += [(_("Last refusal"), refused and f"{refused}: {device.refusal}")]
     else:
         battery = device.notices.exclude(battery_percent=None).first()
-        facts = [("Gateway", device.gateway), ("Fixed in", device.room)]
-        facts += [("Place", device.get_place_display())]
+        facts = [(_("Gateway"), device.gateway), (_("Fixed in"), device.room)]
+        facts += [(_("Place"), device.get_place_display())]
         if source := getattr(device, "source", None):
             tested = source.tested_at and f"{timezone.localtime(source.tested_at):%d %b %Y}"
-            facts += [("Its own name", source.name)]
-            facts += [("Topic", source.topic or "Its bridge no longer lists it")]
-            facts += [("Test passed", tested or "Not yet")]
-        facts += [("Battery", battery and f"{battery.battery_percent:.0f}%")]
-        facts += [("Simulated", device.simulated and "Yes")]
+            facts += [(_("Its own name"), source.name)]
+            facts += [(_("Topic"), source.topic or _("Its bridge no longer lists it"))]
+            facts += [(_("Test passed"), tested or _("Not yet"))]
+        facts += [(_("Battery"), battery and f"{battery.battery_percent:.0f}%")]
+        facts += [(_("Simulated"), device.simulated and _("Yes"))]
     return [(name, value) for name, value in facts if value]
 
 

@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_POST
 
 from harweb.access.rights import Right, rights_of
@@ -27,21 +28,26 @@ REVIEW_AFTER = timedelta(days=182)
 
 class AgreementForm(forms.ModelForm[Agreement]):
     monitoring = forms.TypedChoiceField(
-        choices=[("yes", "Agreed"), ("no", "Refused or withdrawn: stop collecting now")],
+        label=_("Monitoring"),
+        choices=[("yes", _("Agreed")), ("no", _("Refused or withdrawn: stop collecting now"))],
         coerce=lambda answer: answer == "yes",
         widget=forms.RadioSelect,
     )
-    review_on = DayField(required=True)
+    review_on = DayField(label=_("Review on"), required=True)
 
     class Meta:
         model = Agreement
         fields = ["monitoring", "training", "basis", "decided_by", "reason", "review_on"]
         labels = {
-            "training": "Their data may also be used to train models",
-            "basis": "Whose decision",
-            "decided_by": "Name of who agreed or decided",
+            "training": _("Their data may also be used to train models"),
+            "reason": _("Reason"),
+            "basis": _("Whose decision"),
+            "decided_by": _("Name of who agreed or decided"),
         }
-        help_texts = {"training": "A separate yes. Monitoring works without it.", "decided_by": ""}
+        help_texts = {
+            "training": _("A separate yes. Monitoring works without it."),
+            "decided_by": "",
+        }
         widgets = {"reason": forms.Textarea({"rows": 3})}
 
 
@@ -71,7 +77,9 @@ def agreement(request: Request, resident_id: int) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             record_agreement(form.instance, by=request.user, now=timezone.now())
-            messages.success(request, f"{form.instance}. It is in force now.")
+            messages.success(
+                request, _("%(agreement)s. It is in force now.") % {"agreement": form.instance}
+            )
             return redirect("agreement", resident.pk)
     context = {
         "resident": resident,

@@ -9,6 +9,8 @@ from django.db.models import Exists, OuterRef, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from devices.models import Room, Sensor
@@ -33,24 +35,24 @@ class MoveForm(forms.Form):
 
 class SinceField(MomentField):
     def __init__(self, label: str) -> None:
-        super().__init__(label=label, required=False, help_text="Leave it empty for now.")
+        super().__init__(label=label, required=False, help_text=_("Leave it empty for now."))
 
     def clean(self, value: Any) -> Any:
         moment = super().clean(value) or timezone.now()
         if moment > timezone.now():
-            raise forms.ValidationError("That is in the future.")
+            raise forms.ValidationError(_("That is in the future."))
         return moment
 
 
 class AdmitForm(MoveForm):
     name = forms.CharField(max_length=100)
-    at = SinceField("Here since")
+    at = SinceField(gettext_lazy("Here since"))
     field_order = ["name", "room", "at"]
 
 
 class AssignForm(forms.Form):
-    sensor = forms.ModelChoiceField[Sensor](None, empty_label="Choose a sensor")
-    at = SinceField("Theirs since")
+    sensor = forms.ModelChoiceField[Sensor](None, empty_label=gettext_lazy("Choose a sensor"))
+    at = SinceField(gettext_lazy("Theirs since"))
 
     def __init__(self, data: Any, stay: Stay) -> None:
         super().__init__(data)

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from devices.models import Room, Sensor
@@ -45,7 +46,7 @@ def teach(request: Request, room_id: int, sensor_id: int) -> HttpResponse:
         if "train" in request.POST:
             labelling.train(room, sensor, by=request.user, now=now)
             messages.success(
-                request, "Training has started. A manager promotes the result under Models."
+                request, _("Training has started. A manager promotes the result under Models.")
             )
     return redirect("teach", room.pk, sensor.pk)
 

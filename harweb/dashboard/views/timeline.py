@@ -17,13 +17,13 @@ from django.views.decorators.http import require_GET, require_http_methods
 from harweb.access.rights import Right, rights_of
 from harweb.alerts import actions
 from harweb.care.notes import NOTES
+from harweb.core import words
 from harweb.core.spans import Span, day_bounds, flatten
 from harweb.dashboard import charts
 from harweb.dashboard.forms import MomentField, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from harweb.training import labelling
-from pipeline.activities import in_words
 from recognition.models import Resident
 from recognition.periods import during
 from recognition.training.labels import correctable
@@ -38,8 +38,8 @@ class CorrectionForm(forms.Form):
 
     def __init__(self, data: Any, resident: Resident) -> None:
         super().__init__(data)
-        words = [(activity, in_words(activity)) for activity in correctable(resident)]
-        cast(forms.ChoiceField, self.fields["activity"]).choices = words
+        offered = [(activity, words.activity(activity)) for activity in correctable(resident)]
+        cast(forms.ChoiceField, self.fields["activity"]).choices = offered
 
 
 class MissedFallForm(forms.Form):
