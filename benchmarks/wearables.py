@@ -11,11 +11,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
 from pipeline import bundles, streams
-from pipeline.activities import FALL, LYING, SITTING, STANDING, UNKNOWN, WALKING
+from pipeline.activities import LYING, SITTING, STANDING, UNKNOWN, WALKING
 from pipeline.evaluation.windows import window_score
 from pipeline.formats import reader_named
 from pipeline.recogniser import Feed, Recogniser, State, quietly
-from pipeline.recording import US_PER_S, Recording, Samples
+from pipeline.recording import Recording, Samples
 from pipeline.signals import IMU
 from pipeline.trials import Trial
 from pipeline.wearable.falls import Falls
@@ -119,64 +119,6 @@ def scores(model: Recogniser, recordings: Sequence[Recording]) -> tuple[float, f
 @click.group()
 def main() -> None:
     """Measure the wearable methods. Set OMP_NUM_THREADS=1 for comparable times."""
-
-
-@main.command()
-@click.argument("sisfall", type=FOLDER)
-@click.argument("hapt", type=FOLDER)
-def falls(sisfall: Path, hapt: Path) -> None:
-    """Untrained falls, trial by trial, and its alarms over HAPT."""
-    trials = read("sisfall", sisfall)
-    impacts_s = {trial.name: _impact_s(trial) for trial in trials}
-    unseen = sorted({trial.group for trial in trials})[1::2]
-    cases: dict[str, Sequence[Recording]] = {
-        "As recorded": trials,
-        "The people not looked at": [trial for trial in trials if trial.group in unseen],
-        "20 Hz": list(map(at_rate(20), trials)),
-        "15 Hz": list(map(at_rate(15), trials)),
-        "Axes rotated": list(map(rotated, trials)),
-        "Clipped at 8 g": list(map(clipped(8), trials)),
-        "Clipped at 2 g": list(map(clipped(2), trials)),
-        "A tenth of half seconds lost": list(map(with_dropouts, trials)),
-        "SisFall's second accelerometer": list(map(_second_accelerometer, trials)),
-    }
-    row("Signal", "Sensitivity", "Specificity", "False, older", "Said twice", "Delay: median, most")
-    for name, case in cases.items():
-        alarms_s = [_alarms_s(trial) for trial in case]
-        count = np.array(list(map(len, alarms_s)))
-        fell = np.array([trial.labels is not None and FALL in trial.labels for trial in case])
-        older = np.array([trial.group.startswith("SE") for trial in case]) & ~fell
-        delays_s = [
-            alarms_s[i][0] - impacts_s[case[i].name] for i in np.flatnonzero(fell & (count > 0))
-        ]
-        row(
-            name,
-            np.mean(count[fell] > 0),
-            np.mean(count[~fell] == 0),
-            f"{np.sum(count[older] > 0)} of {older.sum()}",
-            np.sum(count > 1),
-            f"{np.median(delays_s):.1f} s, {max(delays_s):.1f} s",
-        )
-    daily = read("hapt", hapt)
-    hours = sum(recording.time_s[-1] for recording in daily) / 3600
-    click.echo(f"HAPT: {sum(len(_alarms_s(r)) for r in daily)} alarms in {hours:.1f} hours")
-
-
-def _second_accelerometer(trial: Recording) -> Recording:
-    lines = Path(trial.name).read_text().replace(";", "").rstrip().splitlines()
-    acceleration_g = np.loadtxt(lines, delimiter=",")[:, 6:] / 1024
-    return no_gyroscope(with_values(trial, np.tile(acceleration_g, 2)))
-
-
-def _impact_s(recording: Recording) -> float:
-    """The last reading within a fifth of the largest, which may itself be a jogger's step."""
-    size_g = np.linalg.norm(recording.samples.values[:, :3], axis=1)
-    return float(recording.time_s[size_g >= 0.8 * size_g.max()][-1])
-
-
-def _alarms_s(recording: Recording) -> np.ndarray:
-    decisions = streams.predict(Falls.untrained(), recording)
-    return decisions.time_us[decisions.activity == FALL] / US_PER_S
 
 
 @main.command()

@@ -26,7 +26,11 @@ STAND_TO_LIE = "stand_to_lie"
 LIE_TO_STAND = "lie_to_stand"
 BENDING = "bending"
 SQUATTING = "squatting"
+# All that a sensor on a wrist or in a pocket can tell.
+MOVING, RESTING = "moving", "resting"
 FALL = "fall"
+POSSIBLE = "possible"
+"""The note on a ``fall`` that is doubtful. Without it, a fall is sure."""
 DOWN = "down_after_fall"
 """No sensor says this: it comes from the resident's account."""
 NO_FALL = "daily_activity"
@@ -57,6 +61,8 @@ WORDS = {
     LIE_TO_STAND: _("Getting up from lying"),
     BENDING: _("Bending"),
     SQUATTING: _("Squatting"),
+    MOVING: _("Moving"),
+    RESTING: _("At rest"),
     ON_BED: _("In bed"),
     ON_CHAIR: _("In chair"),
     IN_ROOM: _("In the room"),
@@ -79,6 +85,8 @@ COLOURS = {
     STANDING: "#8c9a3a",
     WALKING: "#b5804f",
     UPRIGHT: "#b56fa8",
+    MOVING: "#b5804f",
+    RESTING: "#5a9367",
     ON_BED: "#5b72e0",
     ON_CHAIR: "#2f9e74",
     IN_ROOM: "#b5804f",
@@ -105,6 +113,8 @@ SEATED = IN_CHAIR | {SITTING, UPRIGHT}
 """A wearable that was never trained says "upright" of someone in a chair."""
 PLACED = IN_BED | IN_CHAIR | ON_FEET | SEATED_UP | ABOUT
 """These say where someone is."""
+UNPLACED = frozenset({MOVING, RESTING})
+"""These show the person, but not where they are."""
 RECOVERED = ON_FEET | IN_CHAIR | {SITTING_ON_BED}
 """Nobody does these on the floor."""
 # The last few are what data sets and makers of radars call an empty room.

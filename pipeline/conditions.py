@@ -22,6 +22,7 @@ from pipeline.activities import (
     IN_CHAIR,
     IN_ROOM,
     LYING,
+    MOVING,
     ON_BED,
     ON_CHAIR,
     ON_FEET,
@@ -124,6 +125,8 @@ class Condition:
     ended_us: int | None = None
     cut_short: bool = False
     """Nobody saw it end."""
+    possible: bool = False
+    """It is a fall of which no sensor is sure."""
 
     def lasts_past(self, time_us: int) -> bool:
         return self.ended_us is None or self.ended_us > time_us
@@ -149,7 +152,9 @@ class Account:
     def see(self, seen: Sighting, witness: Witness) -> None:
         time_us = seen.at_us
         if seen.activity == FALL:
-            self._fall(time_us, witness)
+            self._fall(time_us, witness, possible=seen.possible)
+            return
+        if seen.activity == MOVING:
             return
         if seen.activity == UNKNOWN:
             # Room sensors have come to doubt it. "Not monitored" takes over from here.
@@ -181,6 +186,14 @@ class Account:
             self._end(over, time_us)
             if gone := _GONE_TO.get(seen.activity):
                 self._begin(gone, witness, time_us, time_us)
+
+    def pass_over(self, seen: Sighting, witness: Witness) -> None:
+        """Keep a possible fall that nobody wants to hear of, and let it change nothing else."""
+        at_us = seen.at_us
+        if not self._knows_of_fall(at_us, witness) and not self.holding(Kind.DOWN, at_us):
+            fall = Condition(Kind.DOWN, witness, at_us, at_us, at_us, cut_short=True, possible=True)
+            insort(self._of[Kind.DOWN], fall, key=_START)
+            self.changed[fall] = None
 
     def put(self, place: Kind | None, witness: Witness, time_us: int) -> None:
         """Have them in a place, or in none, from ``time_us``. That alone is no exit."""
@@ -215,8 +228,17 @@ class Account:
         known = (self.holding(kind, seen.at_us) for kind in (*PLACES, *EXITS))
         return self.is_worn and any(c and c.witness.worn for c in known)
 
-    def _fall(self, time_us: int, witness: Witness) -> None:
-        if self._knows_of_fall(time_us, witness):
+    def _fall(self, time_us: int, witness: Witness, *, possible: bool) -> None:
+        known = self._knows_of_fall(time_us, witness)
+        if known and not known.possible:
+            return
+        down = self.holding(Kind.DOWN, time_us)
+        same = known or (down if down and time_us - down.started_us <= SAME_FALL_US else None)
+        if same and same.possible and not possible and same.ended_us is None:
+            same.possible, self.changed[same] = False, None
+            return
+        # Someone who struggles on the floor has not fallen again.
+        if same and possible:
             return
         # A sensor may take the floor for the bed before the fall is known.
         bed = self._latest(Kind.IN_BED, time_us + SAME_EVENT_US)
@@ -228,9 +250,9 @@ class Account:
         self._end([Kind.SAT_UP, *PLACES], time_us)
         # Nobody saw them get up between two falls.
         self._end([Kind.DOWN], time_us, cut_short=True)
-        self._add(Condition(Kind.DOWN, witness, time_us, time_us))
+        self._add(Condition(Kind.DOWN, witness, time_us, time_us, possible=possible))
 
-    def _knows_of_fall(self, time_us: int, witness: Witness) -> bool:
+    def _knows_of_fall(self, time_us: int, witness: Witness) -> Condition | None:
         for fall in filter(
             None, [self._latest(Kind.DOWN, time_us), self._next(Kind.DOWN, time_us)]
         ):
@@ -238,8 +260,8 @@ class Account:
             if fall.witness != witness and fall is self.holding(Kind.DOWN, time_us):
                 within_us = SAME_FALL_US
             if abs(fall.started_us - time_us) <= within_us:
-                return True
-        return False
+                return fall
+        return None
 
     def _recall(self, seen: Sighting, witness: Witness) -> None:
         """Believe a sensor that had them in a place until just now, whatever another once said."""

@@ -9,6 +9,7 @@ from pipeline.recogniser import Recogniser
 _OWN = {
     "falls": "pipeline.wearable.falls:Falls",
     "imu": "pipeline.wearable.imu:Imu",
+    "movement": "pipeline.wearable.movement:Movement",
     "wgf-ln": "pipeline.wearable.wgf_ln.method:WgfLn",
     "sd-hmm": "pipeline.wearable.hmm.discovery:SdHmm",
     "rfid": "pipeline.rfid.default:Rfid",

@@ -1,7 +1,8 @@
 """Typed options from ``NAME=VALUE`` text, for methods and formats."""
 
 from collections.abc import Mapping
-from typing import Annotated, TypeVar
+from enum import EnumType
+from typing import Annotated, TypeVar, get_args
 
 import msgspec
 
@@ -24,4 +25,15 @@ def parse_options(options: Options, schema: type[T]) -> T:
     try:
         return msgspec.convert(dict(options), schema, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"An option is wrong: {error}.") from error
+        raise InputError(f"An option is wrong: {error}{_choices(options, schema)}.") from error
+
+
+def _choices(options: Options, schema: type[T]) -> str:
+    """Say what may be given, for an option that is one of a few words and was given another."""
+    for field in msgspec.structs.fields(schema):
+        for kind in (field.type, *get_args(field.type)):
+            if isinstance(kind, EnumType) and field.name in options:
+                words = [str(member) for member in kind.__members__.values()]
+                if options[field.name] not in words:
+                    return f"; choose from {', '.join(words)}"
+    return ""

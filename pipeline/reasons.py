@@ -44,6 +44,14 @@ _DATA = {
     "refused": _("Its data is refused"),
     "out_of_range": _("It reads %(size_g).1f g, where gravity gives 1 g"),
     "frozen": _("Exactly the same reading for %(minutes).0f min"),
+    "seems_wrist": _(
+        "It turns like a wrist, so its postures and exits cannot be trusted. "
+        "Check where it is worn, and put that or its placement right"
+    ),
+    "seems_waist": _(
+        "It stays steady like a trunk, and not like a wrist. "
+        "Check where it is worn, and put that or its placement right"
+    ),
     "always_up": _("It has shown someone up for a whole hour"),
     "unchanging": _("It has said just the same for %(hours)d h. Check that it sees them move"),
     "chatters": _("It goes on and off too often to be believed"),

@@ -65,6 +65,8 @@ class Recording:
     """Who was recorded, where that is known. A group is never split by an evaluation."""
     room: str = ""
     """Where it was recorded, for signals whose meaning depends on the room."""
+    placement: str = ""
+    """Where a wearable was worn, if that is known."""
 
     @property
     def given_labels(self) -> StrArray:

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import msgspec
 
-from pipeline.activities import FALL, LYING, ON_FEET, PLACED, RECOVERED, WALKING, is_fall
+from pipeline.activities import (
+    FALL,
+    LYING,
+    MOVING,
+    ON_FEET,
+    PLACED,
+    POSSIBLE,
+    RECOVERED,
+    WALKING,
+    is_fall,
+)
 from pipeline.recogniser import Decisions
 from pipeline.recording import US_PER_S
 from pipeline.signals import Signal
@@ -29,6 +39,8 @@ class Sighting(NamedTuple):
     """It is a new model's opinion, and not a movement."""
     doubtful: bool = False
     """A surer sensor's word stands against it."""
+    possible: bool = False
+    """It is a fall of which the sensor itself is not sure."""
 
 
 class Sightings(msgspec.Struct):
@@ -39,6 +51,7 @@ class Sightings(msgspec.Struct):
     lay_us: int | None = None
     fell_us: int | None = None
     """When it last said "fall", unless it has seen them up since."""
+    fell_possibly: bool = False
     doubtful: bool = False
     taken_over: bool = False
     """A new model came to ``activity``, and nobody has been told."""
@@ -47,9 +60,8 @@ class Sightings(msgspec.Struct):
         found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
         self.taken_over, stoop_us = False, signal.stoop_s * US_PER_S
         doubtful = (decisions.confidence < SURE) & signal.comes_and_goes
-        for time_us, activity, doubt in zip(
-            decisions.time_us.tolist(), decisions.activity.tolist(), doubtful.tolist(), strict=True
-        ):
+        rows = (decisions.time_us, decisions.activity, doubtful, decisions.note)
+        for time_us, activity, doubt, note in zip(*(row.tolist() for row in rows), strict=True):
             if activity in PLACED:
                 if not self._has_settled(activity, time_us, stoop_us):
                     continue
@@ -62,11 +74,20 @@ class Sightings(msgspec.Struct):
                 self.activity, self.placed_us = activity, time_us
                 self.fell_us = None if activity in RECOVERED else self.fell_us
             elif is_fall(activity):
-                if self.fell_us is None or time_us - self.fell_us > SAME_FALL_US:
-                    found.append(Sighting(FALL, time_us))
-                    self.activity, self.placed_us = FALL, time_us
-                self.fell_us = time_us
+                found += self._fall(time_us, possible=note == POSSIBLE)
+            elif activity == MOVING:
+                if self.activity != MOVING or time_us - self.placed_us > NEWS_AFTER_US:
+                    found.append(Sighting(MOVING, time_us, self.activity, self.placed_us))
+                self.activity, self.placed_us = MOVING, time_us
         return found
+
+    def _fall(self, time_us: int, *, possible: bool) -> list[Sighting]:
+        is_new = self.fell_us is None or time_us - self.fell_us > SAME_FALL_US
+        is_surer, self.fell_us = self.fell_possibly and not possible, time_us
+        if not is_new and not is_surer:
+            return []
+        self.activity, self.placed_us, self.fell_possibly = FALL, time_us, possible
+        return [Sighting(FALL, time_us, possible=possible)]
 
     def _has_settled(self, activity: str, time_us: int, stoop_us: int) -> bool:
         if activity != LYING or self.lay_us is None:

@@ -9,8 +9,10 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from devices.clock import MICROSECOND
-from devices.models import Room, Sensor
+from devices.models import FaultKind, Room, Sensor
 from pipeline.errors import InputError
+from pipeline.placements import Placement
+from pipeline.signals import IMU
 from recognition.models import Agreement, Assignment, Resident, Stay
 from recognition.periods import lasting_past
 
@@ -75,8 +77,11 @@ def has_twin(sensor: Sensor) -> bool:
     return sensor.kind != Sensor.Kind.BUTTON and alike.exclude(pk=sensor.pk).exists()
 
 
-def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
-    """Give ``sensor`` to a resident from ``at``, which may be in the past."""
+def assign(resident: Resident, sensor: Sensor, placement: str = "", *, at: datetime) -> Assignment:
+    """Give ``sensor`` to a resident from ``at``, which may be in the past.
+
+    With no ``placement``, a wearable is worn where it was last.
+    """
     lock(resident, also=Q(pk=sensor.pk))
     if not (stay := resident.stay):
         raise InputError(_("Admit the resident before giving them a sensor."))
@@ -97,6 +102,8 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
         raise InputError(
             _("%(sensor)s was with someone at that time. Take it back first.") % {"sensor": sensor}
         )
+    if placement:
+        place(sensor, placement, at=at)
     if refusal := resident.agreements.filter(lasting_past(at), monitoring=False).first():
         at = _after_refusal(refusal, sensor, at)
     elif not sensor.room_id and sensor.streams:
@@ -109,6 +116,26 @@ def assign(resident: Resident, sensor: Sensor, *, at: datetime) -> Assignment:
                 known_since=since
             )
     return resident.assignments.create(sensor=sensor, started_at=at)
+
+
+def place(sensor: Sensor, placement: str, *, at: datetime) -> bool:
+    """Have a wearable worn at ``placement`` from ``at``, and say whether that is a change.
+
+    What it measured until then is still read as from where it was.
+    """
+    if sensor.signal != IMU.name:
+        raise InputError(_("Only a wearable has a placement."))
+    was = Sensor.objects.select_for_update(no_key=True).get(pk=sensor.pk).worn_at
+    sensor.placement = Placement(placement).value
+    sensor.save(update_fields=["placement"])
+    if placement == was:
+        return False
+    if given := sensor.assignments.filter(ended_at=None, started_at__lt=at).first():
+        end_assignments(sensor.assignments.all(), at=at)
+        sensor.assignments.create(resident_id=given.resident_id, started_at=at)
+    sensor.assignments.filter(was_worn_at="").exclude(ended_at=None).update(was_worn_at=was)
+    sensor.notices.filter(kind=FaultKind.MISPLACED).delete()
+    return True
 
 
 def _after_refusal(refusal: Agreement, sensor: Sensor, at: datetime) -> datetime:

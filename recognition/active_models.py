@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -12,11 +12,14 @@ from devices.models import Sensor
 from pipeline import bundles
 from pipeline.conditions import Kind
 from pipeline.live.device_decisions import Relay
-from pipeline.live.runner import ACTIVITY, SHADOW, Watcher, visible_spells
+from pipeline.live.runner import ACTIVITY, FALLS, SHADOW, Watcher, visible_spells
 from pipeline.methods import method_named
+from pipeline.placements import LIMBS
 from pipeline.recogniser import Recogniser
 from pipeline.rooms.states import visible_to
 from pipeline.signals import SIGNALS
+from pipeline.wearable.placing import MOVEMENT
+from recognition import fall_cover
 from recognition.models import Deployment, ModelVersion
 
 
@@ -27,6 +30,7 @@ class Lineup(NamedTuple):
     versions: tuple[tuple[str, int], ...]
     ready_made: bool = False
     """The sensor runs them itself, and sends decisions."""
+    placement: str = ""
 
     def version(self, slot: str) -> int | None:
         return dict(self.versions).get(slot)
@@ -36,19 +40,20 @@ class Lineup(NamedTuple):
             return Watcher(SIGNALS[self.signal], {ACTIVITY: Relay()}, has_raw_samples=False)
         models = {slot: untrained(name) for slot, name in SIGNALS[self.signal].untrained.items()}
         models |= {slot: loaded(version) for slot, version in self.versions}
-        return Watcher(SIGNALS[self.signal], models)
+        return Watcher(SIGNALS[self.signal], models, placement=self.placement)
 
 
 class Lineups:
     """The models that run in some rooms now, or ran ``at`` a moment, read in one query."""
 
     def __init__(self, room_ids: Iterable[int], *, at: datetime | None = None) -> None:
+        self._room_ids = set(room_ids)
         self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
         self._says: dict[int, tuple[list[str], bool]] = {}
         running = Q(ended_at=None)
         if at:
             running = Q(started_at__lte=at) & (running | Q(ended_at__gt=at))
-        rows = Deployment.objects.filter(running, room__in=bulk.ids(set(room_ids))).values_list(
+        rows = Deployment.objects.filter(running, room__in=bulk.ids(self._room_ids)).values_list(
             "room",
             "signal",
             "slot",
@@ -61,27 +66,58 @@ class Lineups:
             self._deployed.setdefault((room, signal), []).append((slot, version, simulated))
             self._says[version] = (activities, marks)
 
-    def of(self, sensor: Sensor, room_id: int, *, ready_made: bool = False) -> Lineup:
+    def of(
+        self, sensor: Sensor, room_id: int, placement: str, *, ready_made: bool = False
+    ) -> Lineup:
         versions = tuple(
             (slot, version)
             for slot, version, simulated in self._deployed.get((room_id, sensor.signal), [])
             # What was learnt from simulated data must never judge a real person.
-            if sensor.simulated or not simulated
+            if (sensor.simulated or not simulated) and (slot == FALLS or placement not in LIMBS)
         )
         if ready_made:
             running = (sensor.reports or {}).get("models", {})
             versions = tuple(pair for pair in versions if pair in running.items())
-        return Lineup(sensor.signal, versions, ready_made)
+        return Lineup(sensor.signal, versions, ready_made, placement)
 
     def visible(self, sensor: Sensor, room_id: int) -> set[Kind]:
-        """Return the spells that ``sensor`` can report in a room, without loading a bundle."""
+        """Return the spells that ``sensor`` can be relied on to report in a room."""
+        kinds = self.reported(sensor, room_id)
+        return (
+            kinds - {Kind.DOWN}
+            if Kind.DOWN in kinds and self._is_unproven(sensor, room_id)
+            else kinds
+        )
+
+    def awaits_fall_drill(self, sensor: Sensor, room_id: int) -> bool:
+        """Say whether it is a radar that raises falls, but has never been shown one there."""
+        return Kind.DOWN in self.reported(sensor, room_id) - self.visible(sensor, room_id)
+
+    def radar_model(self, sensor: Sensor, room_id: int) -> int | None:
+        return self.of(sensor, room_id, "", ready_made=bool(sensor.reports)).version(ACTIVITY)
+
+    def _is_unproven(self, sensor: Sensor, room_id: int) -> bool:
+        if not sensor.streams or sensor.is_worn:
+            return False
+        return (sensor.pk, room_id, self.radar_model(sensor, room_id)) not in self._proofs
+
+    @cached_property
+    def _proofs(self) -> set[fall_cover.Proof]:
+        return fall_cover.proofs_in(self._room_ids)
+
+    def reported(self, sensor: Sensor, room_id: int) -> set[Kind]:
+        """Return the spells that its models can report, without loading a bundle."""
         if not sensor.streams:
             return visible_to(sensor.kind, sensor.place)
         if own := sensor.reports:
             activities = set(own["activities"])
             return visible_spells(activities, marks_abnormal=own["abnormal"], feels_movement=False)
-        versions = self.of(sensor, room_id).versions
-        return visible_with(sensor.signal, {slot: self._says[pk] for slot, pk in versions})
+        says = {
+            slot: self._says[pk] for slot, pk in self.of(sensor, room_id, sensor.worn_at).versions
+        }
+        if sensor.placement in LIMBS:
+            says[ACTIVITY] = list(MOVEMENT.activities), False
+        return visible_with(sensor.signal, says)
 
 
 def visible_with(signal: str, says: Mapping[str, tuple[list[str], bool]]) -> set[Kind]:

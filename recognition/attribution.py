@@ -23,6 +23,7 @@ class Tenure(NamedTuple):
     room_id: int
     started_at: datetime
     ended_at: datetime | None
+    placement: str = ""
 
     def holds(self, moment: datetime) -> bool:
         return self.started_at <= moment and (self.ended_at is None or moment < self.ended_at)
@@ -39,7 +40,9 @@ def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[
     lasting = lasting_past(since)
     assignments = Assignment.objects.filter(sensor__in=bulk.ids(sensor.pk for sensor in sensors))
     held = list(
-        assignments.filter(lasting).values_list("sensor", "resident", "started_at", "ended_at")
+        assignments.filter(lasting).values_list(
+            "sensor", "resident", "started_at", "ended_at", "was_worn_at"
+        )
     )
     stays = defaultdict(list)
     for stay in Stay.objects.filter(
@@ -47,12 +50,14 @@ def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[
     ).values_list("resident", "room", "started_at", "ended_at"):
         stays[stay[0]].append(stay[1:])
     tenures: dict[int, list[Tenure]] = {sensor.pk: [] for sensor in sensors}
-    for sensor_id, resident_id, given_at, taken_at in held:
+    worn_at = {sensor.pk: sensor.worn_at for sensor in sensors}
+    for sensor_id, resident_id, given_at, taken_at, was_worn_at in held:
+        placement = was_worn_at or worn_at[sensor_id]
         for room_id, came_at, left_at in stays[resident_id]:
             start = max(given_at, came_at)
             end = min(filter(None, (taken_at, left_at)), default=None)
             if end is None or start < end:
-                tenures[sensor_id].append(Tenure(resident_id, room_id, start, end))
+                tenures[sensor_id].append(Tenure(resident_id, room_id, start, end, placement))
     for sensor in sensors:
         if sensor.room_id:
             spans = assignments.filter(sensor=sensor).values_list("started_at", "ended_at")

@@ -4,6 +4,7 @@ Those are the newest samples of a sensor that has a backlog, and samples whose d
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -13,7 +14,7 @@ from devices.clock import as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from pipeline.activities import FALL
 from pipeline.conditions import SAME_EVENT_US
-from pipeline.live.runner import ACTIVITY, FALLS, Watcher
+from pipeline.live.runner import ACTIVITY, FALLS
 from pipeline.recogniser import Feed, State
 from pipeline.recording import US_PER_S, Samples
 from pipeline.sightings import Sighting
@@ -24,8 +25,9 @@ from recognition.following import Follower, Report
 
 LOOKOUT = "lookout"
 """Its key in a track's state."""
-# A fall is decided within this time of its impact.
-DECIDED_WITHIN_US = 8 * US_PER_S
+# A fall is decided within this time of its impact, even one that waits for stillness.
+DECIDED_WITHIN_US = 13 * US_PER_S
+SAME_FALL_US = 8 * US_PER_S
 MOST_APART_US = 15 * 60 * US_PER_S
 HELD_UP_FOR = timedelta(minutes=15)
 
@@ -41,6 +43,7 @@ class Lookout(msgspec.Struct):
     """The last fall that it found among misdated samples."""
     dated_us: int | None = None
     """The date that it gave that fall."""
+    was_possible: bool = False
 
     @classmethod
     def of(cls, follower: Follower) -> Self:
@@ -49,29 +52,34 @@ class Lookout(msgspec.Struct):
     def keep(self, follower: Follower) -> None:
         follower.state[LOOKOUT] = msgspec.structs.asdict(self)
 
-    def falls_in(self, samples: Samples, lineup: Lineup) -> list[int]:
+    def falls_in(self, samples: Samples, lineup: Lineup) -> list[Sighting]:
         full = lineup.watcher()
         slot = FALLS if FALLS in full.models else ACTIVITY
         if slot not in full.models or not len(samples):
             return []
-        if self.last_us is not None and samples.time_us[0] < self.last_us - DECIDED_WITHIN_US:
+        if self.last_us is not None and samples.time_us[0] < self.last_us - SAME_FALL_US:
             self.watched = {}
-        watcher = Watcher(full.signal, {slot: full.models[slot]}, has_raw_samples=False)
+        watcher = replace(full, models={slot: full.models[slot]}, has_raw_samples=False)
         [watched] = watcher.watch([Feed(self.watched, samples)])
         self.last_us, self.watched = int(samples.time_us[-1]), watched.state
-        return [s.at_us for s in watched.sightings if s.activity == FALL and not self.told_of(s)]
+        return [
+            Sighting(FALL, s.at_us, possible=s.possible)
+            for s in watched.sightings
+            if s.activity == FALL and not self.told_of(s)
+        ]
 
-    def date(self, fell_us: int, by_arrival_us: int) -> int:
+    def date(self, fall: Sighting, by_arrival_us: int) -> int:
         """Two falls that arrive together are dated as far apart as the sensor says."""
         if self.fell_us and self.dated_us and abs(by_arrival_us - self.dated_us) <= SAME_EVENT_US:
-            by_arrival_us = self.dated_us - min(abs(fell_us - self.fell_us), MOST_APART_US)
-        self.fell_us, self.dated_us = fell_us, by_arrival_us
+            by_arrival_us = self.dated_us - min(abs(fall.at_us - self.fell_us), MOST_APART_US)
+        self.fell_us, self.dated_us, self.was_possible = fall.at_us, by_arrival_us, fall.possible
         return by_arrival_us
 
     def told_of(self, seen: Sighting) -> bool:
         if seen.activity != FALL or self.fell_us is None:
             return False
-        return abs(seen.at_us - self.fell_us) <= DECIDED_WITHIN_US
+        is_surer = self.was_possible and not seen.possible
+        return abs(seen.at_us - self.fell_us) <= SAME_FALL_US and not is_surer
 
 
 def look_ahead(sensors: Sequence[Sensor], newest: Sequence[ReadingBatch]) -> list[Report]:
@@ -82,7 +90,7 @@ def look_ahead(sensors: Sequence[Sensor], newest: Sequence[ReadingBatch]) -> lis
         follower.track.looked_at = until = as_datetime(samples.time_us[-1])
         for tenure in follower.tenures:
             lineup = follower.lineup(tenure)
-            if found := [Sighting(FALL, t) for t in lookout.falls_in(tenure.clip(samples), lineup)]:
+            if found := lookout.falls_in(tenure.clip(samples), lineup):
                 reports.append(Report(follower.sensor, tenure, lineup, until, found))
         lookout.keep(follower)
     following.save(followers)
@@ -108,10 +116,10 @@ def search_misdated(follower: Follower, *, clock_is_wrong: bool) -> list[Report]
             continue
         samples = batch.samples[time_us <= (lookout.misdated_us or 0) + DECIDED_WITHIN_US]
         lineup, wrong_by_us = follower.lineup(holder), as_us(batch.received_at) - int(time_us[-1])
-        for fell_us in lookout.falls_in(samples, lineup):
+        for fall in lookout.falls_in(samples, lineup):
             latest_us = as_us(min(holder.ended_at or batch.received_at, batch.received_at))
-            dated_us = lookout.date(fell_us, min(fell_us + wrong_by_us, latest_us))
-            seen = Sighting(FALL, max(dated_us, as_us(holder.started_at)))
+            dated_us = lookout.date(fall, min(fall.at_us + wrong_by_us, latest_us))
+            seen = fall._replace(at_us=max(dated_us, as_us(holder.started_at)))
             reports.append(Report(follower.sensor, holder, lineup, batch.received_at, [seen]))
         lookout.keep(follower)
     if not follower.batches[-1].error and lookout.watched:
@@ -138,4 +146,4 @@ def _stand_down(lookout: Lookout, follower: Follower) -> None:
     """Drop its samples once they are old, so that the track is small again."""
     newest_us = as_us(follower.batches[-1].last_at)
     if abs(newest_us - (lookout.last_us or 0)) > 10 * DECIDED_WITHIN_US:
-        Lookout(fell_us=lookout.fell_us, dated_us=lookout.dated_us).keep(follower)
+        msgspec.structs.replace(lookout, last_us=None, watched={}, misdated_us=None).keep(follower)

@@ -34,6 +34,8 @@ class Report:
     sightings: list[Sighting]
     changes: list[Change] = field(default_factory=list)
     backfilled: bool = False
+    seems_at: str = ""
+    """Where a wearable seems to be worn, if that is plainly not its placement."""
 
 
 @dataclass
@@ -52,7 +54,7 @@ class Follower:
 
     def lineup(self, tenure: Tenure) -> Lineup:
         ready_made = self.batches[0].kind == ReadingBatch.Kind.DECISIONS
-        return self.lineups.of(self.sensor, tenure.room_id, ready_made=ready_made)
+        return self.lineups.of(self.sensor, tenure.room_id, tenure.placement, ready_made=ready_made)
 
 
 def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Follower]:

@@ -9,7 +9,17 @@ from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
 from pipeline.conditions import FELT, Change
 from pipeline.decoding import Run, runs
-from pipeline.live.runner import ACTIVITY, FALLS, SEEN, SHADOW, SLOTS, Watched, watch_each
+from pipeline.live.runner import (
+    ACTIVITY,
+    FALLS,
+    PLACEMENT,
+    SEEN,
+    SHADOW,
+    SLOTS,
+    Watched,
+    is_worn_elsewhere,
+    watch_each,
+)
 from pipeline.recogniser import Feed
 from pipeline.recording import Samples
 from pipeline.streams import pack_state, unpack_state
@@ -97,7 +107,9 @@ def _advance(busy: list[Piece]) -> list[Report]:
         follower.state |= watched.state
         seen = [one for one in watched.sightings if not Lookout.of(follower).told_of(one)]
         until = as_datetime(end_us)
-        reports.append(Report(follower.sensor, tenure, lineup, until, seen, over + watched.changes))
+        report = Report(follower.sensor, tenure, lineup, until, seen, over + watched.changes)
+        report.seems_at = watched.seems_at
+        reports.append(report)
     for writer in writers.values():
         writer.save()
     for follower, slot, episode in written:
@@ -117,10 +129,13 @@ def _prepare(follower: Follower, tenure: Tenure, samples: Samples, lineup: Lineu
     Return the ends of what the sensor could otherwise never end, having forgotten it.
     """
     track, versions, over = follower.track, dict(lineup.versions), []
-    if "versions" not in follower.state or not _goes_on(track, tenure):
+    goes_on = "versions" in follower.state and _goes_on(track, tenure)
+    if not goes_on or is_worn_elsewhere(follower.state, tenure.placement):
         track.activity, track.since, track.known_at, track.unsure = "", None, None, True
-        lookout = {key: follower.state[key] for key in follower.state.keys() & {LOOKOUT}}
-        follower.state = lookout | {"newest": {}, "versions": versions}
+        # A fall may be under way as the placement is put right.
+        kept = follower.state.keys() & ({LOOKOUT, FALLS} if goes_on else {LOOKOUT})
+        fresh = {"newest": {}, "versions": versions, PLACEMENT: tenure.placement}
+        follower.state = {key: follower.state[key] for key in kept} | fresh
         over = [Change(kind, False, *[int(samples.time_us[0])] * 2) for kind in FELT]
     elif not _holds(track, tenure):
         follower.state["newest"] = {}

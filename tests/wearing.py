@@ -38,6 +38,28 @@ def turned(recording, degrees, from_s=0):
     )
 
 
+def softened(recording, most_g):
+    values = recording.samples.values.copy()
+    values[:, :3] /= np.maximum(np.linalg.norm(values[:, :3], axis=1, keepdims=True) / most_g, 1)
+    return with_values(recording, values)
+
+
+def shaken(recording, start_s, stop_s):
+    """Return the recording as if the wearer struggled between two times."""
+    time_s = recording.time_s
+    bounce = 0.2 * np.sin(2 * np.pi * 2 * time_s) * ((time_s >= start_s) & (time_s < stop_s))
+    return with_values(recording, recording.samples.values * (1 + bounce[:, None]))
+
+
+def flipping(seconds):
+    """Return a hand that turns over every four seconds."""
+    still = worn([("standing", seconds)], rate_hz=20)
+    over = (still.time_s // 4 % 2 == 1)[:, None]
+    return with_values(
+        still, np.where(over, turned(still, (100, 0, 0)).samples.values, still.samples.values)
+    )
+
+
 def without(recording, start_s, stop_s):
     kept = (recording.time_s < start_s) | (recording.time_s >= stop_s)
     return replace(recording, samples=recording.samples[kept], labels=recording.labels[kept])

@@ -81,6 +81,7 @@ class FaultKind(models.TextChoices):
     LOW_BATTERY = "low_battery", gettext_lazy("Low battery")
     WEAK_ANTENNA = "weak_antenna", gettext_lazy("Weak antenna")
     WEAK_LINK = "weak_link", gettext_lazy("Weak radio link")
+    MISPLACED = "misplaced", gettext_lazy("Worn in another place")
     UNREACHABLE = "unreachable", gettext_lazy("Sensor unreachable")
 
 
@@ -172,6 +173,8 @@ class Commissioning(models.Model):
     """A drill that shows whether a sensor covers a room's bed, chair and door."""
 
     SPOTS = ("bed", "chair", "door")
+    FALL = "fall"
+    """One more check, for a radar that raises falls. It does not count towards `passed`."""
 
     sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="drills")
     room = models.ForeignKey(Room, models.CASCADE, related_name="drills")

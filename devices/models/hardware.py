@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -10,9 +11,10 @@ from django.utils.translation import gettext_lazy
 from devices import keys
 from devices.clock import EPOCH
 from devices.scoping import WardQuerySet
+from pipeline.placements import Placement
 from pipeline.rooms import sensors
 from pipeline.rooms.states import PERSONAL
-from pipeline.signals import SIGNALS, STREAMS
+from pipeline.signals import IMU, SIGNALS, STREAMS
 
 # A gateway sends at least a heartbeat every 15 s, however quiet its sensors are.
 OFFLINE_AFTER = timedelta(seconds=60)
@@ -121,6 +123,19 @@ def sensor_choices() -> list[tuple[str, str]]:
     return [(signal.name, _(signal.title)) for signal in SIGNALS.values()]
 
 
+PLACEMENTS = {
+    Placement.WAIST.value: gettext_lazy("At the waist"),
+    Placement.CHEST.value: gettext_lazy("On the chest"),
+    Placement.NECK.value: gettext_lazy("Around the neck"),
+    Placement.POCKET.value: gettext_lazy("In a trouser pocket"),
+    Placement.WRIST.value: gettext_lazy("On the wrist"),
+}
+
+
+def placement_choices() -> list[tuple[str, str]]:
+    return [(name, str(words)) for name, words in PLACEMENTS.items()]
+
+
 class Sensor(models.Model):
     class Kind(models.TextChoices):
         BED = sensors.BED, gettext_lazy("Bed sensor")
@@ -154,6 +169,12 @@ class Sensor(models.Model):
     kind = models.CharField(max_length=10, choices=Kind, blank=True, help_text="For a room sensor.")
     place = models.CharField(
         max_length=10, choices=Place, blank=True, help_text="For a room sensor."
+    )
+    placement = models.CharField(
+        max_length=10,
+        choices=placement_choices,
+        blank=True,
+        help_text=gettext_lazy("Where a wearable is worn. If empty, at the waist."),
     )
     alerts_from = models.TimeField(
         null=True, blank=True, help_text="For an exit door that is no resident's. If empty, 22:00."
@@ -192,6 +213,15 @@ class Sensor(models.Model):
         what = self.get_kind_display() or _(SIGNALS[self.signal].title)
         return f"{what} {self.name or self.serial}"
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.placement = self.worn_at
+        super().save(*args, **kwargs)
+
+    @property
+    def worn_at(self) -> str:
+        """Its placement now, or nothing for any sensor but a wearable."""
+        return self.placement or Placement.WAIST.value if self.signal == IMU.name else ""
+
     @property
     def streams(self) -> bool:
         return self.signal not in SIGNALS or SIGNALS[self.signal].streams
@@ -210,6 +240,8 @@ class Sensor(models.Model):
         # A room's sensor speaks for its resident, and one left on a shelf would say "lying".
         if self.room_id and self.is_worn:
             raise ValidationError({"room": "Leave this empty: a worn sensor goes with its wearer."})
+        if self.placement and self.signal != IMU.name:
+            raise ValidationError({"placement": _("Only a wearable has this.")})
         for name in ("kind", "place"):
             if self.streams == bool(getattr(self, name)):
                 why = (

@@ -14,7 +14,7 @@ from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import Settings
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority, Reason
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.falls import FALL, POSSIBLE_FALL
 from harweb.alerts.rules.ward import SEEN_WHILE_AWAY
 from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveError, next_state
 from harweb.core.languages import english
@@ -141,7 +141,15 @@ def _take_word(alert: Alert, by: User, now: datetime) -> None:
 def label_outcome(alert: Alert, *, by: User, now: datetime) -> None:
     spell, really = alert.spell, alert.outcome != Outcome.FALSE
     if spell and spell.sensor and spell.room and not alert.drill and RULES[alert.kind].teaches:
-        labels.label_event(spell.sensor, spell.started_at, Kind(spell.kind), really, by=by, now=now)
+        labels.label_event(
+            spell.sensor,
+            spell.started_at,
+            Kind(spell.kind),
+            really,
+            waited=spell.possible,
+            by=by,
+            now=now,
+        )
 
 
 def _resume_away(question: Alert, by: User, now: datetime) -> None:
@@ -207,7 +215,7 @@ def raise_for(resident: Resident, kind: Kind, *, by: User, now: datetime) -> Ale
         kind, now, ward_id=ward_id, room_id=room_id, resident_id=resident.pk, sensor=None, now=now
     )
     audit.change(f"Reported a {'fall' if kind == Kind.DOWN else 'call'}", resident, by=by, now=now)
-    return spell.alerts.order_by("pk").first()
+    return spell.alerts.exclude(kind=POSSIBLE_FALL.name).order_by("pk").first()
 
 
 @transaction.atomic

@@ -6,6 +6,7 @@ from devices.models import Sensor
 from harweb.alerts.presets import Settings
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority, Rule
+from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.rules.watching import UNMONITORED
 from recognition.active_models import Lineups
@@ -21,5 +22,7 @@ def to_warn_of(blind: Iterable[Rule], sensors: Iterable[Sensor], plan: Settings)
     """Return the blind spots that staff may be counting on."""
     has_room_sensors = not all(sensor.streams for sensor in sensors)
     # An exit door is usually the ward's, and alerts without being anyone's sensor.
-    on = (r for r in blind if plan[r.name].priority != Priority.OFF and r is not EXIT_DOOR)
+    # And that falls can't be seen is said once.
+    unsaid = (EXIT_DOOR, POSSIBLE_FALL)
+    on = (r for r in blind if plan[r.name].priority != Priority.OFF and r not in unsaid)
     return [rule for rule in on if has_room_sensors or not rule.needs_room_sensors]

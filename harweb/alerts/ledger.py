@@ -71,7 +71,7 @@ class Ledger:
             spell.earliest_at = as_datetime(condition.earliest_us)
             spell.started_at = as_datetime(condition.started_us)
             spell.ended_at = None if condition.ended_us is None else as_datetime(condition.ended_us)
-            spell.cut_short = condition.cut_short
+            spell.cut_short, spell.possible = condition.cut_short, condition.possible
             self.changed[condition] = spell
         self.account.changed.clear()
 
@@ -110,4 +110,5 @@ def _condition(spell: Spell) -> Condition:
         as_us(spell.started_at),
         as_us(spell.ended_at) if spell.ended_at else None,
         spell.cut_short,
+        spell.possible,
     )

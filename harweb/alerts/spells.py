@@ -11,11 +11,12 @@ from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import Room
 from harweb.alerts.ledger import Ledger, Whose, ledger_of, open_ledgers
 from harweb.alerts.locks import lock_wards
-from harweb.alerts.models import Spell
+from harweb.alerts.models import CarePlan, Spell
+from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
-from harweb.alerts.timers import judge, last_seen_doing
+from harweb.alerts.timers import for_possible_fall, judge, last_seen_doing
 from harweb.core.push import refresh_on_commit
-from pipeline.activities import ABOUT, FALL, LYING, ON_FEET, SEATED
+from pipeline.activities import ABOUT, FALL, LYING, ON_FEET, SEATED, UNPLACED
 from pipeline.conditions import ENDED_BY, FELT, GONE, Condition, Kind, Witness
 from pipeline.sightings import FALL_SETTLES_US, Sighting
 from pipeline.signals import SIGNALS
@@ -85,12 +86,21 @@ def _enter(report: Report, ward_id: int, ledger: Ledger) -> None:
             refresh_on_commit([ward_id])
             if _has_refused(tenure):
                 continue
-        account.see(seen, witness)
+        if seen.possible and not _wants_possible_falls(tenure, as_datetime(seen.at_us)):
+            account.pass_over(seen, witness)
+        else:
+            account.see(seen, witness)
     for change in report.changes:
         account.feel(change, witness)
     if report.backfilled or tenure.ended_at:
         _bring_up_to_date(ledger, report)
     ledger.copy_changes(report, ward_id)
+
+
+def _wants_possible_falls(tenure: Tenure, at: datetime) -> bool:
+    """One that nobody will answer must not have them down, which would hide their exits."""
+    plan = CarePlan.of(tenure.resident_id or 0).settings
+    return for_possible_fall(plan, at).priority not in (Priority.OFF, Priority.LOG)
 
 
 def _has_refused(tenure: Tenure) -> bool:
@@ -171,7 +181,8 @@ def end_unfelt(resident_ids: Iterable[int], *, now: datetime) -> None:
 def attend_fall(down: Spell, *, now: datetime) -> None:
     """Take the word of staff that it is over. Someone who is then lying has been put to bed."""
     ledger, doing = ledger_of(down, now=now), last_seen_doing(down.resident_id)
-    place = Kind.IN_CHAIR if doing in SEATED else None if doing in ON_FEET | ABOUT else Kind.IN_BED
+    nowhere = ON_FEET | ABOUT | UNPLACED
+    place = Kind.IN_CHAIR if doing in SEATED else None if doing in nowhere else Kind.IN_BED
     ledger.account.attend(place, max(as_us(now), as_us(down.started_at)))
     ledger.copy(down.ward_id, down.room_id)
     judge(ledger.changed.values(), until=now, now=now)

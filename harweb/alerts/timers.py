@@ -11,16 +11,17 @@ from devices.clock import as_us
 from devices.models import Commissioning, ReadingBatch
 from harweb.alerts.deduplication import known_already
 from harweb.alerts.ledger import ledger_of
-from harweb.alerts.lifecycle import end_cause, open_alert
+from harweb.alerts.lifecycle import end_cause, open_alert, supersede
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
 from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
+from harweb.alerts.rules.falls import FALL, POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.states import UNRESOLVED, State
-from pipeline.activities import SEATED
+from pipeline.activities import SEATED, UNPLACED
 from pipeline.conditions import Kind, Witness
 from pipeline.phrases import say
 from recognition.models import Track
@@ -35,10 +36,25 @@ TIMED = {rule.spell for rule in PLAN_RULES}
 
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
+    other_level = FALL if spell.possible else POSSIBLE_FALL
     for rule in PLAN_RULES:
-        if rule.spell == spell.kind and (spell.resident_id or rule.needs_no_name):
+        if rule.spell != spell.kind or rule is other_level:
+            continue
+        if rule is POSSIBLE_FALL:
+            yield rule, for_possible_fall(plan, spell.started_at)
+        elif spell.resident_id or rule.needs_no_name:
             offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
             yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
+
+
+def for_possible_fall(plan: Settings, at: datetime) -> Setting:
+    """A possible fall is never more urgent than a sure one would be."""
+    own, sure = plan[POSSIBLE_FALL.name], plan[FALL.name]
+    if not (own.covers(at) and sure.covers(at)):
+        return Setting(Priority.OFF)
+    return msgspec.structs.replace(
+        own, priority=max(own.priority, sure.priority, key=lambda p: p.rank)
+    )
 
 
 def judge(
@@ -57,6 +73,9 @@ def judge(
         raising = _set_timers(spell, plans[spell.resident_id], until, now, more_may_come)
         spell.save()
         for rule, setting, due in raising:
+            if rule is FALL and was_stored:
+                for doubted in spell.alerts.filter(kind=POSSIBLE_FALL.name, state__in=UNRESOLVED):
+                    supersede(doubted, now=now)
             if known_already(spell, rule):
                 # The rest of its rules are the other report's to raise.
                 if spell.kind == Kind.DOWN and not spell.resident_id:
@@ -132,7 +151,8 @@ def last_seen_doing(resident_id: int | None) -> str:
     known = Track.objects.filter(resident=resident_id, resident__isnull=False).exclude(
         known_at=None
     )
-    return known.order_by("-known_at").values_list("activity", flat=True).first() or ""
+    doing = list(known.order_by("-known_at").values_list("activity", flat=True))
+    return min(doing, key=UNPLACED.__contains__, default="")
 
 
 def _left_sitting(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> bool:

@@ -10,7 +10,6 @@ from harweb.alerts.actions import label_outcome
 from harweb.alerts.details import detail_words
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
-from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import CONFIRMED, VOID, Move, Outcome, WrongMoveError
 from harweb.amendments.wording import check_reason
 from harweb.core.languages import of_the_record
@@ -61,7 +60,7 @@ def amend(
 def void_fall(alert_id: int, reason: str, *, by: User, now: datetime) -> Alert:
     """Take a fall that was entered in error out of every figure. It stays on the record."""
     alert = _take(alert_id, reason)
-    if alert.kind != FALL.name:
+    if not alert.is_fall:
         raise InputError(_("Only a fall can be voided. Change this alert's outcome instead."))
     if alert.voided:
         raise WrongMoveError(_("This fall is void already."))
@@ -96,8 +95,7 @@ def _forget_labels(alert: Alert) -> None:
     if alert.is_recorded and alert.resident:
         labels.forget_missed_fall(alert.resident, alert.occurred_at, said_at)
     elif (spell := alert.spell) and spell.sensor:
-        is_fall = alert.kind == FALL.name
-        labels.forget_event(spell.sensor, spell.started_at, said_at, is_fall=is_fall)
+        labels.forget_event(spell.sensor, spell.started_at, said_at, is_fall=alert.is_fall)
 
 
 def _note(alert: Alert, move: Move, change: Phrase, reason: str, by: User, now: datetime) -> None:

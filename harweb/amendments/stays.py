@@ -10,7 +10,7 @@ from harweb.accounts.models import User
 from harweb.alerts import lifecycle
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.falls import FALLS
 from harweb.alerts.states import Move, Outcome, WrongMoveError
 from harweb.amendments.wording import check_reason
 from harweb.core.languages import of_the_record
@@ -142,7 +142,7 @@ def _check_falls(stay: Stay, start: datetime, end: datetime) -> None:
 
 
 def _standing_falls(alerts: QuerySet[Alert]) -> QuerySet[Alert]:
-    return alerts.filter(kind=FALL.name, voided=False).exclude(outcome=Outcome.FALSE)
+    return alerts.filter(kind__in=FALLS, voided=False).exclude(outcome=Outcome.FALSE)
 
 
 def _void_alerts(alerts: QuerySet[Alert], reason: str, by: User, now: datetime) -> None:

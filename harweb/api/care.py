@@ -11,6 +11,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from devices.models.hardware import placement_choices
 from harweb.access.rights import Right, wards_for
 from harweb.alerts.models import CarePlan, Pause
 from harweb.alerts.presets import PRESETS, Settings
@@ -72,7 +73,7 @@ class DaySerializer(serializers.ModelSerializer[Day]):
         model = Day
         fields = [
             "id", "date", "staying_hours", "monitored_hours", "gap_hours", "in_bed_hours",
-            "night_risings", "active_minutes", "resident",
+            "night_risings", "active_minutes", "unplaced_hours", "resident",
         ]  # fmt: skip
 
 
@@ -91,15 +92,19 @@ class DayViewSet(WardViewSet):
 
 
 class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
+    placement = serializers.ChoiceField(
+        placement_choices(), read_only=True, allow_blank=True, help_text="Of a wearable."
+    )
+
     class Meta:
         model = Assignment
-        fields = ["id", "resident", "sensor", "started_at", "ended_at"]
+        fields = ["id", "resident", "sensor", "placement", "started_at", "ended_at"]
 
 
 class AssignmentViewSet(WardViewSet):
     """Who had which sensor, and when."""
 
-    queryset = Assignment.objects.all()
+    queryset = Assignment.objects.select_related("sensor")
     serializer_class = AssignmentSerializer
     filterset_class = OfResidentFilter
 

@@ -30,6 +30,7 @@ LATELY = timedelta(minutes=2)
 class OrdersSerializer(serializers.Serializer[None]):
     signal = serializers.CharField()
     models = serializers.DictField(child=serializers.IntegerField(), help_text="Versions, by slot.")
+    placement = serializers.CharField(allow_blank=True, help_text="Where a wearable is worn.")
     clips = serializers.ListField(
         child=serializers.ListField(child=serializers.IntegerField()),
         help_text="Spans of raw samples to send: from and to, in microseconds since 1970.",
@@ -51,7 +52,14 @@ class OrdersView(EdgeView):
         """The models to run beside a sensor, and the clips that are wanted from it."""
         sensor, now = self.sensor(serial), timezone.now()
         clips = [(as_us(start), as_us(end)) for start, end in _wanted(sensor, now)]
-        return Response({"signal": sensor.signal, "models": _versions(sensor, now), "clips": clips})
+        return Response(
+            {
+                "signal": sensor.signal,
+                "placement": sensor.worn_at,
+                "models": _versions(sensor, now),
+                "clips": clips,
+            }
+        )
 
 
 class BundleView(EdgeView):
@@ -67,7 +75,7 @@ class BundleView(EdgeView):
 
 def _versions(sensor: Sensor, now: datetime) -> dict[str, int]:
     rooms = [t.room_id for t in tenures_since([sensor], now)[sensor.pk] if t.ended_at is None]
-    versions = Lineups(rooms).of(sensor, rooms[0]).versions if rooms else ()
+    versions = Lineups(rooms).of(sensor, rooms[0], sensor.worn_at).versions if rooms else ()
     return {slot: version for slot, version in versions if slot != SHADOW}
 
 

@@ -190,7 +190,7 @@ class DrillSerializer(serializers.ModelSerializer[Commissioning]):
 
 
 class SpotSerializer(serializers.Serializer[None]):
-    spot = serializers.ChoiceField(Commissioning.SPOTS)
+    spot = serializers.ChoiceField([*Commissioning.SPOTS, Commissioning.FALL])
 
 
 class DrillFilter(FilterSet):
@@ -215,7 +215,7 @@ class DrillViewSet(DevicesViewSet):
     @extend_schema(request=SpotSerializer)
     @action(["POST"], detail=True)
     def check(self, request: Request, pk: str) -> Response:
-        """Judge the last ten seconds, as spent at one spot."""
+        """Judge the last ten seconds, as spent at one spot, or the last minute for a `fall`."""
         drill, spot = self.get_object(), self.given(SpotSerializer)["spot"]
         drills.check(drill.pk, spot, by=self.user, now=timezone.now())
         return self.retrieve(request)

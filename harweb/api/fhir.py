@@ -19,6 +19,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from devices.models import Sensor
 from harweb.alerts.models import Alert
+from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.api.base import Guarded
 from harweb.integrations import fhir, fhir_search
 from harweb.integrations.fhir_search import EVERYTHING, MOST_VALUES
@@ -89,7 +90,9 @@ class FhirViewSet(Guarded):
             return [Source("", sensors, fhir.device)]
         if kind != "Observation":
             raise NotFound(f"The resource types are {', '.join(SEARCHES)}.")
-        falls = Alert.objects.filter(resident__in=residents, kind="fall")
+        falls = Alert.objects.falls().filter(resident__in=residents)
+        # A possible fall is no observation until someone has been to look.
+        falls = falls.exclude(kind=POSSIBLE_FALL.name, outcome="")
         # A system that has read a fall must be able to learn that it is void.
         falls = falls.for_reports() | falls.filter(voided=True)
         return [

@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from devices.models import Room, Sensor
+from devices.models.hardware import placement_choices
 from harweb.access.rights import Right
 from harweb.alerts import actions, plan_preview
 from harweb.alerts.models import CarePlan
@@ -70,6 +71,11 @@ class AdmissionSerializer(NameSerializer, MoveSerializer):
 
 class HandOutSerializer(serializers.Serializer[None]):
     sensor = OwnRow(queryset=Sensor.objects.all())
+    placement = serializers.ChoiceField(
+        placement_choices(),
+        required=False,
+        help_text="Of a wearable. By default, where it was last worn.",
+    )
     at = MomentField(past=True, required=False, help_text="By default, now.")
 
 
@@ -102,7 +108,7 @@ class ResidentFilter(InWardFilter):
 class ResidentViewSet(WardViewSet):
     """Residents. Their whole history goes with them to the ward of their latest stay."""
 
-    queryset = Resident.objects.prefetch_related("stays__amendments__by", "assignments")
+    queryset = Resident.objects.prefetch_related("stays__amendments__by", "assignments__sensor")
     serializer_class = ResidentSerializer
     filterset_class = ResidentFilter
     write_right = MANAGE

@@ -12,7 +12,6 @@ from devices.models import DEVICE_TYPES
 from harweb.alerts.incidents import lead_order
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import RULES
-from harweb.alerts.rules.falls import FALL
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.alerts.urgency import urgency
@@ -105,7 +104,7 @@ def _card(
     if uncovered := affected[alert.fault_id or 0]:
         names = ", ".join(sorted(one.name for one in uncovered))
         detail += " " + _("Not monitored: %(names)s.") % {"names": names}
-    if alert.drill and alert.kind == FALL.name:
+    if alert.drill and alert.is_fall:
         detail += " " + _("If this was acted, choose False alarm. Otherwise it counts as a fall.")
     # An alert that has followed its resident to another ward still names the room they left.
     ward = alert.room.ward if alert.room else alert.ward

@@ -15,6 +15,7 @@ from devices.readings import MAX_AHEAD
 from harweb.alerts.blind_spots import blind_spots, to_warn_of
 from harweb.alerts.models import CarePlan, Pause, Spell
 from harweb.alerts.rules.base import Priority, Reason, Rule
+from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.board.recent_cover import RecentCover
 from harweb.core import words
@@ -30,9 +31,11 @@ from pipeline.activities import (
     FALL,
     IN_ROOM,
     LYING,
+    MOVING,
     ON_BED,
     ON_CHAIR,
     OUTSIDE,
+    RESTING,
     SITTING_ON_CHAIR,
     STANDING,
     UNKNOWN,
@@ -48,6 +51,8 @@ UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "a
 DOWN_TILE = {"down": True, "icon": FALL, "colour": colour_of(FALL)}
 NO_BLIND_SPOTS = {"blind": "", "lost": "", "blind_spots": (), "just_lost": ()}
 ICONS = {activity: activity for activity in COLOURS} | {
+    MOVING: "other",
+    RESTING: "no_activity",
     ON_BED: LYING,
     ON_CHAIR: SITTING_ON_CHAIR,
     IN_ROOM: STANDING,
@@ -76,6 +81,7 @@ class _Facts:
     """Only those that describe this resident in this room."""
     pauses: list[Pause] = field(default_factory=list)
     down_since: datetime | None = None
+    is_possible_fall: bool = False
     withdrawn: bool = False
     share: float | None = None
 
@@ -143,8 +149,8 @@ def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
     for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
         facts[pause.resident_id].pauses.append(pause)
     down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
-    for resident_id, started_at in down.values_list("resident", "started_at"):
-        facts[resident_id].down_since = started_at
+    for resident_id, started_at, possible in down.values_list("resident", "started_at", "possible"):
+        facts[resident_id].down_since, facts[resident_id].is_possible_fall = started_at, possible
     for pk in Agreement.withdrawn().filter(resident__in=facts).values_list("resident", flat=True):
         facts[pk].withdrawn = True
     shares = MonitoredShare.objects.filter(resident__in=facts, at__gt=now - SHARE_LASTS)
@@ -182,7 +188,8 @@ def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) 
         detail = _lasting(own.down_since, now)
         if tile["status"] != "live":
             detail += f". {tile['headline']}"
-        tile |= DOWN_TILE | {"headline": words.activity(DOWN), "detail": detail}
+        headline = str(POSSIBLE_FALL.title) if own.is_possible_fall else words.activity(DOWN)
+        tile |= DOWN_TILE | {"headline": headline, "detail": detail}
     return tile
 
 

@@ -12,7 +12,6 @@ from devices.models import Ward
 from harweb.accounts.models import User
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
-from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.care.agenda import running_series
 from harweb.care.models import FallAction, FallRecord, ObservationPlan, ObservationSeries
@@ -75,7 +74,7 @@ def save_record(
 def _take(alert: Alert) -> Alert:
     lock_wards([alert.ward_id])
     alert = Alert.objects.select_for_update().get(pk=alert.pk)
-    if alert.kind != FALL.name:
+    if not alert.is_fall:
         raise InputError(_("Only a fall has a fall record."))
     if alert.outcome == Outcome.FALSE:
         raise WrongMoveError(_("This is on record as no fall. Correct its outcome first."))

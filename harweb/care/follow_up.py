@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from devices.models import Ward
 from harweb.alerts.models import Alert
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.falls import FALLS
 from harweb.alerts.states import CONFIRMED, Outcome
 from harweb.care.models import FallAction, FallRecord
 
@@ -18,7 +18,7 @@ def to_record(ward: Ward, *, now: datetime) -> list[Alert]:
     """Return the falls whose record is unfinished, and the recent ones that have none."""
     falls = Alert.objects.select_related("resident", "room", "fall_record")
     recent = falls.for_reports().filter(
-        ward=ward, kind=FALL.name, occurred_at__gt=now - ASKED_FOR, outcome__in=CONFIRMED
+        ward=ward, kind__in=FALLS, occurred_at__gt=now - ASKED_FOR, outcome__in=CONFIRMED
     )
     begun = FallRecord.objects.in_wards([ward]).filter(finished_at=None)
     found = [

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import click
 from platformdirs import user_data_path
@@ -18,6 +18,7 @@ from harweb.gateway.outbox import Outbox
 from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.formats import Reader
+from pipeline.formats.radar.reader import RadarReader
 from pipeline.recording import Samples
 from pipeline.signals import IMU, Signal
 
@@ -70,11 +71,15 @@ def command(
         edge.sync()
     except UnreachableError as error:
         logger.warning("%s Decisions are kept until it is back.", error)
-    Thread(target=_keep_in_touch, args=[edge], daemon=True).start()
-    for piece in pieces:
-        edge.feed(piece)
-    while outbox.next_request():
-        time.sleep(0.2)
+    over = Event()
+    Thread(target=_keep_in_touch, args=[edge, over], daemon=True).start()
+    try:
+        for piece in pieces:
+            edge.feed(piece)
+        while outbox.next_request():
+            time.sleep(0.2)
+    finally:
+        over.set()
     outbox.put([], {f"start of {source.resolve()}": b""})
 
 
@@ -82,6 +87,9 @@ def _open(reader: Reader, source: Path, outbox: Outbox) -> tuple[Signal, Iterato
     if str(source) == "-":
         return IMU, sources.from_device(sources.from_lines(sys.stdin, IMU))
     recordings = reader.pieces(source)
+    if isinstance(reader, RadarReader) and not source.is_file():
+        # Its first frame may never come, and meanwhile the server must hear that the edge runs.
+        return reader.signal, sources.from_device(recording.samples for recording in recordings)
     first = next(recordings)
     pieces = (recording.samples for recording in chain([first], recordings))
     if not source.is_file():
@@ -93,11 +101,13 @@ def _open(reader: Reader, source: Path, outbox: Outbox) -> tuple[Signal, Iterato
     return first.signal, sources.from_file(pieces, start_us)
 
 
-def _keep_in_touch(edge: Edge) -> None:
+def _keep_in_touch(edge: Edge, over: Event) -> None:
     trouble = ""
     while True:
         edge.has_news.wait(CHECK_IN_EVERY_S)
         edge.has_news.clear()
+        if over.is_set():
+            return
         try:
             edge.sync()
         except Exception as error:

@@ -13,6 +13,7 @@ from harweb.commands.shared import (
     NEW_FILE,
     PREDICTION_HEADER,
     check_writable,
+    model_chooser,
     prediction_rows,
     progress_bar,
     read_each,
@@ -89,8 +90,7 @@ def command(
     bundle = bundles.read(model) if model else None
     method = bundle.method if bundle else str(method)
     trains = not (bundle or untrained) and method_named(method).learns
-    if options and not trains:
-        raise InputError("--option sets how a method is trained, and nothing is trained here.")
+    choose = model_chooser(bundle, method, {} if trains else options)
 
     # The table of groups may lie among the recordings, and have their extension.
     files = [f for f in reader.find([*test, *paths]) if not (groups and f.samefile(groups))]
@@ -117,9 +117,8 @@ def command(
         else:
             if test or test_groups or split:
                 recordings = list(how.folds(recordings)[0].test)
-            bundle = bundle or bundles.untrained(method, recordings[0].signal)
-            trials = run.as_given(bundle.model_for, recordings, progress)
-            tested_model = bundle.model_for(recordings[-1])
+            trials = run.as_given(choose, recordings, progress)
+            tested_model = choose(recordings[-1])
     evaluation = Evaluation(
         method,
         dict(options),

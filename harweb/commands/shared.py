@@ -10,16 +10,22 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import click
+import msgspec
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
 from harweb.cli import REFUSED_A_FILE
+from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.formats import FORMATS, Reader, reader_named
 from pipeline.formats.cells import as_cell
 from pipeline.methods import METHODS
-from pipeline.recogniser import Decisions, Progress
+from pipeline.options import Options, parse_options
+from pipeline.placements import Placement
+from pipeline.recogniser import Decisions, Progress, Recogniser
 from pipeline.recording import US_PER_S, Recording
+from pipeline.signals import IMU
+from pipeline.wearable.placing import placed
 
 PREDICTION_HEADER = ("file", "time_s", "activity", "confidence")
 
@@ -119,6 +125,30 @@ def _refuse(path: Path, reason: str) -> None:
 
 def read_each(reader: Reader, files: Sequence[Path], *, labels: bool) -> dict[Path, Recording]:
     return each_readable(files, lambda path: reader.read(path, labels=labels))
+
+
+class _Placed(msgspec.Struct):
+    placement: Placement | None = None
+
+
+def model_chooser(
+    bundle: bundles.Bundle | None, method: str, options: Options
+) -> Callable[[Recording], Recogniser]:
+    """Return what gives each recording its model: the bundle's, or else the untrained one."""
+    if others := sorted(set(options) - set(_Placed.__struct_fields__)):
+        raise InputError(
+            f"Nothing is trained here, so there is no option {others[0]}; "
+            "the only one is a wearable's placement."
+        )
+    placement = parse_options(options, _Placed).placement
+
+    def choose(recording: Recording) -> Recogniser:
+        if placement and recording.signal != IMU:
+            raise InputError(f"Only a wearable has a placement, and {recording.name} is not one.")
+        model = (bundle or bundles.untrained(method, recording.signal)).model_for(recording)
+        return placed(model, placement or "")
+
+    return choose
 
 
 def check_writable(outputs: Iterable[Path | None], *, inputs: Iterable[Path | None]) -> None:

@@ -83,4 +83,5 @@ urlpatterns = [
     path("rooms/<int:room_id>/teach/", teaching.choose, name="teach_room"),
     path("rooms/<int:room_id>/teach/<int:sensor_id>/", teaching.teach, name="teach"),
     path("assignments/<int:assignment_id>/end/", stays.take_back, name="take_back"),
+    path("assignments/<int:assignment_id>/placement/", stays.placement, name="placement"),
 ]

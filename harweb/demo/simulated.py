@@ -28,6 +28,7 @@ from pipeline.simulation.actors import Actor, record
 from pipeline.simulation.radar import RadarRoom
 from pipeline.simulation.rooms import MAT
 from pipeline.simulation.routines import Habits, Step
+from recognition import fall_cover
 from recognition.training import labels, registry
 
 
@@ -101,6 +102,8 @@ def build(ward: Ward, *, now: datetime) -> None:
         # The simulated rooms are all alike, so one model serves them all.
         [version] = registry.register(_train(signal), ward, None, "Simulated for the demo", now=now)
         registry.promote(version, served, by=None, now=since)
+        radars = Sensor.objects.filter(room__in=served, signal=signal)
+        fall_cover.note_taught(version, radars.values_list("pk", "room"), now=since)
     care.build(ward, now=now)
 
 

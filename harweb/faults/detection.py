@@ -53,6 +53,7 @@ SENSOR_KINDS = (
     Kind.FLAPPING,
     Kind.DROPOUTS,
     Kind.LOW_BATTERY,
+    Kind.MISPLACED,
     Kind.WEAK_ANTENNA,
     Kind.WEAK_LINK,
 )
@@ -297,10 +298,10 @@ class Survey:
                 if quality <= WEAK_LINK or (old and old.kind == Kind.WEAK_LINK):
                     reason = say("weak_link", quality=quality)
                     yield notice.kind, {"reason": reason, "link_quality": quality}
-            # One refused batch among good ones is no fault.
-            elif not sensor.streams:
-                # Its states are still used, dated by their arrival.
+            elif not sensor.streams or notice.kind == Kind.MISPLACED:
+                # Its data is still used. A room sensor's is dated by its arrival.
                 yield notice.kind, {"reason": notice.phrase}
+            # One refused batch among good ones is no fault.
             elif not seen_at or notice.at - seen_at > REFUSED_FOR:
                 yield notice.kind, {"reason": [say("refused"), notice.phrase], "blinds": True}
 

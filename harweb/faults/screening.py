@@ -112,8 +112,17 @@ class Screening:
         )
         return any(clashes(batch.samples, known.samples) for known in overlapping)
 
-    def finish(self, reports: Sequence[Report], changed_spells: Sequence[Spell]) -> None:
+    def finish(
+        self, reports: Sequence[Report], changed_spells: Sequence[Spell], *, now: datetime
+    ) -> None:
         """Count what recognition found, and store what has changed."""
+        notices = Notices(now)
+        for report in reports:
+            if report.seems_at and not report.tenure.ended_at:
+                notices.refused(
+                    report.sensor.pk, FaultKind.MISPLACED, say(f"seems_{report.seems_at}")
+                )
+        notices.save()
         live = {report.sensor.pk for report in reports if not report.backfilled}
         for spell in changed_spells:
             if not spell.pk and spell.sensor_id in live and spell.kind in ONSETS:

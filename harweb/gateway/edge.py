@@ -15,19 +15,22 @@ from harweb.gateway.sources import SET_BACK_US, now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
-from pipeline.live.runner import ACTIVITY, Watcher
+from pipeline.live.runner import ACTIVITY, FALLS, PLACEMENT, Watcher, is_worn_elsewhere
 from pipeline.live.sensor_health import Vitals
 from pipeline.methods import method_named
-from pipeline.phrases import in_words
+from pipeline.phrases import in_words, say
+from pipeline.placements import Placement
 from pipeline.reasons import REASONS
 from pipeline.recogniser import Decisions, Feed, Recogniser
 from pipeline.recording import NO_SAMPLES, US_PER_S, Samples
-from pipeline.signals import Signal
+from pipeline.signals import IMU, Signal
 from pipeline.streams import pack_state, unpack_state
+from pipeline.wearable.placing import placed
 
 logger = logging.getLogger(__name__)
 
 CHECK_IN_EVERY_S = 2
+REMIND_EVERY_US = 30 * US_PER_S
 # Raw samples are held in memory only, long enough to give the moments before an alert.
 RECENT_US = 90 * US_PER_S
 RECENT_BYTES = 256 * 2**20
@@ -41,6 +44,7 @@ class Orders(msgspec.Struct):
     """The version for each slot."""
     clips: list[tuple[int, int]]
     """From and to, in microseconds since 1970."""
+    placement: str = ""
 
 
 class UnreadableSource:
@@ -76,10 +80,18 @@ class Edge:
         self._state = unpack_state(outbox.kept("state"))
         self.versions: dict[str, int] = unpack_state(outbox.kept("versions"))
         self._models = self._load({slot: outbox.kept(slot) for slot in self.versions})
+        self._told_misplaced_us = 0
         self._recent: deque[Samples] = deque()
         self._clipped_us: list[tuple[int, int]] = []
         self._lock, self._checked_in = Lock(), float("-inf")
         self.has_news = Event()
+
+    @property
+    def _placement(self) -> str:
+        return str(self._state.get(PLACEMENT, Placement.WAIST.value)) if self.signal is IMU else ""
+
+    def _watcher(self, models: dict[str, Recogniser]) -> Watcher:
+        return Watcher(self.signal, models, placement=self._placement)
 
     def _load(self, packed: dict[str, bytes]) -> dict[str, Recogniser]:
         promoted = {
@@ -92,7 +104,7 @@ class Edge:
         with self._lock:
             if self._state.get("last_us", 0) > now_us() + SET_BACK_US:
                 # Otherwise nothing would be new until the clock had come that far again.
-                self._state, self._recent = {}, deque()
+                self._state, self._recent = {PLACEMENT: self._placement}, deque()
             if not len(samples := samples[samples.time_us > self._state.get("last_us", 0)]):
                 return
             end_us = int(samples.time_us[-1])
@@ -111,14 +123,23 @@ class Edge:
         self.has_news.set()
 
     def _decide(self, samples: Samples) -> list[Batch]:
-        [watched] = Watcher(self.signal, self._models).watch([Feed(self._state, samples)])
-        self._state, decisions = watched.state, watched.with_falls
+        [watched] = self._watcher(self._models).watch([Feed(self._state, samples)])
+        self._state, decisions = watched.state | {PLACEMENT: self._placement}, watched.with_falls
         if not self._models:
             # Nobody has taught this room yet. The server still hears that the sensor is alive.
             decisions = Decisions.of(samples.time_us[-1:], [UNKNOWN], [0])
         if not len(decisions):
             return []
-        return [decisions_batch(self.serial, decisions, self._models.values(), self.versions)]
+        running = [placed(model, self._placement) for model in self._models.values()]
+        batches = [decisions_batch(self.serial, decisions, running, self.versions)]
+        end_us = int(samples.time_us[-1])
+        if watched.seems_at and abs(end_us - self._told_misplaced_us) >= REMIND_EVERY_US:
+            self._told_misplaced_us, why = (
+                end_us,
+                in_words(say(f"seems_{watched.seems_at}"), REASONS),
+            )
+            batches.append(fault_batch(self.serial, samples.time_us, "misplaced", why))
+        return batches
 
     def _remember(self, samples: Samples) -> None:
         self._recent.append(samples)
@@ -153,10 +174,21 @@ class Edge:
             raise InputError(
                 f"{self.serial} is enrolled as {orders.signal}, but reads {self.signal.name}."
             )
+        if is_worn_elsewhere(self._state, orders.placement):
+            self._move_to(orders.placement)
         if orders.clips and self.outbox.has_room_for_clips():
             self.outbox.put(self._clips(orders.clips), {})
         if orders.models != self.versions:
             self._take_models(orders.models)
+
+    def _move_to(self, placement: str) -> None:
+        with self._lock:
+            kept = {
+                key: self._state[key] for key in self._state.keys() & {FALLS, "last_us", "vitals"}
+            }
+            self._state, self._recent = kept | {PLACEMENT: placement}, deque()
+            self.outbox.put([], {"state": pack_state(self._state)})
+        logger.info("The placement is now %s", placement)
 
     def _take_models(self, versions: dict[str, int]) -> None:
         packed = {
@@ -167,7 +199,7 @@ class Edge:
         slots = [s for s in {*versions, *self.versions} if versions.get(s) != self.versions.get(s)]
         with self._lock:
             recent = Samples.join(list(self._recent) or [NO_SAMPLES])
-            state = Watcher(self.signal, models).take_over(self._state, slots, recent)
+            state = self._watcher(models).take_over(self._state, slots, recent)
             self.outbox.put(
                 [], packed | {"versions": pack_state(versions), "state": pack_state(state)}
             )

@@ -1,5 +1,6 @@
 """The sensors in a list. Each step is taken for all rows before the next, so people can swap."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from datetime import datetime
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model
+from django.utils.translation import gettext as _
 
 from devices.models import Room, Sensor, Ward
 from harweb.accounts.models import User
@@ -14,10 +16,18 @@ from harweb.importing.spreadsheet import Row, plain
 from harweb.inventory.enrolment import retire_sensor, save_device
 from harweb.residents import admissions, shared_rooms
 from pipeline.errors import InputError
+from pipeline.placements import Placement
 from pipeline.signals import SIGNALS
 from recognition.models import Resident
 
 SIGNAL_WORDS = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
+PLACEMENT_WORDS = {
+    Placement.WAIST: r"waist|belt|hip",
+    Placement.CHEST: r"chest",
+    Placement.NECK: r"neck|pendant|lanyard",
+    Placement.POCKET: r"(trousers?)?pocket",
+    Placement.WRIST: r"wrist(band)?",
+}
 
 
 @dataclass
@@ -33,6 +43,7 @@ class Line:
     """Only if they are staying."""
     moves_in: bool = False
     sensor: Sensor | None = None
+    placement: str = ""
 
     @property
     def where(self) -> str:
@@ -52,12 +63,21 @@ def check(row: Model, *unchecked: str) -> None:
         raise InputError(f"The {row._meta.verbose_name}'s {name} will not do. {why}") from error
 
 
+def _placement(text: str) -> str:
+    for placement, words in PLACEMENT_WORDS.items():
+        if re.fullmatch(rf"(at|on|in|a?round)?(the|a)?(left|right)?({words})", plain(text)):
+            return placement.value
+    refusal = _("“%(text)s” is no placement. Write one of: %(placements)s.")
+    raise InputError(refusal % {"text": text[:40], "placements": ", ".join(Placement)})
+
+
 class Sensors:
     def __init__(self, ward: Ward, by: User, now: datetime) -> None:
         self.ward, self.by, self.now = ward, by, now
         self.gateways = {plain(gateway.name): gateway for gateway in ward.gateways.all()}
         self.named: dict[Resident | None, set[int]] = defaultdict(set)
         self.new_radars: set[int] = set()
+        self.unplaced: set[int] = set()
         self.lost_one: set[Resident] = set()
 
     def find(self, line: Line) -> Iterator[str]:
@@ -74,7 +94,9 @@ class Sensors:
             raise InputError(f"It is enrolled already, as {sensor}.")
         elif room and not sensor.is_worn and sensor.room != room:
             raise InputError(f"{sensor} is not fixed in {room}. Change that under Devices.")
-        line.sensor = sensor
+        if row.placement and not sensor.worn_at:
+            raise InputError(_("Only a wearable has a placement."))
+        line.sensor, line.placement = sensor, row.placement and _placement(row.placement)
         self.named[line.resident if sensor.is_worn else None].add(sensor.pk)
 
     def _enrol(self, row: Row, signal: str | None, room: Room | None) -> Sensor:
@@ -108,12 +130,17 @@ class Sensors:
                 yield f"Take {old} out of use"
 
     def give(self, line: Line) -> Iterator[str]:
+        if (sensor := line.sensor) and line.placement not in ("", sensor.worn_at):
+            admissions.change_placement(sensor, line.placement, now=self.now, by=self.by)
+            yield f"{sensor}: {sensor.get_placement_display()}"
         # A radar is given to whoever has its room to themselves, and to nobody else.
         if not (line.resident and (sensor := line.sensor) and sensor.is_worn):
             return
         if not (given := sensor.assignments.filter(ended_at=None).first()):
             admissions.assign_sensor(line.resident, sensor, at=self.now, by=self.by)
             yield f"Give them {sensor}"
+            if not line.placement:
+                self.unplaced.add(sensor.pk)
         elif given.resident != line.resident:
             raise InputError(
                 f"{sensor} is with {given.resident}. List them too, with their new sensor or none."
@@ -122,6 +149,9 @@ class Sensors:
     def warnings(self, line: Line) -> Iterator[str]:
         if line.sensor and line.sensor.retired_at:
             yield f"{line.sensor} is out of use. Put it back under Devices."
+        if (sensor := line.sensor) and sensor.worn_at and sensor.pk in self.unplaced:
+            guess = _("The list has no placement for %(sensor)s. It is taken to be: %(where)s.")
+            yield guess % {"sensor": sensor, "where": sensor.get_placement_display()}
         if not (resident := line.resident) or not (room := line.room):
             return
         if line.moves_in and (warning := shared_rooms.warning(room, resident)):

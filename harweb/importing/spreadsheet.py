@@ -40,6 +40,7 @@ HEADINGS = {
     "admitted": r"admitted(on|at|date)?|admission(date)?|dateofadmission|dateadmitted|since",
     "sensor": r"sensor(id|serial|no|number)?|serial(no|number)?",
     "signal": r"signal|sensor(type|kind)",
+    "placement": r"(sensor)?placement|worn(at|on|where)?|where(itis)?worn",
     "gateway": r"gateway(name)?",
 }
 NUMERIC_DATE = re.compile(r"(?<![\d:])(\d{1,2}) ?([./ -]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})\b")
@@ -54,6 +55,7 @@ class Row(msgspec.Struct, omit_defaults=True):
     admitted: date | None = None
     sensor: str = ""
     signal: str = ""
+    placement: str = ""
     gateway: str = ""
     has_sensor_cell: bool = False
     """Its sheet has that column, so that an empty cell means no sensor."""

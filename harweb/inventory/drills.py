@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils.translation import gettext as _
 
 from devices.models import Commissioning, Room, Sensor
 from devices.readings import samples_between, usable_batches
@@ -13,13 +14,16 @@ from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
 from harweb.core.languages import english
 from harweb.faults.actions import log
-from pipeline.activities import NO_ACTIVITY, UNKNOWN
+from pipeline.activities import NO_ACTIVITY, UNKNOWN, is_fall
+from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.live.sensor_health import RSSI, WEAK_DBM
 from pipeline.recording import US_PER_S
 from pipeline.rooms.sensors import BEDROOM, DOOR
 from pipeline.rooms.states import LOCATING
 from pipeline.signals import SIGNALS
+from recognition import fall_cover
+from recognition.active_models import Lineups
 from recognition.episodes import overlapping
 from recognition.models import Assignment, Episode, Track
 from recognition.room_sensors import last_said
@@ -28,6 +32,8 @@ from recognition.training.labels import sensors_at_hand
 LASTS = timedelta(minutes=20)
 LOOKS_BACK = timedelta(seconds=10)
 LEAST_SECONDS = 5
+# Time to lie down as in a fall, to stay there until the radar is sure, and to reach the phone.
+FALL_WITHIN = timedelta(seconds=60)
 
 
 def sensors_for(room: Room) -> QuerySet[Sensor]:
@@ -51,10 +57,12 @@ def start(sensor: Sensor, room: Room, *, by: User, now: datetime) -> Commissioni
 
 @transaction.atomic
 def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning:
-    """Judge the last ten seconds as spent at ``spot``. The drill ends once all three pass."""
+    """Judge the last ten seconds as spent at ``spot``. The drill ends once all have passed."""
     drill = Commissioning.objects.select_for_update().get(pk=drill_id)
     if drill.ends_at <= now:
         raise WrongMoveError("This drill is over. Start another.")
+    if spot == drill.FALL:
+        return _note(drill, spot, _judge_fall(drill, now), by, now)
     begun = [drill.started_at]
     begun += [datetime.fromisoformat(c["at"]) for name, c in drill.spots.items() if name != spot]
     if now - max(begun) < LOOKS_BACK:
@@ -62,8 +70,40 @@ def check(drill_id: int, spot: str, *, by: User, now: datetime) -> Commissioning
     result = (
         _judge(drill.sensor, now) if drill.sensor.streams else _judge_room(drill.room, max(begun))
     )
+    return _note(drill, spot, result, by, now)
+
+
+def tests_falls(drill: Commissioning) -> bool:
+    """Say whether it is of a radar that raises falls."""
+    sensor, lineups = drill.sensor, Lineups([drill.room_id])
+    is_radar = sensor.streams and not sensor.is_worn
+    return is_radar and Kind.DOWN in lineups.reported(sensor, drill.room_id)
+
+
+def awaits_fall(sensor: Sensor) -> bool:
+    room_id = sensor.room_id
+    return room_id is not None and Lineups([room_id]).awaits_fall_drill(sensor, room_id)
+
+
+def _judge_fall(drill: Commissioning, now: datetime) -> dict[str, Any]:
+    """A person says when the fall was acted. Otherwise a false alarm would pass for one."""
+    if not tests_falls(drill):
+        raise InputError(_("Only a radar whose model knows falls is tested with one."))
+    sensor, since = drill.sensor, max(drill.started_at, now - FALL_WITHIN)
+    model_id = Lineups([drill.room_id]).radar_model(sensor, drill.room_id)
+    said = Episode.objects.filter(sensor=sensor, model=model_id, started_at__range=(since, now))
+    if not any(map(is_fall, said.values_list("activity", flat=True))):
+        fall_cover.forget(sensor, drill.room, model_id)
+        return {"passed": False, "detail": "It saw no fall in the last minute"}
+    fall_cover.note_drilled(sensor, drill.room, model_id, now=now)
+    return {"passed": True, "detail": "It saw the fall, and now counts as cover for falls here"}
+
+
+def _note(
+    drill: Commissioning, spot: str, result: dict[str, Any], by: User, now: datetime
+) -> Commissioning:
     drill.spots[spot] = result | {"at": now.isoformat()}
-    if drill.passed:
+    if drill.passed and not awaits_fall(drill.sensor):
         drill.ends_at = now
     drill.save()
     verdict = "passed" if result["passed"] else "failed"

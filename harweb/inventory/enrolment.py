@@ -59,6 +59,7 @@ SETTINGS = {
         "room",
         "kind",
         "place",
+        "placement",
         "alerts_from",
         "alerts_until",
     ],
@@ -95,8 +96,12 @@ def add_phone(ward: Ward, *, by: User, now: datetime) -> tuple[Phone, str]:
 def _change(device: Device, password_given: bool, by: User, now: datetime) -> None:
     old = type(device).objects.get(pk=device.pk)
     names = SETTINGS[key_of(device)[0]]
+    if isinstance(device, Sensor) and isinstance(old, Sensor) and old.worn_at and device.worn_at:
+        device.placement = device.placement or old.worn_at
     if not (changed := [name for name in names if getattr(old, name) != getattr(device, name)]):
         return
+    if isinstance(device, Sensor) and "placement" in changed:
+        admissions.change_placement(device, device.placement, now=now, by=by)
     device.save(update_fields=changed)
     log(device, f"Changed: {', '.join(changed).replace('_', ' ')}", by, now)
     if isinstance(device, Sensor):
@@ -200,6 +205,8 @@ def swap_sensor(
     if not Sensor.objects.filter(pk=old.pk, retired_at=None).update(retired_at=now):
         raise InputError(f"{old} has already been taken out of use.")
     new.save()
+    if old.worn_at:
+        admissions.change_placement(new, old.worn_at, now=now, by=by)
     Sensor.objects.filter(Q(pk=old.pk) | Q(replaced_by=old)).update(replaced_by=new)
     for given in old.assignments.filter(ended_at=None):
         admissions.take_back(given, now=now, by=by)

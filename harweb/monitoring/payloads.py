@@ -78,9 +78,12 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Fault(msgspec.Struct, forbid_unknown_fields=True):
-    """In place of decisions, for as long as the device finds its sensor unfit."""
+    """In place of decisions, for as long as the device finds its sensor unfit.
 
-    kind: Literal["frozen", "out_of_range", "unreadable"]
+    `misplaced` is sent beside the decisions, in a batch of its own, at least every minute.
+    """
+
+    kind: Literal["frozen", "out_of_range", "unreadable", "misplaced"]
     reason: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{1,200}\Z")]
 
 

@@ -83,7 +83,9 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     wards = [_ward_of(moment) for moment in found]
     ledgers = _record(reports, now, also_lock=wards)
     streamed = [report for report in reports if report.sensor.streams]
-    screening.finish(streamed, [spell for ledger in ledgers for spell in ledger.changed.values()])
+    screening.finish(
+        streamed, [spell for ledger in ledgers for spell in ledger.changed.values()], now=now
+    )
     _judge(ledgers, now)
     for (kind, sensor, tenure, at), ward_id in zip(found, wards, strict=True):
         resident_id, room_id = tenure[:2] if tenure else (None, None)

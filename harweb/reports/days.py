@@ -19,7 +19,7 @@ from harweb.reports.models import Day
 from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines, within
 from pipeline import routine
-from pipeline.activities import ABOUT, DOWN, IN_BED, ON_BED, ON_CHAIR, ON_FEET, UNKNOWN
+from pipeline.activities import ABOUT, DOWN, IN_BED, ON_BED, ON_CHAIR, ON_FEET, UNKNOWN, UNPLACED
 from pipeline.phrases import say
 from recognition.models import Resident
 from recognition.periods import during
@@ -55,7 +55,13 @@ def seconds_in(spans: Iterable[Span], activities: frozenset[str]) -> float:
 def shows_posture(spans: Iterable[Span]) -> bool:
     """Room sensors say where someone is, and never whether they are on their feet."""
     said = {span.activity for span in spans} - {UNKNOWN, DOWN}
-    return not said or not said <= ABOUT | {ON_BED, ON_CHAIR}
+    return not said or not said <= ABOUT | {ON_BED, ON_CHAIR} | UNPLACED
+
+
+def shows_bed(spans: Iterable[Span]) -> bool:
+    """A sensor on a wrist or in a pocket does not."""
+    said = {span.activity for span in spans} - {UNKNOWN, DOWN}
+    return not said or not said <= UNPLACED
 
 
 def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
@@ -77,6 +83,7 @@ def summarise(resident: Resident, day: date, *, now: datetime) -> Day:
         in_bed_hours=seconds_in(spans, IN_BED) / 3600,
         night_risings=len(risings([resident.pk], dusk, dawn)[resident.pk]),
         active_minutes=seconds_in(spans, ON_FEET) / 60 if shows_posture(spans) else None,
+        unplaced_hours=seconds_in(spans, UNPLACED) / 3600,
     )
 
 

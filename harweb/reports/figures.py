@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from devices.models import Ward
 from harweb.alerts.models import Alert, AlertEvent
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.models.alerts import AlertQuerySet
 from harweb.alerts.states import CONFIRMED, Move, Outcome
 from harweb.reports.alert_accuracy import Errors, by_kind_of_sensor, by_model
 from harweb.reports.alert_load import FalseAlarms, Load, by_resident_and_rule
@@ -30,7 +30,7 @@ class Falls:
     per_1000_days: float | None
 
 
-def alerts_of(whose: Ward | Resident, period: Period) -> QuerySet[Alert]:
+def alerts_of(whose: Ward | Resident, period: Period) -> AlertQuerySet:
     start, end = period.bounds
     alerts = Alert.objects.for_reports().filter(occurred_at__gte=start, occurred_at__lt=end)
     own = alerts.happened_in(whose) if isinstance(whose, Ward) else alerts.filter(resident=whose)
@@ -101,7 +101,7 @@ class Report:
 
     @cached_property
     def _falls_raised(self) -> QuerySet[Alert]:
-        return alerts_of(self.whose, self.period).filter(kind=FALL.name)
+        return alerts_of(self.whose, self.period).falls()
 
     @cached_property
     def _every_fall(self) -> list[Alert]:

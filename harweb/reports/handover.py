@@ -21,7 +21,7 @@ from harweb.care.models import Note, Round
 from harweb.care.notes import NOTES
 from harweb.core import words
 from harweb.core.spans import local_moment
-from harweb.reports.days import seconds_in, shows_posture
+from harweb.reports.days import seconds_in, shows_bed, shows_posture
 from harweb.reports.risings import risings
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines, within
 from pipeline.activities import IN_BED, ON_FEET
@@ -43,6 +43,7 @@ class Line:
     alerts: list[Alert]
     pauses: list[Pause]
     shows_posture: bool
+    shows_bed: bool
     rounds_due: int
     rounds_on_time: int
 
@@ -145,6 +146,7 @@ def lines(ward: Ward, start: datetime, end: datetime, *, now: datetime) -> list[
             alerts[resident_id],
             pauses[resident_id],
             shows_posture(spans),
+            shows_bed(spans),
             rounds[resident_id].total(),
             rounds[resident_id][Round.Result.ON_TIME],
         )

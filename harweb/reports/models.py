@@ -28,6 +28,9 @@ class Day(models.Model):
     in_bed_hours = models.FloatField()
     night_risings = models.PositiveSmallIntegerField(help_text="In the night that ended that day.")
     active_minutes = models.FloatField(null=True, help_text="Empty with room sensors alone.")
+    unplaced_hours = models.FloatField(
+        default=0, help_text="Monitored, but by a sensor that cannot tell where they are."
+    )
 
     objects = WardQuerySet.as_manager()
     ward_path = "resident__ward"
@@ -47,7 +50,7 @@ class Day(models.Model):
 
     @property
     def well_watched(self) -> bool:
-        return self.monitored_hours >= 24 * WELL_WATCHED
+        return self.monitored_hours - self.unplaced_hours >= 24 * WELL_WATCHED
 
 
 class MonitoredShare(models.Model):

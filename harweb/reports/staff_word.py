@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext as _
 
 from harweb.alerts.models import Alert, Spell
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.falls import FALLS
 from harweb.alerts.states import CONFIRMED, Outcome
 from harweb.core.spans import Span, flatten
 from pipeline.activities import DOWN
@@ -41,7 +41,7 @@ def times_down(
     """Return when each was on the floor, which to a sensor looks like being in bed."""
     acted = Q(drill=True) & ~Q(outcome__in=CONFIRMED)
     denied = Alert.objects.filter(
-        acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind=FALL.name
+        acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind__in=FALLS
     )
     found = Spell.objects.filter(
         during(start, end), ~Exists(denied), resident__in=resident_ids, kind=Kind.DOWN

@@ -19,8 +19,9 @@ from harweb.core.spans import Span, flatten
 from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
 from harweb.reports.staff_word import corrections, times_down
-from pipeline.activities import NOBODY, NOT_WORN, UNKNOWN, shows_someone
+from pipeline.activities import NOBODY, NOT_WORN, POSSIBLE, UNKNOWN, shows_someone
 from pipeline.live.wear import NOT_WORN_AFTER_US
+from pipeline.placements import LIMBS
 from pipeline.signals import SIGNALS
 from pipeline.streams import SILENCE
 from recognition.episodes import overlapping
@@ -69,9 +70,12 @@ class _Said(NamedTuple):
         return lapse or self.note == SILENCE
 
 
-def trust(sensor: Sensor) -> tuple[bool, bool, int]:
-    """Sort key: a worn sensor is believed before one in the room, which may see a visitor."""
-    return not sensor.streams, sensor.room_id is not None, sensor.pk
+def trust(sensor: Sensor) -> tuple[bool, bool, bool, int]:
+    """Sort key: a worn sensor is believed before one in the room, which may see a visitor.
+
+    One on a limb comes last, since any other has more to say.
+    """
+    return sensor.placement in LIMBS, not sensor.streams, sensor.room_id is not None, sensor.pk
 
 
 def timelines(
@@ -171,7 +175,8 @@ def _heard(sensor: Sensor, episodes: list[_Said], drills: list[Span], now: datet
 def _span(episode: _Said, source: str) -> Span:
     start, end, activity, *_ = episode
     if episode.is_evidence:
-        return Span(start, end, activity, f"{source}: {episode.note}" if episode.note else source)
+        note = gettext("Possible fall") if episode.note == POSSIBLE else episode.note
+        return Span(start, end, activity, f"{source}: {note}" if note else source)
     return Span(start, end, UNKNOWN, cause_of(activity))
 
 

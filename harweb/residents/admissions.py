@@ -106,13 +106,25 @@ def discharge(resident: Resident, *, now: datetime, by: User | None = None) -> N
 
 @transaction.atomic
 def assign_sensor(
-    resident: Resident, sensor: Sensor, *, at: datetime, by: User | None = None
+    resident: Resident, sensor: Sensor, placement: str = "", *, at: datetime, by: User | None = None
 ) -> Assignment:
     refresh_on_commit([resident.ward_id])
-    assignment = actions.assign(resident, sensor, at=at)
+    assignment = actions.assign(resident, sensor, placement, at=at)
     text = f"Assigned {english(sensor)}, {_since(assignment.started_at)}"
+    text += f", placement {sensor.worn_at}" if sensor.worn_at else ""
     audit.change(text, assignment, by=by, now=timezone.now())
     return assignment
+
+
+@transaction.atomic
+def change_placement(sensor: Sensor, placement: str, *, now: datetime, by: User | None) -> None:
+    """Say where a wearable is worn from now on, whether or not someone has it."""
+    if given := sensor.assignments.filter(ended_at=None).first():
+        actions.lock(given.resident)
+    if actions.place(sensor, placement, at=now) and given:
+        text = f"Changed the placement of {english(sensor)} to {placement}"
+        audit.change(text, given, by=by, now=now)
+        refresh_on_commit([given.resident.ward_id])
 
 
 @transaction.atomic

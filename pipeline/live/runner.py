@@ -22,20 +22,24 @@ from pipeline.activities import (
     is_fall,
 )
 from pipeline.conditions import Change, Kind
+from pipeline.live.misplacement import Misplacement
 from pipeline.live.stillness import Stillness
 from pipeline.live.unusual import Unusual
 from pipeline.live.wear import Wear
-from pipeline.recogniser import Decider, Decisions, Feed, Result, State
+from pipeline.placements import Placement
+from pipeline.recogniser import Decider, Decisions, Feed, Recogniser, Result, State
 from pipeline.recording import Samples
 from pipeline.sightings import Sighting, Sightings
 from pipeline.signals import Signal
 from pipeline.streams import NO_DECISIONS, SILENCE, advance_each
+from pipeline.wearable.placing import placed
 
 logger = logging.getLogger(__name__)
 
 ACTIVITY, FALLS, SHADOW = SLOTS = ("activity", "falls", "shadow")
 SEEN = "spells"
 """The key, in a stored state, of what the sensor last saw."""
+PLACEMENT, PLACING = "placement", "placing"
 
 
 class Watched(NamedTuple):
@@ -46,6 +50,8 @@ class Watched(NamedTuple):
     state: State
     with_falls: Decisions
     """The decisions and the falls in one series."""
+    seems_at: str = ""
+    """Where a wearable seems to be worn, if that is plainly not its placement."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,15 @@ class Watcher:
     signal: Signal
     models: Mapping[str, Decider]
     has_raw_samples: bool = True
+    placement: str = ""
+
+    def model(self, slot: str, state: State) -> Decider:
+        model = self.models[slot]
+        if not self.placement or not isinstance(model, Recogniser):
+            return model
+        # A wrist's constants miss falls from a trunk, though a trunk's miss none from a wrist.
+        on_trunk = slot == FALLS and state.get(PLACING, {}).get("seems") == Placement.WAIST
+        return placed(model, Placement.WAIST if on_trunk else self.placement)
 
     def watch(self, feeds: Sequence[Feed]) -> list[Watched]:
         return watch_each([self] * len(feeds), feeds)
@@ -88,7 +103,11 @@ class Watcher:
         if self.signal.has_accelerometer and self.has_raw_samples:
             changes += _stillness(feed, decisions, sightings.activity == LYING, state)
             decisions = _unless_not_worn(feed, decisions, state)
-        with_falls = decisions
+        with_falls, seems_at = decisions, ""
+        if self.placement and self.has_raw_samples:
+            placing = msgspec.convert(feed.state.get(PLACING, {}), Misplacement)
+            placing.follow(feed.samples, self.placement)
+            state[PLACING], seems_at = msgspec.to_builtins(placing), placing.seems
         if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
             found = falls.decisions[fell]
             with_falls = Decisions.join(
@@ -96,7 +115,7 @@ class Watcher:
             )
         seen = sightings.follow(with_falls, self.signal)
         state[SEEN] = msgspec.to_builtins(sightings) | msgspec.to_builtins(unusual)
-        return Watched(decisions, seen, changes, shadow.decisions, state, with_falls)
+        return Watched(decisions, seen, changes, shadow.decisions, state, with_falls, seems_at)
 
 
 def _stillness(feed: Feed, decisions: Decisions, was_lying: bool, state: State) -> list[Change]:
@@ -128,7 +147,7 @@ def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watch
         for slot in watcher.models:
             groups[watcher.signal.name, slot].append(index)
     for (_, slot), group in groups.items():
-        models = [watchers[i].models[slot] for i in group]
+        models = [watchers[i].model(slot, feeds[i].state) for i in group]
         own = [Feed(feeds[i].state.get(slot, {}), feeds[i].samples) for i in group]
         advance = _advance_shadows if slot == SHADOW else advance_each
         stepped = advance(models, watchers[group[0]].signal, own)
@@ -152,6 +171,11 @@ def _advance_shadows(
             return [_advance_shadows([model], signal, [feed])[0] for model, feed in alone]
         logger.exception("A model in shadow failed")
         return [Result(Decisions.of(feeds[0].samples.time_us[:1], [UNKNOWN], np.zeros(1)), {})]
+
+
+def is_worn_elsewhere(state: State, placement: str) -> bool:
+    """Say whether a state is of another placement, so that only its `FALLS` part still holds."""
+    return bool(placement) and placement != state.get(PLACEMENT, Placement.WAIST)
 
 
 def visible_spells(

@@ -1,47 +1,91 @@
-"""Falls: an impact, a turn of the trunk across it, and stillness after it.
+"""Falls from a wearable: the signs around each impact add up to a score, at two levels.
 
-Only lengths and angles are used, so the sensor may be worn any way round. The three signs
-add up to a score, so a hard impact makes up for a smaller turn. Training moves the score's
-weights, and holds them near the built-in ones as far as the examples allow.
+A sure fall is said at once, whether or not they get up again. A doubtful one is said when they
+have come to rest. Both are ``fall``, and the doubtful one has the note `POSSIBLE`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Self
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
+import msgspec
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from pipeline.activities import FALL, NO_FALL, UNKNOWN, fallen
+from pipeline.activities import FALL, NO_FALL, POSSIBLE, UNKNOWN
 from pipeline.errors import TooFewLabels
-from pipeline.options import NoOptions, Options, parse_options
-from pipeline.recogniser import Feed, Parts, Progress, Recogniser, Result
-from pipeline.recording import US_PER_S, BoolArray, FloatArray, Recording
+from pipeline.options import Options, parse_options
+from pipeline.placements import Placement
+from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
+from pipeline.recording import US_PER_S, FloatArray, Recording
 from pipeline.signals import IMU
-from pipeline.wearable.geometry import angle_deg
-from pipeline.wearable.windows import Windower, Windows
+from pipeline.wearable import fall_training
+from pipeline.wearable.fall_signs import WINDOWS, Signs, impacts_in, is_plain_fall, is_still
 
-# Lengths count grid points, 50 to the second. A radio often drops out as a body lands on it.
-WINDOWS = Windower(length=375, hop=25, columns=3, bridge_s=5)
-# An impact is judged from 1.3 s after it, and again until 5 s for someone who struggles.
-IMPACT_AT = slice(125, 310)
-# The mean over 0.1 s follows the body's change of speed. A single peak follows the sensor's
-# rate, range and mounting.
-IMPACT_POINTS = 5
-BEFORE = np.arange(-125, -60)
-AFTER = np.arange(35, 65)
-STILL_POINTS = 35
+# `python benchmarks/falls.py choose` gives these two.
+TRUNK = Signs(0.3, impact=2.0, turn=1.9, unrest=-2.5, drop=0.5, sideways=1.3, tumble=2.4)
+ARM = Signs(
+    -2.0, turn=1.3, unrest=-1.1, tumble=2.1, jolts=1.4, alone=1.2, swing=-0.4, to_and_fro=-0.7
+)
+# False alarms add up over a day, so every line lies a little higher than the best fit. A thigh
+# turns as far in sitting down as in a fall, so from a pocket more is asked.
+CAUTION = dict.fromkeys(Placement, 0.25) | {Placement.POCKET: 1.5}
+WEIGHTS = dict.fromkeys(Placement, TRUNK) | {Placement.WRIST: ARM}
 
-# No training can make a fall of less than this.
-MIN_IMPACT_G = 1.4
-MIN_TURN_DEG = 35
-MAX_MOTION_G = 0.35
-# For the constant, the impact, the turn and the motion, as `_signs` scales them.
-WEIGHTS = (0.0, 4.0, 3.0, -1.0)
+SURE = math.log(9)
+"""A score is the log of the odds. Above 0 a fall is possible, and above this it is sure."""
+# Training lowers no score by more than this. So a sure fall is still said, and one that is far
+# over the line is still sure.
+MOST_UNLEARNT = 2.0
+# A doubtful impact is not called until its last look, which may yet make it sure.
+LAST_LOOK_US, WAITS_US = 2_200_000, 12 * US_PER_S
 HOLD_OFF_US = 8 * US_PER_S
-# A labelled fall also explains what is seen this long after its label ends.
-LABEL_SLACK_US = 6 * US_PER_S
-PRIOR_STRENGTH = 1.0
+# Release 0.1.0 kept these four weights, in the units that the first four signs still have.
+FIRST_WEIGHTS = (0.0, 4.0, 3.0, -1.0)
+
+
+class _Options(msgspec.Struct):
+    placement: Placement = Placement.WAIST
+
+
+class _Look(NamedTuple):
+    impact_us: int
+    score: float
+    untrained: float
+    """What the score would be without training."""
+    still: bool
+
+
+class _Wearer(msgspec.Struct):
+    fell_us: int | None = None
+    was_possible: bool = False
+    doubt: tuple[int, float] | None = None
+    """The time and score of an impact that waits for stillness."""
+    was_sure: bool = False
+    """Only training has made that impact doubtful, so it is said even if they never rest."""
+
+    def judge(self, time_us: int, look: _Look) -> float | None:
+        """Return the score of the fall that is to be said now, if there is one."""
+        impact_us, score, untrained, still = look
+        held_off = self.fell_us is not None and time_us - self.fell_us <= HOLD_OFF_US
+        if self.doubt and time_us - self.doubt[0] > WAITS_US:
+            self.doubt = None
+        if score > SURE and (self.was_possible or not held_off):
+            return self._say(time_us, score)
+        if score > 0 and not held_off:
+            self.was_sure = untrained > SURE or (self.was_sure and bool(self.doubt))
+            self.doubt = impact_us, max(score, self.doubt[1] if self.doubt else 0)
+        if self.doubt and (still or self.was_sure) and time_us - self.doubt[0] >= LAST_LOOK_US:
+            return self._say(time_us, self.doubt[1])
+        return None
+
+    def _say(self, time_us: int, score: float) -> float:
+        self.fell_us, self.was_possible, self.doubt = time_us, score <= SURE, None
+        return score
+
+
+REMEMBERED = frozenset(_Wearer.__struct_fields__)
 
 
 @dataclass(frozen=True)
@@ -49,101 +93,90 @@ class Falls(Recogniser):
     signals = (IMU,)
     activities = (FALL, NO_FALL)
 
-    weights: FloatArray = field(default_factory=lambda: np.array(WEIGHTS))
+    placement: Placement = Placement.WAIST
+    learnt: Mapping[str, FloatArray] = field(default_factory=dict)
+    """What training adds to the weights, for each placement that it had examples of."""
 
     @classmethod
     def untrained(cls) -> Self:
         return cls()
 
+    @cached_property
+    def worn_at(self) -> dict[Placement, Self]:
+        """This model for each placement. They are kept, so that their sensors step together."""
+        return {placement: replace(self, placement=placement) for placement in Placement}
+
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
-        from scipy.optimize import minimize
-
-        parse_options(options, NoOptions)
-        examples = []
+        usual = parse_options(options, _Options).placement
+        found: dict[Placement, list[fall_training.Example]] = {}
         for done, recording in enumerate(recordings):
             progress("Finding impacts", done / len(recordings))
-            examples += _examples(recording)
-        if not any(fell for _, fell in examples):
+            placement = Placement(recording.placement or usual)
+            found.setdefault(placement, []).extend(fall_training.examples(recording))
+        if not any(example.fell for own in found.values() for example in own):
             raise TooFewLabels(
-                "No labelled fall shows an impact and a turn, so there is nothing to refine "
-                "falls with; it also works untrained."
+                "No labelled fall shows an impact, so there is nothing to refine falls with; "
+                "it also works untrained."
             )
-        signs = np.array([row for row, _ in examples])
-        sides = np.array([1 if fell else -1 for _, fell in examples])
-        # Falls and other movements weigh the same, however many of each were recorded.
-        shares = np.array([len(sides) / 2 / np.sum(sides == side) for side in sides])
+        learnt = {
+            placement.value: fall_training.refined(built_in(placement), own) - built_in(placement)
+            for placement, own in found.items()
+            if own
+        }
+        return cls(usual, learnt)
 
-        def cost(weights: FloatArray) -> float:
-            misfit = shares @ np.logaddexp(0, -sides * (signs @ weights))
-            return float(misfit + PRIOR_STRENGTH * np.sum((weights - WEIGHTS) ** 2) / 2)
-
-        return cls(minimize(cost, np.array(WEIGHTS)).x)
+    def scores(self, signs: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return each impact's score, and what that would be without training."""
+        trained = untrained = (signs * built_in(self.placement)).sum(axis=1)
+        if (learnt := self.learnt.get(self.placement)) is not None:
+            trained = untrained + np.maximum((signs * learnt).sum(axis=1), -MOST_UNLEARNT)
+        least = np.where(is_plain_fall(signs), SURE + 1, -np.inf)
+        return np.maximum(trained, least), untrained
 
     def step(self, feeds: Sequence[Feed]) -> list[Result]:
         windows, states = WINDOWS.cut(feeds)
-        possible, signs = _signs(windows)
-        score = np.where(possible, (signs * self.weights).sum(axis=1), -20)
-        chance = (1 + np.tanh(score / 2)) / 2
+        impacts, impact_us = impacts_in(windows), windows.time_us.copy()
+        impact_us[impacts.rows] -= impacts.ago_us
+        scores, untrained = np.full((2, len(windows)), -20.0)
+        scores[impacts.rows], untrained[impacts.rows] = self.scores(impacts.signs)
         usable = windows.usable(last=WINDOWS.hop)
         activity = np.where(usable, NO_FALL, UNKNOWN)
-        confidence = np.where(usable, np.maximum(chance, 1 - chance), 0)
-        for feed, state in zip(feeds, states, strict=True):
-            state["fell_us"] = feed.state.get("fell_us")
-        for row in np.flatnonzero(score > 0).tolist():
-            state = states[int(windows.starts.searchsorted(row, "right")) - 1]
-            time_us = int(windows.time_us[row])
-            if state["fell_us"] is None or time_us - state["fell_us"] > HOLD_OFF_US:
-                activity[row], confidence[row], state["fell_us"] = FALL, chance[row], time_us
-        return list(map(Result, windows.decisions(activity, confidence), states))
+        confidence = np.where(usable, _chance(np.abs(scores)), 0)
+        possible, suspect = np.zeros(len(windows), bool), (scores > 0).tolist()
+        for rows, feed, state in zip(windows.by_feed(), feeds, states, strict=True):
+            state |= {key: feed.state[key] for key in REMEMBERED & feed.state.keys()}
+            if not state.get("doubt") and not any(suspect[rows]):
+                continue
+            wearer = msgspec.convert(state, _Wearer)
+            looks = (impact_us[rows], scores[rows], untrained[rows], is_still(windows, rows))
+            for row, look in enumerate(map(_Look, *(own.tolist() for own in looks)), rows.start):
+                if (score := wearer.judge(int(windows.time_us[row]), look)) is not None:
+                    activity[row], confidence[row] = FALL, _chance(np.array(score))
+                    possible[row] = wearer.was_possible
+            state |= msgspec.structs.asdict(wearer)
+        notes = np.where(possible, POSSIBLE, "")
+        decisions = Decisions.of(windows.time_us, activity, confidence, note=notes)
+        return list(map(Result, (decisions[rows] for rows in windows.by_feed()), states))
 
     def save(self) -> Parts:
-        return Parts(arrays={"weights": self.weights})
+        return Parts({"placement": self.placement.value}, dict(self.learnt))
 
     @classmethod
     def load(cls, parts: Parts) -> Self:
-        return cls(np.asarray_chkfinite(parts.arrays["weights"]).reshape(len(WEIGHTS)))
+        arrays = {name: np.asarray_chkfinite(own, float) for name, own in parts.arrays.items()}
+        if "placement" not in parts.settings:
+            moved = arrays["weights"].reshape(len(FIRST_WEIGHTS)) - FIRST_WEIGHTS
+            return cls(learnt={Placement.WAIST.value: np.array(Signs(*moved))})
+        learnt = {Placement(name).value: own.reshape(len(TRUNK)) for name, own in arrays.items()}
+        return cls(Placement(parts.settings["placement"]), learnt)
 
 
-def _signs(windows: Windows) -> tuple[BoolArray, FloatArray]:
-    """Return which windows could hold a fall, and the terms of their scores, shape (n, 4)."""
-    values = windows.values
-    size_g = np.sqrt((values[:, :, IMPACT_AT] ** 2).sum(axis=1))
-    pushes_g = sum(np.moveaxis(sliding_window_view(size_g, IMPACT_POINTS, axis=1), 2, 0))
-    impact_g = np.max(pushes_g, axis=1) / IMPACT_POINTS
-    at = np.argmax(pushes_g, axis=1) + IMPACT_AT.start + IMPACT_POINTS // 2
-    before, after = (
-        np.take_along_axis(values, at[:, None, None] + span, axis=2).mean(axis=2)
-        for span in (BEFORE, AFTER)
-    )
-    now = values[:, :, -STILL_POINTS:]
-    # The trunk must turn with the impact, and stay turned.
-    turn_deg = np.minimum(angle_deg(before, after), angle_deg(before, now.mean(axis=2)))
-    motion_g = np.sqrt(now.var(axis=2).sum(axis=1))
-    possible = (impact_g > MIN_IMPACT_G) & (turn_deg > MIN_TURN_DEG) & (motion_g < MAX_MOTION_G)
-    signs = [
-        np.ones(len(windows)),
-        np.log(np.clip(impact_g, 1, 4) / 1.7) / np.log(1.4),
-        (np.minimum(turn_deg, 80) - 80) / 20,
-        (motion_g - 0.01) / 0.05,
-    ]
-    return possible, np.column_stack(signs)
+def built_in(placement: Placement) -> FloatArray:
+    weights = WEIGHTS[placement]
+    return np.array(weights._replace(constant=weights.constant - CAUTION[placement]))
 
 
-def _examples(recording: Recording) -> list[tuple[FloatArray, bool]]:
-    """Return the most fall-like window of each labelled fall, and of each other impact."""
-    if recording.labels is None:
-        return []
-    time_us, fell = recording.samples.time_us, fallen(recording.labels)
-    falls_so_far = np.cumsum(fell & ~np.append(False, fell[:-1]))
-    last_fall_us = np.maximum.accumulate(np.where(fell, time_us, time_us[0] - LABEL_SLACK_US))
-    events: dict[tuple[bool, int], list[FloatArray]] = {}
-    for windows in WINDOWS.over(recording):
-        possible, signs = _signs(windows)
-        for row, at_us in zip(signs[possible], windows.time_us[possible].tolist(), strict=True):
-            sample = time_us.searchsorted(at_us)
-            if at_us - last_fall_us[sample] < LABEL_SLACK_US:
-                events.setdefault((True, falls_so_far[sample]), []).append(row)
-            elif recording.labels[sample]:
-                events.setdefault((False, (at_us - time_us[0]) // HOLD_OFF_US), []).append(row)
-    return [(max(rows, key=lambda r: r @ WEIGHTS), fell) for (fell, _), rows in events.items()]
+def _chance(score: FloatArray) -> FloatArray:
+    chance: FloatArray = (1 + np.tanh(score / 2)) / 2
+    return chance

@@ -3,6 +3,7 @@
 from recognition.models.agreements import Agreement
 from recognition.models.registry import (
     Deployment,
+    FallProof,
     ImportedRecording,
     ModelVersion,
     Schedule,
@@ -18,6 +19,7 @@ __all__ = [
     "Correction",
     "Deployment",
     "Episode",
+    "FallProof",
     "ImportedRecording",
     "ModelVersion",
     "Resident",

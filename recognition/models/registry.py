@@ -10,7 +10,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from devices.models import Room, Ward, signal_choices
+from devices.models import Room, Sensor, Ward, signal_choices
 from devices.scoping import WardQuerySet
 from pipeline.live.runner import SLOTS
 from pipeline.recording import Recording, Samples
@@ -84,6 +84,24 @@ class Deployment(models.Model):
 
     def __str__(self) -> str:
         return f"Deployment {self.pk}"
+
+
+class FallProof(models.Model):
+    """A radar's model has seen a fall in this room: it was taught there, or a drill showed it."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="+")
+    room = models.ForeignKey(Room, models.CASCADE, related_name="+")
+    model = models.ForeignKey(
+        ModelVersion,
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="None for the device's own.",
+    )
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Fall proof {self.pk}"
 
 
 class ImportedRecording(models.Model):

@@ -6,7 +6,9 @@ from django.db.models import F, Q
 from django.db.models.functions import Lower
 
 from devices.models import Room, Sensor, Ward
+from devices.models.hardware import PLACEMENTS
 from devices.scoping import WardQuerySet
+from pipeline.placements import LIMBS
 from pipeline.signals import STATE
 
 NOW = Q(ended_at=None)
@@ -105,6 +107,9 @@ class Assignment(models.Model):
     sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="assignments")
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField(null=True)
+    was_worn_at = models.CharField(
+        max_length=10, blank=True, help_text="Its placement, once the sensor's has changed."
+    )
 
     objects = WardQuerySet.as_manager()
     ward_path = "resident__ward"
@@ -118,3 +123,15 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"Assignment {self.pk}"
+
+    @property
+    def placement(self) -> str:
+        return self.was_worn_at or self.sensor.worn_at
+
+    @property
+    def gives_posture(self) -> bool:
+        return bool(self.placement) and self.placement not in LIMBS
+
+    @property
+    def placement_words(self) -> str:
+        return str(PLACEMENTS.get(self.placement, ""))

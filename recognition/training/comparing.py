@@ -14,6 +14,7 @@ from pipeline.recogniser import Recogniser
 from pipeline.recording import Recording
 from pipeline.streams import predict
 from pipeline.trials import Trial
+from pipeline.wearable.placing import placed
 from recognition import active_models
 from recognition.models import ModelVersion
 from recognition.training import training_data
@@ -22,7 +23,10 @@ from recognition.training import training_data
 def score(model: Recogniser, recordings: Sequence[Recording]) -> Scores:
     """Score against the labels as given: "upright" earns nothing where people said "walking"."""
     return score_trials(
-        [Trial(r, predict(model, r), np.asarray(r.labels), model.activities) for r in recordings]
+        [
+            Trial(r, predict(placed(model, r.placement), r), np.asarray(r.labels), model.activities)
+            for r in recordings
+        ]
     )
 
 

@@ -13,6 +13,7 @@ from pipeline import bundles
 from pipeline.activities import LYING, SITTING, STANDING, UNKNOWN, UPRIGHT, WALKING
 from pipeline.decoding import runs
 from pipeline.errors import InputError
+from pipeline.placements import LIMBS
 from pipeline.recogniser import Progress, Recogniser
 from pipeline.recording import Recording
 from pipeline.signals import IMU
@@ -69,7 +70,8 @@ def _days(resident: Resident, now: datetime) -> tuple[list[Recording], list[Sens
     for sensor in worn:
         stored = samples_between(usable_batches(sensor.pk), now - LOOK_BACK, now)
         for tenure in tenures[sensor.pk]:
-            if tenure.resident_id == resident.pk and len(own := tenure.clip(stored)):
+            is_theirs = tenure.resident_id == resident.pk and tenure.placement not in LIMBS
+            if is_theirs and len(own := tenure.clip(stored)):
                 days.append(Recording(IMU, own, sensor.serial))
                 sensors.append(sensor)
     return days, sensors

@@ -27,7 +27,9 @@ from pipeline.activities import (
 from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.live.runner import FALLS
+from pipeline.placements import LIMBS
 from pipeline.signals import SIGNALS, STREAMS
+from pipeline.wearable.falls import WAITS_US
 from recognition.attribution import tenures_since
 from recognition.episodes import overlapping
 from recognition.models import Correction, Episode, Resident
@@ -41,13 +43,14 @@ LESSON_LASTS = timedelta(minutes=3)
 UNDO_WITHIN = timedelta(minutes=15)
 LONGEST_CORRECTION = timedelta(hours=12)
 AROUND_EVENT = timedelta(seconds=5)
+LONGEST_WAIT = timedelta(microseconds=WAITS_US)
 # Staff know the time of a fall that they did not see only roughly.
 MISSED_FALL_WITHIN = timedelta(minutes=2)
 
 
 def lesson_sensors(room: Room) -> QuerySet[Sensor]:
-    """Room sensors learn nothing, so they are left out."""
-    return sensors_at_hand(room).filter(signal__in=list(STREAMS))
+    """Room sensors, and wearables on a limb, have no postures to learn, so they are left out."""
+    return sensors_at_hand(room).filter(signal__in=list(STREAMS)).exclude(placement__in=LIMBS)
 
 
 def sensors_at_hand(room: Room) -> QuerySet[Sensor]:
@@ -156,18 +159,27 @@ def correct(
 
 
 def label_event(
-    sensor: Sensor, at: datetime, kind: Kind, really: bool, *, by: Person, now: datetime
+    sensor: Sensor,
+    at: datetime,
+    kind: Kind,
+    really: bool,
+    *,
+    waited: bool = False,
+    by: Person,
+    now: datetime,
 ) -> None:
     """Label the moments around an exit or a fall that a person confirmed or denied.
 
     Only what the outcome vouches for is labelled: a few seconds, and no finer than the alert.
+    A fall that ``waited`` for stillness began earlier.
     """
     around = list(overlapping(Episode.objects.filter(sensor=sensor), at - AROUND_EVENT, at))
     if not around:
         return
     start, end, activity = at, at + AROUND_EVENT, around[-1].activity
     if kind == Kind.DOWN:
-        start, activity = at - AROUND_EVENT, FALL if really else NO_FALL
+        start = at - (LONGEST_WAIT if waited else AROUND_EVENT)
+        activity = FALL if really else NO_FALL
     elif not really:
         # They never left, so they were where they had been.
         place = IN_BED if kind == Kind.OUT_OF_BED else IN_CHAIR | {SITTING}

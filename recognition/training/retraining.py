@@ -16,7 +16,7 @@ from pipeline.evaluation.results import Scores
 from pipeline.recogniser import Progress
 from pipeline.recording import Recording
 from pipeline.signals import SIGNALS
-from recognition import active_models
+from recognition import active_models, fall_cover
 from recognition.models import (
     ModelVersion,
     Schedule,
@@ -117,6 +117,7 @@ def _train(run: TrainingRun, progress: Progress) -> str:
         learned_from=[recording.name for recording in found.learn],
         scores=msgspec.to_builtins(scores),
     )
+    fall_cover.note_taught(run.candidate, found.saw_falls, now=now)
     run.rival_scores = msgspec.to_builtins(rival_scores)
     return _decide(run, run.candidate, scores, rival_scores, slot) + withheld
 

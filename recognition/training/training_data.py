@@ -16,9 +16,11 @@ from devices.readings import samples_between, usable_batches
 from pipeline.activities import FALL, IN_BED, IN_CHAIR, NO_FALL
 from pipeline.errors import TooFewLabels
 from pipeline.live.runner import FALLS
+from pipeline.placements import LIMBS
 from pipeline.recording import Recording
 from pipeline.signals import SIGNALS
 from recognition.models import Agreement, Correction, ImportedRecording
+from recognition.periods import holding_at
 from recognition.training.registry import slot_of
 
 # Models look back, so each lesson starts with some unlabelled samples.
@@ -34,6 +36,8 @@ class Lessons(NamedTuple):
     simulated: bool
     withheld: int
     """How many labels were left out for want of a resident's agreement."""
+    saw_falls: set[tuple[int, int]]
+    """The ids of each radar, and of its room, that has a fall among those to learn from."""
 
 
 class _Sources(NamedTuple):
@@ -61,14 +65,19 @@ def gather(ward: Ward, room: Room | None, signal: str, method: str, *, now: date
     come, and an earlier model has never learnt from what a later one is tested on.
     """
     imported, sittings, simulated, withheld = _sources(ward, room, signal, now)
-    sources = [[row.recording for row in imported], [_recording(s, now) for s in sittings]]
-    lessons = Lessons([], [], simulated, withheld)
+    taught = [_recording(sitting, now) for sitting in sittings]
+    sources = [[row.recording for row in imported], taught]
+    lessons = Lessons([], [], simulated, withheld, set())
     for recordings in sources:
         groups = list(dict.fromkeys(recording.group for recording in recordings))
         held_out = set(groups[1::HELD_OUT_EVERY])
         for recording in recordings:
             if usable := _for_method(recording, method):
                 (lessons.held_out if recording.group in held_out else lessons.learn).append(usable)
+    learnt = {recording.name for recording in lessons.learn if FALL in recording.given_labels}
+    for (first, *_), recording in zip(sittings, taught, strict=True):
+        if recording.name in learnt and not first.sensor.is_worn:
+            lessons.saw_falls.add((first.sensor_id, first.room_id))
     return lessons
 
 
@@ -124,7 +133,10 @@ def _recording(sitting: list[Correction], now: datetime) -> Recording:
         edges = np.searchsorted(samples.time_us, [as_us(label.started_at), as_us(label.ended_at)])
         labels[slice(*edges)] = label.activity
     name = f"{first.sensor.serial} {first.started_at:%F %T}"
-    return Recording(SIGNALS[first.sensor.signal], samples, name, labels, group=name)
+    given = first.sensor.assignments.filter(holding_at(first.ended_at)).first()
+    placement = given.placement if given else first.sensor.worn_at
+    signal = SIGNALS[first.sensor.signal]
+    return Recording(signal, samples, name, labels, group=name, placement=placement)
 
 
 def _for_method(recording: Recording, method: str) -> Recording | None:
@@ -133,6 +145,8 @@ def _for_method(recording: Recording, method: str) -> Recording | None:
     signal = recording.signal.name
     if slot_of(method, signal) == FALLS:
         labels = np.where(np.isin(labels, ["", FALL]), labels, NO_FALL)
+    elif recording.placement in LIMBS:
+        return None
     else:
         # Only a radar's one model says both what someone is doing and that they fell.
         others = [NO_FALL, FALL] if recording.signal.has_accelerometer else [NO_FALL]

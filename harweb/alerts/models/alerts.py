@@ -12,7 +12,7 @@ from harweb.accounts.models import User
 from harweb.alerts.details import detail_words, result_words
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
-from harweb.alerts.rules.falls import FALL
+from harweb.alerts.rules.falls import FALLS, POSSIBLE_FALL
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.states import CONFIRMED, UNRESOLVED, VOID, Move, Outcome, State
 from recognition.models import ModelVersion, Resident
@@ -44,6 +44,7 @@ class Spell(models.Model):
     stands_in = models.BooleanField(
         default=False, help_text="Sitting up, seen by a sensor that cannot see a bed exit."
     )
+    possible = models.BooleanField(default=False, help_text="A fall of which no sensor is sure.")
     settled = models.JSONField(default=list, help_text="The rules that are done with this spell.")
     review_at = models.DateTimeField(null=True, help_text="When the next rule falls due.")
 
@@ -89,7 +90,12 @@ class AlertQuerySet(WardQuerySet["Alert"]):
 
     def for_reports(self) -> Self:
         """Leave out what is void, and drills. Someone may really fall during one."""
-        return self.filter(Q(drill=False) | Q(kind=FALL.name, outcome__in=CONFIRMED), voided=False)
+        return self.filter(Q(drill=False) | Q(kind__in=FALLS, outcome__in=CONFIRMED), voided=False)
+
+    def falls(self) -> Self:
+        """Return one alert for each fall: a possible one that became sure is left out."""
+        gave_way = Q(state=State.RESOLVED, outcome="") | Q(spell__possible=False)
+        return self.filter(kind__in=FALLS).exclude(gave_way, kind=POSSIBLE_FALL.name)
 
 
 def _happened_in(wards: Iterable[Ward]) -> Q:
@@ -161,7 +167,7 @@ class Alert(models.Model):
         title = str(RULES[self.kind].title)
         if not self.drill:
             return title
-        is_real = self.kind == FALL.name and self.outcome in CONFIRMED
+        is_real = self.is_fall and self.outcome in CONFIRMED
         words = _("%(alert)s (during a drill)") if is_real else _("%(alert)s (drill)")
         return words % {"alert": title}
 
@@ -177,6 +183,10 @@ class Alert(models.Model):
     def result(self) -> str:
         """How it stands, in a word or two."""
         return result_words(self.result_code)
+
+    @property
+    def is_fall(self) -> bool:
+        return self.kind in FALLS
 
     @property
     def is_closed(self) -> bool:

@@ -13,6 +13,7 @@ RULES = {
         exits.CHAIR_EXIT,
         exits.NOT_BACK,
         falls.FALL,
+        falls.POSSIBLE_FALL,
         falls.STILL_DOWN,
         rooms.CALL,
         rooms.LONG_IN_BATHROOM,

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from harweb.alerts.rules.base import HIGH, MINUTES, Group, Risks, Rule, Setting
+from harweb.alerts.rules.base import HIGH, MEDIUM, MINUTES, Group, Risks, Rule, Setting
 from pipeline.conditions import Kind
 
 FALL = Rule(
@@ -24,6 +24,27 @@ FALL = Rule(
     scored=True,
     teaches=True,
 )
+POSSIBLE_FALL = Rule(
+    "possible_fall",
+    _("Possible fall"),
+    Kind.DOWN,
+    _("Seems up again"),
+    Risks.all(Setting(MEDIUM)),
+    group=Group.FALLS,
+    purpose=_(
+        "A wearable felt something like a fall, and then rest. Off, softer falls are missed."
+    ),
+    sentence=_("%(alarm)s when they may have fallen and stay down for %(delay)s, %(hours)s."),
+    sentence_at_once=_("%(alarm)s when they may have fallen, %(hours)s."),
+    on_onset=True,
+    paused_by=(),
+    unit_s=1,
+    gravity=4,
+    emergency=True,
+    scored=True,
+    teaches=True,
+)
+FALLS = (FALL.name, POSSIBLE_FALL.name)
 STILL_DOWN = Rule(
     "still_down",
     _("Still down after a fall"),

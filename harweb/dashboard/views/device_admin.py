@@ -34,7 +34,7 @@ from harweb.faults import actions
 from harweb.faults.states import heard
 from harweb.forms.stale import editing
 from harweb.inventory import drills, enrolment
-from pipeline.signals import STATE
+from pipeline.signals import IMU, STATE
 
 form_view = require_http_methods(["GET", "POST"])
 MANAGE = Right.MANAGE_DEVICES
@@ -82,12 +82,16 @@ class DeviceForm(forms.ModelForm[Any]):
         gone = ROOM_SENSORS_OWN if sensor.pk and sensor.streams else ()
         for name in ("serial", "gateway") if hasattr(sensor, "source") else gone:
             del self.fields[name]
+        if sensor.pk and not sensor.worn_at:
+            del self.fields["placement"]
 
     def clean(self) -> dict[str, Any]:
         given = super().clean() or {}
         if given.get("signal", STATE.name) != STATE.name:
             # They were hidden, so nobody could see an error on them.
             given |= {n: None if n in HOURS else "" for n in ROOM_SENSORS_OWN if n in self.fields}
+        if given.get("signal", IMU.name) != IMU.name and "placement" in self.fields:
+            given["placement"] = ""
         return given
 
     def clean_password(self) -> str:
@@ -298,7 +302,7 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
     if request.method == "POST":
         try:
             with refusals_as_messages(request):
-                if (spot := request.POST.get("spot")) in own.SPOTS:
+                if (spot := request.POST.get("spot")) in (*own.SPOTS, own.FALL):
                     drills.check(own.pk, spot, by=request.user, now=now)
                 elif "finish" in request.POST:
                     drills.finish(own, by=request.user, now=now)
@@ -307,4 +311,8 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
         return redirect("drill", own.pk)
     spots = [(spot, own.spots.get(spot)) for spot in own.SPOTS]
     context = {"drill": own, "spots": spots, "going_on": own.ends_at > now}
+    context |= {
+        "tests_falls": drills.tests_falls(own),
+        "awaits_fall": drills.awaits_fall(own.sensor),
+    }
     return render(request, "devices/drill.html", context)

@@ -38,6 +38,7 @@ from harweb.faults import actions, evidence
 from harweb.faults.outages import Outages, Uncovered
 from harweb.faults.states import FAULTS, States, ranked
 from harweb.forms.stale import editing
+from harweb.inventory import drills
 from harweb.monitoring import health
 from recognition.models import Stay
 
@@ -158,6 +159,7 @@ def _facts(device: Device) -> list[tuple[str, object]]:
         battery = device.notices.exclude(battery_percent=None).first()
         facts = [(_("Gateway"), device.gateway), (_("Fixed in"), device.room)]
         facts += [(_("Place"), device.get_place_display())]
+        facts += [(_("Where it is worn"), device.get_placement_display())]
         if source := getattr(device, "source", None):
             tested = source.tested_at and f"{timezone.localtime(source.tested_at):%d %b %Y}"
             facts += [(_("Its own name"), source.name)]
@@ -177,6 +179,7 @@ def device_page(request: Request, **ids: int) -> HttpResponse:
         "edit_url": url_of(device, "edit"),
         "maintain_url": url_of(device, "maintain"),
         "facts": _facts(device),
+        "awaits_fall": isinstance(device, Sensor) and drills.awaits_fall(device),
         "own_maintenance": Maintenance.objects.filter(**about(device), ends_at__gt=now).first(),
         "charts": device_charts.figures(evidence.around(device, None, now=now), faults),
         "faults": _fault_rows(faults, defaultdict(list), now),

@@ -13,7 +13,6 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from harweb.access.rights import Right, wards_for
 from harweb.alerts.models import Alert
-from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Outcome
 from harweb.care import falls
 from harweb.care.agenda import running_series
@@ -33,7 +32,7 @@ def _may_record(request: Request, alert: Alert) -> bool:
 
 def on_incident_page(request: Request, alert: Alert, now: datetime) -> dict[str, Any]:
     """Return what the page of an alert shows if it is a fall."""
-    if alert.kind != FALL.name:
+    if not alert.is_fall:
         return {}
     [story] = fall_story.stories([alert], now=now)
     record, may_record = story.record, _may_record(request, alert)
@@ -51,7 +50,7 @@ def on_incident_page(request: Request, alert: Alert, now: datetime) -> dict[str,
 
 @require_http_methods(["GET", "POST"])
 def record(request: Request, fall_id: int) -> HttpResponse:
-    alert = find_alert(request, Alert.objects.filter(kind=FALL.name), fall_id, Right.GIVE_CARE)
+    alert = find_alert(request, Alert.objects.falls(), fall_id, Right.GIVE_CARE)
     if not _may_record(request, alert):
         raise Http404
     [story] = fall_story.stories([alert], now=timezone.now())

@@ -17,7 +17,6 @@ from harweb.access.rights import Right, wards_for
 from harweb.alerts.models import Alert, AlertEvent, CarePlan
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Reason
-from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import Move, Outcome
 from harweb.core import downloads
 from harweb.core.spans import flatten
@@ -138,7 +137,7 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
     now, (start, end) = timezone.now(), period.bounds
     audit.record(audit.Kind.EXPORT, "Opened an inspection pack", resident, by=request.user, now=now)
     alerts, plan = figures.alerts_of(resident, period), CarePlan.of(resident.pk)
-    falls = ALERTS.filter(resident=resident, kind=FALL.name, occurred_at__range=(start, end))
+    falls = ALERTS.falls().filter(resident=resident, occurred_at__range=(start, end))
     # An inspector also sees each fall that was taken off the record afterward.
     amended = AlertEvent.objects.filter(alert=OuterRef("pk"), move__in=[Move.AMEND, Move.VOID])
     standing = Q(pk__in=alerts.exclude(outcome=Outcome.FALSE))

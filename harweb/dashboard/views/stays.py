@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from devices.models import Room, Sensor
+from devices.models.hardware import PLACEMENTS
 from harweb.access.rights import Right, wards_for
 from harweb.dashboard.forms import MomentField, RoomField, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
@@ -50,8 +51,36 @@ class AdmitForm(MoveForm):
     field_order = ["name", "room", "at"]
 
 
+class SensorSelect(forms.Select):
+    def create_option(self, name: str, value: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Mark the wearables, so that static/css/devices.css asks only where those are worn."""
+        option = super().create_option(name, value, *args, **kwargs)
+        option["attrs"]["data-wearable"] = bool(value and value.instance.worn_at)
+        return option
+
+
+class PlacementField(forms.ChoiceField):
+    def __init__(self, *, required: bool) -> None:
+        super().__init__(
+            choices=[("", gettext_lazy("Choose a place")), *PLACEMENTS.items()],
+            required=required,
+            label=gettext_lazy("Where it is worn"),
+            help_text=gettext_lazy(
+                "From a wrist or a pocket, harweb sees falls and movement, "
+                "but not whether they are in bed or have left it."
+            ),
+        )
+
+
+class PlacementForm(forms.Form):
+    placement = PlacementField(required=True)
+
+
 class AssignForm(forms.Form):
-    sensor = forms.ModelChoiceField[Sensor](None, empty_label=gettext_lazy("Choose a sensor"))
+    sensor = forms.ModelChoiceField[Sensor](
+        None, empty_label=gettext_lazy("Choose a sensor"), widget=SensorSelect
+    )
+    placement = PlacementField(required=False)
     at = SinceField(gettext_lazy("Theirs since"))
 
     def __init__(self, data: Any, stay: Stay) -> None:
@@ -64,6 +93,14 @@ class AssignForm(forms.Form):
         self.shared_radar = is_shared and shared_rooms.sees_everyone(stay.room).first()
         self.free = here.filter(retired_at=None).exclude(Exists(taken))
         cast(forms.ModelChoiceField[Sensor], self.fields["sensor"]).queryset = self.free
+
+    def clean_placement(self) -> str:
+        sensor, placement = self.cleaned_data.get("sensor"), self.cleaned_data["placement"]
+        if not (sensor and sensor.worn_at):
+            return ""
+        if not placement and "placement" in self.data:
+            raise forms.ValidationError(_("Say where they wear it. Falls are told by that."))
+        return str(placement)
 
 
 @require_GET
@@ -136,6 +173,28 @@ def stay(request: Request, resident_id: int) -> HttpResponse:
         "assignments": resident.assignments.select_related("sensor").reverse(),
     }
     return render(request, "residents/stay.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def placement(request: Request, assignment_id: int) -> HttpResponse:
+    given = find(request, Assignment.objects.all(), assignment_id, Right.GIVE_CARE)
+    sensor, back = given.sensor, redirect("stay", given.resident_id)
+    if given.ended_at or not sensor.worn_at:
+        messages.error(request, _("That has been changed or taken back. This is how it is now."))
+        return back
+    form = PlacementForm(request.POST or None, initial={"placement": given.placement})
+    if form.is_valid():
+        admissions.change_placement(
+            sensor, **form.cleaned_data, now=timezone.now(), by=request.user
+        )
+        return back
+    context = {
+        "title": _("Where %(name)s wears %(sensor)s") % {"name": given.resident, "sensor": sensor},
+        "lead": _("This holds from now on. What it saw before does not change."),
+        "form": form,
+        "button": _("Save"),
+    }
+    return render(request, "form_page.html", context)
 
 
 @require_POST

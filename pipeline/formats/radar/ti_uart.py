@@ -3,6 +3,7 @@
 import logging
 import re
 import struct
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ import numpy as np
 import serial
 
 from pipeline.errors import InputError
+from pipeline.formats.radar import ti_control
 from pipeline.formats.radar.reader import RadarReader, Rate
 from pipeline.formats.radar.ti_config import config_for
 from pipeline.options import Options, parse_options
@@ -36,10 +38,13 @@ MOST_FRAME_BYTES = 2**20
 MOST_MISSED_FRAMES = 100_000
 BLOCK_BYTES = 2**16
 USUAL_RATE_HZ = 10
+# A radar that sends nothing for this long, or for three frames, has lost its settings.
+QUIET_S, TRY_AGAIN_S = 2, 5
 
 
 class Settings(msgspec.Struct):
     config: str = ""
+    control: str = ""
     rate_hz: Rate | None = None
     baud: Annotated[int, msgspec.Meta(ge=300, le=12_000_000)] = 921_600
 
@@ -172,7 +177,7 @@ class TiUart(RadarReader):
         frame_s = self._frame_s(path)
         deframer = self.deframer = Deframer()
         ticks, last = 0, None
-        for block in self._from_port(path) if _is_port(path) else _from_file(path):
+        for block in self._from_port(path, frame_s) if _is_port(path) else _from_file(path):
             times, frames = [], []
             for number, points in deframer.feed(block):
                 if last is not None:
@@ -200,13 +205,42 @@ class TiUart(RadarReader):
         logger.warning("%s: taking %d frames a second; set rate_hz or config.", path, USUAL_RATE_HZ)
         return 1 / USUAL_RATE_HZ
 
-    def _from_port(self, path: Path) -> Iterator[bytes]:
+    def _from_port(self, path: Path, frame_s: float) -> Iterator[bytes]:
+        commands, quiet_s = self._commands(path), max(QUIET_S, 3 * frame_s)
+        while True:
+            try:
+                with serial.Serial(str(path), self.settings.baud, timeout=quiet_s) as port:
+                    while True:
+                        if block := port.read(port.in_waiting or 1):
+                            yield block
+                        elif commands:
+                            self._start(commands)
+            except InputError:
+                raise
+            except (OSError, ValueError) as error:
+                if not (commands and self.on_fault):
+                    raise InputError(f"The serial port {path} can't be read ({error}).") from error
+                # Its port goes away with its power, and comes back with it.
+                self.on_fault("The radar's data port is gone. Check its power and its cable")
+                time.sleep(TRY_AGAIN_S)
+
+    def _commands(self, path: Path) -> list[str]:
+        if not self.settings.control:
+            logger.warning("%s: without -f control=PORT, it stays silent after a power cut.", path)
+            return []
+        if not self.settings.config:
+            raise InputError("With control, also name the radar's settings: -f config=FILE.cfg.")
+        return ti_control.commands_in(Path(self.settings.config))
+
+    def _start(self, commands: list[str]) -> None:
+        logger.warning("The radar is silent, so it is sent %s.", self.settings.config)
         try:
-            with serial.Serial(str(path), self.settings.baud) as port:
-                while True:
-                    yield port.read(port.in_waiting or 1)
-        except (OSError, ValueError) as error:
-            raise InputError(f"The serial port {path} can't be read ({error}).") from error
+            ti_control.send(commands, self.settings.control)
+        except InputError as error:
+            if not self.on_fault:
+                raise InputError(f"{error}.") from error
+            self.on_fault(str(error))
+            time.sleep(TRY_AGAIN_S)
 
 
 def _is_port(path: Path) -> bool:

@@ -71,6 +71,7 @@ ROUTES = {
     "move": MANAGE,
     "discharge": MANAGE,
     "take_back": CARE,
+    "placement": CARE,
     **dict.fromkeys(["amend_alert", "void_fall", "api:alert-amend", "api:alert-void"], CARE),
     **dict.fromkeys(["amend_stay", "void_admission", "api:stay-amend", "api:stay-void"], MANAGE),
     **api(["stay"], "list detail", WATCH),

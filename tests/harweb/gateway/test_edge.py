@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import time_machine
 
+from devices.models import Fault
 from harweb.board.tiles import Roster
 from harweb.gateway import sources
 from harweb.gateway.client import Uplink
@@ -13,10 +14,12 @@ from harweb.gateway.outbox import Outbox
 from harweb.gateway.sources import from_lines
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
+from harweb.residents import admissions
 from pipeline.recording import Samples
 from pipeline.signals import IMU
 from recognition.models import Stay
-from tests.home import FALLS, NIGHT, acted, cut, end_of
+from tests.home import FALLS, NIGHT, acted, cut, end_of, starting
+from tests.wearing import flipping
 
 
 def decided_batches(path, *starts):
@@ -94,3 +97,37 @@ def test_a_garbled_row_or_a_restarted_logger_does_not_stop_an_edge(caplog):
 
     assert [piece.time_us.tolist() for piece in pieces] == [[9_000_000, 9_400_000], [0]]
     assert [record.args[0] for record in caplog.records] == [3, 4, 5]
+
+
+def test_an_edge_follows_the_placement_keeps_it_and_says_when_it_is_wrong(home, client, tmp_path):
+    resident, outbox = home.resident(signal="imu"), Outbox(tmp_path / "edge.sqlite3")
+    headers = {"Authorization": f"Bearer {home.key}"}
+
+    class Link:
+        now = NIGHT
+
+        def send(self, batches):
+            return ingest(home.gateway, batches, now=self.now, binary=True).errors
+
+        def fetch(self, path):
+            return client.get(f"/api/v1/{path}", headers=headers).content
+
+    def run(samples):
+        edge = Edge(resident.sensor.serial, IMU, link := Link(), outbox)
+        for piece in cut(samples, 10):
+            edge.feed(piece)
+            link.now = end_of(piece)
+            edge.flush()
+            recognise_pending(now=link.now)
+        home.sweep(link.now)
+        return edge, link.now
+
+    edge, now = run(starting(flipping(130).samples, NIGHT))
+    assert Fault.objects.get().kind == "misplaced"
+
+    admissions.change_placement(resident.sensor, "wrist", now=now, by=home.nurse)
+    edge.sync()
+    _, now = run(acted([("walking", 15), ("lying", 20), ("walking", 10)], now, "imu"))
+    tile = home.tile(resident, now)
+    assert (tile["headline"], "bed exit" in tile["blind"]) == ("Moving", True)
+    assert Fault.objects.get().ended_at

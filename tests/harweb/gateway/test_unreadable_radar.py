@@ -12,11 +12,15 @@ from tests.home import NIGHT
 from tests.pipeline.formats.test_ti_uart import STRANGE, frame
 
 
-def test_an_edge_reports_a_radar_whose_points_it_cannot_read(home, harweb, tmp_path, monkeypatch):
+def test_an_edge_beats_before_any_frame_and_reports_points_that_it_cannot_read(
+    home, harweb, tmp_path, monkeypatch
+):
     resident, sent = home.resident(signal=None), Queue()
     sensor = home.sensor("points", room=resident.stay.room)
     resident.assignments.create(sensor=sensor, started_at=NIGHT)
     monkeypatch.setattr(Uplink, "send", lambda self, batches: sent.put(batches))
+    orders = b'{"signal": "points", "models": {}, "clips": []}'
+    monkeypatch.setattr(Uplink, "fetch", lambda self, path: orders)
     monkeypatch.setenv("HARWEB_GATEWAY_KEY", home.key)
     monkeypatch.setattr(os, "umask", lambda mask: 0)
     radar, port = os.openpty()
@@ -25,8 +29,9 @@ def test_an_edge_reports_a_radar_whose_points_it_cannot_read(home, harweb, tmp_p
     edge = threading.Thread(target=harweb, args=words, daemon=True)
 
     edge.start()
+    assert sent.get(timeout=30) == []
     for _ in range(1000):
-        if not sent.empty():
+        if not sent.empty() and (fault := sent.get()):
             break
         os.write(radar, frame(1, 4, STRANGE))
         edge.join(0.02)
@@ -34,7 +39,7 @@ def test_an_edge_reports_a_radar_whose_points_it_cannot_read(home, harweb, tmp_p
     edge.join()
     os.close(port)
 
-    body = msgspec.json.encode({"batches": sent.get_nowait()})
+    body = msgspec.json.encode({"batches": fault})
     assert not ingest(home.gateway, payloads.split(body), now=NIGHT).errors
     home.sweep(NIGHT)
     [card] = board(home, NIGHT)

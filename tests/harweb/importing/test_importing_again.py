@@ -98,3 +98,20 @@ def test_the_preview_says_who_would_be_left_unmonitored(ward, client):
 def test_a_radar_needs_its_room(home):
     with pytest.raises(InputError, match="needs its room"):
         bring_in(home, listed(",,,r1,uwb"))
+
+
+@pytest.mark.parametrize("words", ["wrist", "On the wrist", " Left Wrist ", "WRISTBAND"])
+def test_a_list_says_where_a_wearable_is_worn_and_an_empty_cell_changes_nothing(ward, words):
+    def placements(cell):
+        bring_in(ward, f"{HEADER},Worn at\n{ANN},{cell}\n{BO},".encode())
+        return [given.placement for given in Assignment.objects.filter(sensor__serial="t1")]
+
+    assert placements(words) == placements("") == placements(words) == ["waist", "wrist"]
+
+
+@pytest.mark.parametrize("row", [f"{ANN},ankle", f"{CY},wrist"])
+def test_a_placement_that_cannot_be_is_refused(ward, row):
+    with pytest.raises(InputError):
+        bring_in(ward, f"{HEADER},Placement\n{row}".encode())
+
+    assert set(Sensor.objects.values_list("placement", flat=True)) == {"waist", ""}

@@ -1,0 +1,66 @@
+"""Falls from a wrist, on real recordings. benchmarks/falls.py has every laboratory."""
+
+import numpy as np
+import pytest
+
+from pipeline import streams
+from pipeline.formats import reader_named
+from pipeline.placements import Placement
+from pipeline.recogniser import quietly
+from pipeline.wearable import falls
+from pipeline.wearable.fall_signs import Signs
+from pipeline.wearable.falls import Falls
+
+# What `benchmarks/falls.py choose` fits to the other two laboratories' wrists.
+WITHOUT_WEDA = Signs(
+    -2.3, turn=0.7, unrest=-1.2, tumble=2.2, jolts=1.3, alone=1.0, swing=-0.5, to_and_fro=-0.5
+)
+NONE, POSSIBLE, SURE = range(3)
+
+
+@pytest.fixture(scope="module")
+def trials(dataset):
+    reader = reader_named("imu-csv", {})
+    return [reader.read(f, labels=True) for f in reader.find([dataset("fall-labs") / "weda-wrist"])]
+
+
+def levels(model, trials):
+    def level(trial):
+        said = streams.predict(model, trial)
+        notes = said.note[said.activity == "fall"]
+        return max((POSSIBLE if note else SURE for note in notes), default=NONE)
+
+    return np.array(list(map(level, trials)))
+
+
+def fell(trials):
+    return np.array([trial.labels[0] == "fall" for trial in trials])
+
+
+def test_a_wrist_catches_falls_and_not_clapping_or_hitting_a_table(trials):
+    called = levels(Falls(Placement.WRIST), trials) > NONE
+
+    assert called[fell(trials)].mean() >= 0.90
+    assert (~called[~fell(trials)]).mean() >= 0.94
+
+
+def test_three_dozen_outcomes_improve_it_in_a_new_laboratory_and_lose_no_sure_fall(
+    trials, monkeypatch
+):
+    monkeypatch.setitem(falls.WEIGHTS, Placement.WRIST, WITHOUT_WEDA)
+    truth, before = fell(trials), levels(Falls(Placement.WRIST), trials)
+    after, people = before.copy(), sorted({trial.group for trial in trials})
+
+    for half in (people[::2], people[1::2]):
+        known = np.isin([trial.group for trial in trials], half)
+        # Staff give an outcome for each alert, and record the falls that raised none.
+        rows = np.random.default_rng(0).permutation(
+            np.flatnonzero(known & (truth | (before > NONE)))
+        )
+        model = Falls.fit([trials[row] for row in rows[:36]], {"placement": "wrist"}, quietly)
+        after[~known] = levels(model, [trials[row] for row in np.flatnonzero(~known)])
+
+    wrong_before, wrong_after = (np.sum((own > NONE) != truth) for own in (before, after))
+    print(wrong_before, wrong_after)
+    assert wrong_after < wrong_before
+    assert after[truth & (before == SURE)].min() > NONE
