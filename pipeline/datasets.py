@@ -68,6 +68,27 @@ DATASETS = {
         "none stated",
         "https://github.com/adhi0987/Clustering-Algorithm-Trail",
     ),
+    "fallalld": Dataset(
+        "Acted falls and daily activities, at the waist, neck and wrist",
+        "imu-csv, once converted",
+        "Saleh and Le Bouquin Jeannes",
+        "none stated",
+        "https://github.com/Assistive-Technology-Create-Team/plumshum.github.io",
+    ),
+    "smartfallmm": Dataset(
+        "Acted falls, and daily activities of young and older people, at the waist and wrist",
+        "imu-csv, once converted",
+        "Ngu's group",
+        "none stated",
+        "https://github.com/txst-cs-smartfall/SmartFallMM-Dataset",
+    ),
+    "weda-fall": Dataset(
+        "Acted falls, and daily activities of young and older people, at the wrist",
+        "imu-csv, once converted",
+        "Marques",
+        "none stated",
+        "https://github.com/joaojtmarques/WEDA-FALL",
+    ),
     "radhar": Dataset(
         "mmWave point clouds of five activities",
         "radhar",

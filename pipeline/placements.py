@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+import msgspec
+
 
 class Placement(StrEnum):
     WAIST = "waist"
@@ -9,6 +11,12 @@ class Placement(StrEnum):
     NECK = "neck"
     POCKET = "pocket"
     WRIST = "wrist"
+
+
+class Placed(msgspec.Struct):
+    """The option by which a user says where recordings were made."""
+
+    placement: Placement | None = None
 
 
 LIMBS = frozenset({Placement.POCKET, Placement.WRIST})

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import click
-import msgspec
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
@@ -21,7 +20,7 @@ from pipeline.formats import FORMATS, Reader, reader_named
 from pipeline.formats.cells import as_cell
 from pipeline.methods import METHODS
 from pipeline.options import Options, parse_options
-from pipeline.placements import Placement
+from pipeline.placements import Placed
 from pipeline.recogniser import Decisions, Progress, Recogniser
 from pipeline.recording import US_PER_S, Recording
 from pipeline.signals import IMU
@@ -127,20 +126,16 @@ def read_each(reader: Reader, files: Sequence[Path], *, labels: bool) -> dict[Pa
     return each_readable(files, lambda path: reader.read(path, labels=labels))
 
 
-class _Placed(msgspec.Struct):
-    placement: Placement | None = None
-
-
 def model_chooser(
     bundle: bundles.Bundle | None, method: str, options: Options
 ) -> Callable[[Recording], Recogniser]:
     """Return what gives each recording its model: the bundle's, or else the untrained one."""
-    if others := sorted(set(options) - set(_Placed.__struct_fields__)):
+    if others := sorted(set(options) - set(Placed.__struct_fields__)):
         raise InputError(
             f"Nothing is trained here, so there is no option {others[0]}; "
             "the only one is a wearable's placement."
         )
-    placement = parse_options(options, _Placed).placement
+    placement = parse_options(options, Placed).placement
 
     def choose(recording: Recording) -> Recogniser:
         if placement and recording.signal != IMU:

@@ -75,7 +75,7 @@ def make_up(
     writer.extend(None, runs(decisions, as_us(now)), as_us(now), model_id=None, **owner)
     writer.save()
 
-    model_id = Lineups([stay.room_id]).of(sensor, stay.room_id).version(ACTIVITY)
+    model_id = Lineups([stay.room_id]).of(sensor, stay.room_id, sensor.worn_at).version(ACTIVITY)
     said = ((run.activity, run.start_us, run.end_us) for run in runs(decisions, as_us(now)))
     spells = [
         Spell(

@@ -8,6 +8,7 @@ for a borderline fall, and about one for a telling difference.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.wearable.windows import RATE_HZ, STEP_US, Windower, Windows
@@ -71,11 +72,13 @@ def impacts_in(windows: Windows) -> Impacts:
     rows, at, impact_g = _hardest(windows)
     if not len(rows):
         return Impacts(rows, at, np.empty((0, len(Signs._fields))))
+    stretches = sliding_window_view(windows.values, BEFORE + AFTER, axis=2)
+    around = np.ascontiguousarray(stretches[rows, :, np.maximum(at - BEFORE, 0)])
     # After a dropout, little may be left of the time before. Its oldest point stands for the rest.
-    padded = np.pad(windows.values[rows], ((0, 0), (0, 0), (BEFORE, 0)), mode="edge")
-    stretches = np.lib.stride_tricks.sliding_window_view(padded, BEFORE + AFTER, axis=2)
-    around = stretches[np.arange(len(rows)), :, at]
-    signs = _signs(around, padded[:, :, -LATELY_POINTS:], impact_g)
+    for short in np.flatnonzero(at < BEFORE).tolist():
+        points = np.arange(at[short] - BEFORE, at[short] + AFTER).clip(0)
+        around[short] = windows.values[rows[short]][:, points]
+    signs = _signs(around, windows.values[rows, :, -LATELY_POINTS:], impact_g)
     ago_us = (WINDOWS.length - 1 - at) * STEP_US
     return Impacts(rows, ago_us, signs)
 
@@ -179,5 +182,7 @@ def _angle_deg(first: FloatArray, second: FloatArray) -> FloatArray:
 def _means(values: FloatArray, points: int, every: int = 1) -> FloatArray:
     """Return the means of ``points`` neighbours along the last axis."""
     count = values.shape[-1] - points + 1
-    means: FloatArray = np.add.reduce([values[..., i : i + count : every] for i in range(points)])
-    return means / points
+    total = values[..., :count:every].copy()
+    for start in range(1, points):
+        total += values[..., start : start + count : every]
+    return total / points

@@ -16,7 +16,7 @@ import numpy as np
 from pipeline.activities import FALL, NO_FALL, POSSIBLE, UNKNOWN
 from pipeline.errors import TooFewLabels
 from pipeline.options import Options, parse_options
-from pipeline.placements import Placement
+from pipeline.placements import Placed, Placement
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
 from pipeline.recording import US_PER_S, FloatArray, Recording
 from pipeline.signals import IMU
@@ -43,10 +43,6 @@ LAST_LOOK_US, WAITS_US = 2_200_000, 12 * US_PER_S
 HOLD_OFF_US = 8 * US_PER_S
 # Release 0.1.0 kept these four weights, in the units that the first four signs still have.
 FIRST_WEIGHTS = (0.0, 4.0, 3.0, -1.0)
-
-
-class _Options(msgspec.Struct):
-    placement: Placement = Placement.WAIST
 
 
 class _Look(NamedTuple):
@@ -108,7 +104,7 @@ class Falls(Recogniser):
 
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
-        usual = parse_options(options, _Options).placement
+        usual = parse_options(options, Placed).placement or Placement.WAIST
         found: dict[Placement, list[fall_training.Example]] = {}
         for done, recording in enumerate(recordings):
             progress("Finding impacts", done / len(recordings))

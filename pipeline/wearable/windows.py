@@ -87,7 +87,7 @@ class Windower:
 
         kept = self.length - 1
         states: list[State] = [{}] * len(feeds)
-        pieces, ends, times, sizes = [], [], [], np.zeros(len(feeds) + 1, np.int64)
+        pieces, ends, times, sizes = [], list[int](), list[int](), [0] * (len(feeds) + 1)
         first = offset = 0
         for run, count in zip(runs, counts.tolist(), strict=True):
             tail = run.tail
@@ -95,14 +95,12 @@ class Windower:
                 tail = np.repeat(points[first : first + 1], kept, axis=0)
                 tail[:, -1] = 0
             pieces.append(np.concatenate([tail, points[first : first + count]]))
-            due = np.arange(self.hop - 1 - run.phase, count, self.hop)
-            if len(due) > 1:
-                # One sample can complete several windows across a dropout; the last speaks.
-                due_us = newest_us[first + due]
-                due = due[np.append(due_us[:-1] < due_us[1:], True)]
-            ends.append(offset + due)
-            times.append(first + due)
-            sizes[run.feed + 1] += len(due)
+            due = range(first + self.hop - 1 - run.phase, first + count, self.hop)
+            # One sample can complete several windows across a dropout; the last speaks.
+            speaking = {newest_us[point]: point for point in due}.values()
+            ends += [offset - first + point for point in speaking]
+            times += speaking
+            sizes[run.feed + 1] += len(speaking)
             next_us = run.next_us + count * STEP_US
             needed = max(int(run.time_us.searchsorted(next_us + INSTANTS_US[0])) - 1, 0)
             states[run.feed] = {
@@ -116,10 +114,10 @@ class Windower:
             offset += kept + count
 
         # Column by column, a window is one stretch of memory, which is quick to copy.
-        columns, rows = np.concatenate(pieces).T.astype(np.float32, "C"), np.concatenate(ends)
+        columns, rows = np.concatenate(pieces).T.astype(np.float32, "C"), np.array(ends, np.int64)
         values = sliding_window_view(columns[:-1], self.length, axis=1).transpose(1, 0, 2)[rows]
         measured = sliding_window_view(columns[-1] > 0, self.length)[rows]
-        time_us = newest_us[np.concatenate(times)]
+        time_us = newest_us[np.array(times, np.int64)]
         return Windows(np.ascontiguousarray(values), measured, time_us, np.cumsum(sizes)), states
 
     def over(self, recording: Recording) -> Iterator[Windows]:
@@ -137,8 +135,10 @@ class Windower:
         if "tail" in state:
             time_us = np.concatenate([state["time_us"], time_us])
             values = np.concatenate([state["values"], values])
-        gaps = np.flatnonzero(time_us[1:] - time_us[:-1] > self.bridge_s * US_PER_S) + 1
-        for start, stop in pairwise([0, *gaps.tolist(), len(time_us)]):
+        gaps, bridge_us = list[int](), self.bridge_s * US_PER_S
+        if time_us[-1] - time_us[0] > bridge_us:
+            gaps = (np.flatnonzero(time_us[1:] - time_us[:-1] > bridge_us) + 1).tolist()
+        for start, stop in pairwise([0, *gaps, len(time_us)]):
             grid = (int(time_us[start]), 0, None)
             if start == 0 and "tail" in state:
                 grid = (state["next_us"], state["phase"], state["tail"])

@@ -12,6 +12,11 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField(
+            model_name="importedrecording",
+            name="placement",
+            field=models.CharField(blank=True, help_text="Of a wearable, if given.", max_length=10),
+        ),
+        migrations.AddField(
             model_name="assignment",
             name="was_worn_at",
             field=models.CharField(

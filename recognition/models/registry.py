@@ -112,6 +112,7 @@ class ImportedRecording(models.Model):
     signal = models.CharField(max_length=20, choices=signal_choices)
     name = models.CharField(max_length=200)
     person = models.CharField(max_length=200, blank=True)
+    placement = models.CharField(max_length=10, blank=True, help_text="Of a wearable, if given.")
     digest = models.CharField(max_length=64)
     readings = models.PositiveIntegerField()
     arrays = models.BinaryField(help_text="Times, values and labels, as a .npz file.")
@@ -136,6 +137,7 @@ class ImportedRecording(models.Model):
             signal=recording.signal.name,
             name=recording.name[-200:],
             person=recording.group[-200:],
+            placement=recording.placement,
             digest=hashlib.sha256(samples.time_us.tobytes() + samples.values.tobytes()).hexdigest(),
             readings=len(samples),
             arrays=packed.getvalue(),
@@ -146,7 +148,8 @@ class ImportedRecording(models.Model):
     def recording(self) -> Recording:
         arrays = np.load(io.BytesIO(self.arrays))
         samples, group = Samples(arrays["time_us"], arrays["values"]), self.person or self.digest
-        return Recording(SIGNALS[self.signal], samples, self.name, arrays["labels"], group)
+        signal, labels = SIGNALS[self.signal], arrays["labels"]
+        return Recording(signal, samples, self.name, labels, group, placement=self.placement)
 
 
 class Schedule(models.Model):

@@ -17,8 +17,10 @@ from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.formats import reader_named
 from pipeline.methods import method_named
-from pipeline.options import Options
+from pipeline.options import Options, parse_options
+from pipeline.placements import Placed
 from pipeline.recording import Recording
+from pipeline.signals import IMU
 from recognition.models import ImportedRecording, ModelVersion
 from recognition.training import registry
 
@@ -70,8 +72,15 @@ def add_recordings(
     *,
     now: datetime,
 ) -> int:
-    """Import uploaded files, or zips of them, all or none. Return how many were new."""
-    reader, rows, places = reader_named(format_name, options), {}, set()
+    """Import uploaded files, or zips of them, all or none. Return how many were new.
+
+    Beside the format's own options, ``placement`` says where a wearable was worn.
+    """
+    placement = parse_options(
+        {k: v for k, v in options.items() if k == "placement"}, Placed
+    ).placement
+    reader = reader_named(format_name, {k: v for k, v in options.items() if k != "placement"})
+    rows, places = {}, set()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:
@@ -80,6 +89,8 @@ def add_recordings(
             owned = [path for path in paths if path.is_dir() or reader.owns(path)]
             for path in reader.find(owned or paths):
                 recording = _labelled(reader.read(path, labels=True), str(path.relative_to(folder)))
+                if placement and recording.signal == IMU:
+                    recording = replace(recording, placement=placement.value)
                 places.add(recording.room)
                 row = ImportedRecording.of(recording, ward=ward, room=room, imported_at=now)
                 rows[row.digest] = row

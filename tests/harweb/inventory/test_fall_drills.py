@@ -14,16 +14,15 @@ from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.signals import UWB
 from pipeline.simulation.radar import RadarRoom
-from recognition.training import registry, retraining, scheduling
+from recognition.training import labels, registry, retraining, scheduling
 from tests.home import FALLS, NIGHT, later
-from tests.recognition.training.teaching import teach
 
 LESSON = [("lying", 12), ("walking", 12), ("fall", 12), ("standing", 12)]
 
 
 @cache
 def from_elsewhere():
-    lesson = RadarRoom(UWB, seed=0).recording(LESSON * 2)
+    lesson = RadarRoom(UWB, seed=0).recording(LESSON)
     return bundles.train("uwb", [lesson], {}, simulated=True)
 
 
@@ -92,7 +91,11 @@ def test_the_drill_waits_for_the_fall_and_a_swapped_radar_needs_its_own(home, re
 
 
 def test_a_model_that_was_taught_falls_in_the_room_is_cover_at_once(home, resident):
-    teach(home, resident, rounds=3, script=LESSON)
+    home.act(resident, LESSON * 2)
+    for nth, (activity, _) in enumerate([*LESSON * 2, (None, 0)]):
+        labels.teach(
+            resident.sensor, resident.stay.room, activity, by=home.nurse, now=later(12 * nth)
+        )
     with time_machine.travel(now := later(minutes=5)):
         scheduling.ask_for_room(resident.stay.room, "uwb", by=home.nurse, now=now)
         retraining.carry_out(run := retraining.take_next(now=now))

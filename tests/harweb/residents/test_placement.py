@@ -1,6 +1,7 @@
 """Where a wearable is worn: how that is said, what it changes, and when it is plainly wrong."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from devices.models import Fault
@@ -8,8 +9,10 @@ from harweb.alerts.models import Alert
 from harweb.inventory.enrolment import swap_sensor
 from harweb.reports import days
 from harweb.residents import admissions
+from pipeline.recogniser import quietly
+from pipeline.wearable.falls import Falls
 from recognition.models import Episode
-from recognition.training import training_data
+from recognition.training import training_data, uploads
 from tests.home import FALLS, NIGHT, cut, later, starting
 from tests.wearing import flipping, worn
 
@@ -146,3 +149,17 @@ def test_a_wrist_that_is_said_to_be_a_waist_is_a_fault_and_still_raises_falls(ho
     admissions.change_placement(resident.sensor, "wrist", now=now, by=home.nurse)
     home.sweep(home.send(resident.sensor, starting(worn([("standing", 5)]).samples, now)))
     assert Fault.objects.get().ended_at
+
+
+def test_imported_recordings_teach_falls_at_the_placement_that_is_given(home):
+    day = worn(FALLS)
+    rows = (
+        f"{t},{x},{y},{z},fall"
+        for t, (x, y, z) in zip(day.time_s, day.samples.values[:, :3], strict=True)
+    )
+    file = SimpleUploadedFile("ann.csv", "\n".join(["time_s,x,y,z,label", *rows]).encode())
+
+    uploads.add_recordings([file], "imu-csv", {"placement": "wrist"}, home.ward, None, now=NIGHT)
+
+    lessons = training_data.gather(home.ward, None, "imu", "falls", now=NIGHT)
+    assert list(Falls.fit(lessons.learn, {}, quietly).learnt) == ["wrist"]

@@ -61,6 +61,5 @@ def test_three_dozen_outcomes_improve_it_in_a_new_laboratory_and_lose_no_sure_fa
         after[~known] = levels(model, [trials[row] for row in np.flatnonzero(~known)])
 
     wrong_before, wrong_after = (np.sum((own > NONE) != truth) for own in (before, after))
-    print(wrong_before, wrong_after)
     assert wrong_after < wrong_before
     assert after[truth & (before == SURE)].min() > NONE
