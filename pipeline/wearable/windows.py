@@ -113,6 +113,8 @@ class Windower:
             first += count
             offset += kept + count
 
+        # One point more makes a whole window's length, even if a lone feed completed none.
+        pieces.append(pieces[-1][-1:])
         # Column by column, a window is one stretch of memory, which is quick to copy.
         columns, rows = np.concatenate(pieces).T.astype(np.float32, "C"), np.array(ends, np.int64)
         values = sliding_window_view(columns[:-1], self.length, axis=1).transpose(1, 0, 2)[rows]

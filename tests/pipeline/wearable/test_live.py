@@ -98,3 +98,12 @@ def test_the_grid_follows_a_slow_signal_and_does_not_alias_a_fast_one():
     np.testing.assert_allclose(windows.values[1, 0], np.sin(2 * np.pi * centres_s), atol=2e-3)
     np.testing.assert_allclose(windows.values[1, 1], 0, atol=2e-3)
     assert windows.time_us.tolist() == [1_980_000, 3_980_000]
+
+
+def test_a_lone_feed_that_completes_no_grid_point_cuts_no_window():
+    windower, samples = Windower(length=100, hop=25), worn(DAY, rate_hz=200).samples
+    _, [state] = windower.cut([Feed({}, samples[:1])])
+
+    windows, _ = windower.cut([Feed(state, samples[1:2])])
+
+    assert windows.values.shape == (0, 6, 100)
