@@ -99,6 +99,9 @@ class Lineups:
     def _is_unproven(self, sensor: Sensor, room_id: int) -> bool:
         if not sensor.streams or sensor.is_worn:
             return False
+        # A device that runs no model of harweb's is taken at its maker's word, like a room sensor.
+        if (own := sensor.reports) and not (own.get("models") or own.get("own_model")):
+            return False
         return (sensor.pk, room_id, self.radar_model(sensor, room_id)) not in self._proofs
 
     @cached_property

@@ -80,7 +80,7 @@ class Edge:
         self._state = unpack_state(outbox.kept("state"))
         self.versions: dict[str, int] = unpack_state(outbox.kept("versions"))
         self._models = self._load({slot: outbox.kept(slot) for slot in self.versions})
-        self._told_misplaced_us = 0
+        self._has_own, self._told_misplaced_us = own is not None, 0
         self._recent: deque[Samples] = deque()
         self._clipped_us: list[tuple[int, int]] = []
         self._lock, self._checked_in = Lock(), float("-inf")
@@ -132,6 +132,8 @@ class Edge:
             return []
         running = [placed(model, self._placement) for model in self._models.values()]
         batches = [decisions_batch(self.serial, decisions, running, self.versions)]
+        if self._has_own and ACTIVITY not in self.versions:
+            batches[0]["decisions"]["own_model"] = True
         end_us = int(samples.time_us[-1])
         if watched.seems_at and abs(end_us - self._told_misplaced_us) >= REMIND_EVERY_US:
             self._told_misplaced_us, why = (

@@ -64,7 +64,8 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
     """In place of values, from a device that recognises by itself.
 
     `can_say` is every activity that it can tell, and `models` the harweb model versions that it
-    runs. The other lists have an item for each time: `abnormal` marks a signal unlike what the
+    runs; `own_model` says that it runs a bundle which the server does not have.
+    The other lists have an item for each time: `abnormal` marks a signal unlike what the
     device knows, and `note` says why. Repeat the present activity at least every 5 s, since
     silence is unknown.
     """
@@ -75,6 +76,7 @@ class Decided(msgspec.Struct, forbid_unknown_fields=True):
     abnormal: list[bool] | None = None
     note: list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]{0,1000}\Z")]] | None = None
     models: dict[Literal["activity", "falls"], Annotated[int, msgspec.Meta(ge=1, le=2**62)]] = {}
+    own_model: bool = False
 
 
 class Fault(msgspec.Struct, forbid_unknown_fields=True):
@@ -124,7 +126,7 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
             "activities": own.can_say,
             "abnormal": own.abnormal is not None,
             "models": own.models,
-        }
+        } | ({"own_model": True} if own.own_model else {})
 
 
 def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:

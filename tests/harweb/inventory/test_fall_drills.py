@@ -15,7 +15,7 @@ from pipeline.errors import InputError
 from pipeline.signals import UWB
 from pipeline.simulation.radar import RadarRoom
 from recognition.training import labels, registry, retraining, scheduling
-from tests.home import FALLS, NIGHT, later
+from tests.home import FALLS, NIGHT, decided, later
 
 LESSON = [("lying", 12), ("walking", 12), ("fall", 12), ("standing", 12)]
 
@@ -37,6 +37,14 @@ def resident(home):
 
 def is_covered(home, resident, now):
     return "fall" not in home.tile(resident, now)["blind"]
+
+
+def edge_says(home, sensor, script, start=NIGHT):
+    batch = decided(sensor, script, start)
+    batch["decisions"]["own_model"] = True
+    now = start + timedelta(seconds=2 * len(batch["time_s"]))
+    assert home.deliver(batch, now=now).errors == []
+    return now
 
 
 def drill_a_fall(home, resident, start):
@@ -64,13 +72,13 @@ def test_a_fall_from_before_the_drill_or_long_before_the_check_confirms_nothing(
     def check(now):
         return drills.check(drill.pk, "fall", by=home.nurse, now=now).spots["fall"]["passed"]
 
-    now = home.say(resident.sensor, [("walking", 4), ("fall", 4)])
+    now = edge_says(home, resident.sensor, [("walking", 4), ("fall", 4)])
     resident.sensor.refresh_from_db()
     drill = drills.start(resident.sensor, resident.stay.room, by=home.nurse, now=now)
-    now = home.say(resident.sensor, [("walking", 10)], now)
+    now = edge_says(home, resident.sensor, [("walking", 10)], now)
     assert not check(now)
 
-    now = home.say(resident.sensor, [("fall", 4), ("walking", 70)], now)
+    now = edge_says(home, resident.sensor, [("fall", 4), ("walking", 70)], now)
     assert (check(now), is_covered(home, resident, now)) == (False, False)
 
 
@@ -78,7 +86,7 @@ def test_the_drill_waits_for_the_fall_and_a_swapped_radar_needs_its_own(home, re
     client.force_login(home.staff("technician"))
     drill = drills.start(resident.sensor, resident.stay.room, by=home.nurse, now=(now := NIGHT))
     for spot in (*drill.SPOTS, "fall"):
-        now = home.say(resident.sensor, [("fall" if spot == "fall" else "walking", 12)], now)
+        now = edge_says(home, resident.sensor, [("fall" if spot == "fall" else "walking", 12)], now)
         with time_machine.travel(now, tick=False):
             assert drills.awaits_fall(drill.sensor.gateway.sensors.get())
             page = client.post(reverse("drill", args=[drill.pk]), {"spot": spot}, follow=True)
@@ -86,7 +94,7 @@ def test_the_drill_waits_for_the_fall_and_a_swapped_radar_needs_its_own(home, re
     assert is_covered(home, resident, now)
 
     new = swap_sensor(resident.sensor, "radar-2", by=home.nurse, now=now)
-    now = home.say(new, [("walking", 4)], now + timedelta(seconds=1))
+    now = edge_says(home, new, [("walking", 4)], now + timedelta(seconds=1))
     assert not is_covered(home, resident, now)
 
 
