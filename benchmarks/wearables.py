@@ -90,7 +90,9 @@ def clipped(limit_g: float) -> Change:
 
 def rotated(recording: Recording) -> Recording:
     turn = Rotation.from_quat(seeded(recording).normal(size=4)).as_matrix()
-    return with_values(recording, recording.samples.values @ np.kron(np.eye(2), turn))
+    values = recording.samples.values
+    # Each sensor by itself, or a missing gyroscope would blank the accelerometer.
+    return with_values(recording, (values.reshape(-1, 2, 3) @ turn).reshape(values.shape))
 
 
 def no_gyroscope(recording: Recording) -> Recording:

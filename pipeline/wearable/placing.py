@@ -1,5 +1,6 @@
 """Which model runs for a wearable, given where it is worn."""
 
+from pipeline.activities import FALL
 from pipeline.placements import LIMBS, Placement
 from pipeline.recogniser import Recogniser
 from pipeline.wearable.falls import Falls
@@ -14,4 +15,4 @@ def placed(model: Recogniser, placement: str) -> Recogniser:
         return model
     if isinstance(model, Falls):
         return model.worn_at[Placement(placement)]
-    return MOVEMENT if placement in LIMBS else model
+    return MOVEMENT if placement in LIMBS and FALL not in model.activities else model
