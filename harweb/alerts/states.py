@@ -31,7 +31,7 @@ class Outcome(models.TextChoices):
     ASSISTED = "assisted", _("Assisted")
 
 
-VOID = "void", _("Void")
+VOID = "void"
 UNRESOLVED = (State.OPEN, State.CLAIMED)
 CONFIRMED = (Outcome.REAL, Outcome.ASSISTED)
 
