@@ -67,4 +67,13 @@ _DATA = {
     "often_bed_exit": _("It reported a bed exit %(times)d times within %(minutes)d min"),
     "often_chair_exit": _("It reported a chair exit %(times)d times within %(minutes)d min"),
 }
-REASONS: Catalogue = _POWER | _LINKS | _DATA
+_DRILLS = {
+    "drill_heard": _("Heard in %(seconds)d of 10 seconds"),
+    "drill_strength": _("Its signal was %(dbm)d dBm"),
+    "drill_saw": _("It saw someone for %(seconds)d s"),
+    "drill_noticed": _("Noticed by %(names)s"),
+    "drill_unnoticed": _("No sensor went on. Let a motion sensor clear, and move again"),
+    "drill_no_fall": _("It saw no fall in the last minute"),
+    "drill_fall": _("It saw the fall, and now counts as cover for falls here"),
+}
+REASONS: Catalogue = _POWER | _LINKS | _DATA | _DRILLS

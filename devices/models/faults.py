@@ -193,6 +193,12 @@ class Commissioning(models.Model):
         return _("Commissioning of %(room)s") % {"room": self.room}
 
     @property
+    def results(self) -> dict[str, Any]:
+        """`spots`, with each one's detail in words."""
+        found = self.spots.items()
+        return {spot: own | {"detail": reason_words(own["detail"])} for spot, own in found}
+
+    @property
     def passed(self) -> bool:
         return all(self.spots.get(spot, {}).get("passed") for spot in self.SPOTS)
 

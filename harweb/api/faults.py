@@ -182,11 +182,12 @@ class DrillSerializer(serializers.ModelSerializer[Commissioning]):
     serializer_related_field = OwnRow
     by = serializers.CharField(read_only=True)
     passed = serializers.BooleanField(read_only=True)
+    spots = serializers.JSONField(source="results", read_only=True)
 
     class Meta:
         model = Commissioning
         fields = ["id", "room", "sensor", "by", "started_at", "ends_at", "spots", "passed"]
-        read_only_fields = ["started_at", "ends_at", "spots"]
+        read_only_fields = ["started_at", "ends_at"]
 
 
 class SpotSerializer(serializers.Serializer[None]):

@@ -10,14 +10,16 @@ from django.utils.translation import gettext as _
 
 from devices.models import Commissioning, Room, Sensor
 from devices.readings import samples_between, usable_batches
+from devices.reasons import reason_words
 from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
-from harweb.core.languages import english
+from harweb.core.languages import english, of_the_record
 from harweb.faults.actions import log
 from pipeline.activities import NO_ACTIVITY, UNKNOWN, is_fall
 from pipeline.conditions import Kind
 from pipeline.errors import InputError
 from pipeline.live.sensor_health import RSSI, WEAK_DBM
+from pipeline.phrases import say
 from pipeline.recording import US_PER_S
 from pipeline.rooms.sensors import BEDROOM, DOOR
 from pipeline.rooms.states import LOCATING
@@ -94,9 +96,9 @@ def _judge_fall(drill: Commissioning, now: datetime) -> dict[str, Any]:
     said = Episode.objects.filter(sensor=sensor, model=model_id, started_at__range=(since, now))
     if not any(map(is_fall, said.values_list("activity", flat=True))):
         fall_cover.forget(sensor, drill.room, model_id)
-        return {"passed": False, "detail": "It saw no fall in the last minute"}
+        return {"passed": False, "detail": say("drill_no_fall")}
     fall_cover.note_drilled(sensor, drill.room, model_id, now=now)
-    return {"passed": True, "detail": "It saw the fall, and now counts as cover for falls here"}
+    return {"passed": True, "detail": say("drill_fall")}
 
 
 def _note(
@@ -107,7 +109,8 @@ def _note(
         drill.ends_at = now
     drill.save()
     verdict = "passed" if result["passed"] else "failed"
-    text = f"Drill in {english(drill.room)}: {spot} {verdict}. {result['detail']}"
+    with of_the_record():
+        text = f"Drill in {drill.room}: {spot} {verdict}. {reason_words(result['detail'])}"
     log(drill.sensor, text, by, now)
     return drill
 
@@ -127,13 +130,11 @@ def _judge_room(room: Room, since: datetime) -> dict[str, Any]:
     tracks = own.filter(sensor__kind__in=[*LOCATING, DOOR]).select_related("sensor")
     said = [(track.sensor, last) for track in tracks if (last := last_said(track))]
     active = [
-        str(sensor) for sensor, (on, at) in said if at > since and (on or sensor.kind == DOOR)
+        sensor.name or sensor.serial
+        for sensor, (on, at) in said
+        if at > since and (on or sensor.kind == DOOR)
     ]
-    detail = (
-        f"Noticed by {', '.join(active)}"
-        if active
-        else "No sensor went on. Let a motion sensor clear, and move again"
-    )
+    detail = say("drill_noticed", names=", ".join(active)) if active else say("drill_unnoticed")
     return {"passed": bool(active), "detail": detail}
 
 
@@ -146,10 +147,11 @@ def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
         decided = sensor.batches.filter(last_at__range=(start, now), error="")
         time_us, needed = np.array([t for b in decided for t in b.samples.time_us], np.int64), 2
     seconds = min(len(np.unique(time_us // US_PER_S)), LOOKS_BACK.seconds)
-    passed, detail = seconds >= needed, f"Heard in {seconds} of 10 seconds"
+    passed, detail = seconds >= needed, [say("drill_heard", seconds=seconds)]
     if len(samples) and "antenna" in SIGNALS[sensor.signal].checks:
         rssi_dbm = float(np.median(samples.values[:, RSSI]))
-        passed, detail = passed and rssi_dbm >= WEAK_DBM, f"{detail}, at {rssi_dbm:.0f} dBm"
+        passed = passed and rssi_dbm >= WEAK_DBM
+        detail.append(say("drill_strength", dbm=round(rssi_dbm)))
     if sensor.room_id:
         # A sensor in the room sends data whether or not it can see the spot.
         episodes = overlapping(Episode.objects.filter(sensor=sensor), start, now)
@@ -158,5 +160,5 @@ def _judge(sensor: Sensor, now: datetime) -> dict[str, Any]:
             for episode in episodes.exclude(activity__in=[UNKNOWN, NO_ACTIVITY])
         )
         passed = passed and seen_s >= LEAST_SECONDS
-        detail += f", and saw someone for {seen_s:.0f} s"
+        detail.append(say("drill_saw", seconds=round(seen_s)))
     return {"passed": passed, "detail": detail}

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.models import (
@@ -309,7 +310,8 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
         except WrongMoveError as error:
             messages.error(request, str(error))
         return redirect("drill", own.pk)
-    spots = [(spot, own.spots.get(spot)) for spot in own.SPOTS]
+    names = {"bed": gettext("Bed"), "chair": gettext("Chair"), "door": gettext("Door")}
+    spots = [(spot, names[spot], own.results.get(spot)) for spot in own.SPOTS]
     context = {"drill": own, "spots": spots, "going_on": own.ends_at > now}
     context |= {
         "tests_falls": drills.tests_falls(own),

@@ -174,8 +174,15 @@ def _facts(device: Device) -> list[tuple[str, object]]:
 def device_page(request: Request, **ids: int) -> HttpResponse:
     device, now = find_device(request, ids, Right.VIEW_DEVICES), timezone.now()
     faults = list(FAULTS.filter(**about(device))[:MOST_ROWS])
+    type_name = {
+        Listener: _("Listener"),
+        Circuit: _("Circuit"),
+        Gateway: _("Gateway"),
+        Sensor: _("Sensor"),
+    }[type(device)]
     context = _node(device, States([request.ward], now=now)) | {
         "type": key_of(device)[0],
+        "type_name": type_name,
         "edit_url": url_of(device, "edit"),
         "maintain_url": url_of(device, "maintain"),
         "facts": _facts(device),

@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.dates import WEEKDAYS_ABBR
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from harweb.access import stations
@@ -75,6 +76,7 @@ class StationForm(LanguageForm):
 
 class PairForm(forms.Form):
     code = forms.CharField(
+        label=gettext_lazy("Code"),
         max_length=40,
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "characters"}),
     )
