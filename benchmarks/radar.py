@@ -20,19 +20,6 @@ from pipeline.recording import FloatArray, Recording, Samples
 from pipeline.simulation.echoes import FmcwRadar
 from pipeline.simulation.radar import pair_clips, uwb_clips
 
-RULE_MODELS = {
-    "CPE-IPCA": ("cpe-ipca", {}),
-    "PPSA": ("ppsa", {}),
-    "Plain PCA": ("ppsa", {"standardise": "false"}),
-}
-FUSIONS = {
-    "Default": {},
-    "The paper's inputs and one value a source": {"margins": "false", "fused": "label"},
-    "Offsets and 1 singular value, no network": {"sources": "offsets,range,tf", "unfused": "1"},
-    "Offsets and 10 singular values, no network": {"sources": "offsets,range,tf", "unfused": "10"},
-    "Without range-angle-time": {"sources": "offsets,range,tf"},
-    "Without offsets": {"sources": "range,tf,angle"},
-}
 PAPER_ROWS, PAPER_FEATURES = 17_063, 2_040
 takes_data = click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 
@@ -57,31 +44,6 @@ def report(
     about_falls = f"; falls {falls.sensitivity:.3f} / {falls.specificity:.3f}" if falls else ""
     spent = f"{time.process_time() - started:.0f} s of CPU"
     click.echo(f"{title}: {last.accuracy:.3f} of {last.clips} clips{about_falls} ({spent})")
-
-
-@main.command()
-@takes_data
-def rules(data: Path) -> None:
-    """Each reducer with each classifier, on real UWB."""
-    clips = read("uwb-npy", data / "uwb-exercises")
-    for name, (method, options) in RULE_MODELS.items():
-        for source in ("motion", "raw"):
-            for classifier in ("forest", "vsm"):
-                own = {**options, "input": source, "classifier": classifier}
-                report(f"{name}, {source}, {classifier}", method, clips, splits.by_time(), **own)
-        [fold] = splits.by_time().folds(clips)
-        arrays = bundles.train(method, fold.train, options).models[""].save().arrays
-        kept, signal = arrays["variance"], arrays["signal_variance"]
-        click.echo(f"  {len(kept)} components: {kept.sum():.2f}; of the signal {signal.sum():.2f}")
-
-
-@main.command()
-@takes_data
-def fusion(data: Path) -> None:
-    """The feature ablation, on real FMCW."""
-    clips = read("fmcw-npy", data / "fmcw-exercises")
-    for name, options in FUSIONS.items():
-        report(name, "mmwave-fusion", clips, splits.by_time(), **options)
 
 
 @main.command()

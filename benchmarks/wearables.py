@@ -7,41 +7,21 @@ from pathlib import Path
 
 import click
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
 from pipeline import bundles, streams
 from pipeline.activities import LYING, SITTING, STANDING, UNKNOWN, WALKING
 from pipeline.evaluation.windows import window_score
 from pipeline.formats import reader_named
-from pipeline.recogniser import Feed, Recogniser, State, quietly
+from pipeline.recogniser import Feed, Recogniser, State
 from pipeline.recording import Recording, Samples
 from pipeline.signals import IMU
 from pipeline.trials import Trial
 from pipeline.wearable.falls import Falls
-from pipeline.wearable.hmm import gaussian, variational
-from pipeline.wearable.hmm.discovery import SdHmm, chains_of, first_guess
-from pipeline.wearable.hmm.shares import Scale
 from pipeline.wearable.imu import Imu
 
 TEST_USERS = {f"user{number:02}" for number in (2, 4, 9, 10, 12, 13, 18, 20, 24)}
 FOUR = (LYING, SITTING, STANDING, WALKING)
-ABLATIONS = {
-    "Whole": {},
-    "No MIBA": {"miba": "false"},
-    "No E-C-D": {"ecd": "false"},
-    "No scattering, so no selection": {"scattering": "false"},
-    "All features": {"selection": "all"},
-    "Random mask of equal size": {"selection": "random"},
-    "No scatter matrix": {"scatter_matrix": "false"},
-    "Plain filters": {"filters": "plain"},
-    "One global loss": {"loss": "global"},
-    "Plain CNN on the raw signal": {
-        **dict.fromkeys(("miba", "ecd", "scattering", "scatter_matrix"), "false"),
-        "filters": "plain",
-        "loss": "global",
-    },
-}
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 Change = Callable[[Recording], Recording]
 
@@ -103,13 +83,6 @@ def with_dropouts(recording: Recording) -> Recording:
     """Lose a tenth of the half seconds."""
     halves = (recording.time_s * 2).astype(int)
     return only(recording, (seeded(recording).random(halves[-1] + 1) > 0.1)[halves])
-
-
-def with_spikes(recording: Recording) -> Recording:
-    """Corrupt one gyroscope reading in 200."""
-    values = recording.samples.values.copy()
-    values[:, 3:][seeded(recording).random((len(values), 3)) < 0.005] = 99
-    return with_values(recording, values)
 
 
 def scores(model: Recogniser, recordings: Sequence[Recording]) -> tuple[float, float, float]:
@@ -194,76 +167,6 @@ def _feed_ms(model: Recogniser, recording: Recording, sensors: int, size: int) -
         states = [result.state for result in results]
     spent_ms = 1000 * (time.process_time() - began_s)
     return spent_ms / rounds / sensors, len(streams.pack_state(states[0]))
-
-
-@main.command()
-@click.argument("hapt", type=FOLDER)
-@click.option("--seed", default="0")
-def ablation(hapt: Path, seed: str) -> None:
-    """wgf-ln with each stage left out in turn."""
-    train, test = split(hapt)
-    damaged = [with_spikes(with_dropouts(recording)) for recording in test]
-    row("Variant", "Accuracy, 6", "Macro F1, 12", "Accuracy, damaged", "KB", "CPU s")
-    for name, options in ABLATIONS.items():
-        began_s = time.process_time()
-        bundle = bundles.train("wgf-ln", train, {**options, "seed": seed})
-        spent_s, model = round(time.process_time() - began_s), bundle.models[""]
-        size = len(bundles.pack(bundle)) // 1000
-        row(name, *scores(model, test)[:2], scores(model, damaged)[0], size, spent_s)
-        if not options:
-            slow = list(map(at_rate(20), test))
-            row("At 20 Hz, with integration", *scores(model, slow)[:2])
-            row("At 20 Hz, without", *scores(model, list(map(_taken_for_50_hz, slow)))[:2])
-
-
-def _taken_for_50_hz(recording: Recording) -> Recording:
-    samples = recording.samples
-    return replace(recording, samples=Samples(np.arange(len(samples)) * 20_000, samples.values))
-
-
-@main.command()
-@click.argument("hapt", type=FOLDER)
-def hmm(hapt: Path) -> None:
-    """sd-hmm and its rivals, fitted without labels, on lying, sitting, standing and walking."""
-    train, test = split(hapt)
-    four = [only(r, np.isin(r.labels, FOUR)) for r in train]
-    test = [replace(r, labels=np.where(np.isin(r.labels, FOUR), r.labels, "")) for r in test]
-    days = chains_of(four, quietly)
-    rows = Scale.of(days.measures).shares(days.measures)
-    start = first_guess(rows, 4, 2, 0)
-    row("Emissions", "Fitted to the four activities", "To whole recordings", "An iteration")
-    for emissions in ("scaled-dirichlet", "dirichlet", "gaussian"):
-        cells = []
-        for recordings in (four, train):
-            unlabelled = [replace(recording, labels=None) for recording in recordings]
-            models = (
-                SdHmm.fit(unlabelled, {"emissions": emissions, "seed": str(seed)}, quietly)
-                for seed in range(5)
-            )
-            found = [scores(_matched(model, four), test)[0] for model in models]
-            cells.append(f"{np.mean(found):.3f} ({min(found):.3f}-{max(found):.3f})")
-        spent_s = []
-        for iterations in (1, 1, 21):
-            began_s = time.process_time()
-            if emissions == "gaussian":
-                gaussian.fit(rows, days.lengths, start, iterations=iterations, tolerance=-np.inf)
-            else:
-                scaled = emissions == "scaled-dirichlet"
-                variational.fit(
-                    rows, days.lengths, start, scaled=scaled, iterations=iterations, tolerance=0
-                )
-            spent_s.append(time.process_time() - began_s)
-        row(emissions, *cells, f"{1000 * (spent_s[2] - spent_s[1]) / 20:.0f} ms")
-
-
-def _matched(model: SdHmm, recordings: Sequence[Recording]) -> SdHmm:
-    """Name the states one to one, by the labels of the people whom it was fitted to."""
-    truth, said = np.concatenate([Trial.run(model, r).scored()[:2] for r in recordings], axis=1)
-    shared = [
-        [np.sum((said == state) & (truth == name)) for name in FOUR] for state in model.states
-    ]
-    _, labels = linear_sum_assignment(shared, maximize=True)
-    return model.named({state: FOUR[i] for state, i in zip(model.states, labels, strict=True)})
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ COMMANDS = {
     "gait": ("gait:command", "Print the walks and sit-to-stands in a wearable's file as CSV."),
     "evaluate": ("evaluate:command", "Score a method on recordings that it has not seen."),
     "rules": ("rules:command", "Print the rules of a UWB model as CSV."),
+    "reproduce": ("reproduce:command", "Write a paper's tables beside ours."),
     "datasets": ("datasets:command", "List the public data sets, or download them."),
 }
 REFUSED_A_FILE = "harweb.refused_a_file"

@@ -158,9 +158,12 @@ def check_writable(outputs: Iterable[Path | None], *, inputs: Iterable[Path | No
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """Show a long job's progress on standard error, when that is a terminal."""
+def progress_bar(*, lines: bool = False) -> Iterator[Progress]:
+    """Show a long job's progress on standard error: a bar in a terminal, or else ``lines``."""
     console = Console(stderr=True)
+    if lines and not console.is_terminal:
+        yield lambda stage, done: click.echo(f"{done:4.0%} {stage}", err=True)
+        return
     bar = ProgressBar(
         console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
     )

@@ -26,12 +26,8 @@ class Clusters:
     @classmethod
     def fit(cls, rows: FloatArray, *, outlier_share: float, margin: float = 1) -> Self:
         """Cluster ``rows``, and reach ``margin`` times as far as all but the outliers lie."""
-        from sklearn.cluster import KMeans
-
         scale = np.maximum(rows.std(axis=0, dtype=np.float64), 0.01)
-        sample = np.random.default_rng(0).permutation(rows)[:MOST_ROWS] / scale
-        sizes = range(1, min(MOST_CLUSTERS, len(np.unique(sample, axis=0))) + 1)
-        fits = [KMeans(k, init="k-means++", n_init=1, random_state=0).fit(sample) for k in sizes]
+        fits = fits_by_size(rows / scale)
         centres = fits[elbow(np.array([fit.inertia_ for fit in fits]))].cluster_centers_
         distances = cls(scale, centres, np.array(0.0)).distances(rows)
         return cls(scale, centres, np.array(margin * np.quantile(distances, 1 - outlier_share)))
@@ -63,6 +59,15 @@ class Clusters:
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Self:
         return cls(*(arrays[field.name].astype(np.float64) for field in fields(cls)))
+
+
+def fits_by_size(rows: FloatArray) -> list[Any]:
+    """Return k-means++ with one cluster, with two, and so on."""
+    from sklearn.cluster import KMeans
+
+    sample = np.random.default_rng(0).permutation(rows)[:MOST_ROWS]
+    sizes = range(1, min(MOST_CLUSTERS, len(np.unique(sample, axis=0))) + 1)
+    return [KMeans(k, init="k-means++", n_init=1, random_state=0).fit(sample) for k in sizes]
 
 
 def elbow(inertias: FloatArray) -> int:

@@ -111,13 +111,9 @@ class Stacking(_Ensemble):
         from sklearn.ensemble import StackingClassifier
         from sklearn.model_selection import StratifiedKFold
 
-        members = [(name, _member(name)) for name in ("logistic", "svm", "forest", "tree")]
-        meta = _member(model)
-        if model != "logistic":
-            # Its inputs are nearly answers already; small leaves would only learn their noise.
-            meta.set_params(min_samples_leaf=10)
+        members = [(name, member(name)) for name in ("logistic", "svm", "forest", "tree")]
         return StackingClassifier(
-            members, meta, cv=StratifiedKFold(3, shuffle=True, random_state=0)
+            members, meta_model(model), cv=StratifiedKFold(3, shuffle=True, random_state=0)
         )
 
 
@@ -128,10 +124,15 @@ class Bagging(_Ensemble):
     def estimator(model: str) -> Any:
         from sklearn.ensemble import BaggingClassifier
 
-        return BaggingClassifier(_member(model, trees=5), n_estimators=10, random_state=0)
+        return BaggingClassifier(member(model, trees=5), n_estimators=10, random_state=0)
 
 
-def _member(name: str, trees: int = 30) -> Any:
+def meta_model(name: str) -> Any:
+    # Its inputs are nearly answers already; small leaves would only learn their noise.
+    return member(name) if name == "logistic" else member(name).set_params(min_samples_leaf=10)
+
+
+def member(name: str, trees: int = 30) -> Any:
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.linear_model import LogisticRegression

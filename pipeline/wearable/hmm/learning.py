@@ -41,13 +41,17 @@ def learn(
     return variational.fit(rows, lengths, start, scaled=scaled, iterations=iterations)
 
 
+def check_smote_installed() -> None:
+    if not find_spec("imblearn"):
+        raise InputError("SMOTE needs imbalanced-learn: pip install '.[papers]' in the clone.")
+
+
 def smote(rows: FloatArray, labels: StrArray, seed: int = 0) -> tuple[FloatArray, StrArray]:
     """Return the new rows that make every activity as common as the commonest, one after another.
 
     This is the paper's step. It reads the labels, and its rows have no order in time.
     """
-    if not find_spec("imblearn"):
-        raise InputError("SMOTE needs imbalanced-learn: pip install '.[papers]' in the clone.")
+    check_smote_installed()
     from imblearn.over_sampling import SMOTE
 
     names, counts = np.unique(labels[labels != ""], return_counts=True)

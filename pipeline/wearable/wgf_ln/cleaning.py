@@ -1,8 +1,13 @@
 """MIBA and E-C-D: mend each channel by its mode, then cut it into intervals."""
 
+from typing import Literal
+
 import numpy as np
 
 from pipeline.recording import BoolArray, FloatArray
+
+Binning = Literal["mode", "equal-width", "equal-frequency", "plain"]
+"""MIBA, or one of its rivals in the paper."""
 
 BINS = 16
 # No sensor on a trunk truly reads more than this, in g and in rad/s.
@@ -31,16 +36,54 @@ def grouped_mode(values: FloatArray) -> FloatArray:
     return mode
 
 
-def mend(values: FloatArray, measured: BoolArray) -> FloatArray:
+def equal_width_mean(values: FloatArray) -> FloatArray:
+    """Return the mean of each row's fullest bin, of bins that are equally wide."""
+    low, high = np.nanmin(values, axis=1, keepdims=True), np.nanmax(values, axis=1, keepdims=True)
+    bins = np.minimum(np.floor(BINS * (values - low) / (high - low + 1e-12)), BINS - 1)
+    fullest = (bins[:, :, None] == np.arange(BINS)).sum(axis=1).argmax(axis=1)
+    mean: FloatArray = values.mean(axis=1, where=bins == fullest[:, None])
+    return mean
+
+
+def equal_frequency_mean(values: FloatArray) -> FloatArray:
+    """Return the mean of each row's narrowest bin, of bins that hold equally many."""
+    ordered, last = np.sort(values, axis=1), np.isfinite(values).sum(axis=1, keepdims=True) - 1
+    edges = np.take_along_axis(ordered, last * np.arange(BINS + 1) // BINS, axis=1)
+    narrowest = np.diff(edges, axis=1).argmin(axis=1, keepdims=True)
+    low, high = (np.take_along_axis(edges, narrowest + n, axis=1) for n in (0, 1))
+    mean: FloatArray = values.mean(axis=1, where=(values >= low) & (values <= high))
+    return mean
+
+
+def plain_means(values: FloatArray) -> FloatArray:
+    """Return at each place the mean of its bin of neighbours in time, or else of its row."""
+    bins = values.reshape(len(values), BINS, values.shape[1] // BINS)
+    counts = np.isfinite(bins).sum(axis=2)
+    means = np.nansum(bins, axis=2) / np.maximum(counts, 1)
+    means = np.where(counts > 0, means, np.nanmean(values, axis=1, keepdims=True))
+    return np.repeat(means, bins.shape[2], axis=1)
+
+
+FILLS = {
+    "mode": grouped_mode,
+    "equal-width": equal_width_mean,
+    "equal-frequency": equal_frequency_mean,
+    "plain": plain_means,
+}
+
+
+def mend(values: FloatArray, measured: BoolArray, binning: Binning = "mode") -> FloatArray:
     """Replace what is missing or corrupt in windows (n, 6, length) by the channel's mode there.
 
     A channel with nothing in it, such as an absent gyroscope, becomes zero.
     """
     sound = measured[:, None] & (np.abs(values) <= CORRUPT_OVER)
-    modes = np.zeros(values.shape[:2], np.float32)
-    damaged = sound.any(axis=2) & ~sound.all(axis=2)
-    modes[damaged] = grouped_mode(np.where(sound[damaged], values[damaged], np.nan))
-    return np.where(sound, values, modes[:, :, None])
+    mended = np.where(sound, values, 0)
+    if (damaged := sound.any(axis=2) & ~sound.all(axis=2)).any():
+        rows = np.where(sound[damaged], values[damaged], np.nan)
+        fills = FILLS[binning](rows).reshape(len(rows), -1)
+        mended[damaged] = np.where(sound[damaged], rows, fills)
+    return mended
 
 
 def interval_centres(values: FloatArray) -> FloatArray:

@@ -10,7 +10,7 @@ from pipeline.options import Seed
 from pipeline.recogniser import Progress
 from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.wearable.examples import Examples
-from pipeline.wearable.wgf_ln import bd_geo, cleaning, scattering
+from pipeline.wearable.wgf_ln import bd_geo, cleaning, optimisers, scattering
 
 COPIES = 4
 WITHOUT_GYROSCOPE = 0.25
@@ -20,9 +20,10 @@ SHRINKAGE = 0.1
 
 class Settings(msgspec.Struct, frozen=True):
     miba: bool = True
+    binning: cleaning.Binning = "mode"
     ecd: bool = True
     scattering: bool = True
-    selection: Literal["bd-geo", "random", "all"] = "bd-geo"
+    selection: Literal[optimisers.Name, "random", "all"] = "bd-geo"
     scatter_matrix: bool = True
     filters: Literal["lego", "plain"] = "lego"
     loss: Literal["local", "global"] = "local"
@@ -41,17 +42,27 @@ class Stages:
     has_gyroscope: bool
 
     @classmethod
+    def begun(cls, values: FloatArray, settings: Settings) -> Self:
+        """Return stages that can give `features`, fitted to some windows."""
+        sample = np.nan_to_num(values[:: 1 + len(values) // 4000])
+        centres = [cleaning.interval_centres(sample[:, channel]) for channel in range(6)]
+        none = np.empty(0)
+        return cls(settings, centres, np.empty(0, np.int64), none, none, bool(sample[:, 3:].any()))
+
+    def keeping(self, chosen: IntArray, features: FloatArray) -> Self:
+        """Return stages that can give `inputs` too, whitened for these training ``features``."""
+        some = features[:: 1 + len(features) // 8000, chosen].astype(np.float32)
+        rows = some.transpose(0, 2, 1).reshape(-1, len(chosen))
+        mean, whitening = whiten(rows, decorrelate=self.settings.scatter_matrix)
+        return replace(self, chosen=chosen, mean=mean, whitening=whitening)
+
+    @classmethod
     def fit(
         cls, taught: Examples, settings: Settings, progress: Progress
     ) -> tuple[Self, FloatArray, IntArray]:
         """Return the stages, and the inputs and classes that the network is to learn from."""
         rng = np.random.default_rng(settings.seed)
-        sample = np.nan_to_num(taught.values[:: 1 + len(taught.values) // 4000])
-        centres = [cleaning.interval_centres(sample[:, channel]) for channel in range(6)]
-        none = np.empty(0)
-        stages = cls(
-            settings, centres, np.empty(0, np.int64), none, none, bool(sample[:, 3:].any())
-        )
+        stages = cls.begun(taught.values, settings)
 
         parts: list[FloatArray] = []
         for values in taught.copies(COPIES, rng):
@@ -66,22 +77,23 @@ class Stages:
 
         chosen = np.arange(features.shape[1])
         if settings.selection != "all" and settings.scattering:
-            cost = bd_geo.held_out_cost(_halves(features), classes, np.tile(taught.people, COPIES))
-            mask = bd_geo.search(
-                cost, len(chosen), rng, lambda stage, done: progress(stage, 0.3 + 0.7 * done)
+            cost = bd_geo.held_out_cost(halves(features), classes, np.tile(taught.people, COPIES))
+            name = "bd-geo" if settings.selection == "random" else settings.selection
+            mask = optimisers.search(
+                name, cost, len(chosen), rng, lambda stage, done: progress(stage, 0.3 + 0.7 * done)
             )
             chosen = np.flatnonzero(
                 rng.permutation(mask) if settings.selection == "random" else mask
             )
-        some = features[:: 1 + len(features) // 8000, chosen].astype(np.float32)
-        rows = some.transpose(0, 2, 1).reshape(-1, len(chosen))
-        mean, whitening = whiten(rows, decorrelate=settings.scatter_matrix)
-        stages = replace(stages, chosen=chosen, mean=mean, whitening=whitening)
+        stages = stages.keeping(chosen, features)
         return stages, np.concatenate([stages.inputs(p).astype(np.float16) for p in parts]), classes
 
     def features(self, values: FloatArray, measured: BoolArray) -> FloatArray:
         """Map windows (n, 6, length) to features at each moment, (n, n_features, n_moments)."""
-        values = cleaning.mend(values, measured) if self.settings.miba else np.nan_to_num(values)
+        if self.settings.miba:
+            values = cleaning.mend(values, measured, self.settings.binning)
+        else:
+            values = np.nan_to_num(values)
         if not self.has_gyroscope:
             values[:, 3:] = 0
         if self.settings.ecd:
@@ -111,7 +123,7 @@ def whiten(rows: FloatArray, *, decorrelate: bool = True) -> tuple[FloatArray, F
     return mean.astype(np.float32), whitening.astype(np.float32)
 
 
-def _halves(features: FloatArray) -> FloatArray:
+def halves(features: FloatArray) -> FloatArray:
     """Return each feature's mean over the older and the newer half of its window."""
-    halves: FloatArray = features.reshape(*features.shape[:2], 2, -1).mean(axis=3, dtype=np.float32)
-    return halves
+    means: FloatArray = features.reshape(*features.shape[:2], 2, -1).mean(axis=3, dtype=np.float32)
+    return means

@@ -133,3 +133,16 @@ def test_names_stay_text_in_charts_and_the_report():
         assert "&lt;a href" in drawn
         assert "<a " not in drawn
         assert "<b>" not in drawn
+
+
+def test_a_warning_counts_for_the_exit_that_it_came_before_and_held_until():
+    def early(said):
+        truth = "L" * 30 + "S" * 10 + "W" * 20
+        score = score_trials([told(truth, said, names=NAMES | {"S": "sitting_on_bed"})])
+        own = score.early_warning
+        return own.warned, own.warned_or_caught, own.warnings, own.median_lead_s
+
+    assert early("L" * 32 + "S" * 28) == (1, 1, 1, 8)
+    assert early("L" * 41 + "W" * 19) == (0, 1, 0, None)
+    assert early("L" * 10 + "S" * 5 + "L" * 45) == (0, 0, 1, None)
+    assert early("L" * 45 + "S" * 15) == (0, 0, 1, None)

@@ -1,4 +1,9 @@
+import os
+import platform
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -151,3 +156,21 @@ def test_a_half_raised_trunk_keeps_the_last_posture():
         *["lying"] * 2,
         *["upright"] * 2,
     ]
+
+
+ELSEWHERE = """
+import hashlib
+from tests.tagging import model
+arrays = model().vote.arrays()
+print(hashlib.sha256(b"".join(array.tobytes() for array in arrays.values())).hexdigest())
+"""
+
+
+@pytest.mark.long
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="The switches are for x86.")
+def test_an_older_processor_learns_the_same_model():
+    def digest(**env):
+        words, checkout = [sys.executable, "-c", ELSEWHERE], Path(__file__).parents[3]
+        return subprocess.check_output(words, env=os.environ | env, cwd=checkout)
+
+    assert digest() == digest(NPY_DISABLE_CPU_FEATURES="X86_V3", OPENBLAS_CORETYPE="Nehalem")

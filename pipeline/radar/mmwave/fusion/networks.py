@@ -85,6 +85,11 @@ class Committee(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.stack([member(inputs).softmax(dim=1) for member in self.members]).mean(dim=0)
 
+    def probabilities(self, inputs: FloatArray) -> FloatArray:
+        with deep.repeatable(seed=0), torch.no_grad():
+            batches = torch.split(torch.from_numpy(np.ascontiguousarray(inputs)), 256)
+            return torch.cat([self(batch) for batch in batches]).numpy()
+
 
 def fuse(
     inputs: FloatArray,
@@ -94,17 +99,27 @@ def fuse(
     progress: Callable[[float], None],
 ) -> tuple[FloatArray, bytes]:
     """Return each window's probabilities from the network that never saw it, and their graph."""
+    unseen, committee = train_committee(inputs, classes, folds, epochs, progress)
+    return unseen, _exported(committee, torch.from_numpy(np.ascontiguousarray(inputs[:1])))
+
+
+def train_committee(
+    inputs: FloatArray,
+    classes: IntArray,
+    folds: Sequence[Fold],
+    epochs: int,
+    progress: Callable[[float], None] = lambda done: None,
+) -> tuple[FloatArray, Committee]:
+    """As `fuse`, but return the networks themselves."""
     values, n_classes = torch.from_numpy(np.ascontiguousarray(inputs)), int(classes.max()) + 1
     unseen, members = np.zeros((len(inputs), n_classes), np.float32), []
     with deep.repeatable(seed=0):
         for index, (train, held) in enumerate(folds):
             progress(index / len(folds))
             member = _trained(values[train], torch.from_numpy(classes[train]), n_classes, epochs)
-            with torch.no_grad():
-                parts = [member(batch).softmax(dim=1) for batch in torch.split(values[held], 256)]
-            unseen[held] = torch.cat(parts).numpy()
+            unseen[held] = Committee([member]).probabilities(inputs[held])
             members.append(member)
-    return unseen, _exported(Committee(members).eval(), values[:1])
+    return unseen, Committee(members).eval()
 
 
 def _trained(inputs: Tensor, classes: Tensor, n_classes: int, epochs: int) -> Member:

@@ -7,11 +7,12 @@ from scipy import integrate, stats
 
 from pipeline import streams
 from pipeline.errors import InputError
-from pipeline.recogniser import quietly
+from pipeline.recogniser import Decisions, quietly
 from pipeline.wearable.hmm import chains, variational
 from pipeline.wearable.hmm.densities import Hmm, log_scaled_dirichlet
 from pipeline.wearable.hmm.discovery import SdHmm
 from pipeline.wearable.hmm.learning import first_guess
+from tests import needs
 from tests.wearing import DAY, said, turned, with_values, worn
 
 MOVES = np.array([[0.95, 0.05], [0.1, 0.9]])
@@ -136,3 +137,17 @@ def test_a_long_unlikely_stretch_is_abnormal_and_a_brief_one_is_not(days):
 def test_too_little_data_is_refused():
     with pytest.raises(InputError, match="too short"):
         SdHmm.fit([worn([("lying", 10)])], {}, quietly)
+
+
+def test_the_papers_features_and_smote_give_a_model_that_reopens_and_streams():
+    needs.module("imblearn")
+    taught, day = worn([("walking", 20), ("lying", 50)]), worn([("lying", 9), ("walking", 9)])
+    options = {"features": "uci-har", "smote": "true", "states": "2", "components": "1"}
+    model = SdHmm.load(SdHmm.fit([taught], options, quietly).save())
+
+    whole = streams.predict(model, day)
+    pieces = (replace(day, samples=day.samples[at : at + 20]) for at in range(0, 900, 20))
+    live = Decisions.join(list(streams.follow(model, pieces)))
+
+    assert (said(whole, 5, 9), said(whole, 14)) == ({"lying"}, {"walking"})
+    assert live.confidence.tolist() == whole.confidence.tolist()
