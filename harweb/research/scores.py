@@ -78,18 +78,22 @@ def evaluate(
     split: str | None = None,
     features: str | None = None,
     options: Mapping[str, object] | None = None,
+    untrained: bool = False,
     progress: Progress = quietly,
 ) -> Scores:
     """Score the live decisions of a classifier, or of a named method, on people held out.
 
-    A classifier is fitted afresh in each fold. A `Model` is scored as it is.
+    A classifier is fitted afresh in each fold. A `Model` is scored as it is, and so is a method
+    that is asked for ``untrained``.
     """
     own = listed(recordings)
     if split and (folds or test_groups):
         raise InputError("Give one way to split: folds, test_groups or split.")
     how = splits.chosen(own, folds=folds, test_groups=test_groups, split=split)
-    if isinstance(estimator, str) and not method_named(estimator).learns:
+    if isinstance(estimator, str) and (untrained or not method_named(estimator).learns):
         estimator = Model(bundles.untrained(estimator, own[0].signal))
+    elif untrained:
+        raise InputError("Only a method, given by its name, can be scored untrained.")
     if given := isinstance(estimator, Model):
         if features or options:
             raise InputError("features and options set how to train, and nothing is trained here.")

@@ -15,7 +15,8 @@ dt { font-weight: 600 } dd { margin: 0 } dd, li { color: #4c566b }
 ul { margin: 0; padding-left: 1.1rem }
 h2 { font-size: 1.2rem } h2 + p { max-width: 60rem } td { white-space: nowrap }
 thead tr + tr th { font-weight: 400; color: #4c566b; white-space: nowrap }
-th[colspan] { text-align: center } .first { border-left: 1px solid #dde1ea }
+th[colspan], th[class], td { text-align: center }
+.first { border-left: 1px solid #dde1ea }
 .paper { color: #667085 }
 tbody th { position: sticky; left: -1rem; background: #fff; min-width: 8rem }
 @media (max-width: 40rem) {

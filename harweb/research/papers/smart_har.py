@@ -53,7 +53,7 @@ def reproduce(run: Run) -> Reproduction:
     note = "S is stacking and BAG bagging, with logistic regression, a forest or a tree. "
     test = Table(
         "Test scores (Figure 8, Table 3)",
-        note + "The paper's text gives only its best model's accuracy.",
+        note + "Our copy of the paper lacks these; its text gives only the best accuracy.",
     )
     training = Table("Training beside test scores (Figure 7, Table 3)", "On the shuffled rows.")
     for name, said in shuffled.items():

@@ -191,7 +191,7 @@ def reproduce(run: Run) -> Reproduction:
     return Reproduction(
         "WGF-LN for wearables",
         "A novel WGF-LN based edge driven intelligence for wearable devices in human activity "
-        "recognition. Its figures here are those that its text quotes from its tables.",
+        "recognition. Our copy lacks its tables, so its figures here are those in its text.",
         f"{HAPT} {len(windows.classes):,} windows of six activities, one every 1.28 s. The paper "
         "lists UCI HAR among its sets, but does not say which gave these tables, or what its data "
         "sizes of 100 to 800 count. So only the order of the rivals can be compared.",
@@ -287,7 +287,7 @@ def _selection(run: Run, sides: list[_Side]) -> tuple[Table, go.Figure]:
     seeds = range(1 if run.quick else 3)
     table = Table(
         "Feature selection (Table 5)",
-        f"The mean of {len(seeds)} seeds, each trying as many masks. The paper's convergence, at "
+        f"Means over seeds ({len(seeds)}), each trying as many masks. The paper's convergence, at "
         "its data size 200, is not defined, so it has no like here. Our cost is a linear "
         "discriminant's error on inner folds of people, plus 0.04 for keeping all 128 features: "
         "lower is better.",

@@ -142,6 +142,12 @@ def test_evaluate_scores_the_decisions_that_predict_prints(harweb, tmp_path):
     assert "Confusion matrix" in scores.figures()
 
 
+def test_a_method_can_be_scored_untrained(days):
+    scores = research.evaluate("imu", days[0], untrained=True)
+
+    assert set(scores.decisions["activity"]) - {"unknown"} == {"walking", "upright", "lying"}
+
+
 def test_each_room_gets_its_own_model_and_row():
     trials = [replace(trial(n), name=f"t{n}", room=f"room {n % 2}") for n in range(4)]
 
