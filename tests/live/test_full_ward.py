@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from harweb.alerts.models import Shift
 from harweb.board.state import view_for
-from tests.home import Home, simulated_rfid_bundle
+from tests.home import NIGHT, Home, simulated_rfid_bundle
 from tests.live.acting import raise_alert
 from tests.live.conftest import PHONE
 from tests.live.crowd import crowd
@@ -102,6 +102,20 @@ def test_an_administrator_sees_another_wards_fall_and_claims_it_on_the_overview(
     page.locator(".card[data-kind=fall]").get_by_role("button", name="Claim").press("Enter")
     expect(page.locator(".card[data-kind=fall]")).to_contain_text("Claimed by")
     expect(page.locator(".tile", has_text="Oak")).to_have_attribute("data-alarm", "high")
+
+
+def test_two_screens_of_one_ward_each_keep_their_own_language(home, server, browser_of):
+    alert = raise_alert(home.resident(signal=None))
+    pages = [browser_of(home.nurse, server.url, locale=locale) for locale in ("de", "en-GB")]
+    for page in pages:
+        page.goto("/")
+
+    home.ward.alerts.filter(pk=alert.pk).update(occurred_at=NIGHT)
+
+    for page, weekday in zip(pages, ["Mi", "Wed"], strict=True):
+        expect(page.locator("#alerts [data-kind=bed_exit] [data-text=when]")).to_contain_text(
+            weekday
+        )
 
 
 @pytest.mark.long
