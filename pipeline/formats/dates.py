@@ -167,11 +167,10 @@ def _midnight(rest: str, order: dict[str, bool]) -> tuple[datetime, str] | None:
         )
         # dateutil turns a date round if it must, but one file has one way.
         numbers = re.match(r"(\d\d?)\D(\d\d?)\D", before)
-        is_turned = (
-            numbers
-            and int(numbers[1 if order.get("dayfirst") else 2]) != one.day
-            and "dayfirst" in order
+        places = (
+            (1, one.year % 100) if "yearfirst" in order else (2 - order.get("dayfirst", 0), one.day)
         )
+        is_turned = numbers and int(numbers[places[0]]) != places[1]
         if before and (one != two or is_turned):
             return None
         return one, zones[-1]
