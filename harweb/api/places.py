@@ -22,10 +22,11 @@ from harweb.api.rounds import StopsSerializer
 from harweb.board.state import View, live_state
 from harweb.care import falls, notes, rounds_list
 from harweb.care.models import ObservationPlan
-from harweb.importing import resident_list, spreadsheet
+from harweb.importing import resident_list, sheets, spreadsheet
 from harweb.training import actions as training
 from harweb.training import labelling
 from pipeline.activities import FALL, TEACHABLE
+from pipeline.errors import InputError
 from recognition.models import Schedule
 
 MANAGE = Right.MANAGE_WARD
@@ -130,20 +131,33 @@ class ScheduleSerializer(serializers.ModelSerializer[Schedule]):
 
 class ListSerializer(serializers.Serializer[None]):
     file = serializers.FileField(help_text="CSV or xlsx.")
+    encoding = serializers.CharField(
+        default="",
+        max_length=40,
+        help_text="For a CSV file that is not Unicode: one of `spellings`.",
+    )
     confirm = serializers.BooleanField(default=False, help_text="Otherwise it is a preview.")
 
 
 class ImportedRowSerializer(serializers.Serializer[Any]):
     where = serializers.CharField()
     about = serializers.CharField()
+    id = serializers.CharField(source="row.id")
+    left_out = serializers.CharField(help_text="Why the row is not imported, if it is not.")
     changes = serializers.ListField(child=serializers.CharField())
     warnings = serializers.ListField(child=serializers.CharField())
     problem = serializers.CharField()
 
 
+class SpellingSerializer(serializers.Serializer[Any]):
+    encoding = serializers.CharField()
+    names = serializers.CharField()
+
+
 class ImportedSerializer(serializers.Serializer[Any]):
     rows = ImportedRowSerializer(many=True)
     ignored_columns = serializers.ListField(child=serializers.CharField())
+    spellings = SpellingSerializer(many=True, help_text="The likeliest first. Empty for Unicode.")
 
 
 class WardsViewSet(WardViewSet):
@@ -244,8 +258,17 @@ class WardsViewSet(WardViewSet):
     def import_list(self, request: Request, pk: str) -> Response:
         """Preview or import a list of residents, rooms and sensors, all or nothing."""
         ward, given = self.get_object(), self.given(ListSerializer)
-        rows, ignored = spreadsheet.read(given["file"].read())
+        rows, ignored = spreadsheet.read(content := given["file"].read(), given["encoding"])
+        spellings = sheets.spellings(content)
+        if given["confirm"] and not given["encoding"] and len({s.names for s in spellings[:2]}) > 1:
+            raise InputError(
+                "The file's accents are in doubt. Save it as UTF-8, or give `encoding`."
+            )
         lines = resident_list.apply(
             ward, rows, preview=not given["confirm"], by=self.user, now=timezone.now()
         )
-        return Response(ImportedSerializer({"rows": lines, "ignored_columns": ignored}).data)
+        return Response(
+            ImportedSerializer(
+                {"rows": lines, "ignored_columns": ignored, "spellings": spellings}
+            ).data
+        )

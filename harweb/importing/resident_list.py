@@ -10,6 +10,7 @@ from devices.models import Room, Ward
 from harweb.access.wards import add_room
 from harweb.accounts.models import User
 from harweb.core.spans import local_moment
+from harweb.importing.doubts import without_zeros
 from harweb.importing.sensors import Line, Sensors, check
 from harweb.importing.spreadsheet import Row, plain
 from harweb.records import audit
@@ -22,9 +23,9 @@ from recognition.models import Resident, Stay
 def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: datetime) -> list[Line]:
     """Return what each row does. A preview is the import itself, undone, so the two agree."""
     importer, sensors = _Importer(ward, by, now), Sensors(ward, by, now)
-    lines = [Line(row) for row in rows]
+    lines = [Line(row, problem="" if row.left_out else row.problem) for row in rows]
     for step in (importer.place, sensors.find, sensors.take_back, sensors.give):
-        for line in (line for line in lines if not line.problem):
+        for line in (line for line in lines if not (line.problem or line.left_out)):
             rooms = dict(importer.rooms)
             try:
                 with transaction.atomic():
@@ -32,7 +33,10 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
             except InputError as error:
                 importer.rooms, line.changes, line.problem = rooms, [], str(error)
     for line in lines:
-        line.warnings = [] if line.problem else list(sensors.warnings(line))
+        if line.left_out:
+            line.warnings = list(importer.still_here(line.row))
+        elif not line.problem:
+            line.warnings = [*line.row.warnings, *sensors.warnings(line)]
     if preview:
         transaction.set_rollback(True)
     elif wrong := next((line for line in lines if line.problem), None):
@@ -52,6 +56,9 @@ class _Importer:
     def __init__(self, ward: Ward, by: User, now: datetime) -> None:
         self.ward, self.by, self.now = ward, by, now
         self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
+        self.rooms_before = set(self.rooms)
+        given = Resident.objects.filter(ward=ward).values_list("external_id", flat=True)
+        self.ids = {without_zeros(text): text for text in given}
         self.moved_in: set[Resident] = set()
         self.seen: dict[tuple[str, str], Row] = {}
 
@@ -64,6 +71,7 @@ class _Importer:
         name = _room_name(row.room)
         room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
         if name and not room:
+            self._check_new_room(name)
             check(Room(ward=self.ward, name=name))
             room = add_room(self.ward, name, by=self.by, now=self.now)
             self.rooms[name.casefold()] = room.pk
@@ -75,6 +83,22 @@ class _Importer:
                 line.resident, line.room = resident, stay.room
                 line.moves_in = resident in self.moved_in
             yield from changes
+
+    def still_here(self, row: Row) -> Iterator[str]:
+        if without_zeros(row.id) not in self.ids or ("id", row.id.casefold()) in self.seen:
+            return
+        staying = Stay.objects.in_wards([self.ward]).filter(ended_at=None)
+        if row.id and staying.filter(resident__external_id__iexact=row.id).exists():
+            yield "They are still admitted here. An import discharges nobody."
+
+    def _check_new_room(self, name: str) -> None:
+        for known in self.rooms:
+            lost_a_zero = known in self.rooms_before and "." in name and known.rstrip("0") == name
+            if without_zeros(known) == without_zeros(name) or lost_a_zero:
+                raise InputError(
+                    f"Is room {name} the same as room {known}? If so, write it the same way. "
+                    "If not, add the room by hand first."
+                )
 
     def _check_repeats(self, row: Row) -> None:
         """A resident may have a row for each of their sensors, but the rows must agree."""
@@ -92,6 +116,12 @@ class _Importer:
         resident = Resident.objects.filter(external_id__iexact=row.id).first()
         if resident and resident.ward_id != self.ward.pk:
             raise InputError(f"The ID {row.id} is in use outside this ward.")
+        alike = self.ids.setdefault(without_zeros(row.id), row.id)
+        if not resident and alike.casefold() != row.id.casefold():
+            raise InputError(
+                f"Is the ID {row.id} the same as {alike}? A spreadsheet drops zeros and spaces. "
+                "If so, write it the same way. If not, admit this resident by hand first."
+            )
         return resident
 
     def _namesake(self, row: Row, room: Room | None) -> Resident | None:

@@ -50,6 +50,10 @@ class Line:
         return self.row.where
 
     @property
+    def left_out(self) -> str:
+        return self.row.left_out
+
+    @property
     def about(self) -> str:
         return self.row.name or self.row.id or self.row.sensor or self.row.room
 

@@ -1,34 +1,21 @@
-"""Read a list of residents, rooms and sensors as people really save it."""
+"""Read a list of residents, rooms and sensors as people really keep it."""
 
-import csv
-import io
 import re
-import unicodedata
-import zipfile
-from collections.abc import Iterable, Iterator
-from datetime import date, datetime
-from itertools import islice
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from itertools import accumulate, zip_longest
 
 import msgspec
-from dateutil import parser
-from django.core.exceptions import ValidationError
+from django.utils import timezone
 
-from harweb.core.dates import check_year
+from harweb.importing import dates, doubts, sheets
+from harweb.importing.sheets import MAX_COLUMNS, Sheet
 from pipeline.errors import InputError
-from pipeline.formats import tables
 
-MAX_BYTES = 2 * 2**20
-MAX_UNPACKED_BYTES = 20 * 2**20
 MAX_ROWS = 1000
-MAX_COLUMNS = 100
-# Blank rows included.
-MAX_LINES = 20_000
 HEADER_WITHIN = 30
-# A workbook stores a text once, however many cells show it. So these count what is shown.
-MAX_CHARACTERS = 2 * MAX_BYTES
-MAX_CELL = 32_767
-TOO_LARGE = "The workbook is too large. Save only the list."
 # Each column, and its headings in lower case without spaces or punctuation.
 HEADINGS = {
     "id": r"(external|resident|patient|client)?(id|ref|reference)|(resident|patient)(no|number)",
@@ -42,8 +29,15 @@ HEADINGS = {
     "signal": r"signal|sensor(type|kind)",
     "placement": r"(sensor)?placement|worn(at|on|where)?|where(itis)?worn",
     "gateway": r"gateway(name)?",
+    # These only say whether the person is here, and a list may have several.
+    "left": r"(dateof|date)?(discharged?|death|died|deceased|left|leaving|departed|departure|end"
+    r"|movedout|moveout)(on|at|date)?",
+    "status": r"(resident|patient|bed|occupancy)?status",
+    "present": r"(is)?(active|current|present)",
 }
-NUMERIC_DATE = re.compile(r"(?<![\d:])(\d{1,2}) ?([./ -]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})\b")
+PRESENCE = ("left", "status", "present")
+STAFF_HEADING = r"role|job(title)?|position|(staff|employee|payroll)(id|no|number|name)"
+Cells = dict[str, str]
 
 
 class Row(msgspec.Struct, omit_defaults=True):
@@ -59,174 +53,205 @@ class Row(msgspec.Struct, omit_defaults=True):
     gateway: str = ""
     has_sensor_cell: bool = False
     """Its sheet has that column, so that an empty cell means no sensor."""
+    left_out: str = ""
+    """Why it is not imported."""
+    problem: str = ""
+    warnings: list[str] = []
 
 
 def plain(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
 
 
-def read(content: bytes) -> tuple[list[Row], list[str]]:
-    """Return the rows of a CSV or xlsx file, and the headings that were not understood."""
-    if len(content) > MAX_BYTES:
-        raise InputError(f"The file is larger than {MAX_BYTES // 2**20} MB.")
-    found: list[tuple[str, dict[str, str]]] = []
+def read(content: bytes, encoding: str = "") -> tuple[list[Row], list[str]]:
+    """Return the rows of a CSV or xlsx file, and the columns that were not understood."""
+    rows: list[Row] = []
     ignored: list[str] = []
-    for sheet, lines in _workbook(content) if content.startswith(b"PK\3\4") else _text(content):
-        if len(lines) > MAX_LINES:
-            raise InputError(f"The file has more than {MAX_LINES:,} lines; split it.")
-        if (start := _header(lines)) is None:
-            continue
-        header, columns = lines[start], _columns(lines[start])
-        ignored += [text for i, text in enumerate(header) if text and i not in columns]
-        if twice := [c for c in HEADINGS if list(columns.values()).count(c) > 1]:
-            both = " and ".join(header[i] for i, name in columns.items() if name == twice[0])
-            raise InputError(f"The columns {both} mean the same; keep one.")
-        for number, cells in enumerate(lines[start + 1 :], start + 2):
-            where = f"{sheet}, row {number}" if sheet else f"Row {number}"
-            own = {name: cells[i] for i, name in columns.items() if i < len(cells) and cells[i]}
-            if own and cells != header:
-                if any(cells[len(header) :]):
-                    raise InputError(f"{where} has more cells than the header has columns.")
-                blank = {"sensor": ""} if "sensor" in columns.values() else {}
-                found.append((where, blank | own))
-    if not found:
-        raise InputError("No list was found. It needs a header row, such as: ID, Name, Room.")
-    if len(found) > MAX_ROWS:
+    book = sheets.read(content, encoding, lambda lines: len(_columns(_header(lines)[2])))
+    for sheet in book:
+        top, start, header = _header(sheet.lines)
+        if not (why := _other_list(sheet, top, header, is_alone=len(book) == 1)):
+            own = list(_rows(sheet, top, start, header))
+            why = _clash(rows, own)
+        if not why:
+            rows += own
+            ignored += _ignored(sheet.lines[start:], header)
+        elif sheet.name and (sheet.hidden or any(map(any, sheet.lines))):
+            rows.append(Row("The whole sheet", name=sheet.name, left_out=why))
+    if all(row.where == "The whole sheet" for row in rows):
+        why = "".join(f" {row.name}: {row.left_out}" for row in rows if len(book) > 1)
+        raise InputError(f"No list was found. It needs a header row, such as: ID, Name, Room.{why}")
+    if len(kept := [row for row in rows if not row.left_out]) > MAX_ROWS:
         raise InputError(f"The list has more than {MAX_ROWS:,} rows; split it.")
-    day_first = _day_first(cells.get("admitted", "") for _, cells in found)
-    return [_row(where, cells, day_first) for where, cells in found], ignored
-
-
-def _tidy(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = "" if value is None else str(value).replace("\0", "")
-    text = " ".join(unicodedata.normalize("NFC", text).split())
-    # People type a dash for "none", which would otherwise become a sensor or a room.
-    return text if text.strip("-\N{EN DASH}\N{EM DASH}") else ""
-
-
-def _text(content: bytes) -> list[tuple[str, list[list[str]]]]:
-    decoded = tables.decoded(content)
-    if decoded is None or content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("This is neither CSV nor xlsx. Save it as one of them.")
-
-    def split(separator: str, most: int) -> list[list[str]]:
-        text = io.StringIO(str(decoded), newline="")
-        lines = csv.reader(text, delimiter=separator, skipinitialspace=True)
-        return [list(map(_tidy, cells)) for cells in islice(lines, most)]
-
-    def headings(separator: str) -> int:
-        return max((len(_columns(cells)) for cells in split(separator, HEADER_WITHIN)), default=0)
-
-    try:
-        return [("", split(max(",;\t|", key=headings), MAX_LINES + 1))]
-    except csv.Error as error:
-        raise InputError(f"The file is not a table: {error}.") from error
-
-
-def _workbook(content: bytes) -> list[tuple[str, list[list[str]]]]:
-    import openpyxl  # Slow to import, and rarely needed.
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(TOO_LARGE)
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"][:10]
-        return list(_sheets(sheets))
-    except InputError:
-        raise
-    except Exception as error:
-        # openpyxl has no error of its own for a damaged file.
-        raise InputError("The workbook cannot be read. Save it again as xlsx or CSV.") from error
-
-
-def _sheets(sheets: list[Any]) -> Iterator[tuple[str, list[list[str]]]]:
-    left = MAX_CHARACTERS
-    for sheet in sheets:
-        sheet.reset_dimensions()
-        lines = []
-        for row in islice(sheet.iter_rows(), MAX_LINES + 1):
-            cells = row[:MAX_COLUMNS]
-            sizes = [len(cell.value) for cell in cells if isinstance(cell.value, str)]
-            # Like a separator in a CSV file, an empty cell has its cost too.
-            left -= sum(sizes) + 2 * len(cells)
-            if left < 0 or max(sizes, default=0) > MAX_CELL:
-                raise InputError(TOO_LARGE)
-            lines.append([_shown(cell) for cell in cells])
-        # No longer than Excel allows, since every row's place repeats it.
-        yield sheet.title[:31], lines
-
-
-def _shown(cell: Any) -> str:
-    if cell.value is None:
-        return ""
-    # An ID typed as 0042 is stored as 42, with a format that pads it.
-    padded = isinstance(cell.value, int) and re.fullmatch("0{1,64}", cell.number_format)
-    return _tidy(cell.value).zfill(len(cell.number_format) if padded else 0)
+    _note_short_ids(kept)
+    return rows, ignored
 
 
 def _columns(cells: list[str]) -> dict[int, str]:
     return {
         index: name
-        for index, text in enumerate(cells[:MAX_COLUMNS])
+        for index, text in enumerate(map(plain, cells[:MAX_COLUMNS]))
         for name, pattern in HEADINGS.items()
-        if re.fullmatch(pattern, plain(text))
+        if re.fullmatch(pattern, text)
     }
 
 
-def _header(lines: list[list[str]]) -> int | None:
-    counts = [len(_columns(cells)) for cells in lines[:HEADER_WITHIN]]
-    return counts.index(max(counts)) if any(counts) else None
+def _header(lines: list[list[str]]) -> tuple[int, int, list[str]]:
+    """Return the index of its first line, that of the line below it, and its headings."""
+
+    def count(cells: list[str]) -> int:
+        return len(set(_columns(cells).values()))
+
+    if not any(counts := list(map(count, lines[:HEADER_WITHIN]))):
+        return 0, 0, []
+    best = counts.index(max(counts))
+    for below in lines[best + 1 : best + 2]:
+        both = _two_rows(lines[best], below)
+        if count(both) >= counts[best] and any(below[i] for i in _columns(both) if i < len(below)):
+            return best, best + 2, both
+    if best and count(both := _two_rows(lines[best - 1], lines[best])) > counts[best]:
+        return best - 1, best + 1, both
+    return best, best + 1, lines[best]
 
 
-def _day_first(texts: Iterable[str]) -> bool | None:
-    """Say which way round the list writes its dates, if some of them can be read only one way."""
-    found = filter(None, map(NUMERIC_DATE.search, texts))
-    ways = {int(m[1]) > 12 for m in found if m[2] != "." and max(int(m[1]), int(m[3])) > 12}
-    return ways.pop() if len(ways) == 1 else None
+def _two_rows(upper: list[str], lower: list[str]) -> list[str]:
+    """Join headings such as Sensor, which spans two columns, with ID and Type below it."""
+    pairs = list(zip_longest(upper[:MAX_COLUMNS], lower[:MAX_COLUMNS], fillvalue=""))
+    spans = accumulate((above for above, _ in pairs), lambda left, own: own or left)
+    return [
+        next((t for t in (f"{span} {own}", f"{own} {span}") if _columns([t])), own)
+        if own
+        else above
+        for span, (above, own) in zip(spans, pairs, strict=True)
+    ]
 
 
-def _date(text: str, where: str, day_first: bool | None) -> date:
-    if numeric := NUMERIC_DATE.search(text):
-        one, two = int(numeric[1]), int(numeric[3])
-        # Wherever dates are written with full stops, the day comes first.
-        day_first = True if numeric[2] == "." else day_first
-        if day_first is None and one != two and max(one, two) <= 12:
-            raise InputError(
-                f"{where}: the date {text} could have its day or its month first. "
-                "Write it as year-month-day."
+def _other_list(sheet: Sheet, top: int, header: list[str], *, is_alone: bool) -> str:
+    """Say why a sheet is not a list for this ward, if it is not."""
+    columns = set(_columns(header).values())
+    if sheet.hidden:
+        return "It is hidden."
+    if not columns:
+        return "It has no header row."
+    if is_alone:
+        return ""
+    titles = [sheet.name, *(line[0] for line in sheet.lines[:top] if line and not any(line[1:]))]
+    is_staff = any(re.fullmatch(STAFF_HEADING, plain(text)) for text in header)
+    if any(map(doubts.OTHER_LIST.search, titles)) or is_staff:
+        return "It seems to list staff, or people who do not live here now."
+    return "" if columns & {"room", "sensor"} else "It has no column of rooms or of sensors."
+
+
+def _clash(earlier: list[Row], rows: list[Row]) -> str:
+    """A later sheet may be another floor, or it may be last year's list."""
+    people = [row for row in earlier if row.name and not row.left_out]
+    known, taken = {row.id.casefold() for row in people}, {row.room for row in people} - {""}
+    new = [row for row in rows if row.name and not row.left_out and row.id.casefold() not in known]
+    if any(row.room in taken for row in new):
+        return (
+            "It puts other people in an earlier sheet's rooms. If they live here, list them there."
+        )
+    for row in new if people else ():
+        row.warnings.append("This is a further sheet. Check that they live in this ward now.")
+    return ""
+
+
+def _ignored(lines: list[list[str]], header: list[str]) -> Iterator[str]:
+    columns = _columns(header)
+    for index, text in enumerate(header):
+        if index not in columns and (text or any(any(line[index : index + 1]) for line in lines)):
+            yield text or f"column {index + 1}, which has no heading"
+
+
+def _rows(sheet: Sheet, top: int, start: int, header: list[str]) -> Iterator[Row]:
+    columns = _columns(header)
+    for name, count in Counter(columns.values()).items():
+        if count > 1 and name not in PRESENCE:
+            both = " and ".join(header[i] for i in columns if columns[i] == name)
+            raise InputError(f"The columns {both} mean the same; keep one.")
+    dated = [i for i, name in columns.items() if name in ("admitted", "left")]
+    lines = sheet.lines[start:]
+    day_first = dates.is_day_first(line[i][:60] for line in lines for i in dated if i < len(line))
+    section, heads = "", [list(filter(None, line)) for line in sheet.lines[top:start]]
+    for index, line in enumerate(lines, start):
+        where = f"{sheet.name}, row {index + 1}" if sheet.name else f"Row {index + 1}"
+        if not (filled := list(filter(None, line))) or filled in heads:
+            continue
+        why = sheet.left_out.get(index, "")
+        if len(filled) == 1 and doubts.OTHER_LIST.search(filled[0][:40]) and line[0]:
+            section, why = f"It stands under the heading {filled[0][:40]}.", "It is a heading."
+        elif len(filled) == 1 and (why or re.match(r"(?i)current|residents$", filled[0])):
+            section, why = "", why or "It is a heading."
+        said = [(name, line[i]) for i, name in columns.items() if i < len(line) and line[i]]
+        if not (cells := {name: text for name, text in said if name not in PRESENCE}):
+            continue
+        if any(
+            map(
+                doubts.SUMMARY.fullmatch,
+                [filled[0], *(cells.get(n, "") for n in ("id", "name", "room"))],
             )
-    try:
-        # With two different defaults, a date that lacks a part comes out two ways.
-        [day] = {
-            parser.parse(
-                text, default=default, dayfirst=bool(numeric and day_first), ignoretz=True
-            ).date()
-            for default in (datetime(2001, 1, 1), datetime(2002, 3, 3))  # noqa: DTZ001
-        }
-        if re.fullmatch(r"\d{1,7}", text):
-            raise ValueError
-    except (ValueError, OverflowError):
-        raise InputError(f"{where}: {text[:40]} is not a whole date.") from None
-    try:
-        check_year(day)
-    except ValidationError as error:
-        raise InputError(f"{where}: {error.message}") from None
-    return day
+        ):
+            why = why or "It is a total or a footer."
+        if any(line[len(header) :]) and not (why or section):
+            raise InputError(f"{where} has more cells than the header has columns.")
+        row = _row(where, cells, day_first)
+        row.has_sensor_cell = "sensor" in columns.values()
+        row.left_out = why or section or _absence(row, said, day_first)
+        yield row
 
 
-def _row(where: str, cells: dict[str, str], day_first: bool | None) -> Row:
+def _row(where: str, cells: Cells, day_first: bool | None) -> Row:
+    problem = next(filter(None, (doubts.spoilt(*cell) for cell in cells.items())), "")
     parts = [cells.pop("first_name", ""), cells.pop("last_name", "")]
     if whole := cells.pop("name", ""):
         # Beside a column of first names or of surnames, "Name" holds the other half.
-        parts = (
-            [p or whole for p in parts]
-            if sum(map(bool, parts)) == 1 and "".join(parts) not in whole
-            else [whole]
-        )
-    admitted = cells.pop("admitted", "")
-    day = _date(admitted[:60], where, day_first) if admitted else None
-    name = " ".join(filter(None, parts))
-    return Row(where, name=name, admitted=day, has_sensor_cell="sensor" in cells, **cells)
+        is_half = sum(map(bool, parts)) == 1 and "".join(parts) not in whole
+        parts = [part or whole for part in parts] if is_half else [whole]
+    admitted, name = cells.pop("admitted", ""), " ".join(filter(None, parts))
+    row = msgspec.convert(cells | {"where": where, "name": name, "problem": problem}, Row)
+    if doubts.EMPTY_BED.fullmatch(name) or (not name and doubts.EMPTY_BED.fullmatch(row.id)):
+        row.warnings.append(f"“{name or row.id}” is read as an empty bed: nobody is admitted.")
+        row.id = row.name = admitted = ""
+        row.problem = doubts.spoilt("room", row.room) or doubts.spoilt("sensor", row.sensor)
+    if doubts.NO.fullmatch(row.sensor) or doubts.EMPTY_BED.fullmatch(row.sensor):
+        row.warnings.append(f"“{row.sensor}” is read as no sensor.")
+        row.sensor = ""
+    for label, text in (("ID", row.id), ("room", row.room)):
+        if text != "0" and doubts.NO.fullmatch(text) and len(text) > 1:
+            row.problem = row.problem or f"“{text}” is no {label}. Give one, or empty the cell."
+    try:
+        row.admitted = dates.day_of(admitted[:60], day_first) if admitted else None
+    except InputError as error:
+        row.problem = row.problem or str(error)
+    return row
+
+
+def _absence(row: Row, said: list[tuple[str, str]], day_first: bool | None) -> str:
+    """Say how the row shows that its person does not live here now, if it does."""
+    if doubts.NOTED_AS_GONE.search(row.name):
+        return "The name says that they have left."
+    for column, text in ((c, t[:60]) for c, t in said if row.name or row.id):
+        if column == "left" and not doubts.NO.fullmatch(text):
+            with suppress(InputError):
+                day = dates.day_of(text, day_first)
+                # They may be yet to leave, or have come back since.
+                if day > timezone.localdate() or (row.admitted and row.admitted > day):
+                    continue
+            if not doubts.ERROR.fullmatch(text):
+                return f"They have left: {text.removesuffix(' 00:00:00')}."
+            row.problem = row.problem or doubts.spoilt("date of leaving", text)
+        elif column in ("status", "present"):
+            says_no = column == "present" and doubts.NO.fullmatch(text)
+            if says_no or doubts.NOT_HERE.search(text) or doubts.EMPTY_BED.fullmatch(text):
+                return "They are marked as not here." if says_no else f"Their status is {text}."
+            if column == "status" and not doubts.IS_HERE.fullmatch(text):
+                row.warnings.append(f"Their status is {text}. Check that they live here now.")
+    return ""
+
+
+def _note_short_ids(rows: list[Row]) -> None:
+    numbered = [row for row in rows if row.id.isdecimal()]
+    for length, count in Counter(len(row.id) for row in numbered).most_common(1):
+        for row in numbered if length > 4 and count > 1 else ():
+            if len(row.id) < length:
+                row.warnings.append("The ID is shorter than most. Has it lost zeros at its start?")

@@ -99,7 +99,7 @@ def test_a_list_as_people_save_it_imports_as_a_clean_one_and_only_once(home, con
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_accents_survive_in_a_very_short_file(name, encoding):
-    [row], _ = spreadsheet.read(f"ID;Name;Room\n1;{name};1\n".encode(encoding))
+    [row], _ = spreadsheet.read(f"ID;Name;Room\n1;{name};1\n".encode(encoding), encoding)
 
     assert row.name == name
 
@@ -107,7 +107,7 @@ def test_accents_survive_in_a_very_short_file(name, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (dated("05/03/2025", "03/04/2025"), "Row 2: the date 05/03/2025 could have its day or"),
+        (dated("05/03/2025", "03/04/2025"), "Row 2: The date 05/03/2025 could have its day or"),
         (dated("Wed 05/03/2025", ""), "could have its day or its month first"),
         (dated("05 03 2025", ""), "could have its day or its month first"),
         (dated("March 2025", ""), "March 2025 is not a whole date"),
