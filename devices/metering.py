@@ -10,8 +10,10 @@ import numpy as np
 from django.db import transaction
 
 from devices.models import Circuit, PowerDetail, PowerSummary
+from devices.models.hardware import OFFLINE_AFTER
+from pipeline.makes import PLUGS
 from pipeline.phrases import say
-from pipeline.power.judge import UNHEARD, Judge, State, Verdict, worst
+from pipeline.power.judge import INTERRUPTED, NORMAL, UNHEARD, Judge, State, Verdict, worst
 from pipeline.power.plugs import Reading
 
 SUMMARY_S, AROUND_S = 10, 2
@@ -23,6 +25,7 @@ DEAD = (State.NO_POWER, State.SHORT_CIRCUIT)
 SWITCHED_OFF = Verdict(State.NO_POWER, "interruption", say("plug_off"))
 TRIPPED = Verdict(State.NO_POWER, "interruption", say("plug_tripped"))
 OFFLINE = Verdict(State.UNKNOWN, "meter_silent", say("plug_offline"))
+DISAGREES = Verdict(State.UNKNOWN, "meter_silent", say("plug_disagrees"))
 
 Row = tuple[float, float, float, float, float]
 
@@ -122,26 +125,70 @@ class _Memory(msgspec.Struct):
     on: bool | None = None
     tripped: bool = False
     summed_s: float = 0
+    offline: bool = False
+    disagrees: bool = False
 
 
-@transaction.atomic
-def record(circuit_id: int, reading: Reading, *, now: datetime) -> bool:
-    """Judge what a plug or a program said, and say whether a fault began, changed or ended."""
-    circuit = Circuit.objects.select_for_update(no_key=True).get(pk=circuit_id)
-    memory, now_s = msgspec.convert(circuit.memory, _Memory), now.timestamp()
-    if reading.offline and circuit.state not in DEAD and circuit.seen_at:
-        changed = _take(circuit, OFFLINE, now_s)
-        circuit.save(update_fields=STATUS)
-        return changed
-    if reading.offline or reading == Reading():
+def _is_switched_on_unseen(memory: _Memory, reading: Reading, circuit: Circuit) -> bool:
+    """Say whether figures show that the message that said "on" was missed."""
+    # Some plugs measure the voltage before their relay, so only its return counts.
+    volts_are_back = memory.volts == 0 and (reading.volts or 0) > circuit.nominal_volts / 2
+    draws = reading.amps if reading.watts is None else reading.watts
+    return memory.on is False and reading.on is None and bool(draws or volts_are_back)
+
+
+def _disagrees(reading: Reading, on: bool | None, circuit: Circuit) -> bool:
+    """Say whether one of a plug's figures shows a fault that the others rule out."""
+    share = 1 if reading.volts is None else reading.volts / circuit.nominal_volts
+    if share > 4 or (share < INTERRUPTED and (on or reading.watts)):
+        return True
+    if not reading.amps or reading.watts is None:
         return False
-    if reading.on is not None and reading.on != memory.on:
+    least, most = sorted([reading.amps, reading.watts / circuit.nominal_volts])
+    return most > circuit.rated_amps and most > 5 * least
+
+
+def _remember(memory: _Memory, reading: Reading, circuit: Circuit) -> _Memory:
+    if _is_switched_on_unseen(memory, reading, circuit):
+        memory = _Memory(summed_s=memory.summed_s)
+    elif reading.on is not None and reading.on != memory.on:
         memory = _Memory(on=reading.on, tripped=memory.tripped, summed_s=memory.summed_s)
+    if circuit.meter in PLUGS and (reading.volts, reading.amps, reading.watts) != (None,) * 3:
+        memory.disagrees = memory.on is not False and _disagrees(reading, memory.on, circuit)
+        if memory.disagrees:
+            memory.volts = memory.amps = None
+            return memory
     if reading.volts is not None:
         memory.volts = reading.volts
     if reading.amps is not None or reading.watts is not None:
         # A small load's current is often rounded to nothing, and its power is not.
         memory.amps = max(reading.amps or 0, (reading.watts or 0) / circuit.nominal_volts)
+    return memory
+
+
+def _feeds_a_live_gateway(circuit: Circuit, since_s: float, now: datetime) -> bool:
+    lately = max(_moment(since_s + AROUND_S), now - OFFLINE_AFTER)
+    return circuit.gateways.filter(seen_at__gt=lately).exists()
+
+
+@transaction.atomic
+def record(circuit_id: int, reading: Reading, *, now: datetime, retained: bool = False) -> bool:
+    """Judge what a plug or a program said, and say whether a fault began, changed or ended.
+
+    Any message shows that the plug is alive, unless it is ``retained`` or a bridge repeats it.
+    """
+    circuit = Circuit.objects.select_for_update(no_key=True).get(pk=circuit_id)
+    memory, now_s = msgspec.convert(circuit.memory, _Memory), now.timestamp()
+    if circuit.meter in PLUGS and PLUGS[circuit.meter].relayed:
+        memory.offline = reading.offline or (memory.offline and not reading.online)
+    is_old = now_s - (reading.heard_s or now_s) > circuit.patience.total_seconds()
+    if retained or is_old or reading.offline or memory.offline:
+        is_news = reading.offline and not retained and circuit.seen_at and circuit.state not in DEAD
+        changed = bool(is_news) and _take(circuit, OFFLINE, now_s)
+        circuit.memory = msgspec.to_builtins(memory)
+        circuit.save(update_fields=[*STATUS, "memory"])
+        return changed
+    memory = _remember(memory, reading, circuit)
     volts = 0 if memory.on is False else memory.volts
     amps = math.nan if memory.amps is None else memory.amps
     # A plug that measures no voltage has some, or it could not speak.
@@ -153,6 +200,12 @@ def record(circuit_id: int, reading: Reading, *, now: datetime) -> bool:
     memory.tripped = is_off and (reading.tripped or memory.tripped)
     if is_off:
         verdict = TRIPPED if memory.tripped else SWITCHED_OFF
+    elif memory.disagrees:
+        verdict = DISAGREES
+    elif verdict.kind == "no_load":
+        # Many plugs read a small computer's few watts as none.
+        idle_s = memory.judge.since_s.get("idle", now_s)
+        verdict = NORMAL if _feeds_a_live_gateway(circuit, idle_s, now) else verdict
     shown = math.nan if volts is None else volts
     row = (now_s, shown, shown, amps, reading.frequency_hz or math.nan)
     changed = _take(circuit, verdict, now_s)

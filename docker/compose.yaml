@@ -1,4 +1,5 @@
-# Put HARWEB_HOST, HARWEB_TIME_ZONE and POSTGRES_PASSWORD in docker/.env; see docs/deployment.md.
+# Put HARWEB_HOST, HARWEB_TIME_ZONE, EMAIL_URL and POSTGRES_PASSWORD in docker/.env.
+# See docs/deployment.md.
 name: harweb
 
 x-harweb: &harweb
@@ -59,9 +60,10 @@ services:
   proxy:
     image: caddy:2
     restart: unless-stopped
-    command: [caddy, reverse-proxy, --from, "${HARWEB_HOST:?}", --to, "web:8000", --internal-certs]
+    environment:
+      HARWEB_HOST: ${HARWEB_HOST:?}
     ports: ["80:80", "443:443"]
-    volumes: [proxy:/data]
+    volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "proxy:/data"]
 
   mosquitto:
     image: eclipse-mosquitto:2.0

@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
 from harweb.core import languages
+from harweb.core.addresses import address, public_address
 from harweb.core.folders import data_dir, stored_secret_key
 
 # Lets annotations such as ModelAdmin[Ward] run.
@@ -29,7 +30,11 @@ TIME_ZONE = env.str("HARWEB_TIME_ZONE", "") or get_localzone_name() or "UTC"
 LANGUAGE_CODE = "en-gb"
 LANGUAGES = languages.spoken()
 LOCALE_PATHS = [languages.LOCALES, languages.compile_into(DATA_DIR / "locale")]
-SHIFT_CHANGES = env.list("HARWEB_SHIFT_CHANGES", time.fromisoformat, [time(7), time(14), time(22)])
+try:
+    _changes = env.list("HARWEB_SHIFT_CHANGES", str, ["07:00", "14:00", "22:00"])
+    SHIFT_CHANGES = [time.fromisoformat(text.strip()) for text in _changes]
+except ValueError:
+    raise ImproperlyConfigured("Write HARWEB_SHIFT_CHANGES like 07:00,14:00,22:00.") from None
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -82,8 +87,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # --- Embedded or cluster
 
-DATABASE_URL = env.str("DATABASE_URL", "")
-REDIS_URL = env.str("REDIS_URL", "")
+DATABASE_URL = address(
+    "DATABASE_URL", *env.POSTGRES_FAMILY, text=env.str("DATABASE_URL", "").replace("#", "%23")
+)
+REDIS_URL = address("REDIS_URL", "redis", "rediss", "unix")
 CLUSTER = bool(REDIS_URL)
 if CLUSTER and not DATABASE_URL:
     raise ImproperlyConfigured("REDIS_URL is set, so DATABASE_URL must name a PostgreSQL database.")
@@ -91,14 +98,10 @@ if CLUSTER and not DATABASE_URL:
 DATABASES: dict[str, dict[str, Any]]
 if DATABASE_URL:
     DATABASES = {"default": env.db_url_config(DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}}
-    if "postgresql" not in DATABASES["default"]["ENGINE"]:
-        raise ImproperlyConfigured("DATABASE_URL must name a PostgreSQL database.")
     DATABASES["default"]["ENGINE"] = "harweb.postgresql"
     DATABASES["default"]["OPTIONS"] = {
         "pool": {"min_size": 1, "max_size": 12, "timeout": 2, "reconnect_timeout": 2},
         "connect_timeout": 2,
-        # A frozen worker gives up its sensors. Short queries never repay being compiled.
-        "options": "-c idle_in_transaction_session_timeout=15s -c jit=off",
     } | DATABASES["default"].get("OPTIONS", {})
 else:
     DATABASES = {
@@ -125,7 +128,7 @@ if CLUSTER:
 
 # --- The address that people use
 
-PUBLIC_URL = env.str("HARWEB_URL", "").rstrip("/")
+PUBLIC_URL = public_address("HARWEB_URL")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
     _host = urlsplit(PUBLIC_URL).hostname or ""
@@ -133,7 +136,7 @@ if PUBLIC_URL:
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE
-SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]
 SECURE_HSTS_SECONDS = 365 * 24 * 3600
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 METRICS_TOKEN = env.str("HARWEB_METRICS_TOKEN", "")
@@ -168,16 +171,34 @@ OIDC_RP_CLIENT_ID = env.str("HARWEB_OIDC_CLIENT_ID", "")
 if OIDC_RP_CLIENT_ID:
     AUTHENTICATION_BACKENDS.append("harweb.accounts.oidc.Backend")
     OIDC_RP_CLIENT_SECRET = env.str("HARWEB_OIDC_CLIENT_SECRET")
-    OIDC_OP_AUTHORIZATION_ENDPOINT = env.str("HARWEB_OIDC_AUTHORIZATION_URL")
-    OIDC_OP_TOKEN_ENDPOINT = env.str("HARWEB_OIDC_TOKEN_URL")
-    OIDC_OP_USER_ENDPOINT = env.str("HARWEB_OIDC_USERINFO_URL")
-    OIDC_OP_JWKS_ENDPOINT = env.str("HARWEB_OIDC_JWKS_URL")
+    OIDC_OP_AUTHORIZATION_ENDPOINT = address(
+        "HARWEB_OIDC_AUTHORIZATION_URL",
+        "https",
+        "http",
+        text=env.str("HARWEB_OIDC_AUTHORIZATION_URL"),
+    )
+    OIDC_OP_TOKEN_ENDPOINT = address(
+        "HARWEB_OIDC_TOKEN_URL", "https", "http", text=env.str("HARWEB_OIDC_TOKEN_URL")
+    )
+    OIDC_OP_USER_ENDPOINT = address(
+        "HARWEB_OIDC_USERINFO_URL", "https", "http", text=env.str("HARWEB_OIDC_USERINFO_URL")
+    )
+    OIDC_OP_JWKS_ENDPOINT = address(
+        "HARWEB_OIDC_JWKS_URL", "https", "http", text=env.str("HARWEB_OIDC_JWKS_URL")
+    )
+OIDC_ISSUER = env.str("HARWEB_OIDC_ISSUER", "")
+LOGIN_REDIRECT_URL_FAILURE = "/login/?failed"
 OIDC_RP_SIGN_ALGO = "RS256"
 OIDC_RP_SCOPES = "openid email profile"
 OIDC_USE_PKCE = True
 OIDC_TIMEOUT = 10
 
-vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
+EMAIL_URL = address("EMAIL_URL", "smtp+tls", "smtp+ssl", *env.EMAIL_SCHEMES)
+_mail = env.email_url_config(EMAIL_URL or "smtp://localhost:25")
+if _mail["EMAIL_PORT"] == 465:
+    # That port speaks TLS from its first byte, and would leave STARTTLS waiting.
+    _mail |= {"EMAIL_USE_SSL": True, "EMAIL_USE_TLS": False}
+vars().update(_mail)
 EMAIL_TIMEOUT = 20
 if DEMO:
     EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"

@@ -19,6 +19,9 @@ _POWER = {
     "no_load": _("Powered, but drawing nothing"),
     "plug_off": _("The plug is switched off"),
     "plug_tripped": _("The plug switched itself off on overload"),
+    "plug_disagrees": _(
+        "The plug gives figures that disagree with each other, so its meter is at fault"
+    ),
     "plug_offline": _("The plug has gone offline"),
     "meter_silent": _("Its meter is silent"),
     "all_silent": _("Its meter and all its gateways fell silent together: power or network is out"),

@@ -16,6 +16,7 @@ from pipeline.formats import reader_named
 from recognition import active_models
 from tests import needs
 from tests.home import Home
+from tests.tls import Authority
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -101,3 +102,8 @@ def held_out(dataset):
         return bundle, reader.read(next(f for f in files if f.name == shown), labels=True)
 
     return of_room
+
+
+@pytest.fixture
+def authority(tmp_path, monkeypatch):
+    return Authority(tmp_path, monkeypatch)

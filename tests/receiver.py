@@ -25,9 +25,11 @@ class _Handler(BaseHTTPRequestHandler):
 class Receiver(ThreadingHTTPServer):
     """It keeps what it ``got``, and answers with the next of ``statuses`` and a path's body."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.got, self.statuses, self.bodies = [], [], {}
         self.headers = {"Location": "/elsewhere"}
         Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

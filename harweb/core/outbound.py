@@ -154,6 +154,12 @@ def guard(host: str, allowed: list[str], *, encrypted: bool) -> Iterator[None]:
         _guard.reset(token)
 
 
+def trusted_store() -> str | bool:
+    """Return the system's certificates for ``verify`` in requests, which else has its own list."""
+    paths = ssl.get_default_verify_paths()
+    return paths.cafile or paths.capath or True
+
+
 @cache
 def _trusted() -> ssl.SSLContext:
     # The system's certificates, among which a home can install its own authority.

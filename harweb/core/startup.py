@@ -48,6 +48,11 @@ def migrate() -> None:
     with database_errors(), connection.cursor() as cursor:
         allow_shrinking()
         if is_shared := connection.vendor == "postgresql":
+            if not connection.keeps_its_session():  # type: ignore[attr-defined]
+                raise InputError(
+                    "DATABASE_URL leads to a pooler that shares sessions, and harweb's locks and "
+                    "time limits need their own. Give PgBouncer pool_mode = session."
+                )
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):

@@ -33,13 +33,15 @@ from harweb.faults.surveyed import LOW_PERCENT, WEAK_LINK
 from harweb.faults.watched import SILENT_AFTER, behind, expected
 from pipeline.live.sensor_health import SET_ASIDE
 from pipeline.phrases import Phrase, say
-from pipeline.power.judge import State
+from pipeline.power.judge import IDLE_S, State
 from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import Assignment
 
 LISTENER_DOWN_AFTER = timedelta(seconds=30)
 # After a power cut, a router and then a small computer behind it need this long to start.
 STARTS_WITHIN = timedelta(minutes=3)
+# Two heartbeats: a gateway that is heard this soon after a power cut never stopped.
+OUTLIVES_WITHIN = timedelta(seconds=30)
 REFUSED_FOR = timedelta(seconds=30)
 # The worst first. A sensor has one fault at a time.
 SENSOR_KINDS = (
@@ -183,11 +185,26 @@ class Survey:
                     circuit.phrase,
                     circuit.changed_at,
                     state=circuit.state,
-                    blinds=circuit.state in DEAD or circuit.kind == Kind.NO_LOAD,
+                    blinds=self._blinds(circuit, old),
                     **circuit.latest,
                 )
             elif silent and not self._meter_excused(circuit, seen_at):
                 self._silent_meter(circuit, seen_at)
+
+    def _blinds(self, circuit: Circuit, old: Fault | None) -> bool:
+        """Whatever a meter says, it blinds nobody while its circuit's gateways are being heard."""
+        since = circuit.changed_at or self.now
+        if old and old.blinds and old.kind == circuit.kind and self.now - since > OUTLIVES_WITHIN:
+            # They are back, and a power cut keeps its cause.
+            return True
+        # A circuit has drawn nothing for a while before that is a fault.
+        since -= timedelta(seconds=IDLE_S * (circuit.kind == Kind.NO_LOAD))
+        lately = max(since + DIES_WITHIN, self.now - OFFLINE_AFTER)
+        heard = [
+            g.seen_at and g.seen_at > lately for g in self.gateways if g.circuit_id == circuit.pk
+        ]
+        is_out = circuit.state in DEAD or circuit.kind == Kind.NO_LOAD
+        return is_out and not (heard and all(heard))
 
     def _outage_lasts(self, old: Fault, meter_silent: bool) -> bool:
         """The first of a circuit's meter and gateways to be heard shows that it has power."""

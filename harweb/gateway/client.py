@@ -1,6 +1,7 @@
 """Post batches as a gateway should: the same request again, until the server has it."""
 
 import logging
+import ssl
 import time
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -85,7 +86,11 @@ class Uplink:
             raise InputError(f"The address must start with http:// or https://, but is {url}.")
         root = url.rstrip("/").removesuffix("/api/v1/ingest")
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/msgpack"}
-        self.http = httpx.Client(base_url=f"{root}/api/v1/", headers=headers, timeout=15)
+        # The system's certificates, among which a home can install its own authority.
+        trusted = ssl.create_default_context()
+        self.http = httpx.Client(
+            base_url=f"{root}/api/v1/", headers=headers, timeout=15, verify=trusted
+        )
 
     def send(self, batches: Sequence[Batch | msgspec.Raw], *, patience_s: float = 0) -> list[str]:
         """Deliver ``batches``, or a heartbeat if there are none. Return why any were refused."""
@@ -95,7 +100,7 @@ class Uplink:
             try:
                 response = self.http.post("ingest/", content=body)
             except httpx.TransportError as error:
-                trouble, wait_s = str(error) or type(error).__name__, 1.0
+                trouble, wait_s = _trouble(error), 1.0
             else:
                 if response.status_code < 500 and response.status_code != 429:
                     return _refusals(response)
@@ -110,7 +115,7 @@ class Uplink:
         try:
             response = self.http.get(path)
         except httpx.TransportError as error:
-            raise UnreachableError(f"The server cannot be reached: {error}.") from error
+            raise UnreachableError(f"The server cannot be reached: {_trouble(error)}.") from error
         if response.status_code >= 500:
             raise UnreachableError(f"The server answered {response.status_code}.")
         if not response.is_success:
@@ -118,6 +123,18 @@ class Uplink:
                 f"The server does not know {path}; is the sensor enrolled in this ward?"
             )
         return response.content
+
+
+def _trouble(error: BaseException) -> str:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    if not isinstance(cause, ssl.SSLCertVerificationError):
+        return str(error) or type(error).__name__
+    return (
+        f"its certificate is not trusted ({cause.verify_message.rstrip('.')}). Install its "
+        "authority on this machine, or name that file in SSL_CERT_FILE"
+    )
 
 
 def _refusals(response: httpx.Response) -> list[str]:

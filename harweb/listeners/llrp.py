@@ -24,6 +24,8 @@ from pipeline.rfid.epc import Layout
 from pipeline.signals import RFID
 
 STORE_EVERY_S, PROBE_EVERY_S = 0.25, 5
+# Shorter than the time between probes, each of which may start its count again.
+KEEPALIVE_MS, MOST_MISSED_KEEPALIVES = 3000, 4
 MOST_WAITING, MOST_AT_ONCE = 200_000, payloads.MAX_BATCHES
 # For a reader that does not say which channel it used.
 USUAL_MHZ = 915.0
@@ -47,6 +49,8 @@ class LlrpRunner(Runner):
             raise InputError("Enrol the reader as one gateway that names this listener")
         async with Reader(self.listener.host, self.listener.port) as reader:
             self.channels_mhz = _channels_mhz(reader.capabilities)
+            if reader.impinj_extensions_enabled:
+                await _monitor_link(reader)
             reading = asyncio.create_task(self._read(reader))
             try:
                 await self._store(reader, gateways[0], reading)
@@ -85,7 +89,7 @@ class LlrpRunner(Runner):
         while not reading.done():
             # A quiet reader's heartbeat is its answer to a question, never just an open socket.
             if probing := time.monotonic() - probed_s > PROBE_EVERY_S:
-                await reader.set_keepalive(2000 * PROBE_EVERY_S)
+                await reader.set_keepalive(KEEPALIVE_MS)
                 probed_s = time.monotonic()
                 self.works()
             reads = [self.waiting.popleft() for _ in range(min(len(self.waiting), MOST_AT_ONCE))]
@@ -97,6 +101,20 @@ class LlrpRunner(Runner):
                 self.waiting.extendleft(reversed(reads))
             await asyncio.sleep(STORE_EVERY_S)
         reading.result()
+
+
+async def _monitor_link(reader: Any) -> None:
+    """A reader takes one client. Unless told to, it never lets go of one that a network lost."""
+    from llrpkit.client import check_status
+    from llrpkit.protocol import impinj, messages
+
+    request = messages.SET_READER_CONFIG(reset_to_factory_default=False)
+    request.custom.append(
+        impinj.ImpinjLinkMonitorConfiguration(
+            link_monitor_mode=1, link_down_threshold=MOST_MISSED_KEEPALIVES
+        )
+    )
+    check_status(await reader.client.transact(request))
 
 
 def _ingest(gateway: Gateway, reads: list[Read]) -> None:

@@ -6,7 +6,9 @@ import math
 import time
 from collections import defaultdict
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
+from itertools import chain
 from threading import Event
 from typing import Any
 
@@ -32,6 +34,7 @@ from pipeline.makes import PLUGS
 logger = logging.getLogger(__name__)
 
 TICK_EVERY_S, HEARS_WITHIN_S = 1, 60
+ASK_PLUGS_EVERY_S = 60
 DEAF = (
     "It is connected, but has heard none of its devices. Check that they are on, and that the "
     "broker's access list lets harweb read their topics"
@@ -58,6 +61,7 @@ class MqttRunner(Runner):
                 self.plugs[topic].append(circuit)
         self.stopping, self.bridges = Event(), Bridges(listener.pk, self.counts)
         self.subscribed: set[str] = set()
+        self.asked_s = -math.inf
         self.finding: int | None = None
         self.refusal, self.has_heard = "", False
 
@@ -105,6 +109,7 @@ class MqttRunner(Runner):
         self.subscribed = wanted
         for topic in questions:
             client.publish(topic)
+        self._ask_plugs(client)
         watcher.tick(now)
 
     def _patience_s(self) -> float | None:
@@ -124,6 +129,7 @@ class MqttRunner(Runner):
             self.error = self.refusal = f"The broker refused: {reason}"
             return
         self.refusal, self.subscribed = "", set(self.bridges.topics)
+        self.asked_s = -math.inf
         # A plug's messages are not to be queued: they are judged by when they arrive.
         wanted = dict.fromkeys(self.plugs, 0) | dict.fromkeys([*self.gateways, *self.subscribed], 1)
         if wanted:
@@ -173,6 +179,7 @@ class MqttRunner(Runner):
         if counted and topic not in self.plugs:
             return counted
         if message.retain:
+            self._hear_plugs(message, now)
             return "retained messages"
         if gateway := self.gateways.get(topic):
             if len(payload) > limits.MAX_BODY_BYTES:
@@ -182,8 +189,21 @@ class MqttRunner(Runner):
                 gateway, payloads.split(payload, binary=binary), now=now, binary=binary
             )
             return "messages with refused batches" if receipt.errors else "messages"
-        for circuit in self.plugs.get(topic, ()):
-            reading = PLUGS[circuit.meter].read(circuit.address, topic, payload)
-            if metering.record(circuit.pk, reading, now=now):
-                check_devices(now=now, ward_id=circuit.ward_id)
+        self._hear_plugs(message, now)
         return "messages" if topic in self.plugs else "junk"
+
+    def _hear_plugs(self, message: MQTTMessage, now: datetime) -> None:
+        for circuit in self.plugs.get(message.topic, ()):
+            reading = PLUGS[circuit.meter].read(circuit.address, message.topic, message.payload)
+            if reading.online:
+                self.asked_s = -math.inf
+            if metering.record(circuit.pk, reading, now=now, retained=bool(message.retain)):
+                check_devices(now=now, ward_id=circuit.ward_id)
+
+    def _ask_plugs(self, client: Client) -> None:
+        """Some plugs tell only of changes, and harweb may have missed one."""
+        if time.monotonic() - self.asked_s >= ASK_PLUGS_EVERY_S:
+            self.asked_s = time.monotonic()
+            for circuit in set(chain(*self.plugs.values())):
+                if ask := PLUGS[circuit.meter].ask:
+                    client.publish(*ask(circuit.address))

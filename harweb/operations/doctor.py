@@ -16,6 +16,7 @@ from django.utils import timezone
 from devices.models import Fault, FaultKind, Ward
 from harweb.accounts.models import Role, User
 from harweb.alerts.models import Contact
+from harweb.alerts.transports import mail
 from harweb.core.limits import DATABASE_DOWN
 from harweb.integrations.models import Webhook
 from harweb.monitoring import health, heartbeat
@@ -139,6 +140,18 @@ def _messages() -> Iterator[Finding]:
         yield ok("A heartbeat is set.")
 
 
+def _mail() -> Iterator[Finding]:
+    if not settings.EMAIL_URL:
+        yield warning(
+            "EMAIL_URL is not set, so alerts and password links by email need a mail server on "
+            "this machine, port 25. A container has none."
+        )
+    elif trouble := mail.trouble():
+        yield failed(f"{trouble} Check EMAIL_URL.")
+    else:
+        yield ok("The server in EMAIL_URL lets harweb in. No message was sent.")
+
+
 CHECKS: dict[str, Callable[[], Iterator[Finding]]] = {
     "Settings": _settings,
     "Disk": _disk,
@@ -148,5 +161,6 @@ CHECKS: dict[str, Callable[[], Iterator[Finding]]] = {
     "Clocks": _clocks,
     "Models": _models,
     "People": _people,
+    "Mail": _mail,
     "Messages": _messages,
 }

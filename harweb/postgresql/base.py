@@ -5,11 +5,35 @@ With `devices.bulk.ids`, it saves about 15% of the CPU time of a round of 500 si
 
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base
 from psycopg.types.datetime import TimestamptzLoader
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    def _configure_connection(self, connection: Any) -> bool:
+        """Set these once connected: PgBouncer refuses them as options at the start."""
+        if "options" not in self.settings_dict["OPTIONS"]:
+            # A frozen worker gives up its sensors. Short queries never repay being compiled.
+            connection.execute("SET idle_in_transaction_session_timeout = '15s'; SET jit = off")
+        super()._configure_connection(connection)  # type: ignore[misc]
+        return True
+
+    def keeps_its_session(self) -> bool:
+        """Say whether a connection stays with one server process, as it may not behind a pooler."""
+        asked = "SELECT pg_backend_pid()"
+        self.ensure_connection()
+        if (first := self.connection.execute(asked).fetchone()) == (
+            self.connection.info.backend_pid,
+        ):
+            return True
+        with psycopg.connect(**self.get_connection_params()) as other, other.transaction():
+            return bool(
+                other.execute(asked).fetchone()
+                != first
+                == self.connection.execute(asked).fetchone()
+            )
+
     def create_cursor(self, name: str | None = None) -> Any:
         """Read times with psycopg's C code. Django's loader only sets UTC, as the session does."""
         cursor = super().create_cursor(name)

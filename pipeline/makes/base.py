@@ -20,6 +20,10 @@ class Make(Generic[Said]):
     title: str
     readers: Mapping[str, Callable[[str], Said]]
     """Each topic, with ``{}`` for the device's name, and what reads the text of its messages."""
+    ask: Callable[[str], tuple[str, bytes]] | None = None
+    """Given the device's name, the topic and the message that make it say its whole status."""
+    relayed: bool = False
+    """A bridge speaks for it, and may repeat old messages when the device is gone."""
 
     def topics(self, device: str) -> list[str]:
         return [topic.format(device) for topic in self.readers]

@@ -7,7 +7,15 @@ from pipeline.power.plugs import Reading, availability, is_on, measured, relay
 
 
 def _energy(text: str) -> Reading:
-    return measured(json.decode(text).get("ENERGY", {}), "Voltage", "Current", "Power", "Frequency")
+    said = json.decode(text).get("ENERGY", {})
+    # A device with several channels gives a list. The circuit is the first, as with its relay.
+    first = {name: own[0] if isinstance(own, list) else own for name, own in said.items()}
+    return measured(first, "Voltage", "Current", "Power", "Frequency")
+
+
+def _state(text: str) -> Reading:
+    said = json.decode(text)
+    return Reading(on=is_on(said.get("POWER", said.get("POWER1"))))
 
 
 PLUG = Make(
@@ -15,8 +23,9 @@ PLUG = Make(
     "Tasmota plug",
     {
         "tele/{}/SENSOR": _energy,
-        "tele/{}/STATE": lambda text: Reading(on=is_on(json.decode(text).get("POWER"))),
+        "tele/{}/STATE": _state,
         "stat/{}/POWER": relay,
+        "stat/{}/POWER1": relay,
         "tele/{}/LWT": availability,
     },
 )

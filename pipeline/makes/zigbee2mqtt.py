@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 import msgspec
-from msgspec import json
+from msgspec import json, structs
 
 from pipeline.errors import InputError
 from pipeline.makes.base import Make
@@ -41,13 +42,21 @@ NOTES = {
 
 def _plug(text: str) -> Reading:
     said = json.decode(text)
-    return measured(said, "voltage", "current", "power", "ac_frequency", on=said.get("state"))
+    on = said.get("state", said.get("state_l1"))
+    reading = measured(said, "voltage", "current", "power", "ac_frequency", on=on)
+    seen = said.get("last_seen")
+    # It is set to be an ISO date, or milliseconds.
+    heard_s = (
+        datetime.fromisoformat(seen).timestamp() if isinstance(seen, str) else seen and seen / 1000
+    )
+    return structs.replace(reading, heard_s=heard_s)
 
 
 PLUG = Make(
     "zigbee2mqtt",
     "Zigbee2MQTT plug",
     {"zigbee2mqtt/{}": _plug, "zigbee2mqtt/{}/availability": availability},
+    relayed=True,
 )
 
 

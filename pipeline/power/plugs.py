@@ -1,6 +1,6 @@
 """What a smart plug says, and the words that its makes have in common.
 
-A message's own time is ignored, because plugs' clocks are unreliable.
+A plug's own time is ignored, because its clock is unreliable.
 """
 
 import math
@@ -20,11 +20,15 @@ class Reading(msgspec.Struct, frozen=True):
     tripped: bool = False
     """The plug's own protection switched it off."""
     offline: bool = False
+    online: bool = False
+    heard_s: float | None = None
+    """When a bridge last heard the plug, in seconds since 1970."""
 
 
 def availability(text: str) -> Reading:
     word = (msgspec.json.decode(text)["state"] if text.startswith("{") else text).lower()
-    return Reading(offline={"true": False, "online": False, "false": True, "offline": True}[word])
+    online = {"true": True, "online": True, "false": False, "offline": False}[word]
+    return Reading(offline=not online, online=online)
 
 
 def relay(text: str) -> Reading:

@@ -79,11 +79,11 @@ def start_cluster(server_env, postgres, tmp_path, request):
 def start_broker(tmp_path):
     """Return a function that starts Mosquitto on loopback, with ``acl`` as its access list."""
 
-    def start(acl="topic readwrite #\n"):
+    def start(acl="topic readwrite #\n", more=""):
         port = processes.free_port()
         (tmp_path / "acl").write_text(acl)
         own = f"user {getpass.getuser()}\nacl_file {tmp_path / 'acl'}\nallow_anonymous true"
-        (tmp_path / "conf").write_text(f"{own}\nlistener {port} 127.0.0.1\n")
+        (tmp_path / "conf").write_text(f"{own}\nlistener {port} 127.0.0.1\n{more}")
         words = [needs.program("mosquitto"), "-c", tmp_path / "conf"]
 
         def answers():

@@ -4,13 +4,14 @@ import asyncio
 import json
 from contextlib import ExitStack
 from datetime import timedelta
-from threading import Thread
+from threading import Event, Thread
 
 import msgspec
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.db import OperationalError
 from django.utils import timezone
+from paho.mqtt.client import CallbackAPIVersion, Client
 from playwright.sync_api import expect
 
 from devices.models import Circuit, Fault, Listener, PowerDetail, ReadingBatch, Sensor
@@ -112,6 +113,32 @@ def test_a_plug_is_heard_through_junk_old_news_and_a_restart_of_the_broker(home,
         assert until(Fault.objects.first).reason == "The plug is switched off"
 
 
+def test_a_shelly_is_asked_for_its_status_over_tls(home, start_broker, authority):
+    broker = start_broker(more=f"certfile {authority.pem}\nkeyfile {authority.pem}\n")
+    own = listener(home, "mqtt", broker.port, tls=True)
+    circuit(home, "shelly2", listener=own, address="hall/plug")
+
+    def answer(client, _, message):
+        asked = json.loads(message.payload)
+        status = {"Shelly.GetStatus": {"switch:0": {"output": False}}}[asked["method"]]
+        client.publish(f"{asked['src']}/rpc", json.dumps({"id": asked["id"], "result": status}))
+
+    shelly, listening = Client(CallbackAPIVersion.VERSION2), Event()
+    shelly.tls_set(authority.root)
+    shelly.on_message, shelly.on_subscribe = answer, lambda *_: listening.set()
+    shelly.on_connect = lambda client, *_: client.subscribe("hall/plug/rpc")
+    shelly.connect("127.0.0.1", broker.port)
+    shelly.loop_start()
+    with ExitStack() as stack:
+        stack.callback(shelly.loop_stop)
+        stack.callback(shelly.disconnect)
+        until(listening.is_set)
+        stack.enter_context(supervisor.running())
+        until(lambda: Listener.objects.get().error == "Its certificate is not trusted.")
+        authority.install()
+        becomes("no_power")
+
+
 def test_a_message_is_acknowledged_only_once_it_is_stored(home, broker, monkeypatch):
     home.gateway.listener = listener(home, "mqtt", broker.port, error="Connecting")
     home.gateway.save()
@@ -147,10 +174,17 @@ def test_a_gateways_json_is_ingested_and_junk_on_its_topic_is_skipped(home, brok
     assert ReadingBatch.objects.count() == 1
 
 
-def test_a_readers_sensor_tags_become_batches(home):
+def test_a_readers_sensor_tags_become_batches(home, monkeypatch):
     emulator = needs.module("llrpkit.emulator")
     epcs = ["0b00c000800060000000002a", "e20000000000000000000001"]
     reader = emulator.LLRPEmulator(tags=[emulator.EmulatedTag(bytes.fromhex(e)) for e in epcs])
+    client, sent = needs.module("llrpkit.client").LLRPClient, []
+    transact = client.transact
+    monkeypatch.setattr(
+        client,
+        "transact",
+        lambda own, asked, **how: sent.append(asked) or transact(own, asked, **how),
+    )
     loop = asyncio.new_event_loop()
     loop.run_until_complete(reader.start())
     Thread(target=loop.run_forever, daemon=True).start()
@@ -167,6 +201,8 @@ def test_a_readers_sensor_tags_become_batches(home):
 
     assert first == [0, 1, -0.5, 1]
     assert -70 < rssi_dbm < -40
+    custom = [setting for asked in sent for setting in getattr(asked, "custom", ())]
+    assert [own.link_monitor_mode for own in custom if hasattr(own, "link_monitor_mode")] == [1]
 
 
 @pytest.mark.long

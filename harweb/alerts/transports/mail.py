@@ -1,9 +1,9 @@
 """Email, through the server that EMAIL_URL names. No user chooses that, so it needs no guard."""
 
-from smtplib import SMTPRecipientsRefused, SMTPResponseException
+from smtplib import SMTPNotSupportedError, SMTPRecipientsRefused, SMTPResponseException
 
 from django.core.exceptions import ValidationError
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
 
 from harweb.alerts.rules.base import Priority
@@ -41,6 +41,19 @@ class Mail:
         except OSError as error:
             return Outcome(f"The mail server took no message. {outbound.cause_of(error)}")
         return Outcome()
+
+
+def trouble() -> str:
+    """Connect and sign in to the mail server, and say what went wrong, if anything."""
+    try:
+        with get_connection():
+            return ""
+    except SMTPResponseException as error:
+        return _refusal(error.smtp_code, error.smtp_error)
+    except SMTPNotSupportedError:
+        return "The mail server does not offer the encryption or the sign-in that was asked for."
+    except OSError as error:
+        return f"The mail server cannot be used. {outbound.cause_of(error)}"
 
 
 def _refusal(code: int, words: bytes | str) -> str:

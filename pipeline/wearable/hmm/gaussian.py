@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from pipeline.errors import InputError
 from pipeline.recording import FloatArray, IntArray
 from pipeline.wearable.hmm.densities import Hmm
 from pipeline.wearable.hmm.variational import Fitted
@@ -21,7 +22,10 @@ def fit(
     tolerance: float = 1e-4,
 ) -> Fitted:
     """Take the same arguments as `variational.fit`."""
-    from hmmlearn.hmm import GMMHMM
+    try:
+        from hmmlearn.hmm import GMMHMM
+    except ImportError:
+        raise InputError("This needs pip install hmmlearn, which may need a compiler.") from None
 
     # With priors the likelihood may dip, which hmmlearn reports as a failure to converge.
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)

@@ -196,4 +196,4 @@ def test_a_plug_that_tripped_says_so_until_it_is_switched_on_again(home):
         reasons.append(fed.reason)
 
     assert reasons[1] == reasons[2] == "The plug switched itself off on overload"
-    assert reasons[5] == metering.SWITCHED_OFF.reason
+    assert reasons[5] == "The plug is switched off"
