@@ -55,11 +55,13 @@ def spoilt(column: str, text: str) -> str:
     is_date = MADE_A_DATE.fullmatch(text) or (column == "room" and LIKE_A_DATE.fullmatch(text))
     if is_date and column in ("id", "sensor", "room", "name"):
         return f"The {label} is a date, {text.removesuffix(' 00:00:00')}. {cure}"
-    if column == "name" and text and not any(map(str.isalpha, text)):
+    if column == "name" and not any(map(str.isalpha, text)):
         return f"The name is {text[:20]}, which has no letters."
+    if column in ("id", "room") and not any(map(str.isalnum, text)):
+        return f"The {label} is {text[:20]}, which has no letters or digits."
     return ""
 
 
 def without_zeros(text: str) -> str:
     """Return what is left of an ID or a room's name once a spreadsheet takes it for a number."""
-    return re.sub(r"^0+(?=\d)", "", text.replace(" ", "")).casefold()
+    return re.sub(r"^0+(?=\d)|(?<=\d)\.0+$", "", text.replace(" ", "")).casefold()

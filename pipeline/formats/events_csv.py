@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def read_home(path: Path) -> Home:
     table = _read_columns(path, "time", "sensor", "value")
     devices = _read_devices(_beside(path, "sensors.csv", "gives each sensor's kind and place"))
     ids = {device.id: device.id for device in devices}
-    names = table.texts(_column(table, "sensor"))
+    names = _sensors(table)
     for row, name in enumerate(names):
         if name not in ids:
             problem = f"{name[:40]!r} is not in sensors.csv" if name else "is missing"
@@ -109,7 +110,7 @@ def _beside(path: Path, name: str, purpose: str) -> Path:
 
 def _read_devices(path: Path) -> list[Device]:
     table = _read_columns(path, "sensor", "kind", "place")
-    ids = table.texts(_column(table, "sensor"))
+    ids = _sensors(table)
     listed = map(Device, ids, _choices(table, "kind", KINDS), _choices(table, "place", PLACES))
     devices: dict[str, Device] = {}
     for row, device in enumerate(listed):
@@ -131,6 +132,11 @@ def _read_columns(path: Path, *names: str) -> Table:
 
 def _column(table: Table, name: str) -> int:
     return place(table.header, name) or 0
+
+
+def _sensors(table: Table) -> list[str]:
+    """A Mac stores ü as two characters, and other programs as one."""
+    return [normalize("NFC", text) for text in table.texts(_column(table, "sensor"))]
 
 
 def _choices(table: Table, name: str, allowed: Collection[str]) -> list[str]:

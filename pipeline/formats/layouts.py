@@ -29,7 +29,7 @@ BLOCK_CHARACTERS = MOST_LINE_CHARACTERS = 2**20
 SEPARATORS = "\t;|, "
 PROBE_LINES = 300
 STARTS_WITH_A_DIGIT = re.compile(r"[-+\N{MINUS SIGN}(\[.]*\d")
-TERMINAL_TIME = re.compile(r"\d:\d\d:\d\d[.,:\d]*(\] *-?\d| ?-?> *-?\d|:? +-?\d+\.\d+[,;\t])")
+TERMINAL_TIME = re.compile(r"\d:\d\d:\d\d([.,:]\d+)?(\] *-?\d| ?-?> *-?\d|:? +-?\d+\.\d+[,;\t])")
 SPACE = " \t\N{NO-BREAK SPACE}\N{BYTE ORDER MARK}"
 
 

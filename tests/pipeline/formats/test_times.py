@@ -64,6 +64,7 @@ def blocks(request, monkeypatch):
         ("Datum,time", stamps(NEW_MONTH, laid_out("%d.%m.%Y,%H:%M:%S.%f"))),
         ("time", stamps(NEW_MONTH, lambda at: round(at.timestamp() * 1000))),
         ("time (min)", STEPS_S / 60),
+        ("time, note", stamps(NEW_MONTH, laid_out("%H:%M:%S.%f, 0.5"))),
     ],
     ids=lambda value: value if isinstance(value, str) else str(value[1]),
 )
