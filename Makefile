@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests start many processes, and each would compile the whole source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint messages
 
 demo: .venv/.installed
 	$(BIN)/harweb demo $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	HARWEB_DATA_DIR=.venv/lint-data $(BIN)/mypy
+
+# Brings each language's file up to date with the source. It needs GNU gettext.
+messages: .venv/.installed
+	HARWEB_DATA_DIR=.venv/lint-data $(BIN)/python manage.py makemessages --all --no-location --no-obsolete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

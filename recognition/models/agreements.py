@@ -20,12 +20,10 @@ class Agreement(models.Model):
 
     resident = models.ForeignKey(Resident, models.CASCADE, related_name="agreements")
     monitoring = models.BooleanField()
-    training = models.BooleanField(
-        default=False, help_text=gettext_lazy("Their data may train models.")
-    )
+    training = models.BooleanField(default=False, help_text="Their data may train models.")
     reason = models.TextField(max_length=2000)
     basis = models.CharField(max_length=20, choices=Basis)
-    decided_by = models.CharField(max_length=200, help_text=gettext_lazy("Who agreed or decided."))
+    decided_by = models.CharField(max_length=200, help_text="Who agreed or decided.")
     review_on = models.DateField()
     recorded_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 from django.views.decorators.http import require_http_methods
 
 from harweb.access.rights import Right
@@ -48,7 +48,7 @@ class AlertForm(ReasonForm):
 
 class StayForm(ReasonForm):
     started_at = MomentField(label=gettext_lazy("From"))
-    ended_at = MomentField(label=gettext_lazy("To"))
+    ended_at = MomentField(label=pgettext_lazy("end of a period", "To"))
     field_order = ["started_at", "ended_at"]
 
 

@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, pgettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods
 
 from harweb.access.rights import Right, rights_of
@@ -33,7 +33,7 @@ RECENT = timedelta(minutes=10)
 
 class CorrectionForm(forms.Form):
     start = MomentField(label=gettext_lazy("From"), seconds=True)
-    end = MomentField(label=gettext_lazy("To"), seconds=True)
+    end = MomentField(label=pgettext_lazy("end of a period", "To"), seconds=True)
     activity = forms.ChoiceField(label=gettext_lazy("They were"))
 
     def __init__(self, data: Any, resident: Resident) -> None:
