@@ -5,14 +5,16 @@ import re
 import sqlite3
 import zipfile
 from contextlib import ExitStack
-from datetime import timedelta
+from datetime import time, timedelta
 
 import httpx
 import psycopg
 import pytest
 from django.utils import timezone
 
-from harweb.alerts import actions
+from harweb.alerts import actions, shifts
+from harweb.alerts.models import PushKey
+from harweb.alerts.notifications import subscriptions
 from harweb.bench import processes
 from harweb.gateway.client import Uplink, batch_of
 from harweb.operations.doctor import examine
@@ -22,6 +24,7 @@ from tests import needs
 from tests.home import GETS_UP, acted, cut
 from tests.live.acting import until
 from tests.live.composed import DOCKER, compose_services
+from tests.push_service import Phone
 
 NOT_IN_A_BACKUP = ("django_migrations", "django_session")
 
@@ -60,7 +63,16 @@ def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
     home.plan(resident, sitting_up=["low"])
     home.act(resident, GETS_UP, now - timedelta(minutes=1))
     actions.claim_alert(resident.alerts.get(kind="bed_exit").pk, by=home.nurse, now=now)
-    home.ward.contacts.create(name="On call", address="a@example.org", after_s=60)
+    home.ward.contacts.create(
+        name="On call",
+        address="a@example.org",
+        after_s=60,
+        hours_from=time(22),
+        hours_until=time(7),
+    )
+    subscriptions.subscribe(Phone("https://push.example.org/1").address, by=home.nurse, now=now)
+    shifts.start_shift(home.ward, [resident.stay.room], by=home.nurse, now=now)
+    push_key = PushKey.get()
     # Only the sequence remembers this one's number.
     deleted_id = home.ward.contacts.create(name="Left", address="b@example.org", after_s=0).pk
     home.ward.contacts.filter(pk=deleted_id).delete()
@@ -80,6 +92,7 @@ def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
         psycopg.connect(cluster["DATABASE_URL"]) as after,
     ):
         assert tables_of(after) == tables_of(before)
+        assert after.execute("SELECT private FROM alerts_pushkey").fetchall() == [(push_key,)]
         assert (
             after.execute("SELECT nextval('alerts_alert_id_seq')").fetchone()[0]
             > resident.alerts.first().pk
