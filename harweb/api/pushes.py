@@ -20,8 +20,6 @@ from harweb.alerts.transports import web_push
 from harweb.api.base import Guarded
 from harweb.api.escalation import ReachViewSet
 
-SUBSCRIBED = "subscribed"
-
 
 class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
     state = serializers.SerializerMethodField(help_text="working, failing or expired.")
@@ -50,7 +48,6 @@ class SubscribeSerializer(serializers.Serializer[None]):
 class BrowserSerializer(serializers.Serializer[Any]):
     key = serializers.CharField(help_text="The applicationServerKey to subscribe with.")
     subscription = SubscriptionSerializer(allow_null=True, help_text="This browser's, if yours.")
-    removed = serializers.BooleanField(help_text="It had one since you signed in. Do not renew it.")
 
 
 class PushSerializer(serializers.ModelSerializer[Push]):
@@ -88,7 +85,6 @@ class SubscriptionViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin,
         )
         response = self.show(phone, 201)
         if not request.auth:
-            request.session[SUBSCRIBED] = True
             response.set_cookie(
                 subscriptions.COOKIE,
                 phone.digest,
@@ -111,7 +107,6 @@ class SubscriptionViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin,
         found = {
             "key": web_push.public_key(PushKey.get()),
             "subscription": own,
-            "removed": not own and SUBSCRIBED in request.session,
         }
         return Response(BrowserSerializer(found).data)
 

@@ -9,7 +9,6 @@ const SYSTEMS = /iPhone|iPad|Android|Windows|Mac|CrOS|Linux(?!.*Android)/;
 const PATIENCE_MS = 15000;
 
 const asBytes = (key) => Uint8Array.from(atob(key.replace(/-/g, "+").replace(/_/g, "/")), (c) => c.charCodeAt(0));
-const lookUp = async () => (await fetchWithin(8, `${API}browser/`)).json();
 let queue = Promise.resolve();
 
 // Why this browser can take no pushes, if it can't.
@@ -24,16 +23,24 @@ function stateOf(subscription) {
   return subscription.reached_at ? "working" : "checking";
 }
 
+async function lookUp() {
+  const response = await fetchWithin(8, `${API}browser/`);
+  if (!response.ok) throw new Error(response.statusText);
+  return response.json();
+}
+
 async function bringInStep(isAsked) {
-  const { key, subscription: known, removed } = await lookUp();
+  const { key, subscription: known } = await lookUp();
   const registration = await worker();
   let own = await registration.pushManager.getSubscription();
-  const wanted = isAsked || known || (own && !removed);
-  const hasOurKey = own && String(new Uint8Array(own.options.applicationServerKey)) === String(asBytes(key));
   // The last holder's notifications are not for the next.
   if (own && !known) for (const old of await registration.getNotifications()) old.close();
-  if (own && (!wanted || !hasOurKey || known?.state === "expired")) own = void (await own.unsubscribe());
-  if (!wanted) return { state: "off" };
+  if (!isAsked && !known) return { state: "off" };
+  const hasOurKey = own && String(new Uint8Array(own.options.applicationServerKey)) === String(asBytes(key));
+  if (own && (!hasOurKey || known?.state === "expired")) {
+    await own.unsubscribe();
+    own = null;
+  }
   own ??= await registration.pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: asBytes(key) });
   const saved = await post(API, { ...own.toJSON(), name: navigator.userAgent.match(SYSTEMS)?.[0] ?? "" });
   return { state: saved ? stateOf(saved) : "unreachable", subscription: saved };

@@ -35,9 +35,10 @@ def _read(token: str) -> tuple[Push, Subscription, str]:
 def note_shown(token: str, *, now: datetime) -> None:
     push, phone, kind = _read(token)
     row = Subscription.objects.filter(pk=phone.pk)
-    if not row.working(now).exists():
-        refresh_on_commit(phone.ward_ids())
+    is_news = not (phone.reached_at and row.working(now).exists())
     row.update(reached_at=now, trying_since=None, failures=0, error="")
+    if is_news:
+        refresh_on_commit(phone.ward_ids())
     if kind != Push.Kind.ANSWERED:
         Push.objects.filter(pk=push.pk, shown_at=None).update(shown_at=now)
 

@@ -21,6 +21,7 @@ from harweb.alerts import contacts, delivery, transports
 from harweb.alerts.models import Contact, Screen
 from harweb.alerts.models.escalation import every_day
 from harweb.board.on_shift import on_shift
+from harweb.core.languages import language_choices
 from harweb.dashboard.forms import clock_input, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.language import LanguageForm
@@ -35,10 +36,11 @@ class ContactForm(forms.ModelForm[Contact]):
     days = forms.TypedMultipleChoiceField(
         choices=list(WEEKDAYS_ABBR.items()),
         coerce=int,
-        widget=forms.CheckboxSelectMultiple({"class": "chips"}),
+        widget=forms.CheckboxSelectMultiple({"class": "chips days"}),
         required=False,
         help_text="With none chosen, every day. A night belongs to the day on which it begins.",
     )
+    language = forms.ChoiceField(choices=lambda: [("", "English"), *language_choices()[1:]], required=False)
     field_order = ["name", "address", "minutes"]
 
     class Meta:
@@ -123,7 +125,7 @@ def add_contact(request: Request, ward_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def edit_contact(request: Request, contact_id: int) -> HttpResponse:
     contact = find(request, Contact.objects.all(), contact_id, Right.MANAGE_WARD)
-    title, minutes = f"Change {contact}", {"minutes": round(contact.after_s / 60, 2)}
+    title, minutes = f"Change {contact}", {"minutes": contact.after_s / 60}
     form = editing(ContactForm(request.POST or None, instance=contact, initial=minutes))
     if form.is_valid():
         with refusals_on(form):

@@ -103,7 +103,7 @@ def test_a_phone_that_changes_hands_stops_being_the_last_holders(client, home, n
 
     assert not Subscription.objects.exists()
     assert nurse.shifts.get().ended_at
-    assert client.get(reverse("api:subscription-browser")).json()["removed"] is False
+    assert client.get(reverse("api:subscription-browser")).json()["subscription"] is None
     subscribe(client, phone)
     assert Subscription.objects.get().user == ben
 
@@ -118,12 +118,12 @@ def test_signing_out_at_the_desk_leaves_the_phone_and_the_shift_alone(client, ho
     assert Shift.objects.reachable(timezone.now()).count() == 1
 
 
-def test_a_phone_that_was_removed_is_told_not_to_renew_itself(client, nurse):
+def test_a_phone_that_was_removed_is_no_longer_this_browsers(client, nurse):
     url = reverse("api:subscription-detail", args=[subscribe(client).json()["id"]])
 
     assert client.delete(url).status_code == 204
 
-    assert client.get(reverse("api:subscription-browser")).json()["removed"] is True
+    assert client.get(reverse("api:subscription-browser")).json()["subscription"] is None
 
 
 @pytest.mark.parametrize(
