@@ -17,7 +17,7 @@ from harweb.alerts.models import Alert
 from harweb.gateway.client import Uplink, batch_of
 from pipeline.signals import SIGNALS
 from tests.home import FALLS, acted
-from tests.live.acting import raise_alert, until
+from tests.live.acting import all_recognised, has_just, raise_alert, until
 from tests.live.conftest import PHONE
 from tests.push_service import PushService
 
@@ -92,6 +92,7 @@ def test_with_the_page_closed_a_phone_shows_a_fall_and_its_claim_claims(
     home, service, server, browser_of
 ):
     resident = home.resident("Maria Secret", signal=None)
+    home.plan(resident, not_monitored=["off"])
     pocket = Pocket(service, browser_of, home.nurse, server.url)
     page = pocket.page
     page.goto("/")
@@ -128,6 +129,8 @@ def test_a_link_opens_the_alert_one_tap_from_claim_and_a_colleague_can_be_called
     home, server, browser_of
 ):
     first, second = (home.resident(name, signal=None) for name in ("Ada", "Bea"))
+    for resident in (first, second):
+        home.plan(resident, not_monitored=["off"])
     exit_, _ = raise_alert(first), raise_alert(second, "bed_exit", "low")
     page = browser_of(home.nurse, server.url, **PHONE)
     desk = browser_of(home.staff("caregiver", "Ben"), server.url)
@@ -159,8 +162,12 @@ def test_a_fall_is_pushed_within_a_second(home, service, request, mode):
     for user in staff:
         shifts.start_shift(home.ward, by=user, now=now)
     start = request.getfixturevalue("server" if mode == "embedded" else "start_cluster")
-    uplink = Uplink((start if mode == "embedded" else start()).url, home.key)
-    until(lambda: all(len(phone.got) == 2 for phone in phones))
+    url = (start if mode == "embedded" else start()).url
+    uplink = Uplink(url, home.key)
+    until(lambda: all(len(phone.got) >= 2 for phone in phones))
+    # As on a ward, wearables have been streaming before anyone falls.
+    has_just(home, url, home.resident("Walker", signal="imu"), [("walking", 15)])
+    all_recognised()
 
     def pushed_at(title):
         times = [next((p.at for p in phone.got if p.title == title), 0) for phone in phones]

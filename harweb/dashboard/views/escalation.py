@@ -40,7 +40,9 @@ class ContactForm(forms.ModelForm[Contact]):
         required=False,
         help_text="With none chosen, every day. A night belongs to the day on which it begins.",
     )
-    language = forms.ChoiceField(choices=lambda: [("", "English"), *language_choices()[1:]], required=False)
+    language = forms.ChoiceField(
+        choices=lambda: [("", "English"), *language_choices()[1:]], required=False
+    )
     field_order = ["name", "address", "minutes"]
 
     class Meta:
