@@ -124,6 +124,8 @@ def _card(
         "state": alert.state,
         "open": alert.state == State.OPEN,
         "claimed": alert.state == State.CLAIMED,
+        "called_by": alert.called_by_id,
+        "may_call": alert.state == State.CLAIMED and not alert.called_by_id,
         "sounds": alert.state == State.OPEN and alert.calls_for_someone,
         "notice": RULES[alert.kind].quiet,
         "resident": alert.resident_id,

@@ -1,6 +1,7 @@
 """Who is on shift in a ward, and whether anyone can be reached away from its screens."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -17,7 +18,7 @@ from harweb.core import words
 def on_shift(ward_id: int, *, now: datetime) -> list[dict[str, Any]]:
     phones = Subscription.objects.filter(user=OuterRef("user"))
     going_on = Shift.objects.going_on(now).filter(ward=ward_id)
-    shifts = going_on.select_related("user").annotate(
+    shifts: Iterable[Any] = going_on.select_related("user").annotate(
         is_reachable=Exists(phones.working(now)), has_phone=Exists(phones)
     )
     rooms = defaultdict[int, dict[int, str]](dict)

@@ -12,6 +12,7 @@ from harweb.access.rights import Right, own_wards, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.models import Contact
 from harweb.board.cards import cards
+from harweb.board.on_shift import shift_state
 from harweb.board.overview import alerts_by_ward, head_counts
 from harweb.board.tiles import Roster
 from harweb.core import words
@@ -72,6 +73,9 @@ class LiveState:
             "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
             "advice": _advice(view.board_of) if view.board_of else "",
         }
+        if view.board_of:
+            self.rest["shift"] = shift = shift_state(view.board_of, now=now)
+            self.rest["warning"] = f"{shift['warning']} {self.rest['warning']}".strip()
         self.read_alerts(now=now)
 
     def read_alerts(self, *, now: datetime) -> None:
@@ -130,5 +134,5 @@ def _warning(ward_ids: list[int], now: datetime) -> str:
 def _advice(ward_id: int) -> str:
     """What is not set up. It is no alarm."""
     alone = not Contact.objects.filter(ward=ward_id).exists()
-    no_contact = _("This ward has no contact, so alerts go no further than its screens.") * alone
+    no_contact = _("This ward has no contact, so alerts reach only its screens and phones.") * alone
     return f"{no_contact} {heartbeat.shortfall()}".strip()

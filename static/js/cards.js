@@ -16,6 +16,7 @@ const LEFT_OVER = {
   takes_note: true,
   open: false,
   claimed: false,
+  may_call: false,
   sounds: false,
   excuse: "",
   owner: say("left-over"),
@@ -134,6 +135,7 @@ async function answer(event) {
   const isDone = verb === "discard" || (await post(`${card.item.api}${verb}/`, body));
   card.busy = false;
   if (!isDone) card.claiming = false;
+  else if (button.dataset.done) tell(button.dataset.done);
   else if (verb !== "claim") {
     card.querySelector("input").value = "";
     card.closest("[tabindex]")?.focus({ preventScroll: true });

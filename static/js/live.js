@@ -37,9 +37,15 @@ function shutOut() {
   byId("announcer").textContent = "";
 }
 
+// A call for a colleague sounds for the others. Whoever made it can only take it back.
+function quietIfOwn(alert) {
+  const isOwn = alert.called_by === Number(byId("live").dataset.user);
+  return isOwn ? { ...alert, sounds: false, open: false, claimed: true } : alert;
+}
+
 function showWard(state) {
   byId("main").classList.remove("shut-out");
-  alerts = state.alerts;
+  alerts = state.alerts.map(quietIfOwn);
   keepingPlace(() => {
     for (const id of ["warning", "advice"].filter(byId)) byId(id).textContent = state[id];
     showWards(state);

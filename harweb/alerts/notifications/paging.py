@@ -114,8 +114,8 @@ def _teams(now: datetime) -> dict[int, _Team]:
     if not (taken := list(shifts.values_list("ward", "user", "rooms"))):
         return {}
     usable = Subscription.objects.usable().filter(user__in={user for _, user, _ in taken})
-    phones = list(usable.annotate(is_failing=Subscription.failing(now)))
-    reachable = {phone.user_id for phone in phones if not phone.is_failing}
+    phones = list(usable)
+    reachable = set(usable.working(now).values_list("user", flat=True))
     teams = defaultdict[int, _Team](_Team)
     for ward_id, user_id in dict.fromkeys(row[:2] for row in taken):
         teams[ward_id].phones += [phone for phone in phones if phone.user_id == user_id]
@@ -187,10 +187,13 @@ def _is_due_again(row: Push, call: _Call, now: datetime) -> bool:
 def _ring(new: list[Push], repeats: list[Push], now: datetime) -> None:
     Push.objects.bulk_create(new, ignore_conflicts=True)
     # An alert whose claim has lapsed has its row already.
+    answered = Push.objects.filter(kind=Push.Kind.ANSWERED).exclude(outbox.leased(now))
+    phones = defaultdict(list)
     for push in new:
-        row = Push.objects.filter(subscription=push.subscription, alert=push.alert_id)
-        answered = row.filter(kind=Push.Kind.ANSWERED).exclude(outbox.leased(now))
-        answered.update(kind=Push.Kind.ALERT, ward=push.ward_id, try_at=now)
+        phones[push.alert_id, push.ward_id].append(push.subscription_id)
+    for (alert_id, ward_id), phone_ids in phones.items():
+        same = answered.filter(alert=alert_id, subscription__in=phone_ids)
+        same.update(kind=Push.Kind.ALERT, ward=ward_id, try_at=now)
     for row in repeats:
         Push.objects.filter(pk=row.pk, try_at=None, last_sent_at=row.last_sent_at).update(
             try_at=now

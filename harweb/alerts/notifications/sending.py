@@ -10,7 +10,7 @@ from django.db.models import DateTimeField, Value
 from django.db.models.functions import Coalesce
 from django.utils import translation
 
-from harweb.alerts import messages, transports
+from harweb.alerts import transports
 from harweb.alerts.models import Push, PushKey, Shift, Subscription
 from harweb.alerts.notifications import subscriptions, wording
 from harweb.alerts.rules.base import Priority
@@ -44,6 +44,8 @@ def send_due(*, now: datetime) -> list[Thread]:
 
 def _take(phone: Subscription, now: datetime) -> _Parcel | None:
     due = phone.deliveries.filter(try_at__lte=now)
+    if not due.exists():
+        return None
     if phone.wait_until and phone.wait_until > now:
         due.update(try_at=phone.wait_until)
         return None
@@ -52,8 +54,11 @@ def _take(phone: Subscription, now: datetime) -> _Parcel | None:
         return None
     on_shift = Shift.objects.going_on(now).filter(user=phone.user_id).values("ward")
     due.filter(alert__isnull=False).exclude(ward__in=on_shift).update(try_at=None, sending=False)
-    named = [f"alert__{path}" for path in (*messages.NAMED, "claimed_by", "resolved_by")]
-    if not (push := min(due.select_related("ward", *named), key=_order, default=None)):
+    if not (
+        push := min(
+            due.select_related("alert__room__ward", "alert__resident"), key=_order, default=None
+        )
+    ):
         return None
     with translation.override(phone.owners_language):
         notification, if_expired = wording.of(push, now=now), wording.expired(phone)

@@ -6,10 +6,11 @@ from threading import Event
 
 import time_machine
 from django.urls import reverse
+from django.utils.translation import get_language
 
 from harweb.alerts import actions, colleagues, shifts
 from harweb.alerts.models import Alert, Push, PushKey, Subscription
-from harweb.alerts.notifications import paging
+from harweb.alerts.notifications import paging, wording
 from harweb.alerts.transports import web_push
 from harweb.integrations.models import AllowedNetwork
 from harweb.privacy import erasure, export
@@ -315,3 +316,16 @@ def test_pushes_are_in_a_residents_export_and_go_with_their_erasure(night):
 
     assert len(rows) == 2
     assert not Push.objects.exclude(alert=None).exists()
+
+
+def test_a_push_is_in_its_owners_language_or_else_its_browsers(night, monkeypatch):
+    monkeypatch.setattr(wording, "_", lambda text: get_language())
+    chose, browser, neither = (night.on_shift("A", language=code) for code in ("en-gb", "de", ""))
+    chose.owner.language = "de"
+    chose.owner.save()
+    night.alert()
+
+    night.at(0)
+
+    labels = [phone.got[-1].claim["label"] for phone in (chose, browser, neither)]
+    assert labels == ["de", "de", "en-gb"]
