@@ -22,7 +22,7 @@ from harweb.core import words
 from harweb.dashboard.context import frame
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.forms.asking import ask_first
-from harweb.forms.stale import editing
+from harweb.forms.stale import replacing
 
 
 class RoomsForm(forms.Form):
@@ -47,7 +47,8 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     taken = {"rooms": list(own.rooms.all()) if own else []}
     form = RoomsForm(request.POST if request.method == "POST" else None, initial=taken)
     form.offer(ward)
-    if editing(form).is_valid():
+    room_ids = sorted(room.pk for room in taken["rooms"])
+    if replacing(form, room_ids, _("Your rooms are different now.")).is_valid():
         shifts.start_shift(ward, form.cleaned_data["rooms"], by=request.user, now=now)
         messages.success(request, _("Your rooms are saved."))
         return redirect("shift", ward.pk)
