@@ -94,6 +94,12 @@ def is_plain_fall(signs: FloatArray) -> BoolArray:
     return plain
 
 
+def is_shaken(signs: FloatArray) -> BoolArray:
+    """Say where the mean was over 1.5 g for seconds. No trunk does that: a hand has the sensor."""
+    shaken: BoolArray = signs[:, Signs._fields.index("swing")] > 4
+    return shaken
+
+
 def is_still(windows: Windows, rows: slice) -> BoolArray:
     """Say which of these windows end without steps or jolts. Slowly turning over is still."""
     spread_g = _lengths(windows.values[rows, :, -LATELY_POINTS:]).std(axis=1)

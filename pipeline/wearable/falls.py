@@ -16,12 +16,19 @@ import numpy as np
 from pipeline.activities import FALL, NO_FALL, POSSIBLE, UNKNOWN
 from pipeline.errors import TooFewLabels
 from pipeline.options import Options, parse_options
-from pipeline.placements import Placed, Placement
+from pipeline.placements import LIMBS, Placed, Placement
 from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Result
 from pipeline.recording import US_PER_S, FloatArray, Recording
 from pipeline.signals import IMU
 from pipeline.wearable import fall_training
-from pipeline.wearable.fall_signs import WINDOWS, Signs, impacts_in, is_plain_fall, is_still
+from pipeline.wearable.fall_signs import (
+    WINDOWS,
+    Signs,
+    impacts_in,
+    is_plain_fall,
+    is_shaken,
+    is_still,
+)
 
 # `python benchmarks/falls.py choose` gives these two.
 TRUNK = Signs(0.3, impact=2.0, turn=1.9, unrest=-2.5, drop=0.5, sideways=1.3, tumble=2.4)
@@ -35,6 +42,7 @@ WEIGHTS = dict.fromkeys(Placement, TRUNK) | {Placement.WRIST: ARM}
 
 SURE = math.log(9)
 """A score is the log of the odds. Above 0 a fall is possible, and above this it is sure."""
+NOTHING = -20.0
 # Training lowers no score by more than this. So a sure fall is still said, and one that is far
 # over the line is still sure.
 MOST_UNLEARNT = 2.0
@@ -127,6 +135,8 @@ class Falls(Recogniser):
         trained = untrained = (signs * built_in(self.placement)).sum(axis=1)
         if (learnt := self.learnt.get(self.placement)) is not None:
             trained = untrained + np.maximum((signs * learnt).sum(axis=1), -MOST_UNLEARNT)
+        if self.placement not in LIMBS:
+            trained = np.where(is_shaken(signs), NOTHING, trained)
         least = np.where(is_plain_fall(signs), SURE + 1, -np.inf)
         return np.maximum(trained, least), untrained
 
@@ -134,7 +144,7 @@ class Falls(Recogniser):
         windows, states = WINDOWS.cut(feeds)
         impacts, impact_us = impacts_in(windows), windows.time_us.copy()
         impact_us[impacts.rows] -= impacts.ago_us
-        scores, untrained = np.full((2, len(windows)), -20.0)
+        scores, untrained = np.full((2, len(windows)), NOTHING)
         scores[impacts.rows], untrained[impacts.rows] = self.scores(impacts.signs)
         usable = windows.usable(last=WINDOWS.hop)
         activity = np.where(usable, NO_FALL, UNKNOWN)

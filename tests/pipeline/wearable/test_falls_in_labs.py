@@ -1,4 +1,4 @@
-"""Falls from a wrist, on real recordings. benchmarks/falls.py has every laboratory."""
+"""Falls on real recordings. benchmarks/falls.py has every laboratory."""
 
 import numpy as np
 import pytest
@@ -42,6 +42,13 @@ def test_a_wrist_catches_falls_and_not_clapping_or_hitting_a_table(trials):
 
     assert called[fell(trials)].mean() >= 0.90
     assert (~called[~fell(trials)]).mean() >= 0.94
+
+
+def test_shaking_a_phone_on_its_belt_is_no_fall(dataset):
+    [day] = dataset("hapt").rglob("acc_exp12_user06.txt")
+    recording = reader_named("hapt", {}).read(day, labels=False)
+
+    assert levels(Falls(), [recording]).tolist() == [NONE]
 
 
 def test_three_dozen_outcomes_improve_it_in_a_new_laboratory_and_lose_no_sure_fall(
