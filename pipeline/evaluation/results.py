@@ -49,6 +49,9 @@ class FallScore(Struct):
     without_fall: int
     sensitivity: float | None
     specificity: float | None
+    sure_sensitivity: float | None = None
+    """This and the next leave out possible falls. Scores that were stored earlier lack them."""
+    sure_specificity: float | None = None
 
 
 class WindowScore(Struct):

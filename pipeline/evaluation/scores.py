@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 
 from pipeline import alarm_matching
-from pipeline.activities import UNKNOWN, fallen
+from pipeline.activities import POSSIBLE, UNKNOWN, fallen
 from pipeline.errors import TooFewLabels
 from pipeline.evaluation.early_warnings import warning_score
 from pipeline.evaluation.results import (
@@ -171,9 +171,10 @@ def _fall_score(trials: Sequence[Trial]) -> FallScore:
 
     fell = np.array([fallen(trial.truth).any() for trial in trials])
     called = np.array([fallen(trial.decisions.activity).any() for trial in trials])
-    return FallScore(
-        int(fell.sum()), int((~fell).sum()), share(called[fell]), share(~called[~fell])
-    )
+    said = (trial.decisions for trial in trials)
+    sure = np.array([(fallen(own.activity) & (own.note != POSSIBLE)).any() for own in said])
+    shares = (share(right) for level in (called, sure) for right in (level[fell], ~level[~fell]))
+    return FallScore(int(fell.sum()), int((~fell).sum()), *shares)
 
 
 def _timelines(

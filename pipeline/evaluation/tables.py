@@ -76,6 +76,12 @@ def _overall(scores: Scores) -> Table:
             (f"Sensitivity, {falls.with_fall} with a fall", _figure(falls.sensitivity)),
             (f"Specificity, {falls.without_fall} without", _figure(falls.specificity)),
         ]
+        sure = (falls.sure_sensitivity, falls.sure_specificity)
+        if sure not in ((None, None), (falls.sensitivity, falls.specificity)):
+            rows += [
+                ("Sensitivity, sure falls alone", _figure(falls.sure_sensitivity)),
+                ("Specificity, sure falls alone", _figure(falls.sure_specificity)),
+            ]
     return Table(("Overall", "Score"), rows)
 
 

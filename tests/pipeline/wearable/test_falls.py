@@ -173,3 +173,4 @@ def test_real_falls_are_caught_and_daily_life_is_not(harweb, dataset):
     assert scores["falls_by_recording"]["with_fall"] == 270
     assert scores["falls_by_recording"]["sensitivity"] >= 0.98
     assert scores["falls_by_recording"]["specificity"] >= 0.99
+    assert 0.95 < scores["falls_by_recording"]["sure_sensitivity"] < 1
