@@ -129,5 +129,5 @@ def test_an_edge_follows_the_placement_keeps_it_and_says_when_it_is_wrong(home, 
     edge.sync()
     _, now = run(acted([("walking", 15), ("lying", 20), ("walking", 10)], now, "imu"))
     tile = home.tile(resident, now)
-    assert (tile["headline"], "bed exit" in tile["blind"]) == ("Moving", True)
+    assert (tile["headline"], "bed exit" in tile["blind"].lower()) == ("Moving", True)
     assert Fault.objects.get().ended_at

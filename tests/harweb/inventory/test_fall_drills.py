@@ -36,7 +36,7 @@ def resident(home):
 
 
 def is_covered(home, resident, now):
-    return "fall" not in home.tile(resident, now)["blind"]
+    return "fall" not in home.tile(resident, now)["blind"].lower()
 
 
 def edge_says(home, sensor, script, start=NIGHT):

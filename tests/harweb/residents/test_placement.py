@@ -38,7 +38,7 @@ def test_a_limb_gives_movement_and_falls_and_no_posture_or_exit(home, placement)
 
     tile = home.tile(resident, now)
     assert (tile["status"], tile["headline"], home.kinds()) == ("live", "Moving", [])
-    assert ("bed exit" in tile["blind"], "fall" in tile["blind"]) == (True, False)
+    assert ("bed exit" in tile["blind"].lower(), "fall" in tile["blind"].lower()) == (True, False)
     assert said(resident) - {"unknown"} == {"moving", "resting"}
     now = home.act(resident, FALLS, now)
     home.resolve(Alert.objects.get(kind="fall"), now)
