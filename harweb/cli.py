@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 
 import click
 
+from harweb.commands import REFUSED_A_FILE
 from pipeline.errors import InputError
 
 COMMANDS = {
@@ -28,8 +29,6 @@ COMMANDS = {
     "reproduce": ("reproduce:command", "Write a paper's tables beside ours."),
     "datasets": ("datasets:command", "List the public data sets, or download them."),
 }
-REFUSED_A_FILE = "harweb.refused_a_file"
-"""Set in the context's ``meta`` by a command that went on without one of its files."""
 
 
 class Refusal(click.ClickException):

@@ -13,7 +13,7 @@ import click
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
-from harweb.cli import REFUSED_A_FILE
+from harweb.commands import REFUSED_A_FILE
 from pipeline import bundles
 from pipeline.errors import InputError
 from pipeline.formats import FORMATS, Reader, reader_named

@@ -18,7 +18,7 @@ REFUSED = re.compile(rb"^\s*error\b.*|.*not recognized.*", re.IGNORECASE | re.MU
 
 def commands_in(config: Path) -> list[str]:
     lines = config.read_text("utf-8-sig", "replace").splitlines()
-    commands = [" ".join(words) for line in lines if (words := line.partition("%")[0].split())]
+    commands = [" ".join(words) for line in lines if (words := re.split("[%#]", line)[0].split())]
     if not any(command.split()[0] == "sensorStart" for command in commands):
         raise InputError(f"{config} has no line sensorStart, so it cannot start a radar.")
     if strange := next((command for command in commands if not command.isascii()), None):
