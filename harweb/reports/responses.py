@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings
+from django.db import connection
 from django.db.models import F, FloatField, Func, QuerySet
 from django.db.models.functions import Coalesce
+from numpy.typing import NDArray
 
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import PLAN_RULES
@@ -39,6 +41,13 @@ class Seconds(Func):
         return self.as_sql(compiler, connection, template=template)
 
 
+def _numbers(rows: QuerySet[Any, Any]) -> NDArray[np.float64]:
+    """Django would convert each value by itself, which takes longer than the query."""
+    with connection.cursor() as cursor:
+        cursor.execute(*rows.query.sql_with_params())
+        return np.array(cursor.fetchall(), float)
+
+
 def by_shift(alerts: QuerySet[Alert], period: Period) -> list[Shift]:
     """Time each alert that called for someone, from being raised to being claimed or resolved."""
     # One that a later alert overtook was never anyone's to answer.
@@ -47,7 +56,7 @@ def by_shift(alerts: QuerySet[Alert], period: Period) -> list[Shift]:
     # Nor was one that joined an incident which someone had already claimed.
     calls = calls.exclude(incident__isnull=False, claimed_at=F("raised_at"))
     rows = calls.values_list(Seconds("raised_at"), Seconds(Coalesce("claimed_at", "resolved_at")))
-    raised_s, answered_s = np.array(list(rows), float).reshape(-1, 2).round(3).T
+    raised_s, answered_s = _numbers(rows).reshape(-1, 2).round(3).T
     clocks = sorted(settings.SHIFT_CHANGES)
     # Late data can raise an alert up to a month after the period in which it occurred.
     days = [period.first + timedelta(n) for n in range(-1, (period.last - period.first).days + 32)]

@@ -1,4 +1,6 @@
+from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any, Self
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -8,6 +10,13 @@ from devices.models import Room, Ward
 from devices.scoping import WardQuerySet
 from harweb.accounts.models import User
 from recognition.models import Resident
+
+
+class LongList(WardQuerySet[Any]):
+    def in_wards(self, wards: Iterable[Any]) -> Self:
+        """With a join, SQLite would sort a ward's whole year to find its newest rows."""
+        theirs = Resident.objects.in_wards(wards).filter(pk=models.OuterRef("resident"))
+        return self.filter(models.Exists(theirs))
 
 
 class Task(models.TextChoices):
@@ -43,7 +52,7 @@ class Check(models.Model):
     voided_at = models.DateTimeField(null=True)
     void_reason = models.TextField(blank=True)
 
-    objects = WardQuerySet.as_manager()
+    objects = LongList.as_manager()
     ward_path = "resident__ward"
 
     class Meta:
@@ -82,7 +91,7 @@ class Round(models.Model):
     result = models.CharField(max_length=10, choices=Result)
     met_by = models.ForeignKey(Check, models.CASCADE, null=True, related_name="rounds")
 
-    objects = WardQuerySet.as_manager()
+    objects = LongList.as_manager()
     ward_path = "resident__ward"
 
     class Meta:
