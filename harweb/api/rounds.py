@@ -62,9 +62,14 @@ class NewCheckSerializer(serializers.Serializer[None]):
     )
 
 
+class ResidentsWardFilter(IdFilter):
+    def filter(self, rows: Any, ward_id: int | None) -> Any:
+        return rows.in_wards([ward_id]) if ward_id else rows
+
+
 class DatedFilter(FilterSet):
     resident = IdFilter()
-    ward = IdFilter("resident__ward")
+    ward = ResidentsWardFilter()
     since = MomentFilter("at", "gte")
     until = MomentFilter("at", "lt")
 
