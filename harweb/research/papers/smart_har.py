@@ -83,7 +83,7 @@ def reproduce(run: Run) -> Reproduction:
             "The furthest 0.1% of readings leave the training rows only. Every test row is scored.",
             "Targets are the true labels, never cluster numbers.",
             f"The SVM learns from {MOST_SVM_ROWS:,} of the training rows, and hands on its "
-            "margins. A forest has 30 trees, and a bag has ten models. The paper gives no "
+            "margins. A forest has 30 trees, and a bag has ten models. Its text gives no "
             "settings.",
             "Precision, recall and F1 are means over the four activities.",
         ],
