@@ -19,6 +19,7 @@ from pipeline.wearable.windows import Windows
 
 # A window teaches a fall from this long after the impact, until that long.
 AFTER_IMPACT_S = (0.5, 4)
+SAME_FALL_US = 8 * US_PER_S
 
 
 class FeatureSet(NamedTuple):
@@ -88,7 +89,7 @@ class CustomImu(_OfWindows, WindowClassifier):
 
 
 class CustomFalls(_OfWindows):
-    """Nothing smooths a fall. It is said in each window where it is the likelier."""
+    """Nothing smooths a fall. It is said once, in the first window where it is the likelier."""
 
     def __init__(self, parts: Parts, judge: Judge | None = None) -> None:
         super().__init__(parts, judge)
@@ -115,6 +116,14 @@ class CustomFalls(_OfWindows):
         windows, states = WINDOWS.cut(feeds)
         chances, known = self.chances(windows), self.can_judge(windows)
         said = np.where(known, np.array(self.activities)[chances.argmax(axis=1)], UNKNOWN)
+        for feed, rows, state in zip(feeds, windows.by_feed(), states, strict=True):
+            fell_us = feed.state.get("fell_us")
+            for row in rows.start + np.flatnonzero(said[rows] == FALL):
+                if fell_us is None or windows.time_us[row] - fell_us > SAME_FALL_US:
+                    fell_us = int(windows.time_us[row])
+                else:
+                    said[row] = NO_FALL
+            state["fell_us"] = fell_us
         return list(map(Result, windows.decisions(said, known * chances.max(axis=1)), states))
 
 

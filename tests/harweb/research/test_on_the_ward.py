@@ -2,16 +2,19 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from harweb import research
-from recognition.models import TrainingRun
+from recognition.models import Deployment, TrainingRun
 from recognition.training import registry, scheduling
 from tests.comparing import exits_in, predicted_episodes, stored_episodes, stored_exits
 from tests.home import NIGHT, cut, starting
 from tests.tagging import trial, write_trial
+from tests.wearing import worn
 
 PLUGIN = """
 from pipeline.formats.older_people import OlderPeople
@@ -46,6 +49,25 @@ def test_the_ward_decides_and_alerts_as_predict_says(home, harweb, bundle, tmp_p
     expected = predicted_episodes(harweb, bundle, recording.name, tmp_path)
     assert stored_episodes(resident, NIGHT) == expected
     assert stored_exits(resident, NIGHT) == exits_in(expected) != []
+
+
+def test_trials_of_falls_train_a_detector_that_raises_one_alert(home):
+    def clip(last, seed):
+        own = worn([("walking", 8), (last, 8)], seed=seed)
+        label = "fall" if last == "fall" else "daily_activity"
+        return replace(own, name=f"{last}{seed}", labels=np.full(len(own.samples), label))
+
+    clips = [clip(last, seed) for seed in range(2) for last in ("fall", "sitting_on_chair")]
+    forest = RandomForestClassifier(10, random_state=0)
+    scores = research.evaluate(forest, clips)
+    resident = home.resident(signal="imu", bundle=research.train(forest, clips).bundle)
+
+    home.send(resident.sensor, starting(clip("fall", 3).samples, NIGHT))
+
+    assert scores.loc["all", ["sensitivity", "specificity"]].tolist() == [1, 1]
+    assert (scores.decisions["activity"] == "fall").sum() == 2
+    assert Deployment.objects.get().slot == "falls"
+    assert home.kinds() == ["fall"]
 
 
 def test_in_shadow_it_raises_nothing(home, bundle):

@@ -164,19 +164,6 @@ def test_a_model_that_needs_a_gyroscope_gives_plain_postures_without_one(days):
     assert said(streams.predict(model, without), 25, 58) == {"upright"}
 
 
-def test_trials_of_falls_train_a_fall_detector():
-    def clip(last, seed):
-        own = worn([("walking", 8), (last, 8)], seed=seed)
-        label = "fall" if last == "fall" else "daily_activity"
-        return replace(own, name=f"{last}{seed}", labels=np.full(len(own.samples), label))
-
-    clips = [clip(last, seed) for seed in range(2) for last in ("fall", "sitting_on_chair")]
-
-    scores = research.evaluate(linear(), clips)
-
-    assert scores.loc["all", ["sensitivity", "specificity"]].tolist() == [1, 1]
-
-
 @pytest.mark.parametrize(
     ("estimator", "cause"),
     [
