@@ -32,7 +32,7 @@ def _column(values: NDArray[Any]) -> bytes:
     ways = [ChunkConfig()]
     if values.dtype.kind == "f" and (step := _step(values)):
         ways.append(ChunkConfig(mode_spec=ModeSpec.try_float_mult(step)))
-    return min((standalone.simple_compress(values, way) for way in ways), key=len)
+    return bytes(min((standalone.simple_compress(values, way) for way in ways), key=len))
 
 
 def _step(values: NDArray[Any]) -> float:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Q
 
@@ -32,7 +32,7 @@ def search(alerts: AlertQuerySet, text: str) -> AlertQuerySet:
         return alerts
     residents = Resident.objects.filter(pk__in=alerts.values("resident")).values_list("pk", "name")
     rooms = Room.objects.filter(pk__in=alerts.values("room"))
-    names = {
+    names: dict[str, dict[Any, list[str]]] = {
         "resident": {pk: _words(name) for pk, name in residents},
         "room": {room.pk: _words(str(room)) for room in rooms},
         "kind": {name: _words(str(rule.title)) for name, rule in RULES.items()},

@@ -10,7 +10,7 @@ from django.conf.locale import LANG_INFO
 from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 
-LOCALES = Path(__file__).parents[1] / "locale"
+LOCALES: Path = Path(__file__).parents[1] / "locale"
 FILES = "*/LC_MESSAGES/django.po"
 
 

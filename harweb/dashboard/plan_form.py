@@ -1,7 +1,8 @@
 """The care plan as a form, with a few fields for each rule."""
 
+from dataclasses import dataclass
 from datetime import time
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.db import models
@@ -68,7 +69,8 @@ def as_typed(settings: Settings) -> dict[str, Any]:
     return typed
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     rule: Rule
     fields: dict[str, forms.BoundField]
     setting: Setting | None

@@ -117,7 +117,7 @@ def _header(lines: list[list[str]]) -> tuple[int, int, list[str]]:
 def _two_rows(upper: list[str], lower: list[str]) -> list[str]:
     """Join headings such as Sensor, which spans two columns, with ID and Type below it."""
     pairs = list(zip_longest(upper[:MAX_COLUMNS], lower[:MAX_COLUMNS], fillvalue=""))
-    spans = accumulate((above for above, _ in pairs), lambda left, own: own or left)
+    spans: Iterator[str] = accumulate([above for above, _ in pairs], lambda left, own: own or left)
     return [
         next((t for t in (f"{span} {own}", f"{own} {span}") if _columns([t])), own)
         if own

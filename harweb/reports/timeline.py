@@ -20,10 +20,10 @@ from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
 from harweb.reports.staff_word import corrections, times_down
 from pipeline.activities import NOBODY, NOT_WORN, POSSIBLE, UNKNOWN, shows_someone
-from pipeline.live.wear import NOT_WORN_AFTER_US
 from pipeline.placements import LIMBS
 from pipeline.signals import SIGNALS
 from pipeline.streams import SILENCE
+from pipeline.wearable.wear_limits import NOT_WORN_AFTER_US
 from recognition.episodes import overlapping
 from recognition.models import Agreement, Assignment, Episode, Stay
 from recognition.periods import during

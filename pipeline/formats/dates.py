@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -153,7 +154,7 @@ def _midnight(rest: str, order: dict[str, bool]) -> tuple[datetime, str] | None:
         zones.append("UTC" if offset_s is not None else name or "")
         return tz.tzoffset(None, offset_s or 0)
 
-    order = {} if re.match(r"\d{4}", before) else order
+    hints: dict[str, Any] = {} if re.match(r"\d{4}", before) else order
     try:
         # With two different defaults, a date that lacks a part comes out two ways.
         one, two = (
@@ -161,14 +162,14 @@ def _midnight(rest: str, order: dict[str, bool]) -> tuple[datetime, str] | None:
                 text,
                 default=datetime(n, 1 + n % 2, 1 + n % 2, tzinfo=UTC),
                 tzinfos=zone_of,
-                **order,
-            )  # type: ignore[arg-type]
+                **hints,
+            )
             for n in (2000, 2001)
         )
         # dateutil turns a date round if it must, but one file has one way.
         numbers = re.match(r"(\d\d?)\D(\d\d?)\D", before)
         places = (
-            (1, one.year % 100) if "yearfirst" in order else (2 - order.get("dayfirst", 0), one.day)
+            (1, one.year % 100) if "yearfirst" in hints else (2 - hints.get("dayfirst", 0), one.day)
         )
         is_turned = numbers and int(numbers[places[0]]) != places[1]
         if before and (one != two or is_turned):

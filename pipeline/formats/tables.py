@@ -93,7 +93,7 @@ class Table:
         try:
             # Arrow is slow to fail on a whole column, so its start goes first.
             texts[:100].cast(pa.float64())
-            values = as_array(texts.cast(pa.float64()))
+            values: FloatArray = as_array(texts.cast(pa.float64()))
         except pa.ArrowInvalid:
             values = self._spelled_numbers(texts, name, gaps)
         self._check_marks(texts, values, name)

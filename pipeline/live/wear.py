@@ -11,10 +11,13 @@ import numpy as np
 
 from pipeline.live.stillness import looks
 from pipeline.recording import US_PER_S, BoolArray, Samples
+from pipeline.wearable.wear_limits import (
+    MOST_DEVIATION_G,
+    MOST_RANGE_G,
+    NOT_WORN_AFTER_US,
+    STILL_AXES,
+)
 
-NOT_WORN_AFTER_US = 55 * 60 * US_PER_S
-MOST_DEVIATION_G, MOST_RANGE_G = 0.013, 0.050
-STILL_AXES = 2
 # The share of each new look in the smoothed value.
 SMOOTHING = 0.25
 # Nothing is known of a longer silence, so stillness is counted afresh after it.

@@ -105,7 +105,9 @@ def load(address: str, priority: Priority) -> tuple[Any, str]:
         raise InputError(NAMES_A_FILE)
     # A redirect turns a POST into a GET, which delivers nothing and is answered with 200.
     service.redirects = False
-    service.verify_certificate = service.verify_certificate and outbound.trusted_store()
+    if service.verify_certificate:
+        # Apprise hands this to requests, which also takes the path of a store.
+        service.verify_certificate = outbound.trusted_store()  # type: ignore[assignment]
     service.socket_read_timeout = min(service.socket_read_timeout, LONGEST_WAIT_S)
     service.socket_connect_timeout = min(service.socket_connect_timeout, LONGEST_WAIT_S)
     dropped = (text for text in complaints if re.search("invalid|drop|ignor", text, re.IGNORECASE))

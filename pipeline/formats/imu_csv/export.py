@@ -120,7 +120,9 @@ class Export:
             time_s = self.clock.seconds(table) if self.clock else table.ordinals / self.rate_hz
             values = columns.readings(table, self.places, "the acceleration")
             turning = [table.numbers(p, "the gyroscope", gaps=True) for p in self.gyroscope or ()]
-            rows = np.column_stack([time_s, table.lines, self._codes(table), values, *turning])
+            rows: FloatArray = np.column_stack(
+                [time_s, table.lines, self._codes(table), values, *turning]
+            )
             # A device that sleeps or has lost its link writes these. No sensor reads them.
             filler = ~values.any(axis=1)
             self.skipped.add("of zeros", table.lines[filler])

@@ -97,4 +97,5 @@ def _beyond_gravity(trunk: Trunk) -> FloatArray:
     known = tilts[still]
     weights = np.linalg.solve(known.T @ known + 0.05 * np.eye(6), known.T @ error_g[still])
     beyond_g: FloatArray = error_g - tilts @ weights
-    return beyond_g - beyond_g.mean()
+    beyond_g -= beyond_g.mean()
+    return beyond_g

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.live.wear import MOST_DEVIATION_G, STILL_AXES
 from pipeline.recording import FloatArray, Samples
 from pipeline.wearable.gait.rises import Lift, Rise, find_lifts
 from pipeline.wearable.gait.trunk import RATE_HZ, Trunk, trunks
 from pipeline.wearable.gait.walks import SURE_STEPS, Walk, cadence_spm, find_steps
 from pipeline.wearable.geometry import angle_deg
+from pipeline.wearable.wear_limits import MOST_DEVIATION_G, STILL_AXES
 
 MARGIN_S = 60
 # A long walk shows which way is up, until the sensor may have been put on differently.

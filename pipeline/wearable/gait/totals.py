@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.live.wear import NOT_WORN_AFTER_US
 from pipeline.nights import BRIEF_GAP_S
 from pipeline.recording import US_PER_S
 from pipeline.wearable.gait.stretch import Gait, Times
+from pipeline.wearable.wear_limits import NOT_WORN_AFTER_US
 
 
 class Totals(NamedTuple):
