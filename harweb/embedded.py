@@ -9,7 +9,7 @@ from time import monotonic
 
 from django.db import connection
 
-from harweb.celery import LIVE, QUEUES, SCHEDULE
+from harweb.celery import LIVE, QUEUES, SCHEDULE, app
 from harweb.monitoring.wakeup import RECOGNISE, batches_waiting
 
 logger = logging.getLogger(__name__)
@@ -17,6 +17,9 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def running() -> Iterator[None]:
+    # Celery cannot bind its tasks while another thread is still adding some.
+    app.loader.import_default_modules()
+    app.finalize()
     stopping = Event()
     threads = {q: Thread(target=_work, args=[q, stopping], name=q, daemon=True) for q in QUEUES}
     for thread in threads.values():

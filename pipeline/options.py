@@ -33,7 +33,7 @@ def _choices(options: Options, schema: type[T]) -> str:
     for field in msgspec.structs.fields(schema):
         for kind in (field.type, *get_args(field.type)):
             if isinstance(kind, EnumType) and field.name in options:
-                words = [str(member) for member in kind.__members__.values()]
+                words = list(map(str, kind.__members__.values()))
                 if options[field.name] not in words:
                     return f"; choose from {', '.join(words)}"
     return ""

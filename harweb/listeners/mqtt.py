@@ -194,7 +194,8 @@ class MqttRunner(Runner):
 
     def _hear_plugs(self, message: MQTTMessage, now: datetime) -> None:
         for circuit in self.plugs.get(message.topic, ()):
-            reading = PLUGS[circuit.meter].read(circuit.address, message.topic, message.payload)
+            make, payload = PLUGS[circuit.meter], bytes(message.payload)
+            reading = make.read(circuit.address, message.topic, payload)
             if reading.online:
                 self.asked_s = -math.inf
             if metering.record(circuit.pk, reading, now=now, retained=bool(message.retain)):

@@ -150,6 +150,6 @@ def _all_old(batches: Iterable[payloads.Batch], now: datetime) -> bool:
 def _is_swamped(sensor_ids: list[int]) -> bool:
     """Say whether most of these sensors have a backlog. One alone must not hold up the rest."""
     pending = ReadingBatch.objects.filter(sensor__in=sensor_ids, pending=True)
-    counts = pending.values("sensor").annotate(count=Count("pk")).values_list("count", flat=True)
+    counts = pending.values("sensor").annotate(rows=Count("pk")).values_list("rows", flat=True)
     backlogs = [count for count in counts if count > MOST_WAITING_EACH]
     return sum(backlogs) > MOST_WAITING and 2 * len(backlogs) > len(sensor_ids)

@@ -1,11 +1,13 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def wearables_are_at_the_waist(apps, schema_editor):
+def wearables_are_at_the_waist(apps: Any, schema_editor: Any) -> None:
     apps.get_model("devices", "Sensor").objects.filter(signal="imu").update(placement="waist")
 
 
-def note_falls_that_were_taught(apps, schema_editor):
+def note_falls_that_were_taught(apps: Any, schema_editor: Any) -> None:
     """A model names the lessons that it learnt from, each by its sensor's serial and a time."""
     falls = apps.get_model("recognition", "Correction").objects.filter(
         activity="fall", sensor__signal__in=["uwb", "fmcw", "points"]

@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_stubs_ext import StrOrPromise
 
 from devices.models import Room, Sensor
 from devices.models.hardware import PLACEMENTS
@@ -35,7 +36,7 @@ class MoveForm(forms.Form):
 
 
 class SinceField(MomentField):
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: StrOrPromise) -> None:
         super().__init__(label=label, required=False, help_text=_("Leave it empty for now."))
 
     def clean(self, value: Any) -> Any:
