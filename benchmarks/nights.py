@@ -37,6 +37,7 @@ class Judged(NamedTuple):
     noticed: bool
     with_extra_visits: bool
     with_visits_anywhere: bool
+    by_risings_alone: bool
 
 
 def with_visits(home: Home, days: range, apart_s: int, rng: np.random.Generator) -> Home:
@@ -104,7 +105,8 @@ def judge(home: Home, seed: int = 0) -> tuple[list[Judged], int]:
                 any(nights.unusual(night._asdict(), before) for night in set(own[day]))
                 for own in (recorded, *injected)
             )
-            judged.append(Judged(day, *noticed))
+            blind = recorded[day][-1]._replace(bathroom_visits=None)._asdict()
+            judged.append(Judged(day, *noticed, bool(nights.unusual(blind, before))))
     return judged, len(days)
 
 
@@ -124,7 +126,7 @@ def main(folder: Path) -> None:
             near = any(abs(at - night.day * DAY - 6 * HOUR) <= DAY for at in labels)
             rows.append((number, *night[1:], near))
     homes, *flags = np.array(rows).T
-    noticed, found, anywhere, near = (own.astype(bool) for own in flags)
+    noticed, found, anywhere, alone, near = (own.astype(bool) for own in flags)
     print(f"{len(set(homes))} homes, {total} nights, {len(rows)} judged")
     for name, own in {"all": homes >= 0, "even": homes % 2 == 0, "odd": homes % 2 == 1}.items():
         print(
@@ -132,6 +134,7 @@ def main(folder: Path) -> None:
             f"{found[own].mean():.1%} noticed with three injected extra visits, "
             f"{anywhere[own].mean():.1%} if those may fall on real ones"
         )
+    print(f"Without the bathroom's sensor: {100 * alone.mean():.1f} notices in 100 nights")
     chance = sum(near[homes == home].mean() for home in homes[noticed])
     print(
         f"Within a day of a label of agitation: {near[noticed].sum()} of {noticed.sum()} notices. "

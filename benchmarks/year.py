@@ -109,6 +109,26 @@ def live_a_year(resident, sensor, room, nurse, since):
         Day(resident=resident, ward=room.ward, date=since.date() + timedelta(n), **hours, **doings)
         for n in range(DAYS)
     )
+    figures_of_a_year(resident, since, rng)
+
+
+def figures_of_a_year(resident, since, rng):
+    """Give every measure a figure on every day."""
+    from harweb.reports import measures, nights
+    from harweb.reports.models import Mobility, Night
+
+    def rows(table, **more):
+        for day in (since.date() + timedelta(n) for n in range(DAYS)):
+            start, end = nights.bounds(day)
+            row = table(resident=resident, date=day, started_at=start, ended_at=end, **more)
+            for measure in (own for own in measures.MEASURES if own.table is table):
+                value = rng.uniform(4, 6) * measure.least
+                is_time = measure.show is measures.clock
+                setattr(row, measure.field, start + timedelta(hours=value) if is_time else value)
+            yield row
+
+    Night.objects.bulk_create(rows(Night, monitored_share=1, summed_at=since + timedelta(DAYS + 1)))
+    Mobility.objects.bulk_create(rows(Mobility, worn_hours=20))
 
 
 def care_for_a_year(resident, room, nurse, since):
@@ -158,6 +178,9 @@ def addresses():
     yield f"/api/v1/wards/{ward}/report/{year}"
     yield reverse("reports", args=[ward]) + year + "&csv=responses"
     yield reverse("pack", args=[resident.pk]) + year
+    yield reverse("ward_trends", args=[ward])
+    trends = reverse("trends", args=[resident.pk])
+    yield from (trends + query for query in ("", year, year + "&csv"))
     yield reverse("alerts", args=[ward]) + "?page=500"
     yield from (
         reverse("audit") + query for query in ("", "?q=resident+17", "?q=nothing", "?kind=export")

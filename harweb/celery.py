@@ -12,6 +12,8 @@ SCHEDULE = (
     ("harweb.monitoring.tasks.sweep", 1, LIVE),
     ("recognition.tasks.retrain", 5, TRAINING),
     ("harweb.reports.tasks.summarise_days", 600, TRAINING),
+    ("harweb.reports.tasks.summarise_last_night", 120, TRAINING),
+    ("harweb.reports.tasks.take_in_samples", 60, TRAINING),
     ("harweb.records.tasks.audit_promotions", 60, TRAINING),
     ("harweb.monitoring.tasks.merge_batches", 60, TRAINING),
     ("harweb.privacy.tasks.expire", 3600, TRAINING),

@@ -163,26 +163,29 @@ class Unusual(NamedTuple):
     usual: routine.Usual
 
 
-TRIPS = Limit(3, 1.4, 0.7)
 LIMITS = {
-    "bathroom_visits": TRIPS,
-    "risings": Limit(3, 3, 2),
-    "restless_minutes": Limit(0, 150, 3),
+    "bathroom_visits": Limit(3, 1.3, 0.8),
+    "risings": Limit(3, 3, 3),
+    "restless_minutes": Limit(0, 180, 4),
 }
+# With no sensor in the bathroom, risings are all that shows of the visits.
+RISINGS_ALONE = Limit(3, 1.7, 1)
+# Nights come in runs, so the last few have this share in what is expected.
+LAST_FEW, THEIR_SHARE = 3, 0.25
 Figures = Mapping[str, float | None]
 
 
 def unusual(night: Figures, before: Sequence[Figures]) -> list[Unusual]:
     """Return what there was much more of than in the nights ``before``, which are oldest first."""
-    # With no sensor in the bathroom, risings are all that shows of the visits.
-    limits = LIMITS | ({"risings": TRIPS} if night["bathroom_visits"] is None else {})
+    limits = LIMITS | ({"risings": RISINGS_ALONE} if night["bathroom_visits"] is None else {})
     found = []
     for measure, limit in limits.items():
         known = [value for own in before if (value := own[measure]) is not None]
         known, value = known[-routine.MOST_USUAL_DAYS :], night[measure]
         if value is None or value < limit.least or not (usual := routine.usual_of(known)):
             continue
-        far = np.mean(known) + limit.above + limit.deviations * np.std(known)
+        mean = (1 - THEIR_SHARE) * np.mean(known) + THEIR_SHARE * np.mean(known[-LAST_FEW:])
+        far = mean + limit.above + limit.deviations * np.std(known)
         if value >= far and value > round(usual.high):
             found.append(Unusual(measure, value, usual))
     return found

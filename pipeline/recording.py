@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,8 @@ class Recording:
     """Where it was recorded, for signals whose meaning depends on the room."""
     placement: str = ""
     """Where a wearable was worn, if that is known."""
+    began_at: datetime | None = None
+    """When its first sample was taken, if the file says so. Naive if it names no zone."""
 
     @property
     def given_labels(self) -> StrArray:

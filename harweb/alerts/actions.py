@@ -257,6 +257,9 @@ def resume_alerts(resident: Resident, *, by: User, now: datetime) -> None:
 @transaction.atomic
 def save_plan(resident: Resident, settings: Settings, *, by: User, now: datetime) -> CarePlan:
     _judge_again(resident, now)
+    before = CarePlan.of(resident.pk).settings
+    if changed := [name for name, setting in settings.items() if before.get(name) != setting]:
+        resident.plan_changes.create(rules=changed, by=by, at=now)
     plan = CarePlan(resident.pk, msgspec.to_builtins(settings), saved_at=now, saved_by=by)
     plan.save()
     audit.record(audit.Kind.CHANGE, "Saved a care plan", resident, by=by, now=now)

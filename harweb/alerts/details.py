@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_noop as _
 
 from harweb.alerts.states import VOID, Outcome, State
@@ -26,6 +26,30 @@ def _time_changed(was: str, to: str) -> str:
     return gettext("Time: from %(was)s to %(to)s") % {"was": before, "to": after}
 
 
+def _night_of_bathroom_visits(count: int, low: int, high: int) -> str:
+    said = ngettext(
+        "%(count)d bathroom visit; usually %(usual)s",
+        "%(count)d bathroom visits; usually %(usual)s",
+        count,
+    )
+    return said % {"count": count, "usual": words.between(str(low), str(high))}
+
+
+def _night_of_risings(count: int, low: int, high: int) -> str:
+    said = ngettext(
+        "Got out of bed %(count)d time; usually %(usual)s",
+        "Got out of bed %(count)d times; usually %(usual)s",
+        count,
+    )
+    return said % {"count": count, "usual": words.between(str(low), str(high))}
+
+
+def _night_of_restless_minutes(count: int, low: int, high: int) -> str:
+    length, *usual = (words.minutes(own) for own in (count, low, high))
+    said = gettext("Sitting up or out of bed for %(length)s; usually %(usual)s")
+    return said % {"length": length, "usual": words.between(*usual)}
+
+
 DETAILS: Catalogue = {
     **REASONS,
     "untaught": _("This room has not been taught yet, so a bed exit cannot be seen."),
@@ -46,6 +70,9 @@ DETAILS: Catalogue = {
         "Usually %(low).0f to %(high).0f."
     ),
     "record_the_round": _("Record it under Rounds, and this closes by itself."),
+    "night_of_bathroom_visits": _night_of_bathroom_visits,
+    "night_of_risings": _night_of_risings,
+    "night_of_restless_minutes": _night_of_restless_minutes,
     "told": _("To %(names)s."),
     "needs_help": _("%(name)s needs help."),
     "unclaimed": _("Nobody has claimed it."),

@@ -23,6 +23,7 @@ from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.api.base import Guarded
 from harweb.integrations import fhir, fhir_search
 from harweb.integrations.fhir_search import EVERYTHING, MOST_VALUES
+from harweb.reports import fhir as fhir_measures
 from pipeline.errors import InputError
 from recognition.models import Assignment, Episode, Resident
 
@@ -102,6 +103,16 @@ class FhirViewSet(Guarded):
                 fhir.fall,
                 [(fhir.FALL, EVERYTHING)],
                 ("occurred_at", "occurred_at"),
+            ),
+            *(
+                Source(
+                    f"{kind.name}-",
+                    self.scoped(kind.rows).select_related("resident"),
+                    kind.resource,
+                    [(coding, EVERYTHING) for coding in kind.codings],
+                    ("started_at", "ended_at"),
+                )
+                for kind in fhir_measures.KINDS
             ),
             Source(
                 "episode-",

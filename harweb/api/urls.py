@@ -26,6 +26,7 @@ from harweb.api import (
     shifts,
     staff,
     stays,
+    trends,
 )
 
 router = SimpleRouter()
@@ -33,6 +34,9 @@ router.register("residents", residents.ResidentViewSet)
 router.register("stays", stays.StayViewSet)
 router.register("episodes", care.EpisodeViewSet)
 router.register("days", care.DayViewSet)
+router.register("nights", trends.NightViewSet)
+router.register("mobility", trends.MobilityViewSet)
+router.register("logger-files", trends.LoggerFileViewSet)
 router.register("assignments", care.AssignmentViewSet)
 router.register("pauses", care.PauseViewSet)
 router.register("labels", care.CorrectionViewSet)

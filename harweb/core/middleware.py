@@ -17,7 +17,10 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Any, Any, Any], Awaitable[None]]
 
-UPLOAD_PATHS = ("/models/", "/api/v1/models/", "/api/v1/recordings/")
+UPLOAD_BYTES = {
+    ("/models/", "/api/v1/models/", "/api/v1/recordings/"): MAX_BUNDLE_BYTES,
+    ("/logger-files/", "/api/v1/logger-files/"): 256 * 2**20,
+}
 
 
 def is_for_a_page(path: str) -> bool:
@@ -51,8 +54,8 @@ def limit_bodies(app: App) -> App:
     """Refuse a large body at once. Django itself would read all of it first."""
 
     async def limited(scope: Message, receive: Receive, send: Send) -> None:
-        is_upload = scope["path"].startswith(UPLOAD_PATHS)
-        limit = MAX_BUNDLE_BYTES + 2**16 if is_upload else MAX_BODY_BYTES
+        own = (most for paths, most in UPLOAD_BYTES.items() if scope["path"].startswith(paths))
+        limit = next((most + 2**16 for most in own), MAX_BODY_BYTES)
         received = 0
 
         async def counted() -> Message:

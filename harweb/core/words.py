@@ -24,6 +24,15 @@ def duration(seconds: float) -> str:
     return _("%(minutes)d min") % {"minutes": minutes}
 
 
+def minutes(count: float) -> str:
+    """A duration to the nearest minute."""
+    return duration(60 * round(count)) if round(count) else _("%(minutes)d min") % {"minutes": 0}
+
+
+def between(low: str, high: str) -> str:
+    return low if low == high else _("%(low)s to %(high)s") % {"low": low, "high": high}
+
+
 def percent(share: float | None) -> str:
     # Rounded down, so that 100% means all of it.
     return "\N{EN DASH}" if share is None else f"{int(share * 100 + 1e-6)}%"

@@ -1,18 +1,19 @@
 """Timelines as Plotly figures, in plain data. ``var(--name)`` is filled in by the page's theme."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from html import escape
 from textwrap import wrap
 from typing import Any
 
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from harweb.alerts.models import Alert
 from harweb.core import words
-from harweb.core.spans import Span, day_bounds, flatten
+from harweb.core.spans import Span, flatten
 from harweb.dashboard.moments import as_typed
 from harweb.dashboard.time_axis import TimeAxis
 from harweb.reports.timeline import Cause
@@ -79,44 +80,20 @@ def timeline(
     }
 
 
-def days(spans: Sequence[Span], dates: Sequence[date]) -> Figure:
-    """Draw one row for each day, by the clock on the wall."""
-    rows = {day: f"{day:%a} {day.day} {day:%b}" for day in dates}
-    pieces = [piece for day in dates for piece in flatten([spans], *day_bounds(day))]
+def nights(spans: Sequence[Span], bounds: Mapping[date, tuple[datetime, datetime]]) -> Figure:
+    """Draw a row from noon to noon, by the clock on the wall, under the date on which it ends."""
+    rows = {day: date_format(day, _("D j M")) for day in bounds}
+    pieces = [piece for own in bounds.values() for piece in flatten([spans], *own)]
     data = []
     for own in _by_activity(pieces).values():
-        starts = [timezone.localtime(span.start) for span in own]
+        starts = [timezone.make_naive(span.start) + timedelta(hours=12) for span in own]
         hours = [start.hour + start.minute / 60 + start.second / 3600 for start in starts]
         lengths = [_hours_on_the_wall(span) for span in own]
         data.append(_bars(own, hours, lengths, [rows[start.date()] for start in starts]))
-    ticks = list(range(0, 25, 3))
-    xaxis = {"range": [0, 24], "tickvals": ticks, "ticktext": [f"{hour:02}:00" for hour in ticks]}
+    ticks = {hour: f"{(hour + 12) % 24:02}:00" for hour in range(0, 25, 6)}
+    xaxis = {"range": [0, 24], "tickvals": [*ticks], "ticktext": [*ticks.values()]}
     layout = _layout(list(reversed(rows.values())), 20)
     return {"data": data, "layout": layout | {"xaxis": xaxis, "legend": LEGEND}}
-
-
-def measure(dates: list[date], values: list[float], usual: tuple[float, float] | None) -> Figure:
-    """Draw a daily figure over the band of its usual range."""
-    line = {"x": [str(day) for day in dates], "y": [round(value, 1) for value in values]}
-    band = {
-        "type": "rect",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "layer": "below",
-        "line": {"width": 0},
-    }
-    return {
-        "data": [line | {"mode": "lines+markers", "line": {"color": "var(--accent)"}, "name": ""}],
-        "layout": {
-            "height": 170,
-            "xaxis": {"type": "date", "tickformat": "%-d %b", "fixedrange": True},
-            "yaxis": {"rangemode": "tozero", "fixedrange": True},
-            "shapes": [band | {"y0": usual[0], "y1": usual[1], "fillcolor": "var(--accent-wash)"}]
-            if usual
-            else [],
-        },
-    }
 
 
 def acceleration(samples: Samples, zero_us: int) -> Figure:

@@ -9,6 +9,7 @@ from harweb.dashboard.views import (
     days,
     escalation,
     language,
+    logger_files,
     model_versions,
     shifts,
     start,
@@ -17,6 +18,7 @@ from harweb.dashboard.views import (
     teaching,
     timeline,
     training,
+    trends,
 )
 
 urlpatterns = [
@@ -51,6 +53,10 @@ urlpatterns = [
     path("residents/<int:resident_id>/timeline/", timeline.data, name="timeline"),
     path("residents/<int:resident_id>/missed-fall/", timeline.missed_fall, name="missed_fall"),
     path("residents/<int:resident_id>/days/", days.page, name="days"),
+    path("residents/<int:resident_id>/trends/", trends.page, name="trends"),
+    path("wards/<int:ward_id>/trends/", trends.ward, name="ward_trends"),
+    path("logger-files/residents/<int:resident_id>/", logger_files.page, name="logger_files"),
+    path("logger-files/<int:file_id>/remove/", logger_files.remove, name="remove_logger_file"),
     path("residents/<int:resident_id>/plan/", care.plan, name="care_plan"),
     path("residents/<int:resident_id>/with-them/", care.with_them, name="with_them"),
     path("residents/<int:resident_id>/away/", care.away, name="away"),

@@ -31,6 +31,7 @@ EVERY, GRACE = timedelta(hours=2), timedelta(minutes=10)
 NOTES = {
     1: "Asked for the window to stay open. His daughter visits on Sunday.",
     4: "Up several times again, and says that it burns to pass water. Please tell the doctor.",
+    5: "Stayed in his chair at lunch, and needed two tries to stand up.",
     6: "Left heel is a little red. Kept off the mattress with a pillow.",
 }
 

@@ -14,7 +14,7 @@ from devices.clock import as_us
 from devices.models import Sensor, Ward
 from harweb.accounts.models import User
 from harweb.alerts import actions
-from harweb.alerts.rules.ward import ROUTINE_CHANGE
+from harweb.alerts.rules.ward import ROUTINE_CHANGE, UNUSUAL_NIGHT
 from harweb.alerts.states import Outcome, State
 from harweb.demo import history, staffing, supply
 from harweb.demo.history import COLLEAGUE
@@ -140,6 +140,6 @@ class Director:
         waiting = self.ward.alerts.filter(
             state=State.OPEN, raised_at__lt=now - COLLEAGUE_COMES_AFTER
         )
-        for alert in waiting.exclude(kind=ROUTINE_CHANGE.name):
+        for alert in waiting.exclude(kind__in=[ROUTINE_CHANGE.name, UNUSUAL_NIGHT.name]):
             colleague = User.objects.get(username=COLLEAGUE)
             actions.resolve_alert(alert.pk, Outcome.ASSISTED, by=colleague, now=now)

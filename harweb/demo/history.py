@@ -1,6 +1,6 @@
 """A simulated past. It is written straight to the timelines, since nobody waits a month."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 
 import msgspec
@@ -21,10 +21,13 @@ from harweb.alerts.rules.rooms import LONG_IN_BATHROOM
 from harweb.alerts.states import Move, Outcome, State
 from harweb.alerts.timers import settings_for
 from harweb.core.spans import day_bounds
+from harweb.demo import mobility
+from harweb.reports.mobility import is_measured
 from pipeline.activities import UNKNOWN
 from pipeline.conditions import Kind, conditions_in
 from pipeline.decoding import decisions_of, runs
 from pipeline.live.runner import ACTIVITY
+from pipeline.nights import Stretch
 from pipeline.recogniser import Decisions
 from pipeline.signals import SIGNALS
 from pipeline.simulation.routines import Habits, as_places
@@ -54,8 +57,7 @@ def agree(resident: Resident, *, now: datetime) -> None:
 
 def make_up(
     sensor: Sensor,
-    usual: Habits,
-    change: tuple[date | None, Habits],
+    habits_on: Callable[[date], Habits],
     *,
     since: datetime,
     now: datetime,
@@ -68,12 +70,16 @@ def make_up(
     if now - start < SHORTEST:
         return
     rng = np.random.default_rng([sensor.pk, start.toordinal()])
-    moments, activities = zip(*_steps(sensor, usual, change, start, now, rng), strict=True)
+    moments, activities = zip(*_steps(sensor, habits_on, start, now, rng), strict=True)
     decisions = Decisions.of(list(map(as_us, moments)), activities, np.array(activities) != UNKNOWN)
     writer = Writer(Episode)
     owner = {"sensor": sensor, "resident_id": stay.resident_id, "room_id": stay.room_id}
     writer.extend(None, runs(decisions, as_us(now)), as_us(now), model_id=None, **owner)
     writer.save()
+    if is_measured(sensor):
+        time_s = [moment.timestamp() for moment in (*moments, now)]
+        timeline = map(Stretch, time_s, time_s[1:], activities)
+        mobility.make_up(sensor, stay.resident_id, timeline, habits_on, rng, now=now)
 
     model_id = Lineups([stay.room_id]).of(sensor, stay.room_id, sensor.worn_at).version(ACTIVITY)
     said = ((run.activity, run.start_us, run.end_us) for run in runs(decisions, as_us(now)))
@@ -117,17 +123,16 @@ def lengthen_stay(resident_id: int, *, now: datetime) -> bool:
 
 def _steps(
     sensor: Sensor,
-    usual: Habits,
-    change: tuple[date | None, Habits],
+    habits_on: Callable[[date], Habits],
     start: datetime,
     end: datetime,
     rng: np.random.Generator,
 ) -> Iterator[tuple[datetime, str]]:
     """Yield when each activity began, with now and then a silence."""
-    day, (changed_on, lately) = timezone.localdate(start), change
+    day = timezone.localdate(start)
     while (bounds := day_bounds(day))[0] < end:
         moment, midnight = bounds
-        script = (lately if changed_on and day >= changed_on else usual).day(rng)
+        script = habits_on(day).day(rng)
         for activity, length_s in script if sensor.streams else as_places(script, rng):
             steps = [(0.0, activity)]
             if sensor.streams and length_s > 3000 and rng.random() < 0.15:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -57,6 +58,8 @@ HISTORY = timedelta(days=30)
 REST_S = (8 * 60, 40 * 60)
 # This resident has lately been up much more at night, so that there is a change to notice.
 RESTLESS, RESTLESS_FOR = 4, timedelta(days=6)
+# This one walks less and more slowly each day, and that one had a single bad night.
+DECLINING, DECLINING_FOR, UP_LAST_NIGHT = 5, timedelta(days=12), 7
 
 
 def _serial(index: int) -> str:
@@ -142,11 +145,20 @@ def catch_up(ward: Ward, *, now: datetime) -> None:
     """Make up the time since the demo last ran, or on its first run the last month."""
     care.catch_up(ward, now=now)
     for index in range(len(PARTS)):
-        usual = Habits.drawn(np.random.default_rng(index))
-        changed_on = timezone.localdate(now - RESTLESS_FOR) if index == RESTLESS else None
-        lately = replace(usual, night_risings=4.5)
-        sensor = _main_sensor(index)
-        history.make_up(sensor, usual, (changed_on, lately), since=now - HISTORY, now=now)
+        habits_on = partial(_habits, index, timezone.localdate(now))
+        history.make_up(_main_sensor(index), habits_on, since=now - HISTORY, now=now)
+
+
+def _habits(index: int, today: date, day: date) -> Habits:
+    usual, ago = Habits.drawn(np.random.default_rng(index)), today - day
+    if index == RESTLESS and ago <= RESTLESS_FOR:
+        return replace(usual, night_risings=4.5)
+    if index == UP_LAST_NIGHT and not ago:
+        return replace(usual, night_risings=7)
+    if index == DECLINING and ago < DECLINING_FOR:
+        gone = 1 - ago / DECLINING_FOR
+        return replace(usual, vigour=1 - 0.55 * gone, retires_at_h=usual.retires_at_h - 1.5 * gone)
+    return usual
 
 
 def _first_rest(index: int, *, speed: float, now: datetime) -> Step:

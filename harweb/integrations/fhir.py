@@ -39,20 +39,20 @@ NOT_KNOWN = {
 TEST_DATA = {"system": "http://terminology.hl7.org/CodeSystem/v3-ActReason", "code": "HTEST"}
 
 
-def _resource(kind: str, pk: object, simulated: bool, **parts: Any) -> Resource:
+def resource(kind: str, pk: object, simulated: bool, **parts: Any) -> Resource:
     # FHIR allows no empty element.
     parts["meta"] = {"security": [TEST_DATA]} if simulated else None
     given = {name: part for name, part in parts.items() if part not in (None, "", [])}
     return {"resourceType": kind, "id": str(pk), **given}
 
 
-def _concept(*codings: dict[str, str]) -> dict[str, Any]:
+def concept(*codings: dict[str, str]) -> dict[str, Any]:
     return {"coding": list(codings)}
 
 
 def patient(resident: Resident) -> Resource:
     identifier = {"system": EXTERNAL_ID, "value": resident.external_id}
-    return _resource(
+    return resource(
         "Patient",
         resident.pk,
         resident.simulated,
@@ -64,8 +64,8 @@ def patient(resident: Resident) -> Resource:
 
 def device(sensor: Sensor) -> Resource:
     wearers = [given.resident_id for given in sensor.assignments.all() if not given.ended_at]
-    kind = _concept({"system": f"{OURS}:signal", "code": sensor.signal})
-    return _resource(
+    kind = concept({"system": f"{OURS}:signal", "code": sensor.signal})
+    return resource(
         "Device",
         sensor.pk,
         sensor.simulated,
@@ -81,16 +81,16 @@ def activity(episode: Episode) -> Resource:
     standard = WALKING if episode.activity == activities.WALKING else position
     codings = [{"system": SNOMED, "code": standard}] if standard else []
     codings.append({"system": f"{OURS}:activity", "code": "_".join(episode.activity.split())})
-    value = _concept(*codings) | {"text": activities.in_words(episode.activity)}
+    value = concept(*codings) | {"text": activities.in_words(episode.activity)}
     known = episode.activity != activities.UNKNOWN
-    return _resource(
+    return resource(
         "Observation",
         f"episode-{episode.pk}",
         episode.sensor.simulated,
         # A model said so, and nobody has checked. The newest episode also still grows.
         status="preliminary",
-        category=[_concept(CATEGORY)],
-        code=_concept(*[BODY_POSITION] * bool(position), ACTIVITY),
+        category=[concept(CATEGORY)],
+        code=concept(*[BODY_POSITION] * bool(position), ACTIVITY),
         subject={"reference": f"Patient/{episode.resident_id}"},
         device={"reference": f"Device/{episode.sensor_id}"},
         effectivePeriod={
@@ -98,7 +98,7 @@ def activity(episode: Episode) -> Resource:
             "end": episode.ended_at.isoformat(),
         },
         valueCodeableConcept=value if known else None,
-        dataAbsentReason=None if known else _concept(NOT_KNOWN),
+        dataAbsentReason=None if known else concept(NOT_KNOWN),
     )
 
 
@@ -106,13 +106,13 @@ def fall(alert: Alert) -> Resource:
     sensor_id = alert.spell and alert.spell.sensor_id
     record = getattr(alert, "fall_record", None)
     statuses: dict[str, str] = {"": "preliminary", Outcome.FALSE: "entered-in-error"}
-    return _resource(
+    return resource(
         "Observation",
         f"fall-{alert.pk}",
         bool(alert.resident and alert.resident.simulated),
         status=statuses.get(alert.outcome, "final"),
-        category=[_concept(CATEGORY)],
-        code=_concept(FALL) | {"text": "Fall"},
+        category=[concept(CATEGORY)],
+        code=concept(FALL) | {"text": "Fall"},
         subject={"reference": f"Patient/{alert.resident_id}"},
         device={"reference": f"Device/{sensor_id}"} if sensor_id else None,
         effectiveDateTime=alert.occurred_at.isoformat(),
@@ -126,18 +126,18 @@ def _answers(record: Any) -> Iterator[dict[str, Any]]:
     """Yield a fall record's answers. No standard code was found for its questions."""
 
     def question(name: str) -> dict[str, Any]:
-        return {"code": _concept({"system": f"{OURS}:fall-record", "code": name})}
+        return {"code": concept({"system": f"{OURS}:fall-record", "code": name})}
 
     for name in ("witnessed", "head_struck"):
         if (answer := getattr(record, name)) == "unknown":
-            yield question(name) | {"dataAbsentReason": _concept(NOT_KNOWN)}
+            yield question(name) | {"dataAbsentReason": concept(NOT_KNOWN)}
         elif answer:
             yield question(name) | {"valueBoolean": answer == "yes"}
     chosen = {"place": [record.place], "injury": [record.injury], "cause": record.causes}
     for name, codes in (chosen | {"told": record.told}).items():
         for code in filter(None, codes):
             standard = [{"system": SNOMED, "code": SEVERITIES[code]}] if code in SEVERITIES else []
-            value = _concept(*standard, {"system": f"{OURS}:fall-{name}", "code": code})
+            value = concept(*standard, {"system": f"{OURS}:fall-{name}", "code": code})
             yield question(name) | {"valueCodeableConcept": value}
     if record.floor_minutes is not None:
         minutes = {"value": record.floor_minutes, "unit": "min", "system": UCUM, "code": "min"}

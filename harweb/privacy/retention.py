@@ -13,7 +13,7 @@ from django.utils import timezone
 from devices.clock import EPOCH
 from devices.models import ReadingBatch, Sensor
 from harweb.accounts.models import User
-from harweb.alerts.models import Alert, Delivery, Push, Shift, Spell
+from harweb.alerts.models import Alert, Delivery, PlanChange, Push, Shift, Spell
 from harweb.alerts.states import UNRESOLVED
 from harweb.care.models import Check, FallAction, FallRecord, Note, Round, Signature
 from harweb.core import sqlite
@@ -22,8 +22,9 @@ from harweb.integrations.models import WebhookDelivery
 from harweb.privacy import scrubbing
 from harweb.records import audit
 from harweb.records.models import Retention
+from harweb.reports import new_samples
 from harweb.reports.days import LOOK_BACK_DAYS
-from harweb.reports.models import Day
+from harweb.reports.models import Day, LoggerFile, Mobility, Movement, Night
 from pipeline.errors import InputError
 from recognition.models import Episode, ShadowEpisode
 
@@ -68,6 +69,8 @@ def delete_in_steps(rows: QuerySet[Any]) -> None:
 def expire(*, now: datetime) -> None:
     for period in periods():
         if period.days is not None:
+            if period.kind == Kind.SAMPLES:
+                new_samples.finish_before(now - timedelta(period.days), now=now)
             for rows in _expired(period.kind, now - timedelta(period.days)):
                 delete_in_steps(rows)
     sqlite.shrink()
@@ -84,11 +87,15 @@ def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:
                 yield Episode.objects.filter(
                     sensor=sensor, started_at__lt=cutoff, ended_at__lt=cutoff
                 )
+            yield Movement.objects.filter(hour__lt=cutoff - timedelta(hours=1))
             yield ShadowEpisode.objects.filter(ended_at__lt=cutoff)
             yield Spell.objects.filter(ended_at__lt=cutoff, alerts=None)
         case Kind.DAYS:
-            yield Day.objects.filter(date__lt=timezone.localdate(cutoff))
+            for daily in (Day, Night, Mobility):
+                yield daily.objects.filter(date__lt=timezone.localdate(cutoff))
+            yield LoggerFile.objects.filter(ended_at__lt=cutoff)
         case Kind.ALERTS:
+            yield PlanChange.objects.filter(at__lt=cutoff)
             closed = Alert.objects.filter(raised_at__lt=cutoff).exclude(state__in=UNRESOLVED)
             yield Shift.objects.filter(ended_at__lt=cutoff)
             # A fall is kept for as long as its record is.
@@ -116,7 +123,7 @@ def _expired_samples(sensor: Sensor, cutoff: datetime) -> Iterator[QuerySet[Read
     old = sensor.batches.filter(last_at__lt=cutoff, pending=False)
     if not old.exists():
         return
-    gaps, free_from = [], EPOCH
+    old, gaps, free_from = old.exclude(new_samples.waiting_in(sensor)), [], EPOCH
     for start, end in sorted(_kept(sensor, cutoff + AROUND)):
         if free_from < start - AROUND:
             gaps.append(Q(last_at__range=(free_from, start - AROUND), first_at__gt=free_from))

@@ -1,11 +1,12 @@
-"""A resident's days in figures, and notices of a lasting change in them."""
+"""A resident's days in figures, kept up with their nights and mobility, and a lasting change."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
 from harweb.alerts.lifecycle import open_alert
@@ -15,6 +16,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from harweb.alerts.states import State
 from harweb.core.spans import Span, day_bounds, local_moment
+from harweb.reports import mobility, nights
 from harweb.reports.models import Day
 from harweb.reports.risings import risings
 from harweb.reports.timeline import timelines, within
@@ -29,23 +31,6 @@ LOOK_BACK_DAYS = 45
 # Late data may still change this many finished days.
 UNSETTLED_DAYS = 2
 NOTICE_AGAIN_AFTER = timedelta(days=14)
-
-
-class Measure(NamedTuple):
-    field: str
-    title: str
-    unit: str
-    digits: int
-
-    def show(self, value: float) -> str:
-        return f"{value:.{self.digits}f}"
-
-
-MEASURES = (
-    Measure("in_bed_hours", "Time in bed", "hours a day", 1),
-    Measure("night_risings", "Night risings", "a night", 0),
-    Measure("active_minutes", "Time on their feet", "minutes a day", 0),
-)
 
 
 def seconds_in(spans: Iterable[Span], activities: frozenset[str]) -> float:
@@ -109,6 +94,11 @@ def bring_up_to_date(resident: Resident, *, now: datetime) -> None:
     settled = resident.days.filter(date__range=(first, today - timedelta(UNSETTLED_DAYS + 1)))
     done = set(settled.values_list("date", flat=True)) - _spoken_of_lately(resident, now)
     _store(resident, [day for day in _dates(first, last) if day not in done], now)
+    # Their last night may end on the day after they left, or today.
+    ended = [day for day in _dates(first, last + timedelta(1)) if nights.bounds(day)[1] <= now]
+    finished = resident.nights.filter(date__gte=first, summed_at__gte=F("ended_at"))
+    done &= set(finished.values_list("date", flat=True))
+    nights.store(resident, [day for day in ended if day not in done], now=now)
 
 
 def sum_up_again(resident: Resident, start: datetime, end: datetime, *, now: datetime) -> None:
@@ -120,13 +110,18 @@ def sum_up_again(resident: Resident, start: datetime, end: datetime, *, now: dat
     recent = _dates(max(first, today - timedelta(LOOK_BACK_DAYS)), min(last, today - timedelta(1)))
     _store(resident, {*stored.values_list("date", flat=True), *recent}, now)
     stored.filter(staying_hours=0).delete()
+    own = (rows.filter(date__range=(first, last)) for rows in (resident.nights, resident.mobility))
+    summed = {day for rows in own for day in rows.values_list("date", flat=True)}
+    nights.store(resident, {*summed, *recent}, now=now)
+    mobility.store(resident, summed, now=now)
 
 
 def _dates(first: date, last: date) -> list[date]:
     return [first + timedelta(n) for n in range((last - first).days + 1)]
 
 
-def _store(resident: Resident, dates: Iterable[date], now: datetime) -> None:
+def _store(resident: Resident, dates: Collection[date], now: datetime) -> None:
+    mobility.store(resident, dates, now=now)
     Day.objects.bulk_create(
         [summarise(resident, day, now=now) for day in dates],
         update_conflicts=True,
@@ -147,11 +142,6 @@ def _spoken_of_lately(resident: Resident, now: datetime) -> set[date]:
     return {timezone.localdate(at) + timedelta(after) for at in moments for after in (0, 1)}
 
 
-def watched_values(days: Sequence[Day], measure: Measure) -> list[float]:
-    values = (getattr(day, measure.field) for day in days if day.well_watched)
-    return [value for value in values if value is not None]
-
-
 @transaction.atomic
 def notice_changes(resident: Resident, *, now: datetime) -> None:
     today = timezone.localdate(now)
@@ -162,12 +152,12 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
     told = resident.alerts.filter(
         kind=ROUTINE_CHANGE.name, occurred_at__gt=now - NOTICE_AGAIN_AFTER
     )
-    for measure in MEASURES:
-        values = watched_values(days, measure)
-        change = routine.lasting_change(values, routine.WORTH_NOTICE[measure.field])
-        if change and not told.filter(topic=measure.field).exists():
+    for measure, least in routine.WORTH_NOTICE.items():
+        values = (getattr(day, measure) for day in days if day.well_watched)
+        change = routine.lasting_change([value for value in values if value is not None], least)
+        if change and not told.filter(topic=measure).exists():
             phrase = say(
-                f"change_of_{measure.field}",
+                f"change_of_{measure}",
                 lately=change.lately,
                 days=routine.RECENT_DAYS,
                 low=change.usual.low,
@@ -180,7 +170,7 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
                 ward_id=resident.ward_id,
                 room=stay.room,
                 resident=resident,
-                topic=measure.field,
+                topic=measure,
                 phrase=phrase,
                 occurred_at=now,
                 raised_at=now,

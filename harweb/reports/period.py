@@ -25,8 +25,11 @@ class Period(NamedTuple):
     def bounds(self) -> tuple[datetime, datetime]:
         return local_moment(self.first), local_moment(self.last + timedelta(1))
 
+    def dates(self) -> list[date]:
+        return [self.first + timedelta(n) for n in range((self.last - self.first).days + 1)]
+
     def months(self) -> list["Period"]:
-        days = (self.first + timedelta(n) for n in range(1, (self.last - self.first).days + 1))
+        days = self.dates()[1:]
         starts = [self.first, *(day for day in days if day.day == 1)]
         ends = [*(start - timedelta(1) for start in starts[1:]), self.last]
         return list(map(Period, starts, ends))

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from devices.bulk import upsert
 from harweb.celery import app
-from harweb.reports import days
+from harweb.reports import days, mornings, new_samples
 from harweb.reports.models import Day, MonitoredShare
 from harweb.reports.timeline import monitored_share, timelines
 from recognition.models import Resident, Stay
@@ -31,6 +31,17 @@ def summarise_days() -> None:
     for resident in _whose_turn(residents, now):
         days.bring_up_to_date(resident, now=now)
         days.notice_changes(resident, now=now)
+        mornings.notice_night(resident, now=now)
+
+
+@app.task
+def summarise_last_night() -> None:
+    mornings.keep_up(now=timezone.now())
+
+
+@app.task
+def take_in_samples() -> None:
+    new_samples.keep_up(now=timezone.now())
 
 
 def _whose_turn(residents: list[Resident], now: datetime) -> list[Resident]:

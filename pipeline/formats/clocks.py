@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -35,6 +36,7 @@ HEADING = re.compile(
 MOST_RATE_HZ = 20_000
 # A spreadsheet's days, from 1990 to 2060.
 DAY_SERIALS = (32_874, 58_440)
+SERIAL_OF_1970 = 25_569
 # Radios deliver a little out of order. More than this is a clock that was changed.
 MOST_DISORDER_S = 1
 LONGEST_GAP_S = 366 * DAY_S
@@ -69,6 +71,20 @@ class Clock:
         if self.dates:
             return self.dates.read(table, written_times(table, self.column))
         return self._counted(table)
+
+    def moment(self, time_s: float) -> datetime | None:
+        """Return one of its times as a date, unless it has none or that can be read two ways."""
+        is_serial = self.unit == "d" and DAY_SERIALS[0] < time_s / DAY_S < DAY_SERIALS[1]
+        time_s -= SERIAL_OF_1970 * DAY_S * is_serial
+        if not 9e8 < time_s < 4e9:
+            return None
+        moment = datetime.fromtimestamp(time_s, UTC)
+        if not self.dates:
+            return moment.replace(tzinfo=None) if is_serial else moment
+        two_ways = re.match(r"\W*(0?\d|1[012])\D(0?\d|1[012])\D", self.dates.first)
+        if (two_ways and two_ways[1] != two_ways[2]) or re.match(r"\W*\d+:", self.dates.first):
+            return None
+        return moment if self.dates.zone == "UTC" else moment.replace(tzinfo=None)
 
     def _counted(self, table: Table) -> FloatArray:
         counts = table.numbers(self.column, "the time", gaps=True)

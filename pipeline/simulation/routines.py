@@ -56,6 +56,8 @@ class Habits:
     rises_at_h: float
     retires_at_h: float
     night_risings: float
+    vigour: float = 1
+    """Below 1, their walks are shorter and they sit for longer."""
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> "Habits":
@@ -68,7 +70,7 @@ class Habits:
         def until(activity: str, hour: float) -> None:
             if steps:
                 steps.extend(leaving(steps[-1][0], rng)[:-1])
-                steps.append((WALKING, rng.uniform(60, 300)))
+                steps.append((WALKING, rng.uniform(60, 300) * self.vigour))
             done_s = sum(length for _, length in steps)
             steps.extend(
                 settling(activity, max(hour * HOUR - done_s, 300), rng)[0 if steps else -1 :]
@@ -82,7 +84,8 @@ class Habits:
         while hour < bedtime:
             is_nap = naps and hour > 13
             naps = naps and not is_nap
-            hour = min(hour + (rng.uniform(0.6, 1.1) if is_nap else rng.uniform(1, 2.4)), bedtime)
+            sit_h = rng.uniform(1, 2.4) / self.vigour**0.7
+            hour = min(hour + (rng.uniform(0.6, 1.1) if is_nap else sit_h), bedtime)
             until(LYING if is_nap else SITTING_ON_CHAIR, hour)
         until(LYING, 26)
         return steps

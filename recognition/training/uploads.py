@@ -1,5 +1,6 @@
 """Model bundles and labelled recordings that people bring from elsewhere."""
 
+import shutil
 import tempfile
 import zipfile
 import zlib
@@ -84,7 +85,7 @@ def add_recordings(
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:
-            paths = [_store(file, folder) for file in files]
+            paths = [store_file(file, folder) for file in files]
             # Among loose files, some may be companions, such as a file of labels.
             owned = [path for path in paths if path.is_dir() or reader.owns(path)]
             for path in reader.find(owned or paths):
@@ -114,12 +115,14 @@ def _labelled(recording: Recording, name: str) -> Recording:
     return replace(recording, name=name)
 
 
-def _store(file: Any, folder: Path) -> Path:
+def store_file(file: Any, folder: Path) -> Path:
+    """Write an uploaded file into ``folder``. A zip becomes a folder of that name."""
     path = folder / Path(file.name).name
     if path.exists():
         raise InputError(f"Two of the files are named {path.name}.")
     if path.suffix.lower() != ".zip":
-        path.write_bytes(file.read())
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
         return path
     try:
         with zipfile.ZipFile(file) as archive:

@@ -22,7 +22,7 @@ function themed(figure) {
   const font = { family: style.fontFamily, size: 13, color: "var(--muted)" };
   // A constant uirevision keeps the viewer's zoom through every redraw.
   const layout = { ...figure.layout, template, font, uirevision: figure.layout.uirevision ?? "kept" };
-  if (printing.matches) layout.width = PAPER_PX;
+  if (printing.matches) Object.assign(layout, { width: PAPER_PX }, figure.paper);
   // On a phone a drag scrolls the page, and a pinch enlarges it.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   return JSON.parse(JSON.stringify({ data: figure.data, layout }), (key, value) => {

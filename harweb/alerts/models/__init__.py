@@ -1,7 +1,7 @@
 """The tables of spells, alerts, care plans, shifts, contacts, phones and messages."""
 
 from harweb.alerts.models.alerts import Alert, AlertEvent, Spell
-from harweb.alerts.models.care_plans import CarePlan, Pause
+from harweb.alerts.models.care_plans import CarePlan, Pause, PlanChange
 from harweb.alerts.models.escalation import Contact, Delivery, Screen
 from harweb.alerts.models.pushes import Push, PushKey, Subscription
 from harweb.alerts.models.shifts import Shift
@@ -13,6 +13,7 @@ __all__ = [
     "Contact",
     "Delivery",
     "Pause",
+    "PlanChange",
     "Push",
     "PushKey",
     "Screen",

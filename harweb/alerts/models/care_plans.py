@@ -40,6 +40,18 @@ class CarePlan(models.Model):
         return {pk: cls(resident_id=pk) for pk in ids} | cls.objects.in_bulk(ids)
 
 
+class PlanChange(models.Model):
+    """That a care plan was changed, so that a change in the resident can be held against it."""
+
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="plan_changes")
+    rules = models.JSONField(default=list, help_text="The names of those that changed.")
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Plan change {self.pk}"
+
+
 class Pause(models.Model):
     resident = models.ForeignKey(Resident, models.CASCADE, related_name="pauses", db_index=False)
     reason = models.CharField(max_length=10, choices=Reason)

@@ -32,6 +32,7 @@ RULES = {
         ward.POWER_FAULT,
         ward.DEVICE_FAULT,
         ward.ROUTINE_CHANGE,
+        ward.UNUSUAL_NIGHT,
         ward.SEEN_WHILE_AWAY,
         ward.COLLEAGUE_NEEDED,
     )

@@ -14,6 +14,7 @@ from pipeline.activities import colour_of
 
 register = template.Library()
 register.filter(words.percent)
+register.filter(words.minutes)
 register.filter("duration", words.duration)
 register.filter("activity", words.activity)
 

@@ -6,48 +6,33 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from harweb.access.rights import Right
-from harweb.core.spans import local_moment
 from harweb.dashboard import charts
 from harweb.dashboard.scope import Request, find_resident
-from harweb.reports import days
+from harweb.reports import nights
 from harweb.reports.timeline import Cause, timelines
-from pipeline import routine
+from pipeline.nights import WELL_WATCHED
 
-DAYS_DRAWN = 28
+DAYS_SHOWN = 28
 
 
 @require_GET
 def page(request: Request, resident_id: int) -> HttpResponse:
     resident = find_resident(request, resident_id, Right.VIEW_RESIDENTS)
     now, today = timezone.now(), timezone.localdate()
-    dates = [today - timedelta(back) for back in reversed(range(DAYS_DRAWN))]
-    [spans] = timelines([resident.pk], local_moment(dates[0]), now, now=now).values()
-    first = timezone.localdate(spans[0].start) if spans else today
-    rows = list(resident.days.filter(date__gte=today - timedelta(days.LOOK_BACK_DAYS)))
-    watched = [row.date for row in rows if row.well_watched]
-    measures = []
-    for measure in days.MEASURES if watched else ():
-        measured = [row for row in rows if getattr(row, measure.field) is not None]
-        if not (values := days.watched_values(measured, measure)):
-            continue
-        dated = [row.date for row in measured if row.well_watched]
-        usual = routine.usual_range(values)
-        measures.append(
-            {
-                "measure": measure,
-                "latest": measure.show(values[-1]),
-                "usual": usual and f"{measure.show(usual.low)} to {measure.show(usual.high)}",
-                "figure": charts.measure(dated, values, usual and (usual.low, usual.high)),
-            }
-        )
+    dates = [today - timedelta(back) for back in reversed(range(-1, DAYS_SHOWN))]
+    [spans] = timelines([resident.pk], nights.bounds(dates[0])[0], now, now=now).values()
+    first = spans[0].start if spans else now
+    drawn = {day: own for day in dates if (own := nights.bounds(day))[1] > first and own[0] <= now}
     context = {
         "resident": resident,
-        "figure": charts.days(spans, [day for day in dates if day >= first]),
-        "measures": measures,
-        "latest": watched and watched[-1],
-        "rows": [
+        "figure": charts.nights(spans, drawn),
+        "nights": [
+            (night, night.monitored_share >= WELL_WATCHED)
+            for night in resident.nights.filter(date__gte=dates[0]).reverse()
+        ],
+        "days": [
             (row, [(Cause(why).label, h) for why, h in row.gap_hours.items() if h >= 1 / 60])
-            for row in reversed(rows)
+            for row in resident.days.filter(date__gte=dates[0]).reverse()
         ],
     }
     return render(request, "residents/days.html", context)

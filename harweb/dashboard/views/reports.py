@@ -25,7 +25,7 @@ from harweb.dashboard.forms import DayField, refusals_on
 from harweb.dashboard.scope import Request, find_alert, find_resident, find_ward
 from harweb.dashboard.views.falls import on_incident_page
 from harweb.records import audit
-from harweb.reports import figures
+from harweb.reports import figures, trends
 from harweb.reports.alert_accuracy import Errors
 from harweb.reports.alert_load import FalseAlarms, Load
 from harweb.reports.fall_patterns import Faller, Hour, OnTheFloor, Tally
@@ -160,6 +160,7 @@ def pack(request: Request, resident_id: int) -> HttpResponse:
             (fall, incident(fall.alert, sensed=False, now=now))
             for fall in stories(list(shown.order_by("occurred_at")), now=now)
         ],
+        "trends": trends.summary(resident, period),
         "away": pauses.filter(reason=Reason.AWAY).select_related("by"),
         "with_them": pauses.filter(reason=Reason.WITH_THEM).count(),
     }

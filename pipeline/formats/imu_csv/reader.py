@@ -90,12 +90,13 @@ class ImuCsv(Reader):
                 )
                 if own.turning is not None
             )
-        done = 0
+        done, began_at = 0, export.clock.moment(first.time_s[0]) if export.clock else None
         for time_s, acceleration, turning, codes in chain([first], pieces):
             turning = None if turning is None else turning * to_rad_s
             samples = imu_samples(path, time_s, acceleration * to_g, turning, first.time_s[0], done)
             done += len(samples)
-            piece = Recording(IMU, samples, str(path), group=path.stem.partition("_")[0])
+            group = path.stem.partition("_")[0]
+            piece = Recording(IMU, samples, str(path), group=group, began_at=began_at)
             if labels:
                 names = [
                     self.label_names.get(n, "") if self.label_names else n for n in export.labels

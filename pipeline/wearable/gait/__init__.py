@@ -7,6 +7,7 @@ Samples are measured by the hour, from a file as on a ward.
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from pipeline.placements import Placement
 from pipeline.recording import US_PER_S, Samples
 from pipeline.wearable.gait.rises import Rise
 from pipeline.wearable.gait.stretch import MARGIN_S, Gait, Times, measure_between
@@ -15,6 +16,8 @@ from pipeline.wearable.gait.walks import SLOWEST_STEP_S, Walk
 __all__ = ["HOUR_S", "MARGIN_S", "Gait", "Rise", "Times", "Walk", "measure_between"]
 
 HOUR_S = 3600
+PLACEMENTS = (Placement.WAIST.value, Placement.CHEST.value)
+"""A limb tells nothing of the trunk, and a pendant swings as if they leant to stand up."""
 
 
 def measure(samples: Samples) -> Gait:

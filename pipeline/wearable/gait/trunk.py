@@ -6,7 +6,6 @@ from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from scipy import signal
 
 from pipeline.recording import US_PER_S, FloatArray, IntArray, Samples
 from pipeline.wearable.geometry import angle_deg, unit
@@ -69,6 +68,8 @@ def _on_the_grid(samples: Samples) -> FloatArray:
 
 def filtered(values: FloatArray, low_hz: float, high_hz: float) -> FloatArray:
     """Keep a band, without delay. With ``low_hz`` of 0, keep all that is slow."""
+    from scipy import signal
+
     padding = min(len(values) - 1, 6 * RATE_HZ)
     kept: FloatArray = signal.sosfiltfilt(_band(low_hz, high_hz), values, 0, "even", padding)
     return kept
@@ -76,6 +77,8 @@ def filtered(values: FloatArray, low_hz: float, high_hz: float) -> FloatArray:
 
 @cache
 def _band(low_hz: float, high_hz: float) -> FloatArray:
+    from scipy import signal
+
     band, kind = ((low_hz, high_hz), "bandpass") if low_hz else (high_hz, "lowpass")
     sections: FloatArray = signal.butter(2, band, kind, fs=RATE_HZ, output="sos")
     return sections

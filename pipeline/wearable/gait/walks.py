@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, signal
 
 from pipeline.recording import BoolArray, FloatArray, IntArray
 from pipeline.wearable.gait.trunk import RATE_HZ, Trunk, filtered
@@ -40,6 +39,8 @@ class Walk(NamedTuple):
 
 def find_steps(trunk: Trunk) -> Iterator[IntArray]:
     """Yield the points of each walk's steps."""
+    from scipy import ndimage
+
     peaks, sizes_g = _bounces(filtered(trunk.vertical_g, 0.5, 2), step=RATE_HZ / 2)
     # A slow step has a second, smaller bounce, which says nothing of the pace.
     main = sizes_g >= 0.4 * ndimage.maximum_filter1d(sizes_g, 3)
@@ -63,6 +64,8 @@ def cadence_spm(steps: IntArray) -> float:
 
 def _bounces(bounce_g: FloatArray, step: float) -> tuple[IntArray, FloatArray]:
     """Return the peaks and their sizes, given about how many points a ``step`` takes."""
+    from scipy import signal
+
     peaks, found = signal.find_peaks(
         bounce_g, prominence=FAINTEST_G, wlen=round(3 * step), distance=CLOSEST_STEPS * step
     )
@@ -85,6 +88,8 @@ def _usual_step(beats: IntArray, weights: FloatArray) -> int | None:
 
 
 def _steps_in(trunk: Trunk, start: int, stop: int, step: int) -> Iterator[IntArray]:
+    from scipy import ndimage
+
     step_hz = RATE_HZ / step
     bounce_g = filtered(trunk.vertical_g[start:stop], 0.35 * step_hz, 1.5 * step_hz)
     peaks, sizes_g = _bounces(bounce_g, step)

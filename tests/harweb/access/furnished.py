@@ -42,6 +42,30 @@ def one_of_each_entry(home, resident, now):
     }
 
 
+def one_of_each_figure(home, resident, now):
+    day = {"date": timezone.localdate(now) - timedelta(9), "started_at": now, "ended_at": now}
+    totals = {"worn_hours": 13, "steps": 900, "sit_to_stands": 20}
+    file = resident.logger_files.create(
+        name=f"{resident.name}.csv",
+        digest=str(resident.pk),
+        started_at=now,
+        ended_at=now,
+        left_out_hours=0,
+        uploaded_by=home.nurse,
+        uploaded_at=now,
+        **totals,
+    )
+    lists = {name: [] for name in ("walks", "rises", "sensed", "still")}
+    resident.movements.create(file=file, hour=now, measured_at=now, **lists)
+    resident.plan_changes.create(rules=["fall"], by=home.nurse, at=now)
+    return {
+        "night": resident.nights.create(summed_at=now, monitored_share=1, risings=2, **day),
+        "mobility": resident.mobility.create(**day, **totals),
+        "file": file,
+        "loggerfile": file,
+    }
+
+
 def furnished(name=NAME):
     now = timezone.now()
     home = Home(WARD, since=now - timedelta(days=1))
@@ -99,6 +123,6 @@ def furnished(name=NAME):
         "trainingrun": scheduling.ask(home.ward, room, "rfid", "rfid", {}, by=by, now=now),
         "recording": recording,
     } | one_of_each_device(home, resident, now)
-    things |= one_of_each_entry(home, resident, now)
+    things |= one_of_each_entry(home, resident, now) | one_of_each_figure(home, resident, now)
     home.things, home.ids = things, {name: thing.pk for name, thing in things.items()}
     return home

@@ -8,6 +8,7 @@ from harweb.core.spans import Span, day_bounds
 from harweb.dashboard import charts, device_charts
 from harweb.dashboard.views.timeline import MissedFallForm
 from harweb.faults.evidence import Evidence
+from harweb.reports import nights
 
 
 @pytest.mark.parametrize(("fold", "hour"), [("0", 0), ("1", 1)])
@@ -33,9 +34,10 @@ def test_a_time_that_never_comes_is_refused_with_its_cause():
 def test_a_night_that_ends_at_six_is_drawn_to_six(day, hours):
     start = day_bounds(day)[0].astimezone(UTC)
 
-    [bars] = charts.days([Span(start, start + timedelta(hours=hours), "lying", "")], [day])["data"]
+    night = Span(start, start + timedelta(hours=hours), "lying", "")
+    [bars] = charts.nights([night], {day: nights.bounds(day)})["data"]
 
-    assert (bars["base"], bars["x"]) == ([0], [6])
+    assert (bars["base"], bars["x"]) == ([12], [6])
 
 
 def test_a_devices_chart_says_the_time_on_the_wall_as_the_clocks_go_back():

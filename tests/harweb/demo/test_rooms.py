@@ -37,7 +37,7 @@ def life(home):
 def test_a_long_stay_needs_no_wait_and_the_tile_and_the_past_agree_with_its_alert(home, life):
     User.objects.create_user(history.COLLEAGUE)
     mat, habits = Sensor.objects.get(kind="bed"), Habits(7, 21, 1)
-    history.make_up(mat, habits, (None, habits), since=home.since, now=NIGHT)
+    history.make_up(mat, lambda day: habits, since=home.since, now=NIGHT)
     act(home, life.cast, [0, 1])
     assert not history.lengthen_stay(life.resident.pk, now=later(1))
 

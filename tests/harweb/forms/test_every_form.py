@@ -16,7 +16,7 @@ from tests.harweb.forms.browsing import browser, forms_of, writes
 SETUP = {"admin:accounts_user_change": "user", "admin:devices_ward_change": "ward"}
 PAGES = [(name, params) for name, params in OURS if name in ROUTES and ":" not in name]
 # Undo takes back the tap that was just made. A page that voids something is the question.
-DELETES_UNASKED = {"teach", "void_admission", "void_check"}
+DELETES_UNASKED = {"teach", "void_admission", "remove_logger_file", "void_check"}
 
 
 @pytest.fixture

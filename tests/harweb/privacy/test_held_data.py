@@ -19,6 +19,7 @@ from harweb.privacy import export as privacy_export
 from harweb.privacy import retention
 from harweb.privacy.erasure import erase
 from harweb.records.models import AuditEntry
+from harweb.reports import new_samples
 from harweb.residents import admissions
 from pipeline.errors import InputError
 from recognition.models import Episode, Resident
@@ -35,6 +36,7 @@ def test_only_old_samples_expire_and_not_those_around_an_alert_or_under_a_label(
     labels.correct(
         resident, "lying", later(hours=1), later(5, hours=1), by=home.nurse, now=later(hours=5)
     )
+    new_samples.keep_up(now=later(hours=5))
     before = stored()
 
     retention.expire(now=NIGHT + timedelta(29))

@@ -53,6 +53,40 @@ class Day(models.Model):
         return self.monitored_hours - self.unplaced_hours >= 24 * WELL_WATCHED
 
 
+class Night(models.Model):
+    """One resident's night, from noon to noon. A figure that the sensors can't give is empty."""
+
+    resident = models.ForeignKey(Resident, models.CASCADE, related_name="nights", db_index=False)
+    date = models.DateField(help_text="The day on which it ended.")
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField()
+    summed_at = models.DateTimeField()
+    monitored_share = models.FloatField(help_text="Of 22:00 to 06:00. Figures need 0.8.")
+    to_bed_at = models.DateTimeField(null=True)
+    up_at = models.DateTimeField(null=True)
+    in_bed_hours = models.FloatField(null=True, help_text="It is not sleep.")
+    longest_rest_hours = models.FloatField(null=True)
+    restless_minutes = models.FloatField(null=True, help_text="Sitting up or out of bed.")
+    risings = models.PositiveSmallIntegerField(null=True, help_text="Not the morning's.")
+    bathroom_visits = models.PositiveSmallIntegerField(null=True, help_text="23:00 to 06:00.")
+
+    objects = WardQuerySet.as_manager()
+    ward_path = "resident__ward"
+
+    class Meta:
+        ordering = ["date"]
+        constraints = [models.UniqueConstraint(fields=["resident", "date"], name="one_row_a_night")]
+        indexes = [models.Index(fields=["date"])]
+
+    def __str__(self) -> str:
+        return str(self.date)
+
+    @property
+    def is_finished(self) -> bool:
+        """Until noon, its figures are those so far."""
+        return self.summed_at >= self.ended_at
+
+
 class MonitoredShare(models.Model):
     """How much of the 24 hours up to ``at`` a resident was monitored, worked out for the board."""
 
