@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def running() -> Iterator[None]:
     # Celery cannot bind its tasks while another thread is still adding some.
-    app.loader.import_default_modules()
+    for task, _, _ in SCHEDULE:
+        resolve_name(task)
     app.finalize()
     stopping = Event()
     threads = {q: Thread(target=_work, args=[q, stopping], name=q, daemon=True) for q in QUEUES}

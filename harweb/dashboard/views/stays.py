@@ -37,7 +37,9 @@ class MoveForm(forms.Form):
 
 class SinceField(MomentField):
     def __init__(self, label: StrOrPromise) -> None:
-        super().__init__(label=label, required=False, help_text=_("Leave it empty for now."))
+        super().__init__(
+            label=label, required=False, help_text=gettext_lazy("Leave it empty for now.")
+        )
 
     def clean(self, value: Any) -> Any:
         moment = super().clean(value) or timezone.now()
@@ -79,7 +81,10 @@ class PlacementForm(forms.Form):
 
 class AssignForm(forms.Form):
     sensor = forms.ModelChoiceField[Sensor](
-        None, empty_label=gettext_lazy("Choose a sensor"), widget=SensorSelect
+        None,
+        label=gettext_lazy("Sensor"),
+        empty_label=gettext_lazy("Choose a sensor"),
+        widget=SensorSelect,
     )
     placement = PlacementField(required=False)
     at = SinceField(gettext_lazy("Theirs since"))

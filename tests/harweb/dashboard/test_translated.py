@@ -35,6 +35,7 @@ PAGES = [
 # The same in every language.
 NAMES = {"harweb", "English", "Deutsch", "Hz", "dBm", "CSV", "PMU", "MQTT", "RFID", "UTC"}
 TYPED = ("name", "first_name", "username", "serial", "address", "text", "reason", "note", "owner")
+TYPED += ("method", "origin")
 
 
 @pytest.fixture
