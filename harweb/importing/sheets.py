@@ -161,7 +161,7 @@ def _hide_and_merge(worksheet: Any, sheet: Sheet, spend: Callable[[int], None]) 
                 if element.get("hidden") in ("1", "true") or element.get("ht") == "0":
                     sheet.left_out[number - 1] = "It is hidden, or filtered out."
             elif element.tag.endswith("}mergeCell"):
-                left, top, right, bottom = (n or 1 for n in range_boundaries(element.get("ref")))
+                left, top, right, bottom = (n or 1 for n in range_boundaries(element.attrib["ref"]))
                 lines = sheet.lines[top - 1 : bottom] if left <= MAX_COLUMNS else []
                 for line in lines:
                     line += [""] * (left - len(line))
