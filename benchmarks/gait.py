@@ -119,8 +119,11 @@ def older_people(folder: Path) -> None:
         print(f"  {kind}: trials by sit-to-stands counted {dict(rises)}, {steps} steps")
 
 
-def a_day(recording: Recording) -> None:
-    values = np.resize(changed(recording.samples, Change(rate_hz=50)).values, (50 * 86_400, 3))
+def a_day(recording: Recording, rests: int) -> None:
+    """Repeat a recording all day, each time followed by a rest ``rests`` times as long."""
+    values = changed(recording.samples, Change(rate_hz=50)).values
+    rest = values[-1] + np.random.default_rng(0).normal(0, 0.005, (rests * len(values), 3))
+    values = np.resize(np.concatenate([values, rest], dtype=np.float32), (50 * 86_400, 3))
     began = time.process_time()
     found = gait.measure(Samples(np.arange(len(values)) * 20_000, values))
     steps = sum(walk.steps for walk in found.walks)
@@ -142,7 +145,8 @@ def main(folder: Path) -> None:
         median_s = np.median(np.concatenate(durations)) if any(durations) else np.nan
         print(f"HAPT {name:20} {dict(sum(counts, Counter()))}, median {median_s:.1f} s")
     older_people(folder / "sisfall")
-    a_day(walkers[0])
+    for rests in (7, 0):
+        a_day(walkers[0], rests)
 
 
 if __name__ == "__main__":

@@ -70,15 +70,19 @@ def filtered(values: FloatArray, low_hz: float, high_hz: float) -> FloatArray:
     """Keep a band, without delay. With ``low_hz`` of 0, keep all that is slow."""
     from scipy import signal
 
-    padding = min(len(values) - 1, 6 * RATE_HZ)
-    kept: FloatArray = signal.sosfiltfilt(_band(low_hz, high_hz), values, 0, "even", padding)
-    return kept
+    # As filtfilt does, but that works out the starting state anew for each of a day's walks.
+    above, below, settled = _band(low_hz, high_hz)
+    pad = min(len(values) - 1, 6 * RATE_HZ)
+    kept = np.concatenate([values[pad:0:-1], values, values[-2 : -pad - 2 : -1]])
+    for _ in range(2):
+        kept = signal.lfilter(above, below, kept, 0, np.multiply.outer(settled, kept[0]))[0][::-1]
+    return np.asarray(kept[pad:-pad])
 
 
 @cache
-def _band(low_hz: float, high_hz: float) -> FloatArray:
+def _band(low_hz: float, high_hz: float) -> tuple[FloatArray, FloatArray, FloatArray]:
     from scipy import signal
 
     band, kind = ((low_hz, high_hz), "bandpass") if low_hz else (high_hz, "lowpass")
-    sections: FloatArray = signal.butter(2, band, kind, fs=RATE_HZ, output="sos")
-    return sections
+    above, below = signal.butter(2, band, kind, fs=RATE_HZ)
+    return above, below, signal.lfilter_zi(above, below)
