@@ -260,7 +260,7 @@ class WardsViewSet(WardViewSet):
         ward, given = self.get_object(), self.given(ListSerializer)
         rows, ignored = spreadsheet.read(content := given["file"].read(), given["encoding"])
         spellings = sheets.spellings(content)
-        if given["confirm"] and not given["encoding"] and len({s.names for s in spellings[:2]}) > 1:
+        if given["confirm"] and not given["encoding"] and len({s.names for s in spellings[:3]}) > 1:
             raise InputError(
                 "The file's accents are in doubt. Save it as UTF-8, or give `encoding`."
             )
