@@ -1,0 +1,78 @@
+"""Make the manual's screenshots from a running demo: python docs/screenshots.py DEMO_DATA_DIR."""
+
+import json
+import shutil
+import sys
+from io import BytesIO
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import Page, ViewportSize, sync_playwright
+
+WIDE: ViewportSize = {"width": 1280, "height": 800}
+PHONE: ViewportSize = {"width": 390, "height": 760}
+PICTURES = {
+    "getting-started": ("/wards/{ward}/start/", WIDE),
+    "find-devices": ("/wards/{ward}/devices/find/", {"width": 1280, "height": 400}),
+    "devices": ("/wards/{ward}/devices/", WIDE),
+    "escalation": ("/wards/{ward}/escalation/", WIDE),
+    "reports": ("/wards/{ward}/reports/", WIDE),
+    "care-plan": ("/residents/{resident}/plan/", WIDE),
+    "trends": ("/residents/{resident}/trends/", WIDE),
+    "rounds": ("/wards/{ward}/rounds/", PHONE),
+    "my-shift": ("/wards/{ward}/shift/", PHONE),
+}
+
+
+def save(page: Page, name: str) -> None:
+    # Live data and charts arrive after the page has loaded.
+    page.wait_for_timeout(2500)
+    picture = Image.open(BytesIO(page.screenshot())).convert("RGB")
+    small = picture.quantize(method=Image.Quantize.FASTOCTREE)
+    small.save(Path(__file__).with_name(f"{name}.png"), optimize=True)
+
+
+def main(folder: Path) -> None:
+    demo = json.loads((folder / "demo.json").read_text())
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--autoplay-policy=no-user-gesture-required"],
+        )
+        page = browser.new_page(base_url=demo["url"], viewport=WIDE)
+        token = {"Authorization": f"Bearer {demo['api_token']}"}
+
+        def listed(name: str) -> list[dict]:
+            return page.request.get(f"/api/v1/{name}/", headers=token).json()["results"]
+
+        residents = listed("residents")
+        if not all(resident["simulated"] for resident in residents):
+            sys.exit("The manual shows only simulated residents. Start a demo with no recordings.")
+        ids = {
+            "ward": listed("wards")[0]["id"],
+            "resident": next(each["id"] for each in residents if "Okafor" in each["name"]),
+        }
+
+        page.goto("/")
+        page.get_by_label("Username").fill("manager")
+        page.get_by_label("Password").fill(demo["users"]["manager"]["password"])
+        page.get_by_role("button", name="Sign in").click()
+        for button, kind in (("A fall", "fall"), ("A call", "call")):
+            page.get_by_role("button", name=button, exact=True).click()
+            page.locator(f".card[data-kind={kind}]").first.wait_for(timeout=90_000)
+        page.evaluate("scrollTo(0, 0)")
+        save(page, "board")
+
+        for name, (path, size) in PICTURES.items():
+            # An open alert would float over the page.
+            for alert in listed("alerts"):
+                if alert["state"] == "open":
+                    resolve = f"/api/v1/alerts/{alert['id']}/resolve/"
+                    page.request.post(resolve, headers=token, data={"outcome": "real"})
+            page.set_viewport_size(size)
+            page.goto(path.format(**ids))
+            save(page, name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
