@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from django.conf import settings as django_settings
 from django.core.cache import cache as django_cache
 from django.db import connection
+from django.utils import translation
 from hypothesis import settings
 
 from harweb.bench.processes import Postgres
@@ -70,6 +71,8 @@ def django_db_modify_db_settings(postgres):
 def _fresh_caches():
     active_models.loaded.cache_clear()
     django_cache.clear()
+    # The test client leaves the language of its last request active.
+    translation.deactivate()
 
 
 @pytest.fixture(autouse=True)

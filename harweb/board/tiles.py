@@ -116,7 +116,8 @@ class Roster:
         unseen = blind_spots(sensors, own.stay.room_id, self.lineups)
         plan = own.plan.settings
         on = [rule for rule in unseen if plan[rule.name].priority != Priority.OFF]
-        lost = self.recent_cover.just_lost(own.stay.resident_id, heard, on)
+        theirs = dict.fromkeys(given.sensor for given in own.assignments) | dict(heard)
+        lost = self.recent_cover.just_lost(own.stay.resident_id, list(theirs.items()), on)
         usual = to_warn_of(on, sensors, plan)
         blind = [rule for rule in on if rule in usual or rule in lost]
         return {

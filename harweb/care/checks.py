@@ -108,7 +108,8 @@ def _lock(resident: Resident) -> None:
 def _repeat(
     resident: Resident, task: str, found: str, note: str, at: datetime, key: str, by: User
 ) -> Check | None:
-    if key and (sent := Check.objects.filter(resident=resident, key=key).first()):
+    sent: Check | None = resident.checks.filter(key=key).first() if key else None
+    if sent:
         return sent
     near = resident.checks.filter(at__range=(at - DOUBLE_TAP, at + DOUBLE_TAP), voided_at=None)
     says_no_more = (Q(found=found) if found else Q()) & (Q(note__text=note) if note else Q())

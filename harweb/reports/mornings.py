@@ -15,7 +15,7 @@ from harweb.alerts.states import State
 from harweb.reports import nights
 from harweb.reports.models import Night
 from pipeline.nights import LIMITS, LOOK_BACK_NIGHTS, unusual
-from pipeline.phrases import say
+from pipeline.phrases import Phrase, say
 from recognition.models import Resident, Stay
 from recognition.periods import during
 
@@ -64,7 +64,7 @@ def notice_night(resident: Resident, *, now: datetime) -> None:
 
 
 @transaction.atomic
-def _raise(resident_id: int, day: date, phrase: list[object], now: datetime) -> None:
+def _raise(resident_id: int, day: date, phrase: Phrase, now: datetime) -> None:
     resident = Resident.objects.select_for_update(no_key=True).get(pk=resident_id)
     lock_wards([resident.ward_id])
     told = resident.alerts.filter(kind=UNUSUAL_NIGHT.name)

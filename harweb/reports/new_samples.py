@@ -8,6 +8,7 @@ import logging
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from time import monotonic
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, Max, Min, Q
@@ -100,7 +101,7 @@ def _take_in(before: datetime, now: datetime, stop: float, *, hurried: bool = Fa
         # A late hour's timeline must be written before its day is summed up again.
         unrecognised = ReadingBatch.objects.filter(pending=True).values("sensor")
         due = due.exclude(is_late=True, sensor__in=unrecognised.filter(last_at__lt=now - LATE))
-    taken, changed, late = [], defaultdict(set), defaultdict(set)
+    taken, changed, late = list[WaitingHour](), defaultdict(set), defaultdict(set)
     for waiting in due.select_related("sensor").order_by("hour")[:HOURS_AT_ONCE]:
         if taken and monotonic() > stop:
             break
@@ -144,7 +145,7 @@ def _measure(waiting: WaitingHour, resident_id: int, times: gait.Times, now: dat
     sensor, hour = waiting.sensor, waiting.hour
     if not mobility.is_measured(sensor):
         return False
-    own = {"sensor": sensor, "hour": hour, "resident_id": resident_id}
+    own: dict[str, Any] = {"sensor": sensor, "hour": hour, "resident_id": resident_id}
     before = Movement.objects.filter(**own).first()
     if before and before.measured_at > waiting.received_at + SETTLED_AFTER:
         return False

@@ -49,7 +49,7 @@ def _scattering(add: Add, rows: str, own: HsWsfe) -> str:
     length = own.n_features_in_ // own.n_channels
     haar, low_pass = list(scattering.haar_details(np.eye(length))), own.low_pass()
     values = add("Reshape", rows, np.array([-1, own.n_channels, length]))
-    moduli = {(): values}
+    moduli: dict[tuple[int, ...], str] = {(): values}
     parts = [add("MatMul", values, low_pass)]
     for path in scattering.PATHS[1:]:
         moduli[path] = add("Abs", add("MatMul", moduli[path[:-1]], haar[path[-1]]))

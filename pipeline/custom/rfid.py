@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.custom.base import Custom, Table, group_of
-from pipeline.recogniser import Decisions, Feed, Parts, Result
+from pipeline.recogniser import Decisions, Feed, Parts, Result, State
 from pipeline.recording import FloatArray, Recording, Samples
 from pipeline.rfid import ensembles, features
 from pipeline.rfid.batched_scan import Lockstep
@@ -29,7 +29,7 @@ class CustomRfid(Custom):
         parts = Parts({"features": features, "antennas": np.unique(heard).astype(int).tolist()})
         rows, labels, groups = [], [], []
         for recording in recordings:
-            samples, states = unseen(recording.samples, None), [{}]
+            samples, states = unseen(recording.samples, None), [State()]
             for start in range(0, len(samples), PIECE_SAMPLES):
                 piece = samples[start : start + PIECE_SAMPLES]
                 lockstep = Lockstep([len(piece)], states)

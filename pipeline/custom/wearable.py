@@ -64,7 +64,9 @@ class _OfWindows(Custom):
 
     def can_judge(self, windows: Windows) -> BoolArray:
         """A model that learnt with a gyroscope says nothing of a sensor that has none."""
-        whole: BoolArray = np.isfinite(windows.values[:, : self._width]).all(axis=(1, 2))
+        whole: BoolArray = np.asarray(
+            np.isfinite(windows.values[:, : self._width]).all(axis=(1, 2))
+        )
         return windows.usable(RECENT) & whole
 
     def chances(self, windows: Windows) -> FloatArray:

@@ -8,11 +8,12 @@ follows. In float64 they differ too, but far below what float32 keeps.
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.recording import FloatArray
 
 
-def _rounded(function: np.ufunc, *values: FloatArray) -> FloatArray:
+def _rounded(function: np.ufunc, *values: ArrayLike) -> FloatArray:
     result: FloatArray = function(*values, dtype=np.float64).astype(np.float32)
     return result
 

@@ -19,7 +19,7 @@ def morlet_scattering(values: FloatArray) -> FloatArray:
     hertz = fft.fftfreq(values.shape[2]).astype(np.float32)
     centres = 0.35 / 2 ** np.arange(scattering.SCALES, dtype=np.float32)
     wavelets = [np.exp(-(((hertz - c) / (0.4 * c)) ** 2) / 2) * (hertz > 0) for c in centres]
-    moduli = {(): scattering.with_sizes(values)}
+    moduli: dict[tuple[int, ...], FloatArray] = {(): scattering.with_sizes(values)}
     for path in scattering.PATHS[1:]:
         moduli[path] = np.abs(fft.ifft(fft.fft(moduli[path[:-1]]) * wavelets[path[-1]]))
     level, *rest = (own.reshape(*own.shape[:2], 2, -1).mean(axis=3) for own in moduli.values())

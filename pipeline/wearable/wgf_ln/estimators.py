@@ -62,7 +62,7 @@ class BdGeo(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         X, y = validate_data(self, X, y, ensure_min_samples=2)
-        people = np.zeros(len(X)) if groups is None else np.asarray(groups)
+        people = np.asarray([""] * len(X) if groups is None else groups)
         cost = bd_geo.Logged(
             bd_geo.held_out_cost(X[:, :, None], np.unique(y, return_inverse=True)[1], people)
         )

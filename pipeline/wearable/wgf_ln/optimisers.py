@@ -35,7 +35,7 @@ def search(
     from niapy.problems import Problem
     from niapy.task import Task
 
-    tries, tried = bd_geo.EAGLES * (flights + 1), []
+    tries, tried = bd_geo.EAGLES * (flights + 1), list[tuple[float, BoolArray]]()
 
     class Masks(Problem):  # type: ignore[misc]
         def _evaluate(self, place: FloatArray) -> float:

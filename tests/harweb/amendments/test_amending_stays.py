@@ -34,7 +34,7 @@ def test_a_discharge_that_was_entered_late_is_dated_back_with_who_and_why(home, 
     assert hours(home.ward, now) == (24, 24)
     assert resident.days.count() == 2
     client.force_login(ask.manager)
-    told = f"End: from 16 Jan 2026, 02:00 to 14 Jan 2026, 02:00. Why: {WHY} (Mia"
+    told = f"End: from 16 Jan 2026, 02:00 to 14 Jan 2026, 02:00.</span> Why: {WHY} (Mia"
     for page in ("stay", "pack"):
         assert told in client.get(reverse(page, args=[resident.pk])).text
     [stay] = client.get(f"/api/v1/residents/{resident.pk}/").json()["stays"]

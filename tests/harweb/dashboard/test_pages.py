@@ -150,7 +150,7 @@ def test_the_handover_tells_the_night_and_keeps_a_note_as_text(client, home):
         client.force_login(home.nurse)
         page = client.get(reverse("handover", args=[home.ward.pk])).text
 
-    assert "<b>Bed exit</b></a>: assisted (Nurse). =1+1<br>&lt;script&gt;" in page
+    assert "<b>Bed exit</b></a>: Assisted (Nurse). =1+1<br>&lt;script&gt;" in page
     assert "&lt;i&gt;Name&lt;/i&gt;" in page
 
 

@@ -78,7 +78,7 @@ def test_in_any_order_it_is_one_fault_that_keeps_its_cause_and_its_rooms(home, m
 
     fault = Fault.objects.get()
     assert (fault.kind, fault.reason, fault.times) == ("interruption", reason, 1)
-    assert (fault.rooms, fault.closed_at) == (["Room 1", "Room 2"], None)
+    assert (fault.served, fault.closed_at) == (["Room 1", "Room 2"], None)
     assert (home.kinds(), card["over"]) == (["power_fault"], "Power is normal again")
 
 

@@ -75,7 +75,7 @@ def test_a_sensor_that_is_given_out_has_five_minutes_to_be_heard(home, heard_bef
     assert going_on() == []
     home.sweep(later(minutes=6))
 
-    assert (Fault.objects.get().sensor, Fault.objects.get().rooms) == (sensor, ["Room 1"])
+    assert (Fault.objects.get().sensor, Fault.objects.get().served) == (sensor, ["Room 1"])
 
 
 def test_a_gateway_that_has_never_connected_is_one_fault_for_its_sensors(home):

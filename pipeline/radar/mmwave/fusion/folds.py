@@ -14,7 +14,7 @@ class Fold(NamedTuple):
 
 
 def inner_folds(
-    classes: IntArray, recording: IntArray, people: StrArray, count: int, overlap: int
+    classes: IntArray, recording: IntArray, people: StrArray | IntArray, count: int, overlap: int
 ) -> list[Fold]:
     """Hold out whole people, or else whole recordings, or else stretches of each activity.
 
