@@ -140,10 +140,12 @@ class ListSerializer(serializers.Serializer[None]):
 
 
 class ImportedRowSerializer(serializers.Serializer[Any]):
-    where = serializers.CharField()
+    where = serializers.CharField(source="row.where")
     about = serializers.CharField()
     id = serializers.CharField(source="row.id")
-    left_out = serializers.CharField(help_text="Why the row is not imported, if it is not.")
+    left_out = serializers.CharField(
+        source="row.left_out", help_text="Why the row is not imported, if it is not."
+    )
     changes = serializers.ListField(child=serializers.CharField())
     warnings = serializers.ListField(child=serializers.CharField())
     problem = serializers.CharField()

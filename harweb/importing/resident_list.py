@@ -25,7 +25,7 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
     importer, sensors = _Importer(ward, by, now), Sensors(ward, by, now)
     lines = [Line(row, problem="" if row.left_out else row.problem) for row in rows]
     for step in (importer.place, sensors.find, sensors.take_back, sensors.give):
-        for line in (line for line in lines if not (line.problem or line.left_out)):
+        for line in (line for line in lines if not (line.problem or line.row.left_out)):
             rooms = dict(importer.rooms)
             try:
                 with transaction.atomic():
@@ -33,14 +33,14 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
             except InputError as error:
                 importer.rooms, line.changes, line.problem = rooms, [], str(error)
     for line in lines:
-        if line.left_out:
+        if line.row.left_out:
             line.warnings = list(importer.still_here(line.row))
         elif not line.problem:
             line.warnings = [*line.row.warnings, *sensors.warnings(line)]
     if preview:
         transaction.set_rollback(True)
     elif wrong := next((line for line in lines if line.problem), None):
-        raise InputError(f"Nothing was imported. {wrong.where}: {wrong.problem}")
+        raise InputError(f"Nothing was imported. {wrong.row.where}: {wrong.problem}")
     else:
         changed = sum(bool(line.changes) for line in lines)
         text = f"Imported a list: {changed} of {len(lines)} rows made the changes just before this"

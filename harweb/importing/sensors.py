@@ -46,14 +46,6 @@ class Line:
     placement: str = ""
 
     @property
-    def where(self) -> str:
-        return self.row.where
-
-    @property
-    def left_out(self) -> str:
-        return self.row.left_out
-
-    @property
     def about(self) -> str:
         return self.row.name or self.row.id or self.row.sensor or self.row.room
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.formats.layouts import read_named
-from pipeline.formats.tables import Table, place
+from pipeline.formats.tables import Table
 from pipeline.recording import Recording
 
 HEADINGS = {
@@ -40,7 +40,7 @@ def with_groups(recordings: Sequence[Recording], path: Path) -> list[Recording]:
 
 def _rows(path: Path) -> Iterator[tuple[Table, int, str, str]]:
     for table in read_named(path, HEADINGS):
-        files, groups = (table.texts(place(table.header, own) or 0) for own in HEADINGS.values())
+        files, groups = (table.texts(table.place(own)) for own in HEADINGS.values())
         for row, (file, group) in enumerate(zip(files, groups, strict=True)):
             yield table, row, file, group
 

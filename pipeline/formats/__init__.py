@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, get_type_hints
 
+import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats.cells import sample_rows
-from pipeline.options import Options
+from pipeline.options import Options, parse_options
 from pipeline.plugins import load_class, with_plugins
 from pipeline.recording import Recording, Samples
 
@@ -37,17 +38,21 @@ FORMATS = with_plugins(_OWN, "harweb.formats")
 
 
 class Reader(ABC):
+    file_name: ClassVar[str]
+    """A pattern for how the names of its files begin, in any letter case."""
     looks_for: ClassVar[str]
-    """The files that `owns` accepts, in words."""
+    """The same in words."""
+    settings: msgspec.Struct
+    """A reader that takes options gives this a type of its own, which lists them."""
     on_fault: Callable[[str], None] | None = None
     """Told again and again while a device sends what cannot be read. Without it, reading fails."""
 
-    @abstractmethod
-    def __init__(self, options: Options) -> None: ...
+    def __init__(self, options: Options) -> None:
+        self.settings = parse_options(options, get_type_hints(type(self))["settings"])
 
-    @abstractmethod
     def owns(self, path: Path) -> bool:
         """Say whether a file that was found in a folder is a recording in this format."""
+        return re.match(self.file_name, path.name, re.IGNORECASE) is not None
 
     @abstractmethod
     def read(self, path: Path, *, labels: bool) -> Recording:

@@ -1,9 +1,9 @@
 """A table's times, for every format: counts of some unit, or dates. Then its rows in order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pipeline.errors import InputError
 from pipeline.formats.dates import DATE, DAY_S, Dates
-from pipeline.formats.layouts import MOST_CELLS
+from pipeline.formats.layouts import MOST_CELLS, IsHeader, read_blocks, whole
 from pipeline.formats.tables import Skipped, Table, Texts, as_number, words
 from pipeline.recording import FloatArray
 
@@ -33,6 +33,8 @@ HEADING = re.compile(
     r"time|epoch|elapsed|stamp|date|zeit|^(t|ts|ms|secs?|seconds?|(milli|micro|nano)s\w*"
     r"|unix|utc|temp[os]|tiempo|tijd)\b"
 )
+# As a count, 20240131220559 would be followed by a gap of 41.
+RUN_TOGETHER = re.compile(r"20[0-4]\d(0\d|1[012])[0-3]\d[0-2]\d[0-5]\d([0-5]\d(\d{3}|[.,]\d+)?)?")
 MOST_RATE_HZ = 20_000
 # A spreadsheet's days, from 1990 to 2060.
 DAY_SERIALS = (32_874, 58_440)
@@ -64,6 +66,7 @@ class Clock:
         """Without a ``pace``, small counts are seconds unless they say otherwise."""
         self.column, self.pace, self.unit = column, pace, unit
         self.dates: Dates | None = None
+        self.last_s: float | None = None
 
     def seconds(self, table: Table) -> FloatArray:
         if not self.dates and _is_written_out(table.row(0)[self.column]):
@@ -71,6 +74,15 @@ class Clock:
         if self.dates:
             return self.dates.read(table, written_times(table, self.column))
         return self._counted(table)
+
+    def rising(self, table: Table) -> FloatArray:
+        """Like `seconds`, for a format whose rows may never be out of order."""
+        time_s = self.seconds(table)
+        steps_s = np.diff(time_s, prepend=time_s[0] if self.last_s is None else self.last_s)
+        if (wrong := (steps_s < 0) | (steps_s > LONGEST_GAP_S)).any():
+            raise jump_refusal(table.path, table.lines[row := wrong.argmax()], steps_s[row])
+        self.last_s = time_s[-1]
+        return time_s
 
     def moment(self, time_s: float) -> datetime | None:
         """Return one of its times as a date, unless it has none or that can be read two ways."""
@@ -106,6 +118,8 @@ class Clock:
 
     def _unstated_unit(self, table: Table, counts: FloatArray) -> str:
         """Return the one unit in which the times are dates of our age, or else fit the pace."""
+        if all(RUN_TOGETHER.fullmatch(table.row(row)[self.column]) for row in (0, -1)):
+            raise Unusable(table.error(0, "the time seems a date; write it like 2024-01-31 22:05"))
         steps, middle = np.diff(np.unique(counts)), np.median(counts)
         step = float(np.percentile(steps, 60)) if len(steps) else 0.01
         small = list(S_PER_UNIT)[:4]
@@ -158,10 +172,25 @@ def finest_clock(table: Table, places: list[int], pace: Pace, unit: str | None) 
     return Clock(max(counts, key=counts.__getitem__), pace, unit)
 
 
-def in_order(
-    blocks: Iterator[FloatArray], skipped: Skipped, *, way_out: str = ""
-) -> Iterator[FloatArray]:
-    """Yield rows oldest first. A row is its time in seconds, its line, and then anything."""
+class Log:
+    """A logger's table, whose damaged rows are skipped. Its `first` rows say what it holds."""
+
+    def __init__(
+        self, path: Path, is_header: IsHeader, min_numbers: int, blocks: int = 1, needs: str = ""
+    ) -> None:
+        self.skipped = Skipped(path)
+        self.later = read_blocks(path, is_header, min_numbers, needs, self.skipped)
+        self.first = whole(path, islice(self.later, blocks))
+
+    def rows(
+        self, numbers: Callable[[Table], FloatArray], way_out: str = ""
+    ) -> Iterator[FloatArray]:
+        """Yield each block's ``numbers`` oldest first: a time in seconds, a line, then anything."""
+        yield from _in_order(map(numbers, chain([self.first], self.later)), self.skipped, way_out)
+        self.skipped.report()
+
+
+def _in_order(blocks: Iterator[FloatArray], skipped: Skipped, way_out: str) -> Iterator[FloatArray]:
     blocks = (block for block in blocks if len(block))
     if (held := next(blocks, None)) is None:
         return

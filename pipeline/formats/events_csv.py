@@ -13,8 +13,7 @@ from pipeline.formats import Reader, clocks
 from pipeline.formats.cells import as_cell
 from pipeline.formats.dates import DAY_S, Dates
 from pipeline.formats.layouts import read_named, whole
-from pipeline.formats.tables import Table, place, words
-from pipeline.options import NoOptions, Options, parse_options
+from pipeline.formats.tables import Table
 from pipeline.recording import US_PER_S, IntArray, Recording, StrArray, to_us
 from pipeline.rooms.sensors import KINDS, PLACES, Device, Event
 
@@ -36,13 +35,8 @@ class Label(NamedTuple):
 
 
 class EventsCsv(Reader):
+    file_name = r"events\.csv$"
     looks_for = "file named events.csv"
-
-    def __init__(self, options: Options) -> None:
-        parse_options(options, NoOptions)
-
-    def owns(self, path: Path) -> bool:
-        return path.name.lower() == "events.csv"
 
     def read(self, path: Path, *, labels: bool) -> Recording:
         raise InputError(
@@ -88,7 +82,7 @@ def read_truth(path: Path) -> list[Label]:
     # Dates such as 01/02/2024 are read together, so that both files mean the same by them.
     _event_times(_read_columns(path, "time"), dates := Dates())
     starts_us, ends_us = (
-        to_us(dates.read(table, table.column(_column(table, name))) + dates.offset_s)
+        to_us(dates.read(table, table.column(table.place(name))) + dates.offset_s)
         for name in ("start", "end")
     )
     if (backward := ends_us < starts_us).any():
@@ -124,23 +118,16 @@ def _read_devices(path: Path) -> list[Device]:
 
 
 def _read_columns(path: Path, *names: str) -> Table:
-    table = whole(path, read_named(path, {name: name for name in names}))
-    if twice := [name for name in names if list(map(words, table.header)).count(name) > 1]:
-        raise InputError(f"{path} has the column {twice[0]} twice.")
-    return table
-
-
-def _column(table: Table, name: str) -> int:
-    return place(table.header, name) or 0
+    return whole(path, read_named(path, {name: name for name in names}))
 
 
 def _sensors(table: Table) -> list[str]:
     """A Mac stores ü as two characters, and other programs as one."""
-    return [normalize("NFC", text) for text in table.texts(_column(table, "sensor"))]
+    return [normalize("NFC", text) for text in table.texts(table.place("sensor"))]
 
 
 def _choices(table: Table, name: str, allowed: Collection[str]) -> list[str]:
-    texts = table.texts(_column(table, name))
+    texts = table.texts(table.place(name))
     plain = {text: text.lower().replace(" ", "_") for text in set(texts)}
     for row, text in enumerate(texts):
         if plain[text] not in allowed:
@@ -151,7 +138,7 @@ def _choices(table: Table, name: str, allowed: Collection[str]) -> list[str]:
 
 
 def _event_times(table: Table, dates: Dates) -> IntArray:
-    time_s = dates.read(table, clocks.written_times(table, _column(table, "time")))
+    time_s = dates.read(table, clocks.written_times(table, table.place("time")))
     away_s = np.abs(time_s - np.median(time_s))
     if np.ptp(time_s) > MOST_YEARS * 366 * DAY_S:
         raise table.error(int(away_s.argmax()), f"the times span over {MOST_YEARS} years")

@@ -12,7 +12,8 @@ import numpy as np
 
 from pipeline import activities
 from pipeline.errors import InputError
-from pipeline.formats.imu_files import ImuReader, imu_samples, read_numbers
+from pipeline.formats import Reader
+from pipeline.formats.imu_files import imu_samples, read_numbers
 from pipeline.recording import Recording, StrArray
 from pipeline.signals import IMU
 
@@ -34,11 +35,9 @@ LABELS = (
 )
 
 
-class Hapt(ImuReader):
+class Hapt(Reader):
+    file_name = NAME.pattern
     looks_for = "HAPT recording (a file named like acc_exp01_user01.txt)"
-
-    def owns(self, path: Path) -> bool:
-        return NAME.match(path.name) is not None
 
     def find(self, paths: Iterable[Path]) -> list[Path]:
         # A pattern such as *_user01.txt names both files of an experiment.

@@ -1,41 +1,18 @@
 """What the readers of wearables' files have in common."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats import Reader
 from pipeline.formats.layouts import read_table
-from pipeline.options import NoOptions, Options, parse_options
 from pipeline.recording import FloatArray, Samples, to_us
 from pipeline.signals import IMU
-
-MAX_FILE_BYTES = 512 * 2**20
-
-
-class ImuReader(Reader):
-    def __init__(self, options: Options) -> None:
-        parse_options(options, NoOptions)
 
 
 def read_numbers(path: Path, width: int) -> FloatArray:
     """Return the first ``width`` columns of a table of numbers, shape (n_rows, width)."""
-    if path.stat().st_size <= MAX_FILE_BYTES:
-        # A data set is millions of rows, which NumPy reads twenty times faster if they are
-        # as published. The general reader takes the rest, and names a line that is wrong.
-        try:
-            with warnings.catch_warnings(action="error"):
-                lines = path.read_text("ascii").replace(";\n", "\n").rstrip().splitlines()
-                commas = any(line.count(",") >= width > 3 for line in lines[:1])
-                values = np.loadtxt(lines, delimiter="," if commas else None, ndmin=2)
-            if values.shape[1] >= width:
-                return values[:, :width]
-        except (ValueError, UserWarning):
-            pass
-    table = read_table(path, min_numbers=width)
-    return np.column_stack([table.numbers(i, f"column {i + 1}") for i in range(width)])
+    return read_table(path, min_numbers=width).block(range(width))
 
 
 def imu_samples(

@@ -45,10 +45,9 @@ class _Layout(NamedTuple):
 def read_blocks(
     path: Path,
     is_header: IsHeader | None,
-    *,
     min_numbers: int,
-    skipped: Skipped | None = None,
     needs: str = "",
+    skipped: Skipped | None = None,
 ) -> Iterator[Table]:
     """Yield a table's rows, some at a time and never none.
 
@@ -94,7 +93,7 @@ def read_named(path: Path, needed: Mapping[str, str], *, min_numbers: int = 0) -
         return all(place(row, pattern) is not None for pattern in needed.values())
 
     wanted = f"a header row that names the columns {', '.join(needed)}"
-    return read_blocks(path, is_header, min_numbers=min_numbers, needs=wanted)
+    return read_blocks(path, is_header, min_numbers, wanted)
 
 
 def whole(path: Path, blocks: Iterator[Table]) -> Table:
@@ -111,7 +110,7 @@ def whole(path: Path, blocks: Iterator[Table]) -> Table:
 
 
 def read_table(path: Path, *, min_numbers: int) -> Table:
-    return whole(path, read_blocks(path, None, min_numbers=min_numbers))
+    return whole(path, read_blocks(path, None, min_numbers))
 
 
 def text_blocks(path: Path) -> Iterator[str]:
@@ -195,7 +194,8 @@ def _layout(
             f"In {path} the time and the first value share a cell, as when a terminal stamps each "
             "line; put a separator between them, or turn the terminal's stamps off."
         )
-    ways = {separator: _rows(path, probe, separator) for separator in SEPARATORS}
+    used = [separator for separator in SEPARATORS if separator in "".join(probe)]
+    ways = {separator: _rows(path, probe, separator) for separator in used or ","}
     found = {s: _head(list(rows.values()), is_header, min_numbers) for s, rows in ways.items()}
     separator = max(found, key=lambda way: found[way][0])
     ((is_named, fit), top, first), rows = found[separator], list(ways[separator].values())
@@ -229,7 +229,7 @@ def _head(
 ) -> tuple[tuple[bool, int], int, int]:
     """Return how well ``rows`` look like a table, its header's index or -1, and its first row's."""
     counts = [sum(as_number(cell) is not None for cell in row) for row in rows]
-    for top, row in enumerate(rows if is_header else []):
+    for top, row in enumerate(rows):
         if is_header and 2 * counts[top] < len(row) and is_header(row):
             below = range(top + 1, len(rows))
             body = [i for i in below if any(map(STARTS_WITH_A_DIGIT.match, rows[i]))]

@@ -13,13 +13,11 @@ from pipeline.activities import LYING, SITTING_ON_BED, SITTING_ON_CHAIR, WALKING
 from pipeline.formats import Reader, clocks
 from pipeline.formats.layouts import read_table
 from pipeline.formats.tables import Table
-from pipeline.options import Options, parse_options
 from pipeline.recording import Recording, Samples, StrArray, to_us
 from pipeline.signals import RFID, Column
 
 TRIAL_NAME = re.compile(r"d(\d+)p\d+", re.IGNORECASE)
 LABELS = {1.0: SITTING_ON_BED, 2.0: SITTING_ON_CHAIR, 3.0: LYING, 4.0: WALKING}
-TIME = Column("time_s", "Seconds", 0, 1e10)
 # What a header may call each column, in the order of a file that has none.
 HEADINGS = (
     r"time|^t$|sec",
@@ -34,37 +32,28 @@ HEADINGS = (
 )
 
 
-class _Options(msgspec.Struct):
+class Settings(msgspec.Struct):
     room: str = ""
 
 
 class OlderPeople(Reader):
+    file_name = TRIAL_NAME.pattern
     looks_for = "older-people trial (a file named like d1p01M)"
-
-    def __init__(self, options: Options) -> None:
-        self.room = parse_options(options, _Options).room
-
-    def owns(self, path: Path) -> bool:
-        return TRIAL_NAME.match(path.name) is not None
+    settings: Settings
 
     def read(self, path: Path, *, labels: bool) -> Recording:
         table = read_table(path, min_numbers=1 + len(RFID.columns))
         *places, label_place = _places(table)
         # The published files have no header, and count seconds.
-        time_s = clocks.Clock(places[0], None).seconds(table)
-        if (row := TIME.first_impossible(time_s)) is not None:
-            raise table.error(row, TIME.refusal(time_s[row]))
+        time_s = clocks.Clock(places[0], None).rising(table)
         values = [_column(table, *own) for own in zip(places[1:], RFID.columns, strict=True)]
-        if (backward := np.flatnonzero(np.diff(time_s) < 0)).size:
-            raise table.error(backward[0] + 1, "time runs backward; sort the rows by time")
-        time_us = to_us(time_s)
         trial = TRIAL_NAME.match(path.name)
         return Recording(
             RFID,
-            Samples(time_us - time_us[0], np.column_stack(values).astype(np.float32)),
+            Samples(to_us(time_s - time_s[0]), np.column_stack(values).astype(np.float32)),
             str(path),
             labels=_labels(table, label_place) if labels else None,
-            room=self.room or (f"room {trial[1]}" if trial else ""),
+            room=self.settings.room or (f"room {trial[1]}" if trial else ""),
         )
 
 

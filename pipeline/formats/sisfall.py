@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.activities import FALL, NO_FALL
-from pipeline.formats.imu_files import ImuReader, imu_samples, read_numbers
+from pipeline.formats import Reader
+from pipeline.formats.imu_files import imu_samples, read_numbers
 from pipeline.recording import Recording
 from pipeline.signals import IMU
 
@@ -21,11 +22,9 @@ NAME = re.compile(r"([DF])\d\d_(S[AE]\d\d)_R\d\d", re.IGNORECASE)
 PERSON = re.compile(r"S[AE]\d\d", re.IGNORECASE)
 
 
-class SisFall(ImuReader):
+class SisFall(Reader):
+    file_name = NAME.pattern
     looks_for = "SisFall trial (a file named like F01_SA01_R01.txt)"
-
-    def owns(self, path: Path) -> bool:
-        return NAME.match(path.name) is not None
 
     def read(self, path: Path, *, labels: bool) -> Recording:
         counts = read_numbers(path, 6)

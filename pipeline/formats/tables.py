@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -71,6 +72,13 @@ class Table:
     def error(self, row: int | np.integer[Any], problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}.")
 
+    def place(self, pattern: str) -> int:
+        """Return the column that `layouts.read_named` has found by ``pattern``."""
+        name = self.header[column := place(self.header, pattern) or 0]
+        if list(map(words, self.header)).count(words(name)) > 1:
+            raise InputError(f"{self.path} has the column {name} twice.")
+        return column
+
     def heading(self, column: int) -> str:
         """Return all that is said above a column: its name, and perhaps a unit below that."""
         said = (row[column] for row in (self.header, *self.units) if column < len(row))
@@ -87,17 +95,24 @@ class Table:
         *_, start, count = self.rows[row].tolist()
         return [*self.cells[start : start + count].to_pylist(), *[""] * (self.width - count)]
 
-    def numbers(self, column: int, name: str, *, gaps: bool = False) -> FloatArray:
-        """Return a column's numbers. With ``gaps``, a cell that is `MISSING` gives NaN."""
-        texts = self.column(column)
+    def numbers(self, column: int, name: str = "", *, gaps: bool = False) -> FloatArray:
+        """Return a column's numbers. Only with ``gaps`` may a cell be `MISSING`: it gives NaN."""
+        texts, name = self.column(column), name or self.heading(column) or f"column {column + 1}"
         try:
             # Arrow is slow to fail on a whole column, so its start goes first.
             texts[:100].cast(pa.float64())
             values: FloatArray = as_array(texts.cast(pa.float64()))
         except pa.ArrowInvalid:
             values = self._spelled_numbers(texts, name, gaps)
+        if not (gaps or (possible := np.abs(values) < 1e20).all()):
+            raise self.error(row := possible.argmin(), f"{name} is {values[row]:g}, not a number")
         self._check_marks(texts, values, name)
         return values
+
+    def block(self, columns: Iterable[int], *, gaps: bool = False) -> FloatArray:
+        """Return the `numbers` of several columns, shape (n_rows, n_columns)."""
+        # With each column together in memory, a test across a row's few cells is far quicker.
+        return np.array([self.numbers(column, gaps=gaps) for column in columns]).T
 
     def _spelled_numbers(self, texts: Texts, name: str, gaps: bool) -> FloatArray:
         """Read each different text once: a sensor has few values."""

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.formats import Reader
 from pipeline.formats.hapt import LABELS, RATE_HZ
-from pipeline.formats.imu_files import ImuReader, imu_samples, read_numbers
+from pipeline.formats.imu_files import imu_samples, read_numbers
 from pipeline.recording import FloatArray, Recording
 from pipeline.signals import IMU
 
@@ -22,14 +23,12 @@ BETWEEN_STRETCHES_S = 15
 BETWEEN_PEOPLE_S = 3600
 
 
-class UciHar(ImuReader):
+class UciHar(Reader):
+    file_name = FIRST
     looks_for = "UCI HAR signals (a file named like total_acc_x_train.txt)"
 
-    def owns(self, path: Path) -> bool:
-        return path.name.startswith(FIRST)
-
     def read(self, path: Path, *, labels: bool) -> Recording:
-        if not self.owns(path):
+        if not path.name.startswith(FIRST):
             raise InputError(f"{path} is not the first of the signals; name {FIRST}*.txt.")
         part = path.name.removeprefix(FIRST)
         above = path.absolute().parent.parent

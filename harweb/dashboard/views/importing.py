@@ -53,13 +53,13 @@ def page(request: Request, ward_id: int) -> HttpResponse:
 def _preview(request: Request, ward: Ward, content: bytes, encoding: str) -> HttpResponse:
     rows, ignored = spreadsheet.read(content, encoding)
     lines = resident_list.apply(ward, rows, preview=True, by=request.user, now=timezone.now())
-    kept, salt = [line for line in lines if not line.left_out], f"import {ward.pk}"
+    kept, salt = [line for line in lines if not line.row.left_out], f"import {ward.pk}"
     spellings: dict[str, str] = {}
     for spelling in sorted(sheets.spellings(content), key=lambda own: own.encoding != encoding):
         spellings.setdefault(spelling.names, spelling.encoding)
     context = {
         "lines": sorted(kept, key=lambda own: (not own.problem, not own.warnings, not own.changes)),
-        "left_out": [line for line in lines if line.left_out],
+        "left_out": [line for line in lines if line.row.left_out],
         "warned": sum(bool(line.warnings) for line in lines),
         "problems": sum(bool(line.problem) for line in lines),
         "changed": sum(bool(line.changes) for line in lines),

@@ -2,11 +2,8 @@
 
 import re
 
-import numpy as np
-
 from pipeline.errors import InputError
 from pipeline.formats.tables import Table, words
-from pipeline.recording import FloatArray
 
 ACCELEROMETER = re.compile(r"acc|\ba ?[xyz]\b|\bg ?f|\bforce|beschleunigung")
 GYROSCOPE = re.compile(r"gyr|rotation ?rate|angular|\b[gw] ?[xyz]\b|\b(rad|deg|dps)|°")
@@ -118,8 +115,3 @@ def _one_of_each_axis(table: Table, headings: dict[int, str], option: str) -> li
             f"choose one with --format-option {option}=X,Y,Z."
         )
     return sorted(axes, key=axes.__getitem__)
-
-
-def readings(table: Table, places: list[int], name: str) -> FloatArray:
-    """Return columns of numbers, shape (n_rows, len(places)), with NaN for an empty cell."""
-    return np.column_stack([table.numbers(place, name, gaps=True) for place in places])

@@ -1,8 +1,8 @@
 """One app's or logger's file as numbers in time order, still in its own units."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
@@ -13,8 +13,7 @@ from pipeline.errors import InputError
 from pipeline.formats import clocks
 from pipeline.formats.imu_csv import columns, units
 from pipeline.formats.imu_files import onto_clock
-from pipeline.formats.layouts import read_blocks, whole
-from pipeline.formats.tables import Skipped, Table, as_array, place
+from pipeline.formats.tables import Table, as_array, place
 from pipeline.recording import FloatArray, IntArray
 
 PACE = clocks.Pace(0.0005, 0.5)
@@ -50,9 +49,9 @@ class Export:
     def __init__(
         self, path: Path, options: Settings, gyroscope_file: Path | None, *, labels: bool = False
     ) -> None:
-        self.path, self.options, self.skipped = path, options, Skipped(path)
-        self.blocks = read_blocks(path, columns.is_header, min_numbers=3, skipped=self.skipped)
-        self.first = table = whole(path, islice(self.blocks, FIRST_BLOCKS))
+        self.path, self.options = path, options
+        self.log = clocks.Log(path, columns.is_header, 3, FIRST_BLOCKS)
+        table = self.log.first
         self.is_long = False
         self.places = self._acceleration_columns(table)
         self.rate_hz, self.clock = self._clock(table)
@@ -69,65 +68,44 @@ class Export:
 
     def pieces(self) -> Iterator[Piece]:
         """Yield at least one piece."""
-        rows_in_order = clocks.in_order(
-            self._numbers(), self.skipped, way_out=", or give --format-option rate_hz=N"
-        )
-        known, late_s = np.empty((0, 4)), None
-        for rows in rows_in_order:
-            time_s, turning = rows[:, 0], None
-            known = known[max(0, np.searchsorted(known[:, 0], time_s[0]) - 1) :]
+        known, turned = np.empty((0, 4)), set[bool]()
+        for rows in self.log.rows(self._numbers, ", or give --format-option rate_hz=N"):
+            known = known[max(0, np.searchsorted(known[:, 0], rows[0, 0]) - 1) :]
             if self.gyroscope:
-                own = rows[:, [0, 6, 7, 8]]
-                known = np.concatenate([known, own[np.isfinite(own).all(axis=1)]])
-            while self.beside and not (len(known) and known[-1, 0] >= time_s[-1]):
+                known = np.concatenate([known, _whole(rows[:, [0, 6, 7, 8]])])
+            while self.beside and not (len(known) and known[-1, 0] >= rows[-1, 0]):
                 if (more := next(self.beside, None)) is None:
                     break
                 known = np.concatenate([known, more[:, [0, 2, 3, 4]]])
-            if not (complete := np.isfinite(rows[:, 3:6]).all(axis=1)).all():
-                if not len(rows := rows[complete]):
-                    continue
-                time_s = rows[:, 0]
-            if len(known):
-                if late_s is None:
-                    self._check_lag(known[0, 0] - time_s[0])
-                elif late_s == -np.inf:
-                    self._check_lag(np.inf)
-                is_same = np.array_equal(known[-len(rows) :, 0], time_s)
-                turning = (
-                    known[-len(rows) :, 1:]
-                    if is_same
-                    else onto_clock(time_s, known[:, 0], known[:, 1:])
+            if not len(rows := _whole(rows[:, :6])):
+                continue
+            time_s, turning = rows[:, 0], known[-len(rows) :, 1:] if len(known) else None
+            turned.add(turning is not None)
+            is_apart = len(known) and not np.array_equal(known[-len(rows) :, 0], time_s)
+            if len(turned) > 1 or (is_apart and _lag_s(time_s, known[:, 0]) > MOST_GYROSCOPE_LAG_S):
+                raise InputError(
+                    f"The gyroscope of {self.path} covers only part of the recording; "
+                    "leave it out with --format-option gyroscope=none."
                 )
-            late_s = time_s[-1] - known[-1, 0] if len(known) else -np.inf
-            yield Piece(time_s, rows[:, 3:6], turning, rows[:, 2].astype(np.int64))
-        if late_s is None:
-            self.skipped.report()
+            turning = onto_clock(time_s, known[:, 0], known[:, 1:]) if is_apart else turning
+            yield Piece(time_s, rows[:, 3:], turning, rows[:, 2].astype(np.int64))
+        if not turned:
             raise InputError(f"{self.path} has no row with all three accelerations.")
-        self._check_lag(late_s)
+        # The gyroscope's file counts its skipped rows when it ends.
+        deque(self.beside or (), maxlen=0)
 
-    def _check_lag(self, lag_s: float) -> None:
-        if lag_s > MOST_GYROSCOPE_LAG_S:
-            raise InputError(
-                f"The gyroscope of {self.path} covers only part of the recording; "
-                "leave it out with --format-option gyroscope=none."
-            )
-
-    def _numbers(self) -> Iterator[FloatArray]:
-        """Yield rows of time, line, label, acceleration and perhaps turning."""
-        for table in chain([self.first], self.blocks):
-            self.is_long = table is not self.first
-            columns.check_one_source(table, self.first.row(0))
-            time_s = self.clock.seconds(table) if self.clock else table.ordinals / self.rate_hz
-            values = columns.readings(table, self.places, "the acceleration")
-            turning = [table.numbers(p, "the gyroscope", gaps=True) for p in self.gyroscope or ()]
-            rows: FloatArray = np.column_stack(
-                [time_s, table.lines, self._codes(table), values, *turning]
-            )
-            # A device that sleeps or has lost its link writes these. No sensor reads them.
-            filler = ~values.any(axis=1)
-            self.skipped.add("of zeros", table.lines[filler])
-            kept = ~filler & np.isfinite(rows[:, 3:]).any(axis=1)
-            yield rows if kept.all() else rows[kept]
+    def _numbers(self, table: Table) -> FloatArray:
+        """Return rows of time, line, label, acceleration and perhaps turning."""
+        self.is_long = table is not self.log.first
+        columns.check_one_source(table, self.log.first.row(0))
+        time_s = self.clock.seconds(table) if self.clock else table.ordinals / self.rate_hz
+        values = table.block([*self.places, *(self.gyroscope or ())], gaps=True)
+        rows: FloatArray = np.column_stack([time_s, table.lines, self._codes(table), values])
+        # A device that sleeps or has lost its link writes these. No sensor reads them.
+        filler = ~values[:, :3].any(axis=1)
+        self.log.skipped.add("of zeros", table.lines[filler])
+        kept = ~filler & np.isfinite(values).any(axis=1)
+        return rows if kept.all() else rows[kept]
 
     def _codes(self, table: Table) -> IntArray:
         if self.label_column is None:
@@ -206,9 +184,8 @@ class Export:
 
     def _read_beside(self, path: Path, own: clocks.Clock) -> Iterator[FloatArray]:
         """Yield rows of time, line and turning from the gyroscope's own file."""
-        skipped, heading = Skipped(path), self.first.heading(own.column)
-        blocks = read_blocks(path, columns.is_header, min_numbers=3, skipped=skipped)
-        first = whole(path, islice(blocks, 1))
+        log, heading = clocks.Log(path, columns.is_header, 3), self.log.first.heading(own.column)
+        first = log.first
         if not (places := columns.gyroscope_columns(first, alone=True)):
             return
         self._note_gyroscope_unit(first, places)
@@ -216,15 +193,22 @@ class Export:
         clock = clocks.Clock(
             next(alike, min(own.column, first.width - 1)), PACE, self.options.time_unit
         )
-        numbers = (
-            np.column_stack(
-                [clock.seconds(t), t.lines, columns.readings(t, places, "the gyroscope")]
-            )
-            for t in chain([first], blocks)
-        )
-        for rows in clocks.in_order((n[np.isfinite(n).all(axis=1)] for n in numbers), skipped):
-            self.skipped.found |= {f"{why} in {path.name}": n for why, n in skipped.found.items()}
-            yield rows
+
+        def numbers(table: Table) -> FloatArray:
+            turning = table.block(places, gaps=True)
+            return _whole(np.column_stack([clock.seconds(table), table.lines, turning]))
+
+        yield from log.rows(numbers)
+
+
+def _whole(rows: FloatArray) -> FloatArray:
+    return rows if (known := np.isfinite(rows)).all() else rows[known.all(axis=1)]
+
+
+def _lag_s(time_s: FloatArray, known_s: FloatArray) -> float:
+    """Return how far a time lies from the nearest of those that are known, at most."""
+    nearest = np.interp(time_s, known_s, np.arange(len(known_s))).round().astype(int)
+    return float(np.abs(time_s - known_s[nearest]).max())
 
 
 def label_of(text: str) -> str:
@@ -235,5 +219,5 @@ def _ends_with_the_time(table: Table) -> bool:
     """Without a header, the time is the outer column that moves more steadily one way."""
     if any(":" in table.row(0)[column] for column in (0, 3)):
         return ":" in table.row(0)[3]
-    first, last = (np.diff(table.numbers(column, "a cell", gaps=True)) for column in (0, 3))
+    first, last = (np.diff(table.numbers(column, gaps=True)) for column in (0, 3))
     return bool(abs(np.nansum(np.sign(last))) > abs(np.nansum(np.sign(first))))

@@ -16,7 +16,7 @@ from pipeline.formats.imu_csv import units
 from pipeline.formats.imu_csv.export import Export, Settings, label_of
 from pipeline.formats.imu_files import imu_samples
 from pipeline.formats.tables import MISSING
-from pipeline.options import Options, parse_options
+from pipeline.options import Options
 from pipeline.recording import Recording
 from pipeline.signals import IMU
 
@@ -35,10 +35,11 @@ RATE_IN_NAME = re.compile(r"[\d.]+hz")
 
 class ImuCsv(Reader):
     looks_for = "table of acceleration (a .csv, .tsv, .txt, .dat or .log file)"
+    settings: Settings
 
     def __init__(self, options: Options) -> None:
-        self.options = parse_options(options, Settings)
-        pairs = [pair.split(":") for pair in self.options.label_names.split(",") if pair]
+        super().__init__(options)
+        pairs = [pair.split(":") for pair in self.settings.label_names.split(",") if pair]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("Write the option label_names like 1:standing,2:sitting.")
         self.label_names = {label_of(code): label_of(name) for code, name in pairs}
@@ -77,7 +78,7 @@ class ImuCsv(Reader):
     def _pieces(self, path: Path, *, labels: bool) -> Iterator[Recording]:
         """The start of a file settles its units, so a week needs no more memory than an hour."""
         beside = self._gyroscope_files(path.parent).get(_trial(path, ACCELEROMETER_FILE))
-        export = Export(path, self.options, beside, labels=labels)
+        export = Export(path, self.settings, beside, labels=labels)
         pieces = export.pieces()
         first = next(pieces)
         to_g = units.g_per_unit(path, first.time_s, first.acceleration, export.g_per_unit)
@@ -86,7 +87,7 @@ class ImuCsv(Reader):
             to_rad_s = units.rad_s_per_unit(
                 (own.time_s, own.turning, own.acceleration * to_g)
                 for own in (
-                    Export(path, self.options, beside).pieces() if export.is_long else [first]
+                    Export(path, self.settings, beside).pieces() if export.is_long else [first]
                 )
                 if own.turning is not None
             )
@@ -104,7 +105,6 @@ class ImuCsv(Reader):
                 given = np.array(["" if name in MISSING else name for name in names])
                 piece = replace(piece, labels=given[codes])
             yield piece
-        export.skipped.report()
 
 
 def _gyroscope_files(folder: Path) -> dict[str, Path]:

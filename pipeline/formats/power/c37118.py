@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from pipeline.formats.power.reader import HEADER, PhaseReading, PowerReader, phasor_row
-from pipeline.options import NoOptions, Options, parse_options
 from pipeline.power.c37118 import STAT_ERROR, STAT_UNLOCKED, Data, Decoder, Station
 from pipeline.power.phases import phases
 
@@ -22,13 +21,8 @@ def _phases(station: Station) -> list[tuple[str, int, int | None]]:
 
 
 class C37118(PowerReader):
+    file_name = r".+\.bin$"
     looks_for = ".bin files"
-
-    def __init__(self, options: Options) -> None:
-        parse_options(options, NoOptions)
-
-    def owns(self, path: Path) -> bool:
-        return path.suffix.lower() == ".bin"
 
     def _frames(self, path: Path) -> Iterator[Data]:
         decoder, count = Decoder(), 0

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -11,10 +11,9 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats import clocks
-from pipeline.formats.layouts import read_blocks, whole
 from pipeline.formats.power.reader import HEADER, PhaseReading, PowerReader, phasor_row
-from pipeline.formats.tables import Skipped, Table
-from pipeline.options import Options, parse_options
+from pipeline.formats.tables import Table
+from pipeline.recording import FloatArray
 
 COLUMN = re.compile(r"\W*([LC])\W?(\d)[\W_]*(MAG|ANG)", re.IGNORECASE)
 UNIT = re.compile(
@@ -30,19 +29,14 @@ class Settings(msgspec.Struct):
 
 
 class PowerCsv(PowerReader):
+    file_name = r".+\.csv$"
     looks_for = ".csv files"
-
-    def __init__(self, options: Options) -> None:
-        self.settings, self.skipped = parse_options(options, Settings), {}
-
-    def owns(self, path: Path) -> bool:
-        return path.suffix.lower() == ".csv"
+    settings: Settings
 
     def _read(self, path: Path) -> Iterator[tuple[float, dict[str, float]]]:
         """Yield each row's time, and its values by names such as ``L1 MAG`` and ``FREQ``."""
-        skipped, needs = Skipped(path), "a header row with a voltage column such as L1-Mag"
-        blocks = read_blocks(path, _is_header, min_numbers=1, skipped=skipped, needs=needs)
-        first = whole(path, islice(blocks, 1))
+        needs = "a header row with a voltage column such as L1-Mag"
+        first = (log := clocks.Log(path, _is_header, 1, needs=needs)).first
         places = _places(first)
         scales = {place: _scale(first, name, place) for name, place in places.items()}
         # The time may have no heading, and be the last column.
@@ -50,19 +44,16 @@ class PowerCsv(PowerReader):
         if not (times := clocks.time_columns(first) or unnamed[:1] or sorted({0} - {*scales})):
             raise InputError(f"{path} needs the time in its first column.")
         clock = clocks.finest_clock(first, times, PACE, self.settings.time_unit)
-        numbers = (
-            np.column_stack(
-                [clock.seconds(table), table.lines]
-                + [table.numbers(p, table.header[p], gaps=True) * k for p, k in scales.items()]
-            )
-            for table in chain([first], blocks)
-        )
+
+        def numbers(table: Table) -> FloatArray:
+            values = table.block(scales, gaps=True) * list(scales.values())
+            return np.column_stack([clock.seconds(table), table.lines, values])
+
         start_s = None
-        for rows in clocks.in_order(numbers, skipped):
+        for rows in log.rows(numbers):
             start_s = float(rows[0, 0]) if start_s is None else start_s
             for time_s, _, *values in rows.tolist():
                 yield round(time_s - start_s, 6), dict(zip(places, values, strict=True))
-        skipped.report()
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
         read = self._read(path)

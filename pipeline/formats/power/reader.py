@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class PhaseReading(NamedTuple):
 
 
 class PowerReader(Reader):
-    skipped: dict[str, int]
+    skipped: Mapping[str, int] = {}
     """What the last file held that could not be used, and how often."""
 
     def read(self, path: Path, *, labels: bool) -> Recording:

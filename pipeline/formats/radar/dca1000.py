@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate
+from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate, byte_blocks
 from pipeline.formats.radar.ti_config import TiConfig, config_for
-from pipeline.options import Options, parse_options
+from pipeline.options import Options
 from pipeline.radar.frames import Frames, check_shape, point_frame
 from pipeline.radar.mmwave.antennas import Antennas
 from pipeline.radar.mmwave.front_end import Scales, point_cloud
@@ -42,11 +42,12 @@ class Settings(msgspec.Struct):
 
 
 class Dca1000(RadarReader):
+    file_name = r".+\.(bin|pcap)$"
     looks_for = "DCA1000 capture (a .bin or .pcap file)"
-    suffixes = (".bin", ".pcap")
+    settings: Settings
 
     def __init__(self, options: Options) -> None:
-        self.settings = parse_options(options, Settings)
+        super().__init__(options)
         self.signal = POINTS if self.settings.points else FMCW
 
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
@@ -134,9 +135,7 @@ def _points(frames: Frames, config: TiConfig) -> Frames:
 
 
 def _file_words(path: Path) -> Iterator[FloatArray]:
-    with path.open("rb") as file:
-        while block := file.read(PIECE_BYTES):
-            yield np.frombuffer(block, "<i2").astype(np.float32)
+    return (np.frombuffer(own, "<i2").astype(np.float32) for own in byte_blocks(path, PIECE_BYTES))
 
 
 def _packet_words(path: Path) -> Iterator[FloatArray]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from pipeline.errors import InputError
 from pipeline.formats.radar.reader import PIECE_BYTES, RadarReader, Rate
-from pipeline.options import Options, parse_options
 from pipeline.radar.frames import AXES, Frames, check_shape
 from pipeline.recording import Samples, to_us
 from pipeline.signals import FMCW, UWB
@@ -29,11 +28,9 @@ class About(msgspec.Struct):
 
 
 class Npy(RadarReader):
+    file_name = r".+\.npy$"
     looks_for = ".npy file"
-    suffixes = (".npy",)
-
-    def __init__(self, options: Options) -> None:
-        self.settings = parse_options(options, Settings)
+    settings: Settings
 
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
         array = _open(path)

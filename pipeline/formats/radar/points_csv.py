@@ -1,6 +1,7 @@
 """Point clouds as CSV, one row for each point: a frame number or a time, x, y, z and speed."""
 
 import logging
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,8 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.formats import clocks
 from pipeline.formats.layouts import read_named
-from pipeline.formats.radar.long_tables import TIME, Times, finite_numbers
-from pipeline.formats.radar.reader import RadarReader, Rate
+from pipeline.formats.radar.reader import TIME, RadarReader, Rate
 from pipeline.formats.tables import Skipped, Table, as_array, place, words
-from pipeline.options import Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import FloatArray, IntArray, Samples, to_us
 from pipeline.signals import POINTS
@@ -23,13 +22,15 @@ logger = logging.getLogger(__name__)
 
 FRAME = r"frame( ?(id|no|num|number|index))?"
 PACE = clocks.Pace(0.01, 10)
-M_PER_UNIT = {"mm": 0.001, "cm": 0.01, "km": 1 / 3.6, "ft": 0.3048}
+M_PER_UNIT = {"mm": 0.001, "cm": 0.01, "km": 1 / 3.6, "ft": 0.3048, "in": 0.0254}
+M_PER_UNIT |= {"m": 1, "mph": 0.44704}
 POINT = {
     "x": r"x( (m|cm|mm|ft))?",
     "y": r"y( (m|cm|mm|ft))?",
     "z": r"z( (m|cm|mm|ft))?",
     "v": r"(v|velocity|doppler|speed)( ((m|cm|mm|ft) ?p?s|km h))?",
 }
+NEEDED = {"frame or time_s": f"{FRAME}|{TIME}", **POINT}
 SNR = r"snr( ?d ?b)?|intensity"
 USUAL_RATE_HZ = 5
 MOST_EMPTY_FRAMES = 100
@@ -43,25 +44,20 @@ class Settings(msgspec.Struct):
 
 
 class PointsCsv(RadarReader):
+    file_name = r".+\.[ct]sv$"
     looks_for = ".csv file of points"
-    suffixes = (".csv", ".tsv")
+    settings: Settings
     signal = POINTS
 
-    def __init__(self, options: Options) -> None:
-        settings = parse_options(options, Settings)
-        self.rate_hz, self.time_unit = settings.rate_hz, settings.time_unit
-
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples]:
-        held, numbered = np.zeros((0, 7)), False
-        times, skipped = Times(PACE, self.time_unit), Skipped(path)
-        for table in read_named(
-            path, {"frame or time_s": f"{FRAME}|{TIME}", **POINT}, min_numbers=1
-        ):
+        held, numbered, skipped = np.zeros((0, 7)), False, Skipped(path)
+        clock: clocks.Clock | None = None
+        for table in read_named(path, NEEDED, min_numbers=1):
             time, frame = place(table.header, TIME), place(table.header, FRAME)
-            numbered = frame is not None and (time is None or self.rate_hz is not None)
-            last = held[-1, 0] if len(held) else None
-            ticks = _numbers(table, last) if numbered else times.of(table)
-            names = ticks if frame is None else finite_numbers(table, frame)
+            numbered = frame is not None and (time is None or self.settings.rate_hz is not None)
+            clock = clock or clocks.Clock(time or 0, PACE, self.settings.time_unit)
+            ticks = _numbers(table, held[-1:, 0]) if numbered else clock.rising(table)
+            names = ticks if frame is None else table.numbers(frame)
             if frame is not None and len(np.unique(names)) > 2 * len(np.unique(ticks)):
                 raise InputError(
                     f"Most frames of {path} share their time with another; "
@@ -78,9 +74,9 @@ class PointsCsv(RadarReader):
 
     @cached_property
     def _numbered_rate_hz(self) -> float:
-        if self.rate_hz is None:
+        if self.settings.rate_hz is None:
             logger.warning("These files have no times: taking rate_hz=%d.", USUAL_RATE_HZ)
-        return self.rate_hz or USUAL_RATE_HZ
+        return self.settings.rate_hz or USUAL_RATE_HZ
 
     def _frames(self, rows: FloatArray, then: float, numbered: bool) -> Iterator[Samples]:
         starts = _starts(rows)
@@ -105,9 +101,9 @@ def _starts(rows: FloatArray) -> IntArray:
     return np.flatnonzero(np.abs(np.diff(rows[:, 1], prepend=-np.inf)) > SAME_FRAME_S)
 
 
-def _numbers(table: Table, last: float | None) -> FloatArray:
-    numbers = finite_numbers(table, place(table.header, FRAME) or 0)
-    wrong = np.diff(numbers, prepend=numbers[0] if last is None else last) < 0
+def _numbers(table: Table, last: FloatArray) -> FloatArray:
+    numbers = table.numbers(table.place(FRAME))
+    wrong = np.diff(numbers, prepend=last if len(last) else numbers[0]) < 0
     if (wrong := wrong | (numbers % 1 != 0) | (np.abs(numbers) > 2**32)).any():
         raise table.error(int(wrong.argmax()), "frames must be whole numbers that never fall")
     return numbers
@@ -115,21 +111,24 @@ def _numbers(table: Table, last: float | None) -> FloatArray:
 
 def _points(table: Table, skipped: Skipped) -> FloatArray:
     """Return (n_rows, 5), with NaN for a row that only says that a frame had no point."""
-    columns = [place(table.header, pattern) or 0 for pattern in POINT.values()]
+    columns = list(map(table.place, POINT.values()))
     used = np.any([as_array(table.column(column)) != "" for column in columns], axis=0)
     filled = table[used]
     snr_db = np.zeros(len(filled))
     if (snr := place(table.header, SNR)) is not None:
         # TI's parser, which numbers its rows "DetObj#", writes tenths of a decibel.
         in_tenths = place(table.header, "det ?obj") is not None
-        snr_db = finite_numbers(filled, snr) / (10 if in_tenths else 1)
+        snr_db = filled.numbers(snr) / (10 if in_tenths else 1)
     points = np.full((len(table), 5), np.nan)
-    stated = ({*words(table.heading(column)).split()} & {*M_PER_UNIT} for column in columns)
-    scales = [M_PER_UNIT[unit.pop()] if unit else 1 for unit in stated]
-    points[used, :4] = np.column_stack([finite_numbers(filled, c) for c in columns]) * scales
+    points[used, :4] = filled.block(columns) * [_scale(table, column) for column in columns]
     points[used, 4] = snr_db
     # Some loggers fill each frame up to a fixed size. No point lies inside the radar.
     filler = ~points[:, :4].any(axis=1)
     skipped.add("of zeros", table.lines[filler])
     points[filler] = np.nan
     return points
+
+
+def _scale(table: Table, column: int) -> float:
+    stated = re.findall(rf" ({'|'.join(M_PER_UNIT)})(p?s|ch(es)?)?\b", words(table.heading(column)))
+    return M_PER_UNIT[stated[-1][0]] if stated else 1

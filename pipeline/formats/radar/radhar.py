@@ -9,7 +9,6 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.formats.layouts import text_blocks
 from pipeline.formats.radar.reader import RadarReader
-from pipeline.options import NoOptions, Options, parse_options
 from pipeline.radar.frames import point_frame
 from pipeline.recording import US_PER_S, FloatArray, Samples
 from pipeline.signals import POINTS
@@ -19,15 +18,9 @@ FIELD = re.compile(rf"^[ \t]*({'|'.join(FIELDS)}):[ \t]*(\S*)", re.MULTILINE)
 
 
 class RadHar(RadarReader):
+    file_name = r"(?!readme|licen).+\.txt$"
     looks_for = "RadHAR recording (a .txt file of ROS messages)"
-    suffixes = (".txt",)
     signal = POINTS
-
-    def __init__(self, options: Options) -> None:
-        parse_options(options, NoOptions)
-
-    def owns(self, path: Path) -> bool:
-        return super().owns(path) and not path.name.lower().startswith(("readme", "licen"))
 
     def person(self, path: Path) -> str:
         return ""

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ from pipeline.recording import US_PER_S, Recording, Samples
 from pipeline.signals import POINTS, Signal
 
 PIECE_BYTES = 4 * 2**20
+TIME = r"t|(date ?)?time ?(stamp)?( ([mun\x80-\uffff]?s|min|h|d|utc))?"
 Rate = Annotated[float, msgspec.Meta(ge=0.1, le=10_000)]
 
 SAME_AS = {
@@ -30,6 +31,11 @@ SAME_AS = {
 }
 
 
+def byte_blocks(path: Path, size: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(size), b"")
+
+
 def activity_named(label: str) -> str:
     """Return a data set's label in the words of the one list of activities, where it has them."""
     names = [re.sub(r"\s+", "_", name.strip()) for name in label.lower().split("+")]
@@ -38,10 +44,6 @@ def activity_named(label: str) -> str:
 
 class RadarReader(Reader):
     signal: Signal
-    suffixes: ClassVar[tuple[str, ...]]
-
-    def owns(self, path: Path) -> bool:
-        return path.suffix.lower() in self.suffixes
 
     @abstractmethod
     def decode(self, path: Path, *, labels: bool) -> Iterator[Samples | Recording]:

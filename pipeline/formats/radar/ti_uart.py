@@ -14,9 +14,9 @@ import serial
 
 from pipeline.errors import InputError
 from pipeline.formats.radar import ti_control
-from pipeline.formats.radar.reader import RadarReader, Rate
+from pipeline.formats.radar.reader import RadarReader, Rate, byte_blocks
 from pipeline.formats.radar.ti_config import config_for
-from pipeline.options import Options, parse_options
+from pipeline.options import Options
 from pipeline.radar.frames import LARGEST_POINT_VALUE, SNR, point_frame
 from pipeline.recording import FloatArray, Samples, to_us
 from pipeline.signals import POINTS
@@ -36,7 +36,6 @@ UNREADABLE_AFTER = 3
 PADDED_TO = 32
 MOST_FRAME_BYTES = 2**20
 MOST_MISSED_FRAMES = 100_000
-BLOCK_BYTES = 2**16
 USUAL_RATE_HZ = 10
 # A radar that sends nothing for this long, or for three frames, has lost its settings.
 QUIET_S, TRY_AGAIN_S = 2, 5
@@ -164,12 +163,13 @@ def _placed(distance: FloatArray, azimuth: FloatArray, elevation: FloatArray) ->
 
 
 class TiUart(RadarReader):
+    file_name = r".+\.(bin|dat)$"
     looks_for = "recording of a TI radar's data port (a .bin or .dat file)"
-    suffixes = (".bin", ".dat")
+    settings: Settings
     signal = POINTS
 
     def __init__(self, options: Options) -> None:
-        self.settings = parse_options(options, Settings)
+        super().__init__(options)
         self.deframer = Deframer()
         """Counts the whole and the damaged frames of the file or port last opened."""
 
@@ -177,7 +177,8 @@ class TiUart(RadarReader):
         frame_s = self._frame_s(path)
         deframer = self.deframer = Deframer()
         ticks, last = 0, None
-        for block in self._from_port(path, frame_s) if _is_port(path) else _from_file(path):
+        blocks = self._from_port(path, frame_s) if _is_port(path) else byte_blocks(path, 2**16)
+        for block in blocks:
             times, frames = [], []
             for number, points in deframer.feed(block):
                 if last is not None:
@@ -245,9 +246,3 @@ class TiUart(RadarReader):
 
 def _is_port(path: Path) -> bool:
     return path.is_char_device() or re.fullmatch(r"COM\d+", str(path)) is not None
-
-
-def _from_file(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            yield block

@@ -13,10 +13,8 @@ from pipeline import activities
 from pipeline.errors import InputError
 from pipeline.formats import clocks
 from pipeline.formats.layouts import read_named
-from pipeline.formats.radar.long_tables import TIME, Times
-from pipeline.formats.radar.reader import RadarReader, activity_named
+from pipeline.formats.radar.reader import TIME, RadarReader, activity_named
 from pipeline.formats.tables import Table, place, words
-from pipeline.options import Options, parse_options
 from pipeline.radar.frames import Frames, check_shape
 from pipeline.recording import Recording, Samples, to_us
 from pipeline.signals import UWB
@@ -49,23 +47,19 @@ class Packet(NamedTuple):
 
 
 class UwbCsv(RadarReader):
+    file_name = r".+\.[ct]sv$"
     looks_for = ".csv file of impulse responses"
-    suffixes = (".csv", ".tsv")
+    settings: Settings
     signal = UWB
 
-    def __init__(self, options: Options) -> None:
-        settings = parse_options(options, Settings)
-        self.time_unit = settings.time_unit
-        self.links = [link.strip() for link in settings.links.split(",") if link.strip()]
-
     def decode(self, path: Path, *, labels: bool) -> Iterator[Recording]:
-        packets = _packets(path, Times(PACE, self.time_unit), labels=labels)
+        packets = _packets(path, self.settings.time_unit, labels=labels)
         if not (first := list(islice(packets, PROBE_PACKETS))):
             return
         heard = sorted({packet.link for packet in first})
-        if absent := [link for link in self.links if link not in heard]:
+        links = [link.strip() for link in self.settings.links.split(",") if link.strip()] or heard
+        if absent := [link for link in links if link not in heard]:
             raise InputError(f"{path} has no link {absent[0]}; its links are {', '.join(heard)}.")
-        links = self.links or heard
         check_shape(UWB, (len(links), len(first[0].taps)))
         frames = self._frames(path, chain(first, packets), links)
         while piece := list(islice(frames, PIECE_FRAMES)):
@@ -88,7 +82,7 @@ class UwbCsv(RadarReader):
         fresh: set[str] = set()
         for packet in packets:
             if packet.link not in links:
-                if self.links:
+                if self.settings.links:
                     continue
                 raise InputError(
                     f"{path}: link {packet.link} is not among the first {PROBE_PACKETS} packets; "
@@ -102,9 +96,11 @@ class UwbCsv(RadarReader):
                 fresh.clear()
 
 
-def _packets(path: Path, times: Times, *, labels: bool) -> Iterator[Packet]:
+def _packets(path: Path, unit: str | None, *, labels: bool) -> Iterator[Packet]:
+    clock: clocks.Clock | None = None
     for table in read_named(path, {"timestamp": TIME, "cir1": TAP}, min_numbers=1):
-        time_s = times.of(table)
+        clock = clock or clocks.Clock(table.place(TIME), PACE, unit)
+        time_s = clock.rising(table)
         senders, receivers, people = (
             _texts(table, name) or [""] * len(time_s)
             for name in ("tx( ?id)?", "rx( ?id)?", "person( ?id)?")

@@ -62,7 +62,7 @@ def admitted():
 def test_someone_who_is_not_here_is_left_out_with_the_reason(home, columns, row, why):
     lines = bring_in(home, f"ID,Name,Room,{columns}\nK1,Ines Falk,4,\n{row}".encode())
 
-    assert (admitted(), lines[-1].left_out) == ([("K1", "Ines Falk", "4")], why)
+    assert (admitted(), lines[-1].row.left_out) == ([("K1", "Ines Falk", "4")], why)
 
 
 def test_someone_who_will_leave_or_came_back_is_admitted(home):
@@ -92,7 +92,7 @@ def test_hidden_rows_empty_beds_and_other_sheets_admit_nobody(home):
 
     assert admitted() == [("K1", "Ines Falk", "4"), ("K7", "Uwe Lang", "21")]
     assert sorted(home.ward.rooms.values_list("name", flat=True)) == ["21", "4", "7"]
-    left_out = [line.about for line in lines if line.left_out]
+    left_out = [line.about for line in lines if line.row.left_out]
     assert left_out == ["Team", "Hidden", "Struck", "Leavers", "Copy", "Secret"]
     assert "further sheet" in lines[-1].warnings[0]
 

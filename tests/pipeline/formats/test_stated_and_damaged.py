@@ -161,3 +161,38 @@ def test_a_file_in_pieces_is_the_same_and_its_memory_does_not_grow(tmp_path, mon
     monkeypatch.setattr(layouts, "MOST_LINE_CHARACTERS", 20_000)
 
     assert read(15) * 1.5 > read(100)
+
+
+@pytest.mark.parametrize(
+    ("head", "values"),
+    [
+        (["frame,x_mm,y_mm,z_mm,v_mmps"], "254,2540,0,447.04"),
+        (["frame,x,y,z,v", ",inches,inches,inches,mph"], "10,100,0,1"),
+        (["frame,x,y,z,v", ",in m,in cm,in m,in m/s"], "0.254,254,0,0.44704"),
+    ],
+)
+def test_a_point_s_unit_is_followed_however_it_is_spelt(rows, head, values):
+    [found] = rows("points-csv", *head, f"1,{values}")
+
+    assert list(map(float, found[2:6])) == pytest.approx([0.254, 2.54, 0, 0.44704])
+
+
+def test_a_needed_column_that_stands_twice_is_refused(rows):
+    with pytest.raises(InputError, match="has the column x twice"):
+        rows("points-csv", "frame,x,y,z,v,X", "1,1,2,0,0,5")
+
+
+@pytest.mark.parametrize("own_file", [False, True])
+def test_a_long_hole_in_the_gyroscope_is_not_filled_in(rows, tmp_path, own_file):
+    def read(hole_s):
+        values = np.tile(VALUES, (4, 1))
+        time_s = np.arange(len(values)) / 50
+        values[(time_s > 5) & (time_s < 5 + hole_s), 3:] = np.nan
+        if not own_file:
+            return rows("imu-csv", "t,ax,ay,az,gx,gy,gz", *lines(time_s, values))
+        (tmp_path / "gyro.csv").write_text("\n".join(["t,x,y,z", *lines(time_s, values[:, 3:])]))
+        return rows("imu-csv", "t,x,y,z", *lines(time_s, values[:, :3]), name="acc.csv")
+
+    assert np.isfinite(np.array(read(1), float)[:, 6]).all()
+    with pytest.raises(InputError, match="covers only part"):
+        read(20)

@@ -96,6 +96,7 @@ def test_a_slow_meter_keeps_its_days(tmp_path, heading, times, expected):
         (["12:22.5", "12:22.6"], "line 2: the time is '12:22.5'"),
         (["2025-01-01 10:00", "2025-01-01 10:61"], "line 3: the time is"),
         ([45000.25, 45000.26041667, 45000.27083333], "what its times count"),
+        ([20250131220556, 20250131220558, 20250131220600], "line 2: the time seems a date"),
         ([0, 60, 120], "what its times count"),
     ],
 )

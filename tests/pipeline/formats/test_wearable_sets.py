@@ -77,6 +77,14 @@ def test_opportunity_reads_one_sensor_and_leaves_a_gap_where_it_dropped_out(tmp_
     assert hip.samples.values[:, 0].tolist() == [0.5] * 3
 
 
+@pytest.mark.parametrize("width", [249, 251])
+def test_opportunity_with_a_column_more_or_less_is_refused(tmp_path, width):
+    np.savetxt(tmp_path / "S2-ADL1.dat", np.ones((3, width)), "%g")
+
+    with pytest.raises(InputError, match=f"has {width} columns"):
+        read("opportunity", tmp_path)
+
+
 CELLS = st.sampled_from(["0", "1", "-0.5", "1e999", "nan", "", "x", "12:00:01", "9e15", "1;"])
 
 
