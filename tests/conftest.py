@@ -7,6 +7,8 @@ from click.testing import CliRunner
 from django.conf import settings as django_settings
 from django.core.cache import cache as django_cache
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import translation
 from hypothesis import settings
 
@@ -65,6 +67,16 @@ def postgres():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(postgres):
     """Have PostgreSQL up before pytest-django makes the test database."""
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """Mark the migrations as applied, or a server that a test starts would run them."""
+    with django_db_blocker.unblock():
+        graph, recorder = MigrationLoader(None).graph, MigrationRecorder(connection)
+        plans = (step for leaf in graph.leaf_nodes() for step in graph.forwards_plan(leaf))
+        for app, name in dict.fromkeys(plans):
+            recorder.record_applied(app, name)
 
 
 @pytest.fixture(autouse=True)

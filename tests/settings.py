@@ -36,3 +36,5 @@ if DATABASE_URL:
 else:
     # A file, which a server that a test starts can share.
     DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
+# Tables are made straight from the models, which is far quicker. tests/upgrade runs the migrations.
+DATABASES["default"].setdefault("TEST", {})["MIGRATE"] = False

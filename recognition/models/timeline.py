@@ -4,6 +4,7 @@ from typing import Any, Self
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from devices.clock import EPOCH
 from devices.models import Room, Sensor
@@ -106,9 +107,9 @@ class Correction(models.Model):
     """What a person says was happening. It stands beside the episodes, and never changes them."""
 
     class Source(models.TextChoices):
-        TEACHING = "teaching", "Taught"
-        TIMELINE = "timeline", "Corrected"
-        OUTCOME = "outcome", "From an alert's outcome"
+        TEACHING = "teaching", _("Taught")
+        TIMELINE = "timeline", _("Corrected")
+        OUTCOME = "outcome", _("From an alert's outcome")
 
     sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="corrections")
     resident = models.ForeignKey(Resident, models.CASCADE, null=True, related_name="corrections")

@@ -14,9 +14,7 @@ from websockets.sync.client import connect
 from harweb.access import stations
 from harweb.alerts import actions
 from harweb.alerts.models import Screen
-from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Reason
-from harweb.alerts.rules.ward import ROUTINE_CHANGE
 from tests.home import GETS_UP, Home
 from tests.live.acting import has_just, raise_alert, until
 from tests.live.listening import EAR, hush, is_heard
@@ -58,16 +56,16 @@ def test_a_board_loaded_with_no_click_says_sound_off_and_the_server_knows(home, 
     until(sounding_screens)
 
 
-def test_every_kind_of_alert_sounds_and_a_claim_stops_it(home, resident, server, board):
+def test_an_alert_of_each_priority_sounds_and_a_claim_stops_it(home, resident, server, board):
     has_just(home, server.url, resident, GETS_UP)
     until(lambda: is_heard(board))
     claim = board.get_by_role("button", name="Claim")
 
-    for number, kind in enumerate(RULES.keys() - {ROUTINE_CHANGE.name, "bed_exit"}):
+    for kind, priority in [("call", "high"), ("device_fault", "low"), ("left_room", "medium")]:
         claim.press("Enter")
         expect(board.locator("#silence")).to_be_hidden()
         hush(board)
-        alert = raise_alert(resident, kind, ["high", "medium", "low"][number % 3])
+        alert = raise_alert(resident, kind, priority)
         # Any change in the ward has the board read everything anew.
         has_just(home, server.url, resident, [("walking", 1)])
         until(lambda: is_heard(board))

@@ -83,7 +83,7 @@ def test_a_zoomed_timeline_stays_zoomed_as_it_grows_and_words_stay_text(home, se
     middle, bottom = box["x"] + box["width"] / 2, box["y"] + box["height"] - 15
 
     page.mouse.move(middle, bottom)
-    expect(chart.locator(".hovertext")).to_contain_text(f"Corrected by {MARKUP}")
+    expect(chart.locator(".hovertext")).to_contain_text(f"Corrected: {MARKUP}")
     page.mouse.down()
     page.mouse.move(middle + 300, bottom, steps=5)
     page.mouse.up()

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
+from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Reason
 from harweb.board.state import live_state, view_for
 from harweb.residents import admissions
@@ -109,3 +110,12 @@ def test_the_overview_counts_each_of_the_viewers_wards_and_no_other(client, home
         ("Oak", 1, 0, 1, 1, None, None),
     ]
     assert {card["id"] for card in cards} == {a.pk for a in Alert.objects.exclude(ward=elm.ward)}
+
+
+def test_every_kind_of_alert_sounds_but_the_notices(home):
+    for kind in RULES:
+        raise_alert(home.resident(signal=None), kind, "low")
+
+    silent = {card["kind"]: not card["sounds"] for card in home.cards(NIGHT)}
+
+    assert silent == {kind: kind in ("routine_change", "unusual_night") for kind in RULES}

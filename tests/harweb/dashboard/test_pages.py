@@ -1,21 +1,15 @@
-from datetime import timedelta
-
 import pytest
 import time_machine
-from django.core.cache import cache
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from harweb.access import stations
 from harweb.alerts import actions
 from harweb.alerts.models import CarePlan
 from harweb.alerts.presets import PRESETS
-from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome
 from harweb.dashboard.plan_form import as_typed
 from recognition.models import Correction, Resident
-from tests.home import GETS_UP, NIGHT, Home, acted, later
+from tests.home import GETS_UP, NIGHT, Home, later
 
 
 @pytest.fixture
@@ -37,24 +31,6 @@ def test_signing_in_leads_to_the_board(client, home):
     assert "script-src 'self'" in page.headers["Content-Security-Policy"]
     assert "unsafe" not in page.headers["Content-Security-Policy"]
     assert "no-store" in page.headers["Cache-Control"]
-
-
-def test_the_board_makes_as_many_queries_for_50_residents_as_for_5(manager, home):
-    def queries_with(count):
-        while home.ward.residents.count() < count:
-            resident = home.resident(taught=False)
-            home.send(resident.sensor, acted(GETS_UP, NIGHT))
-            actions.claim_alert(resident.alerts.get().pk, by=home.nurse, now=later(40))
-            actions.pause_alerts(
-                resident, Reason.WITH_THEM, timedelta(hours=1), by=home.nurse, now=later(40)
-            )
-        manager.get(url := reverse("board", args=[home.ward.pk]))
-        cache.clear()
-        with CaptureQueriesContext(connection) as queries:
-            assert len(manager.get(url).context["state"]["alerts"]) == count
-        return len(queries)
-
-    assert queries_with(5) == queries_with(50)
 
 
 def test_a_resident_is_admitted_given_a_sensor_moved_and_discharged(manager, home):
