@@ -1,7 +1,7 @@
 """The figures on falls in docs/falls.md: python benchmarks/falls.py --help.
 
-DATA holds fall-labs, sisfall, hapt and wrist-day. Every third person of each laboratory, by name,
-is kept aside: `choose` and `learn` never see them, and `score` sees nobody else.
+DATA holds fall-labs, sisfall, hapt and wrist-day. The built-in weights are fitted to everyone, so
+each table fits them again without the people, or the laboratory, that it scores.
 """
 
 import time
@@ -63,6 +63,7 @@ DAYS = (
     Source("HAPT, waist", "hapt", Placement.WAIST, "hapt"),
     Source("An ordinary day, wrist", "wrist-day", Placement.WRIST),
 )
+FOLDS = 4
 HEADER = ("Sensitivity", "Specificity", "Sure: sensitivity", "Sure: specificity")
 
 
@@ -72,11 +73,11 @@ def _read(data: Path, source: Source) -> list[Recording]:
     return [replace(recording, placement=source.placement) for recording in found]
 
 
-def recordings(data: Path, source: Source, *, aside: bool) -> list[Recording]:
+def in_fold(data: Path, source: Source, fold: int) -> list[Recording]:
+    """A fold is every fourth person of a laboratory, by name, wherever they wore a sensor."""
     same_lab = (other for other in TRIALS + DAYS if other.lab == source.lab)
-    people = {r.group for other in same_lab for r in _read(data, other)}
-    kept = sorted(people, key=lambda name: name.replace("SE", "oldSE"))[2::3]
-    return [r for r in _read(data, source) if (r.group in kept) == aside]
+    people = sorted({r.group for other in same_lab for r in _read(data, other)})[fold::FOLDS]
+    return [r for r in _read(data, source) if r.group in people]
 
 
 def fell(recording: Recording) -> bool:
@@ -101,6 +102,13 @@ def slowed(hertz: float) -> Change:
     return lambda recording: at_rate(hertz)(evenly(recording))
 
 
+def as_recorded(recording: Recording) -> Recording:
+    return recording
+
+
+FITTED_AS = (as_recorded, evenly, slowed(20), clipped(2), noisy)
+
+
 def alarms(model: Falls, recording: Recording) -> list[tuple[float, bool]]:
     """Return when each fall is said, and whether it is sure."""
     said = streams.predict(model.worn_at[Placement(recording.placement)], recording)
@@ -120,21 +128,29 @@ def scored(model: Falls, trials: Sequence[Recording]) -> list[float]:
 
 
 @cache
-def _examples(data: Path, source: Source) -> tuple[list[fall_training.Example], list[float]]:
-    """Each laboratory weighs alike, with its other trials three times as heavy as its falls."""
-    own = recordings(data, source, aside=False)
-    changes = (lambda r: r, evenly, slowed(20), clipped(2), noisy)
-    found = [one for change in changes for r in own for one in fall_training.examples(change(r))]
-    falls = sum(map(fell, own))
-    share = {False: 0.6} if source in DAYS else {True: 150 / falls, False: 450 / (len(own) - falls)}
-    return found, [share[one.fell] / len(changes) for one in found]
+def _examples(data: Path, source: Source, fold: int) -> list[fall_training.Example]:
+    own = in_fold(data, source, fold)
+    return [one for change in FITTED_AS for r in own for one in fall_training.examples(change(r))]
 
 
-def fitted(data: Path, like: Signs, without: str = "") -> Signs:
-    """Fit the signs that ``like`` uses, to every laboratory but one."""
-    sources = [s for s in TRIALS + DAYS if WEIGHTS[s.placement] == like and s.lab != without]
-    found = [one for source in sources for one in _examples(data, source)[0]]
-    shares = [share for source in sources for share in _examples(data, source)[1]]
+def _shares(data: Path, source: Source, folds: Sequence[int]) -> dict[bool, float]:
+    """Each set weighs alike, with its other trials three times as heavy as its falls."""
+    if source in DAYS:
+        return {False: 0.6}
+    falls = [fell(trial) for fold in folds for trial in in_fold(data, source, fold)]
+    return {True: 150 / falls.count(True), False: 450 / falls.count(False)}
+
+
+def fitted(data: Path, like: Signs, without: str | int | None = None) -> Signs:
+    """Fit the signs that ``like`` uses, to everyone but one laboratory or one fold."""
+    folds = [fold for fold in range(FOLDS) if fold != without]
+    found, shares = [], []
+    for source in TRIALS + DAYS:
+        if WEIGHTS[source.placement] == like and source.lab != without:
+            own = [one for fold in folds for one in _examples(data, source, fold)]
+            share = _shares(data, source, folds)
+            found += own
+            shares += [share[one.fell] / len(FITTED_AS) for one in own]
     leeway = np.array([10, *(abs(weight) > 0 for weight in like[1:])], float)
     start = np.sign(like)
     weights = fall_training.refined(start, found, leeway=leeway, shares=np.array(shares))
@@ -147,7 +163,26 @@ def held_out(data: Path) -> Iterator[tuple[Source, list[Recording]]]:
         weights = fitted(data, WEIGHTS[source.placement], without=source.lab)
         click.echo(f"Without {source.lab}: {weights}", err=True)
         with patch.dict(WEIGHTS, {source.placement: weights}):
-            yield source, recordings(data, source, aside=False)
+            yield source, _read(data, source)
+
+
+@cache
+def _without_fold(data: Path, like: Signs, fold: int) -> Signs:
+    return fitted(data, like, without=fold)
+
+
+def cross_validated(
+    data: Path, source: Source, change: Change = as_recorded
+) -> tuple[list[Recording], list[list[tuple[float, bool]]]]:
+    """Return every trial, and what is said in it by weights that were fitted without its person."""
+    trials, said = [], []
+    for fold in range(FOLDS):
+        own = in_fold(data, source, fold)
+        weights = _without_fold(data, WEIGHTS[source.placement], fold)
+        with patch.dict(WEIGHTS, {source.placement: weights}):
+            said += [alarms(Falls(source.placement), change(trial)) for trial in own]
+        trials += own
+    return trials, said
 
 
 @click.group()
@@ -197,14 +232,12 @@ def learn(data: Path) -> None:
 
 @on_data
 def score(data: Path) -> None:
-    """Score the people who were kept aside, as recorded and through poorer sensors."""
+    """Score everyone by weights fitted to other people, as recorded and through poorer sensors."""
     model, delays_s = Falls(), defaultdict(list)
-    row("Set", "Falls, others", *HEADER, "False in older people's trials")
+    row("Set", "Falls, others", *HEADER, "Built-in weights: false in older people")
     for source in TRIALS:
-        trials = recordings(data, source, aside=True)
-        said = [alarms(model, trial) for trial in trials]
-        everyone = _read(data, source)
-        older = [t for t in everyone if t.group.startswith(("old", "SE")) and not fell(t)]
+        trials, said = cross_validated(data, source)
+        older = [t for t in trials if t.group.startswith(("old", "SE")) and not fell(t)]
         false = f"{sum(bool(alarms(model, t)) for t in older)} of {len(older)}" if older else ""
         falls = sum(map(fell, trials))
         row(source.title, f"{falls}, {len(trials) - falls}", *rates(trials, said), false)
@@ -229,7 +262,7 @@ def score(data: Path) -> None:
     }
     row("Signal", *(source.title for source in TRIALS))
     for name, change in changes.items():
-        found = (scored(model, list(map(change, recordings(data, s, aside=True)))) for s in TRIALS)
+        found = (rates(*cross_validated(data, source, change)) for source in TRIALS)
         row(name, *(f"{own[0]:.2f} / {own[1]:.3f}" for own in found))
 
 

@@ -41,6 +41,16 @@ class Signs(NamedTuple):
     """Mean acceleration above gravity. A drop and its landing cancel out, and a swing does not."""
     to_and_fro: float = 0
     """All the turning around the impact, there and back."""
+    unturned: float = 0
+    """Ending almost the same way up. A pendant that bounces hard soon hangs as it did."""
+    flight: float = 0
+    """Being almost weightless for 0.3 s. A jump is, and a body that topples is not."""
+    roll: float = 0
+    """Slow movement out of one plane. An arm that is raised or lowered stays in one."""
+    rattle: float = 0
+    """Jolts out of one plane."""
+    knock: float = 0
+    """The sharpest jolt. The floor stops a hand faster than its muscles do."""
 
 
 def _span(start_s: float, stop_s: float) -> slice:
@@ -55,6 +65,7 @@ LEAST_IMPACT_G = 1.3
 # Many sensors clip at 2 g on each axis, so more than this proves nothing.
 MOST_IMPACT_G = 2.5
 MOST_TURN_DEG, MOST_DROP_M_S = 70, 2.0
+SMALL_TURN_DEG, FLIGHT_G, FLIGHT_POINTS = 30, 0.45, 15
 STILL_G = 0.08
 M_S_PER_G = 9.81 / RATE_HZ
 
@@ -141,17 +152,18 @@ def _signs(around: FloatArray, lately: FloatArray, impact_g: FloatArray) -> Floa
     sizes_g = _lengths(around[:, :, _span(-1.5, 1.2)])
     speed_m_s = np.cumsum(1 - sizes_g[:, 25:75], axis=1) * M_S_PER_G
     drop_m_s = (speed_m_s - np.minimum.accumulate(speed_m_s, axis=1)).max(axis=1)
+    lightest_g = _means(sizes_g[:, 18:82], FLIGHT_POINTS).min(axis=1)
 
     pushes = _means(around[:, :, _span(-0.34, 0.34)], IMPACT_POINTS)
     along_g = (pushes * (before / (_lengths(before)[:, None] + 1e-6))[:, :, None]).sum(axis=1)
     sideways_g = np.sqrt(np.maximum(_lengths(pushes) ** 2 - along_g**2, 0).max(axis=1))
 
-    shaking = around[:, :, _span(-0.7, 0.7)]
-    shaking = shaking - shaking.mean(axis=2, keepdims=True)
-    variances = np.linalg.eigvalsh(shaking @ shaking.transpose(0, 2, 1) / shaking.shape[2])
-    least_g, second_g, _ = np.sqrt(np.maximum(variances, 0)).T
+    jolts = around[:, :, 2:] - around[:, :, :-2]
+    least_g, second_g, _ = _spreads(around[:, :, _span(-0.7, 0.7)])
+    roll_g, _, _ = _spreads(_means(around[:, :, _span(-1.24, 1.2)], IMPACT_POINTS, every=2))
+    rattle_g, _, _ = _spreads(jolts[:, :, _span(-0.7, 0.7)])
 
-    jolts_g = _lengths(around[:, :, 2:] - around[:, :, :-2])
+    jolts_g = _lengths(jolts)
     energy = jolts_g**2
     ways = _means(around[:, :, _span(-1.14, 1.04)], TURN_POINTS, every=5)
     unrest_g = _lengths(np.diff(_means(lately, 3, every=2), axis=2)).mean(axis=1)
@@ -168,8 +180,21 @@ def _signs(around: FloatArray, lately: FloatArray, impact_g: FloatArray) -> Floa
         (energy[:, _span(-0.5, 0.6)].sum(axis=1) / (energy.sum(axis=1) + 1e-6) - 0.8) / 0.25,
         (sizes_g.mean(axis=1) - 1.1) / 0.1,
         np.log((_angle_deg(ways[:, :, :-1], ways[:, :, 1:]).sum(axis=1) + 5) / 150) / 0.5,
+        np.maximum(SMALL_TURN_DEG - turn_deg, 0) / 10,
+        np.maximum(FLIGHT_G - lightest_g, 0) / 0.15,
+        np.log((roll_g + 0.02) / 0.17) / 0.4,
+        np.log((rattle_g + 0.02) / 0.25) / 0.5,
+        np.log((jolts_g[:, _span(-0.3, 0.3)].max(axis=1) + 0.05) / 2) / 0.5,
     ]
     return np.column_stack(columns)
+
+
+def _spreads(vectors: FloatArray) -> FloatArray:
+    """Return the standard deviations along the three main directions, the least first."""
+    centred = vectors - vectors.mean(axis=2, keepdims=True)
+    variances = np.linalg.eigvalsh(centred @ centred.transpose(0, 2, 1) / centred.shape[2])
+    spreads: FloatArray = np.sqrt(np.maximum(variances, 0)).T
+    return spreads
 
 
 def _lengths(vectors: FloatArray) -> FloatArray:

@@ -31,13 +31,34 @@ from pipeline.wearable.fall_signs import (
 )
 
 # `python benchmarks/falls.py choose` gives these two.
-TRUNK = Signs(0.3, impact=2.0, turn=1.9, unrest=-2.5, drop=0.5, sideways=1.3, tumble=2.4)
+TRUNK = Signs(
+    0.3,
+    impact=2.0,
+    turn=0.8,
+    unrest=-2.3,
+    drop=0.9,
+    sideways=0.5,
+    tumble=2.3,
+    unturned=-1.9,
+    flight=-1.8,
+)
 ARM = Signs(
-    -2.0, turn=1.3, unrest=-1.1, tumble=2.1, jolts=1.4, alone=1.2, swing=-0.4, to_and_fro=-0.7
+    0.2,
+    turn=0.7,
+    unrest=-1.2,
+    tumble=1.0,
+    jolts=0.5,
+    alone=1.2,
+    swing=-0.7,
+    to_and_fro=-1.4,
+    unturned=-1.4,
+    roll=1.2,
+    rattle=1.2,
+    knock=0.4,
 )
 # False alarms add up over a day, so every line lies a little higher than the best fit. A thigh
 # turns as far in sitting down as in a fall, so from a pocket more is asked.
-CAUTION = dict.fromkeys(Placement, 0.25) | {Placement.POCKET: 1.5}
+CAUTION = dict.fromkeys(Placement, 0.5) | {Placement.POCKET: 1.75}
 WEIGHTS = dict.fromkeys(Placement, TRUNK) | {Placement.WRIST: ARM}
 
 SURE = math.log(9)

@@ -13,7 +13,17 @@ from pipeline.wearable.falls import Falls
 
 # What `benchmarks/falls.py choose` fits to the other two laboratories' wrists.
 WITHOUT_WEDA = Signs(
-    -2.3, turn=0.7, unrest=-1.2, tumble=2.2, jolts=1.3, alone=1.0, swing=-0.5, to_and_fro=-0.5
+    0.8,
+    turn=0.2,
+    unrest=-1.4,
+    tumble=1.0,
+    alone=1.2,
+    swing=-0.6,
+    to_and_fro=-0.9,
+    unturned=-1.7,
+    roll=1.0,
+    rattle=1.7,
+    knock=0.6,
 )
 NONE, POSSIBLE, SURE = range(3)
 
@@ -42,6 +52,17 @@ def test_a_wrist_catches_falls_and_not_clapping_or_hitting_a_table(trials):
 
     assert called[fell(trials)].mean() >= 0.90
     assert (~called[~fell(trials)]).mean() >= 0.94
+
+
+def test_a_loose_pendant_catches_falls_and_not_jumps(dataset):
+    reader, neck = reader_named("imu-csv", {}), dataset("fall-labs") / "fallalld-neck"
+    acted, jumps = (
+        [reader.read(path, labels=False) for path in sorted(neck.glob(pattern))]
+        for pattern in ("fall/fa05_*", "daily_activity/fa05_A02[67]_*")
+    )
+
+    assert (levels(Falls(Placement.NECK), acted) > NONE).mean() >= 0.75
+    assert levels(Falls(Placement.NECK), jumps).max() == NONE
 
 
 def test_shaking_a_phone_on_its_belt_is_no_fall(dataset):
