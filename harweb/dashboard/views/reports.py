@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.views.decorators.http import require_GET
 
 from devices.clock import as_us
@@ -174,7 +175,9 @@ def alert_detail(request: Request, alert_id: int) -> HttpResponse:
     )
     if "csv" in request.GET:
         steps: list[Any] = [(e.at, e, e.by, e.detail) for e in alert.events.all()]
-        steps += [(alert.resolved_at, "Note", alert.resolved_by, alert.note)] * bool(alert.note)
+        steps += [(alert.resolved_at, gettext("Note"), alert.resolved_by, alert.note)] * bool(
+            alert.note
+        )
         return downloads.download(f"alert-{alert.pk}", ["at", "step", "by", "detail"], steps)
     found = incident(alert, now=timezone.now())
     start, end = found.moment - TIMELINE_AROUND, found.moment + TIMELINE_AROUND
