@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 WIDE: ViewportSize = {"width": 1280, "height": 800}
+WALL: ViewportSize = {"width": 1920, "height": 900}
 PHONE: ViewportSize = {"width": 390, "height": 760}
 PICTURES = {
     "getting-started": ("/wards/{ward}/start/", WIDE),
@@ -18,7 +19,7 @@ PICTURES = {
     "escalation": ("/wards/{ward}/escalation/", WIDE),
     "reports": ("/wards/{ward}/reports/", WIDE),
     "care-plan": ("/residents/{resident}/plan/", WIDE),
-    "trends": ("/residents/{resident}/trends/", WIDE),
+    "trends": ("/residents/{resident}/trends/", {"width": 1280, "height": 1400}),
     "rounds": ("/wards/{ward}/rounds/", PHONE),
     "my-shift": ("/wards/{ward}/shift/", PHONE),
 }
@@ -26,7 +27,7 @@ PICTURES = {
 
 def save(page: Page, name: str) -> None:
     # Live data and charts arrive after the page has loaded.
-    page.wait_for_timeout(2500)
+    page.wait_for_timeout(2000)
     picture = Image.open(BytesIO(page.screenshot())).convert("RGB")
     small = picture.quantize(method=Image.Quantize.FASTOCTREE)
     small.save(Path(__file__).with_name(f"{name}.png"), optimize=True)
@@ -39,7 +40,7 @@ def main(folder: Path) -> None:
             executable_path=shutil.which("chromium"),
             args=["--autoplay-policy=no-user-gesture-required"],
         )
-        page = browser.new_page(base_url=demo["url"], viewport=WIDE)
+        page = browser.new_page(base_url=demo["url"], viewport=WALL)
         token = {"Authorization": f"Bearer {demo['api_token']}"}
 
         def listed(name: str) -> list[dict]:
@@ -57,10 +58,12 @@ def main(folder: Path) -> None:
         page.get_by_label("Username").fill("manager")
         page.get_by_label("Password").fill(demo["users"]["manager"]["password"])
         page.get_by_role("button", name="Sign in").click()
+        # The buttons do nothing until the scripts have run and drawn the tiles.
+        page.locator(".tile").first.wait_for()
         for button, kind in (("A fall", "fall"), ("A call", "call")):
             page.get_by_role("button", name=button, exact=True).click()
-            page.locator(f".card[data-kind={kind}]").first.wait_for(timeout=90_000)
-        page.evaluate("scrollTo(0, 0)")
+            page.locator(f".card[data-kind={kind}]").first.wait_for(timeout=40_000)
+        page.get_by_text("Watch ").last.wait_for(state="hidden")
         save(page, "board")
 
         for name, (path, size) in PICTURES.items():
