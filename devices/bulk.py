@@ -1,11 +1,13 @@
 """The live path reads and writes rows for every sensor every second, which the ORM does slowly."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from operator import attrgetter
+from typing import Any
 
 import psycopg
-from django.db import connection
-from django.db.models import Model
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.models import DateTimeField, Field, Model
 from django.db.models.expressions import RawSQL
 
 # A writer that waits for SQLite tries again every 0.1 s, and must find the lock free.
@@ -27,26 +29,29 @@ def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str
     if not rows:
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
-    if connection.vendor != "postgresql":
-        meta.model._base_manager.bulk_create(
-            rows,
-            ignore_conflicts=not update,
-            update_conflicts=bool(update),
-            update_fields=update,
-            unique_fields=unique,
-        )
-        return
     fields = [f for f in meta.concrete_fields if not f.primary_key or rows[0].pk is not None]
     column = {field.name: quote(str(field.column)) for field in fields}
-    # One array a column, bound by the server: nothing is quoted or parsed value by value.
-    arrays = ", ".join(f"%b::{str(f.db_type(connection)).partition('(')[0]}[]" for f in fields)
+    into = f"INSERT INTO {quote(meta.db_table)} ({', '.join(column.values())})"
     changes = ", ".join(f"{column[name]} = EXCLUDED.{column[name]}" for name in update)
-    statement = (
-        f"INSERT INTO {quote(meta.db_table)} ({', '.join(column.values())}) "
-        f"SELECT * FROM unnest({arrays}) ON CONFLICT ({', '.join(column[n] for n in unique)}) "
-        + (f"DO UPDATE SET {changes}" if update else "DO NOTHING")
-    )
-    values = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
-    connection.ensure_connection()
-    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
-        cursor.execute(statement.encode(), list(map(list, values)))
+    action = f"UPDATE SET {changes}" if update else "NOTHING"
+    on_conflict = f"ON CONFLICT ({', '.join(column[name] for name in unique)}) DO {action}"
+    columns = list(zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True))
+    if connection.vendor == "postgresql":
+        # One array a column, bound by the server: nothing is quoted or parsed value by value.
+        arrays = ", ".join(f"%b::{str(f.db_type(connection)).partition('(')[0]}[]" for f in fields)
+        statement = f"{into} SELECT * FROM unnest({arrays}) {on_conflict}"
+        connection.ensure_connection()
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as arrayed:
+            arrayed.execute(statement.encode(), list(map(list, columns)))
+    else:
+        statement = f"{into} VALUES ({', '.join(['%s'] * len(fields))}) {on_conflict}"
+        values = list(zip(*map(_for_sqlite, fields, columns), strict=True))
+        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+            cursor.executemany(statement, values)
+
+
+def _for_sqlite(field: "Field[Any, Any]", values: Sequence[Any]) -> list[Any]:
+    database = connections[DEFAULT_DB_ALIAS]
+    if isinstance(field, DateTimeField):
+        return list(map(database.ops.adapt_datetimefield_value, values))
+    return list(map(partial(field.get_db_prep_save, connection=database), values))
