@@ -10,6 +10,8 @@ from pipeline.wearable.posture import RECENT
 from pipeline.wearable.windows import RATE_HZ
 
 BLOCKS = 8
+# So many windows are described at a time, so that the work stays in the processor's cache.
+WINDOWS_AT_ONCE = 64
 # In bins of 0.39 Hz, up to 7.4 Hz: what a sensor at 15 Hz still shows.
 BAND_EDGES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20])
 TAPER = np.hanning(RECENT + 2)[1:-1].astype(np.float32)
@@ -21,6 +23,11 @@ def has_gyroscope(values: FloatArray) -> BoolArray:
 
 def describe(values: FloatArray) -> FloatArray:
     """Map windows, shape (n, 3 or 6, length), to features, shape (n, n_features)."""
+    firsts = range(0, len(values), WINDOWS_AT_ONCE)
+    return np.concatenate([_describe(values[row : row + WINDOWS_AT_ONCE]) for row in firsts])
+
+
+def _describe(values: FloatArray) -> FloatArray:
     acceleration, turning = values[:, :3], values[:, 3:]
     down = unit(acceleration[:, :, -RECENT:].mean(axis=2))[:, :, None]
     size = np.sqrt((acceleration**2).sum(axis=1, keepdims=True))
@@ -92,7 +99,7 @@ def _texture(channels: FloatArray) -> list[FloatArray]:
     slope /= np.sqrt((slope**2).mean(axis=2, keepdims=True)) + 0.05
     power = np.abs(np.fft.rfft(scaled * TAPER)[:, :, : BAND_EDGES[-1]]) ** 2
     bands = np.sqrt(np.add.reduceat(power, BAND_EDGES[:-1], axis=2))
-    first, second = np.triu_indices(min(channels.shape[1], 7), 1)
+    paired = min(channels.shape[1], 7)
     # A step's shape lies in which axis leads which, and that holds at any pace.
     return [
         np.log(spread + 0.01),
@@ -101,10 +108,18 @@ def _texture(channels: FloatArray) -> list[FloatArray]:
         scaled.min(axis=2),
         (scaled * scaled * scaled).mean(axis=2),
         (slope * slope * slope).mean(axis=2),
-        (scaled[:, first] * scaled[:, second]).mean(axis=2),
-        (scaled[:, first, 1:] * slope[:, second]).mean(axis=2),
+        *_with_later(scaled, scaled[:, :paired]),
+        *_with_later(scaled[:, :, 1:], slope[:, :paired]),
         (scaled[:, 3:4, :-8] * scaled[:, :, 8:]).mean(axis=2),
         (scaled[:, 3:4, 8:] * scaled[:, :, :-8]).mean(axis=2),
+    ]
+
+
+def _with_later(ones: FloatArray, others: FloatArray) -> list[FloatArray]:
+    """Return the mean product of each channel of ``ones`` with each later one of ``others``."""
+    return [
+        (ones[:, row : row + 1] * others[:, row + 1 :]).mean(axis=2)
+        for row in range(others.shape[1] - 1)
     ]
 
 
