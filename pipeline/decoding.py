@@ -24,23 +24,19 @@ def runs(decisions: Decisions, end_us: int) -> list[Run]:
     """Return the unbroken runs of one activity, or of silence. Each ends where the next starts."""
     if not len(decisions):
         return []
-    activity = decisions.activity
-    silent = decisions.note == SILENCE
-    differs = (activity[1:] != activity[:-1]) | (silent[1:] != silent[:-1])
-    starts = [0, *(np.flatnonzero(differs) + 1).tolist()]
-    stops = [*starts[1:], len(activity)]
-    edges_us = [*decisions.time_us[starts].tolist(), end_us]
+    # There are mostly two or three, which plain Python gets through sooner than NumPy does.
+    activities, notes = decisions.activity.tolist(), decisions.note.tolist()
+    starts = [0] + [
+        row
+        for row in range(1, len(activities))
+        if activities[row] != activities[row - 1]
+        or (notes[row] == SILENCE) != (notes[row - 1] == SILENCE)
+    ]
+    times_us = [*decisions.time_us.tolist(), end_us]
     totals = np.add.reduceat(decisions.confidence, starts).tolist()
     return [
-        Run(
-            str(activity[start]),
-            edges_us[i],
-            edges_us[i + 1],
-            totals[i] / (stop - start),
-            stop - start,
-            str(decisions.note[start]),
-        )
-        for i, (start, stop) in enumerate(zip(starts, stops, strict=True))
+        Run(activities[a], times_us[a], times_us[b], total / (b - a), b - a, notes[a])
+        for a, b, total in zip(starts, [*starts[1:], len(activities)], totals, strict=True)
     ]
 
 

@@ -59,9 +59,14 @@ class Sightings(msgspec.Struct):
     def follow(self, decisions: Decisions, signal: Signal) -> list[Sighting]:
         found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
         self.taken_over, stoop_us = False, signal.stoop_s * US_PER_S
-        doubtful = (decisions.confidence < SURE) & signal.comes_and_goes
-        rows = (decisions.time_us, decisions.activity, doubtful, decisions.note)
-        for time_us, activity, doubt, note in zip(*(row.tolist() for row in rows), strict=True):
+        for time_us, activity, unsure, note in zip(
+            decisions.time_us.tolist(),
+            decisions.activity.tolist(),
+            (decisions.confidence < SURE).tolist(),
+            decisions.note.tolist(),
+            strict=True,
+        ):
+            doubt = unsure and signal.comes_and_goes
             if activity in PLACED:
                 if not self._has_settled(activity, time_us, stoop_us):
                     continue

@@ -68,11 +68,11 @@ def follow(recogniser: Recogniser, pieces: Iterable[Recording]) -> Iterator[Deci
 def unseen(samples: Samples, last_us: int | None) -> Samples:
     """Keep the first sample of each instant after ``last_us``."""
     time_us = samples.time_us
-    keep = np.ones(len(time_us), bool)
-    keep[1:] = time_us[1:] > time_us[:-1]
-    if last_us is not None:
-        keep &= time_us > last_us
-    return samples if keep.all() else samples[keep]
+    rising = time_us[1:] > time_us[:-1]
+    if not len(time_us) or (rising.all() and (last_us is None or time_us[0] > last_us)):
+        return samples
+    keep = np.concatenate([[True], rising])
+    return samples[keep if last_us is None else keep & (time_us > last_us)]
 
 
 def _lapses(time_us: IntArray, last_us: int | None, signal: Signal) -> IntArray:

@@ -71,12 +71,15 @@ def _cut(follower: Follower) -> tuple[list[Piece], list[Piece]]:
     track, samples = follower.track, Samples.join(dated)
     heard_at = min(as_datetime(samples.time_us[-1]), follower.received_at)
     track.seen_at = max(track.seen_at or EPOCH, heard_at)
-    row = int(samples.time_us.searchsorted(as_us(track.last_at or EPOCH), "right"))
+    done_us = as_us(track.last_at or EPOCH)
 
     def shared_out(part: Samples) -> list[Piece]:
         tenures = follower.tenures if len(part) else []
         return [(follower, tenure, own) for tenure in tenures if len(own := tenure.clip(part))]
 
+    if samples.time_us[0] > done_us:
+        return [], shared_out(samples)
+    row = int(samples.time_us.searchsorted(done_us, "right"))
     return shared_out(samples[:row]), shared_out(samples[row:])
 
 

@@ -60,7 +60,8 @@ def ingest(
             decoded[index] = payloads.decode(raw, binary=binary)
         except InputError as error:
             receipt.refuse(index, error)
-    named = Sensor.objects.filter(serial__in={batch.sensor for batch in decoded.values()})
+    serials = {batch.sensor for batch in decoded.values()}
+    named = Sensor.objects.filter(serial__in=serials).order_by()
     sensors = {
         serial: (pk, SIGNALS[signal], reports)
         for serial, pk, signal, reports in named.in_wards([gateway.ward_id]).values_list(

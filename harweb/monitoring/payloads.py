@@ -236,7 +236,7 @@ def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) 
         if len(given) != count:
             raise InputError(f"{column.name} has {len(given)} values for {count} times.")
         # A batch is mostly a few samples, which plain Python checks sooner than NumPy does.
-        if None in given or not _is_possible(column, cast(list[float], given)):
+        if not _is_possible(column, cast(list[float], given)):
             numbers = np.array(given, np.float64)
             row = column.first_impossible(numbers) or 0
             raise SymptomError(
@@ -250,13 +250,18 @@ def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) 
 
 
 def _is_possible(column: Column, given: list[float]) -> bool:
-    within = column.low <= min(given) and max(given) <= column.high and not isnan(sum(given))
+    try:
+        within = not isnan(sum(given)) and column.low <= min(given) and max(given) <= column.high
+    except TypeError:
+        # It holds a null. To search for one first would take as long as all of this.
+        return False
     return within and (not column.whole or all(map(float.is_integer, given)))
 
 
 def _check_gravity(values: np.ndarray) -> None:
     """Refuse m/s² sent as g: no body stays above 4 g for most of a batch."""
-    if len(values) >= 20 and (np.square(values[:, :3]).sum(axis=1) > 4**2).mean() > 0.9:
+    count = len(values)
+    if count >= 20 and np.count_nonzero(np.square(values[:, :3]).sum(axis=1) > 4**2) / count > 0.9:
         raise SymptomError(
             FaultKind.OUT_OF_RANGE,
             "The acceleration is several g throughout; send it in g, not m/s².",

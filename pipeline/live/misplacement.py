@@ -8,6 +8,7 @@ from math import cos, hypot, radians
 import msgspec
 import numpy as np
 
+from pipeline.live.looks import tick_starts
 from pipeline.placements import Placement
 from pipeline.recording import US_PER_S, Samples
 
@@ -37,13 +38,13 @@ class Misplacement(msgspec.Struct, omit_defaults=True):
         # No recording says how a pocket's flips differ.
         if placement == Placement.POCKET:
             return
-        ticks = samples.time_us // TICK_US
-        starts = [0, *(np.flatnonzero(ticks[1:] != ticks[:-1]) + 1).tolist()]
-        terms = np.ones((len(ticks), 5))
+        times_us = samples.time_us.tolist()
+        starts = tick_starts(times_us, TICK_US)
+        terms = np.empty((len(times_us), 5))
         terms[:, :3] = values = samples.values[:, :3]
-        terms[:, 3] = (values * values).sum(axis=1)
-        totals = np.add.reduceat(terms, starts).tolist()
-        for tick, sums in zip(ticks[starts].tolist(), totals, strict=True):
+        terms[:, 3], terms[:, 4] = (values * values).sum(axis=1), 1
+        for start, sums in zip(starts, np.add.reduceat(terms, starts).tolist(), strict=True):
+            tick = times_us[start] // TICK_US
             if tick == self.tick and self.sums:
                 self.sums = tuple(map(sum, zip(self.sums, sums, strict=True)))
                 continue

@@ -1,6 +1,7 @@
 """Everything that is worked out live from one sensor's samples: decisions and evidence."""
 
 import logging
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from pipeline.activities import (
     is_fall,
 )
 from pipeline.conditions import Change, Kind
+from pipeline.live.looks import Look, looks_at
 from pipeline.live.misplacement import Misplacement
 from pipeline.live.stillness import Stillness
 from pipeline.live.unusual import Unusual
@@ -101,15 +103,16 @@ class Watcher:
         state = {ACTIVITY: activity.state, FALLS: falls.state, SHADOW: shadow.state}
         changes = unusual.follow(decisions)
         if self.signal.has_accelerometer and self.has_raw_samples:
-            changes += _stillness(feed, decisions, sightings.activity == LYING, state)
-            decisions = _unless_not_worn(feed, decisions, state)
+            looks = looks_at(feed.samples)
+            changes += _stillness(feed, looks, decisions, sightings.activity == LYING, state)
+            decisions = _unless_not_worn(feed, looks, decisions, state)
         with_falls, seems_at = decisions, ""
         if self.placement and self.has_raw_samples:
             placing = msgspec.convert(feed.state.get(PLACING, {}), Misplacement)
             placing.follow(feed.samples, self.placement)
             state[PLACING], seems_at = msgspec.to_builtins(placing), placing.seems
-        if len(falls.decisions) and (fell := falls.decisions.activity == FALL).any():
-            found = falls.decisions[fell]
+        if FALL in falls.decisions.activity.tolist():
+            found = falls.decisions[falls.decisions.activity == FALL]
             with_falls = Decisions.join(
                 [decisions[~np.isin(decisions.time_us, found.time_us)], found]
             )
@@ -118,23 +121,33 @@ class Watcher:
         return Watched(decisions, seen, changes, shadow.decisions, state, with_falls, seems_at)
 
 
-def _stillness(feed: Feed, decisions: Decisions, was_lying: bool, state: State) -> list[Change]:
+def _stillness(
+    feed: Feed, looks: list[Look], decisions: Decisions, was_lying: bool, state: State
+) -> list[Change]:
     stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
-    known = decisions.activity != UNKNOWN
-    lying = np.concatenate([[was_lying], decisions.activity[known] == LYING])
-    rows = np.searchsorted(decisions.time_us[known], feed.samples.time_us, "right")
-    changes = stillness.follow(feed.samples, lying[rows])
+    known_us, lying = [], [was_lying]
+    for at_us, activity in zip(
+        decisions.time_us.tolist(), decisions.activity.tolist(), strict=True
+    ):
+        if activity != UNKNOWN:
+            known_us.append(at_us)
+            lying.append(activity == LYING)
+    changes = stillness.follow(looks, lambda time_us: lying[bisect_right(known_us, time_us)])
     state["stillness"] = msgspec.to_builtins(stillness)
     return changes
 
 
-def _unless_not_worn(feed: Feed, decisions: Decisions, state: State) -> Decisions:
+def _unless_not_worn(
+    feed: Feed, looks: list[Look], decisions: Decisions, state: State
+) -> Decisions:
     wear = msgspec.convert(feed.state.get("wear", {}), Wear)
-    not_worn = wear.follow(feed.samples)
+    looked_us, flags = wear.follow(looks)
     state["wear"] = msgspec.to_builtins(wear)
-    if not not_worn.any():
+    if not any(flags):
         return decisions
-    rows = np.searchsorted(feed.samples.time_us, decisions.time_us).clip(max=len(not_worn) - 1)
+    time_us = feed.samples.time_us
+    not_worn = np.array(flags)[np.searchsorted(looked_us, time_us, "right")]
+    rows = np.searchsorted(time_us, decisions.time_us).clip(max=len(time_us) - 1)
     overruled = not_worn[rows] & (decisions.note != SILENCE)
     return replace(decisions, activity=np.where(overruled, NOT_WORN, decisions.activity))
 

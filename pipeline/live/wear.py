@@ -7,10 +7,9 @@ smoothing, because a cheap sensor's noise alone spans 50 mg in an hour.
 """
 
 import msgspec
-import numpy as np
 
-from pipeline.live.stillness import looks
-from pipeline.recording import US_PER_S, BoolArray, Samples
+from pipeline.live.looks import Look, Vector, after
+from pipeline.recording import US_PER_S
 from pipeline.wearable.wear_limits import (
     MOST_DEVIATION_G,
     MOST_RANGE_G,
@@ -33,7 +32,10 @@ class Axis(msgspec.Struct, array_like=True):
 
     def add(self, value_g: float) -> None:
         self.smooth += SMOOTHING * (value_g - self.smooth)
-        self.low, self.high = min(self.low, self.smooth), max(self.high, self.smooth)
+        if self.smooth < self.low:
+            self.low = self.smooth
+        if self.smooth > self.high:
+            self.high = self.smooth
         self.total += value_g
         self.squares += value_g * value_g
 
@@ -49,19 +51,19 @@ class Wear(msgspec.Struct):
     axes: list[Axis] = []
     not_worn: bool = False
 
-    def follow(self, samples: Samples) -> BoolArray:
-        """Return, for each sample, whether the sensor seems not to be worn."""
-        rows, flags = looks(samples, self.looked_us), [self.not_worn]
-        for time_us, values_g in zip(
-            samples.time_us[rows].tolist(), samples.values[rows, :3].tolist(), strict=True
-        ):
-            self._look(time_us, values_g)
-            flags.append(self.not_worn)
-        if not any(flags):
-            return np.zeros(len(samples), bool)
-        return np.array(flags)[np.searchsorted(rows, np.arange(len(samples)), "right")]
+    def follow(self, looks: list[Look]) -> tuple[list[int], list[bool]]:
+        """Return the times of the looks taken, and whether it seems not to be worn.
 
-    def _look(self, time_us: int, values_g: list[float]) -> None:
+        The latter has one more item: before the first look, and then from each look on.
+        """
+        times_us, flags = [], [self.not_worn]
+        for time_us, values_g in after(looks, self.looked_us):
+            self._look(time_us, values_g)
+            times_us.append(time_us)
+            flags.append(self.not_worn)
+        return times_us, flags
+
+    def _look(self, time_us: int, values_g: Vector) -> None:
         unbroken = self.not_worn or time_us - (self.looked_us or 0) <= LONGEST_SILENCE_US
         self.looked_us, self.count, still = time_us, self.count + 1, 0
         for axis, value_g in zip(self.axes, values_g, strict=False):
