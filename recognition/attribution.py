@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-import numpy as np
-
 from devices import bulk
 from devices.clock import EPOCH, as_us
 from devices.models import Sensor
@@ -29,9 +27,11 @@ class Tenure(NamedTuple):
         return self.started_at <= moment and (self.ended_at is None or moment < self.ended_at)
 
     def clip(self, samples: Samples) -> Samples:
-        time_us = samples.time_us
-        start = int(np.searchsorted(time_us, as_us(self.started_at)))
-        stop = int(np.searchsorted(time_us, as_us(self.ended_at))) if self.ended_at else None
+        time_us, start_us = samples.time_us, as_us(self.started_at)
+        if not self.ended_at and len(time_us) and time_us[0] >= start_us:
+            return samples
+        start = int(time_us.searchsorted(start_us))
+        stop = int(time_us.searchsorted(as_us(self.ended_at))) if self.ended_at else None
         return samples[start:stop]
 
 
@@ -58,11 +58,14 @@ def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[
             end = min(filter(None, (taken_at, left_at)), default=None)
             if end is None or start < end:
                 tenures[sensor_id].append(Tenure(resident_id, room_id, start, end, placement))
-    for sensor in sensors:
-        if sensor.room_id:
-            spans = assignments.filter(sensor=sensor).values_list("started_at", "ended_at")
+    if fixed := [(sensor, sensor.room_id) for sensor in sensors if sensor.room_id]:
+        spans = defaultdict(list)
+        ever = Assignment.objects.filter(sensor__in=bulk.ids(sensor.pk for sensor, _ in fixed))
+        for sensor_id, given_at, taken_at in ever.values_list("sensor", "started_at", "ended_at"):
+            spans[sensor_id].append((given_at, taken_at))
+        for sensor, room_id in fixed:
             out_of_use = [(sensor.retired_at, None)] if sensor.retired_at else []
-            tenures[sensor.pk] += _unassigned(sensor.room_id, [*spans, *out_of_use])
+            tenures[sensor.pk] += _unassigned(room_id, spans[sensor.pk] + out_of_use)
             tenures[sensor.pk].sort(key=lambda tenure: tenure.started_at)
     return tenures
 

@@ -17,7 +17,8 @@ from devices.models import ReadingBatch
 from harweb.core.precompiled import Precompiled
 from pipeline.signals import STATE
 
-SENSORS_AT_ONCE = 200
+# A round's queries cost as much as some 40 sensors do, however few it has.
+SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 200
 ROUND_COST = 20_000
 # A sensor with more than this waiting has a backlog, which gets short turns after the others.
 BACKLOG_COST = 2000
@@ -113,7 +114,7 @@ def with_news(rows: list[Waiting], *, now: datetime) -> list[int]:
     """Return the sensors whose present waits behind a backlog, and has not been looked at."""
     found = (row for row in rows if not row.late and not row.keeps_up)
     unseen = (r for r in found if r.newest_at > max(now - PRESENT, r.looked_at or now - PRESENT))
-    return [row.sensor_id for row in unseen][:SENSORS_AT_ONCE]
+    return [row.sensor_id for row in unseen][:LOOK_AHEAD_AT_ONCE]
 
 
 def new_batches(sensor_ids: list[int]) -> QuerySet[ReadingBatch]:
