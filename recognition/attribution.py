@@ -65,7 +65,7 @@ def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[
             spans[sensor_id].append((given_at, taken_at))
         for sensor, room_id in fixed:
             out_of_use = [(sensor.retired_at, None)] if sensor.retired_at else []
-            tenures[sensor.pk] += _unassigned(room_id, spans[sensor.pk] + out_of_use)
+            tenures[sensor.pk] += _unassigned(room_id, [*spans[sensor.pk], *out_of_use])
             tenures[sensor.pk].sort(key=lambda tenure: tenure.started_at)
     return tenures
 

@@ -50,7 +50,7 @@ def tables_of(database):
     names = database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
     wanted = sorted(name for (name,) in names if name not in NOT_IN_A_BACKUP)
     return {
-        name: database.execute(f"SELECT t::text FROM {name} t ORDER BY 1").fetchall()
+        name: database.execute(f"SELECT to_jsonb(t)::text FROM {name} t ORDER BY 1").fetchall()
         for name in wanted
     }
 

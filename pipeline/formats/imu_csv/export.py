@@ -87,8 +87,8 @@ class Export:
                     f"The gyroscope of {self.path} covers only part of the recording; "
                     "leave it out with --format-option gyroscope=none."
                 )
-            turning = onto_clock(time_s, known[:, 0], known[:, 1:]) if is_apart else turning
-            yield Piece(time_s, rows[:, 3:], turning, rows[:, 2].astype(np.int64))
+            timed = onto_clock(time_s, known[:, 0], known[:, 1:]) if is_apart else turning
+            yield Piece(time_s, rows[:, 3:], timed, rows[:, 2].astype(np.int64))
         if not turned:
             raise InputError(f"{self.path} has no row with all three accelerations.")
         # The gyroscope's file counts its skipped rows when it ends.
