@@ -100,7 +100,7 @@ def revoke(membership: Membership, *, by: User, now: datetime) -> None:
     refresh_on_commit([membership.ward_id])
 
 
-def _controlled(membership: Membership, by: User) -> User:
+def controlled(membership: Membership, by: User) -> User:
     if not managed_by(by).filter(pk=membership.user_id).exists():
         raise InputError("That is your own account, or one with other wards. Ask an administrator.")
     return membership.user
@@ -109,7 +109,7 @@ def _controlled(membership: Membership, by: User) -> User:
 @transaction.atomic
 def set_active(membership: Membership, active: bool, *, by: User, now: datetime) -> None:
     """Close an account or open it again. It is never deleted, since records name it."""
-    user = _controlled(membership, by)
+    user = controlled(membership, by)
     user.is_active = active
     user.save(update_fields=["is_active"])
     text = f"{'Reopened' if active else 'Closed'} the account {user.username}"
@@ -119,7 +119,7 @@ def set_active(membership: Membership, active: bool, *, by: User, now: datetime)
 
 def password_link(membership: Membership, site: str, *, by: User, now: datetime) -> str:
     """Return a link that sets their password once, within three days."""
-    user = _controlled(membership, by)
+    user = controlled(membership, by)
     if user.oidc_subject or user.role == Role.INTEGRATION:
         raise InputError("This account signs in without a password.")
     if not user.is_active:
@@ -148,7 +148,8 @@ def token_holders(by: User) -> QuerySet[User]:
 
 @transaction.atomic
 def choose_language(user: User, language: str, *, by: User, now: datetime) -> None:
-    User.objects.filter(pk=user.pk).update(language=language)
+    user.language = language
+    user.save(update_fields=["language"])
     text = f"Set the language of {user} to {language or 'that of the browser'}"
     audit.record(audit.Kind.ACCESS, text, by=by, now=now)
 

@@ -49,6 +49,10 @@ class ActiveSerializer(serializers.Serializer[None]):
     active = serializers.BooleanField()
 
 
+class LanguageSerializer(serializers.Serializer[None]):
+    language = serializers.ChoiceField(language_choices(), allow_blank=True)
+
+
 class LinkSerializer(serializers.Serializer[None]):
     link = serializers.CharField()
     mailed = serializers.BooleanField()
@@ -92,6 +96,17 @@ class StaffViewSet(DestroyModelMixin, WardViewSet):
         """Close their account, or open it again."""
         member = self.get_object()
         staff.set_active(member, **self.given(ActiveSerializer), by=self.user, now=timezone.now())
+        return self.show(member)
+
+    @extend_schema(request=LanguageSerializer)
+    @action(["POST"], detail=True)
+    def language(self, request: Request, pk: str) -> Response:
+        """Set the language of their pages and phones. Empty means their browser's."""
+        member = self.get_object()
+        user = member.user if member.user == self.user else staff.controlled(member, self.user)
+        staff.choose_language(
+            user, **self.given(LanguageSerializer), by=self.user, now=timezone.now()
+        )
         return self.show(member)
 
 

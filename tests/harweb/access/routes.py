@@ -129,7 +129,7 @@ ROUTES = {
     **api(["auditentry", "membership", "token", "contact", "delivery"], "list detail", MANAGE),
     **api(["station", "webhook", "webhookdelivery"], "list detail", MANAGE),
     **api(["deployment", "trainingrun", "recording"], "list detail", MANAGE),
-    **api(["membership"], "invite link account", MANAGE),
+    **api(["membership"], "invite link account language", MANAGE),
     **api(["contact", "webhook"], "test", MANAGE),
     **api(["modelversion"], "upload room promote shadow bundle compare states", MANAGE),
     "api:deployment-end": MANAGE,

@@ -21,6 +21,16 @@ def test_the_browsers_language_is_the_default_and_a_persons_choice_comes_first(h
     assert language_of(client, home, accept_language="en") == "de"
 
 
+def test_a_manager_sets_a_language_through_the_api(home, client):
+    url = reverse("api:membership-language", args=[home.nurse.memberships.get().pk])
+    headers = home.bearer(home.staff("manager"))
+
+    answer = client.post(url, {"language": "de"}, "application/json", headers=headers)
+
+    client.force_login(home.nurse)
+    assert (answer.json()["language"], language_of(client, home)) == ("de", "de")
+
+
 def test_a_language_is_one_file_and_a_mistake_in_it_falls_back_to_english(tmp_path, monkeypatch):
     source = tmp_path / "locale/pt_BR/LC_MESSAGES/django.po"
     source.parent.mkdir(parents=True)

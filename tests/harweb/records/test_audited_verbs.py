@@ -56,6 +56,7 @@ def bodies(home):
         "add_fall_action api:fallrecord-add-action": {"text": NOTE, "owner": NAME},
         "api:ward-observation-plan": {"steps": [{"every_minutes": 20, "until_hours": 3}]},
         "api:fault-note": {"note": NOTE},
+        "api:membership-language": {"language": "de"},
         "api:fault-assign": {"username": None},
         "start_drill api:commissioning-list": {"sensor": ids["sensor"], "room": ids["room"]},
     }
