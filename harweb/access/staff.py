@@ -151,7 +151,7 @@ def choose_language(user: User, language: str, *, by: User, now: datetime) -> No
     user.language = language
     user.save(update_fields=["language"])
     text = f"Set the language of {user} to {language or 'that of the browser'}"
-    audit.record(audit.Kind.ACCESS, text, by=by, now=now)
+    audit.record(audit.Kind.ACCESS, text, user, by=by, now=now)
 
 
 def tokens_of(by: User) -> QuerySet[ApiToken]:

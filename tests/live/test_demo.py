@@ -51,7 +51,6 @@ def installed(tmp_path):
     return shutil.which("harweb", path=python.parent)
 
 
-@pytest.mark.long
 def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
     installed, tmp_path, browser_of
 ):

@@ -55,7 +55,6 @@ def tables_of(database):
     }
 
 
-@pytest.mark.long
 def test_a_backup_goes_from_cluster_to_embedded_and_back_with_every_table_whole(
     client, home, on_postgres, server_env, run, tmp_path
 ):

@@ -55,13 +55,9 @@ class Cut:
         return {name for name, resident in names if resident.name in card["detail"]}
 
 
+ORDERS = list(permutations(["meter", "one", "two"]))
 METERS = ["reads the cut", "dies with it", "plug"]
 DELAYS_S = [3, 10, 80]
-# The two gateways are alike, so the orders in which "two" is the first of them add little.
-ORDERS = [
-    pytest.param(order, marks=[pytest.mark.long] * (order.index("two") < order.index("one")))
-    for order in permutations(["meter", "one", "two"])
-]
 
 
 @pytest.mark.parametrize("meter", METERS)
