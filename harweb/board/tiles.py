@@ -120,9 +120,10 @@ class Roster:
         lost = self.recent_cover.just_lost(own.stay.resident_id, list(theirs.items()), on)
         usual = to_warn_of(on, sensors, plan)
         blind = [rule for rule in on if rule in usual or rule in lost]
+        lost_titles = _titles(lost)
         return {
             "blind": _titles(blind),
-            "lost": _titles(lost) and _("Can no longer see: %(rules)s") % {"rules": _titles(lost)},
+            "lost": lost_titles and _("Can no longer see: %(rules)s") % {"rules": lost_titles},
             "blind_spots": [rule.name for rule in blind],
             "just_lost": [rule.name for rule in lost],
         }

@@ -11,22 +11,22 @@ MOST_REWRITTEN_BYTES = 500 * 2**20
 PAGES_AT_ONCE = 2000
 
 
-def _pragma(name: str) -> int:
+def pragma(name: str) -> int:
     with connection.cursor() as cursor:
         return int(cursor.execute(f"PRAGMA {name}").fetchone()[0])
 
 
 def allow_shrinking() -> None:
     """Call this before anything else uses the database."""
-    if connection.vendor != "sqlite" or _pragma("auto_vacuum"):
+    if connection.vendor != "sqlite" or pragma("auto_vacuum"):
         return
-    if _pragma("page_count") * _pragma("page_size") <= MOST_REWRITTEN_BYTES:
+    if pragma("page_count") * pragma("page_size") <= MOST_REWRITTEN_BYTES:
         connection.connection.executescript("PRAGMA auto_vacuum=INCREMENTAL; VACUUM")
 
 
 def shrink() -> None:
-    if connection.vendor != "sqlite" or connection.in_atomic_block or not _pragma("auto_vacuum"):
+    if connection.vendor != "sqlite" or connection.in_atomic_block or not pragma("auto_vacuum"):
         return
-    for _ in range(0, _pragma("freelist_count"), PAGES_AT_ONCE):
+    for _ in range(0, pragma("freelist_count"), PAGES_AT_ONCE):
         connection.connection.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
         sleep(SQLITE_PAUSE_S)
