@@ -40,17 +40,17 @@ REACHES_THE_PRESENT = timedelta(minutes=2)
 @transaction.atomic
 def claim_alert(alert_id: int, *, by: User, now: datetime) -> Alert:
     """Claim an alert, and with it the lesser ones of its incident."""
-    alert, lesser, leads = _take(alert_id)
+    alert, lesser, lead = _take(alert_id)
     if alert.state == State.CLAIMED:
         if alert.claimed_by == by:
             return alert
         raise WrongMoveError(
             gettext("%(claimed_by)s has already claimed this.") % {"claimed_by": alert.claimed_by}
         )
-    alert.escalate_at = now + escalation.CLAIM_LASTS if leads else None
     for each in [alert, *(other for other in lesser if other.state == State.OPEN)]:
         each.state = next_state(each.state, Move.CLAIM)
         each.claimed_by, each.claimed_at = by, now
+        each.escalate_at = now + escalation.CLAIM_LASTS if each == lead else None
         each.save()
         each.events.create(move=Move.CLAIM, by=by, at=now)
         audit.change(f"Claimed an alert: {english(each)}", each, by=by, now=now)
@@ -112,16 +112,14 @@ def add_note(alert_id: int, text: str, *, by: User, now: datetime) -> Alert:
     return alert
 
 
-def _take(alert_id: int) -> tuple[Alert, list[Alert], bool]:
-    """Lock an alert. Return it, the lesser ones of its incident, and whether it leads.
-
-    A graver one is never answered with it: it may have come since the page was drawn.
-    """
+def _take(alert_id: int) -> tuple[Alert, list[Alert], Alert | None]:
+    """Lock an alert. Return it, the lesser ones of its incident, and the one that leads."""
     lock_wards(Alert.objects.filter(pk=alert_id).values_list("ward", flat=True))
     alert = Alert.objects.select_for_update().get(pk=alert_id)
     if alert not in (unresolved := incidents.unresolved_with(alert)):
-        return alert, [], False
-    return alert, unresolved[unresolved.index(alert) + 1 :], unresolved[0] == alert
+        return alert, [], None
+    lesser = [other for other in unresolved if incidents.answers_for(alert, other)]
+    return alert, lesser, unresolved[0]
 
 
 def _take_word(alert: Alert, by: User, now: datetime) -> None:

@@ -2,15 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from devices.clock import MICROSECOND
 from devices.models import FaultKind, SensorWatch
+from harweb.alerts.incidents import SAME_EVENT
+from harweb.alerts.lifecycle import resume_causes
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.base import Rule
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import UNRESOLVED
-from pipeline.conditions import SAME_EVENT_US
-
-SAME_EVENT = SAME_EVENT_US * MICROSECOND
 
 
 def known_already(spell: Spell, rule: Rule) -> bool:
@@ -64,4 +62,5 @@ def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:
     same = Alert.objects.filter(
         spell__sensor=spell.sensor_id, resident=spell.resident_id, kind=rule.name, drill=False
     )
-    return bool(same.filter(state__in=UNRESOLVED).update(cause_ended_at=None))
+    resume_causes(unanswered := same.filter(state__in=UNRESOLVED), now=spell.started_at)
+    return unanswered.exists()

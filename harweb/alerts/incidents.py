@@ -1,35 +1,62 @@
 """Sitting up, leaving the bed, falling and staying down are one incident, with an alert for each.
 
-The gravest unresolved alert leads. It alone sounds and escalates, and its answer is theirs too.
+One unresolved alert leads: the gravest that still calls for someone. It alone sounds and
+escalates, and its answer is theirs too.
 """
 
-from collections.abc import Iterable
+from datetime import datetime
+from typing import Protocol
 
 from django.db.models import Q
 
-from harweb.alerts.deduplication import SAME_EVENT
+from devices.clock import MICROSECOND
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.exits import SITTING_UP
 from harweb.alerts.states import UNRESOLVED, State
+from pipeline.conditions import SAME_EVENT_US
 
+SAME_EVENT = SAME_EVENT_US * MICROSECOND
 STEPS = [rule.name for rule in RULES.values() if rule.gravity]
 
 
-def lead_order(kind: str, priority: str, pk: int) -> tuple[int, int, int]:
+class Step(Protocol):
+    """An alert, or a row with as much of one as it takes to put it in order."""
+
+    @property
+    def pk(self) -> int: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def priority(self) -> str: ...
+    @property
+    def cause_ended_at(self) -> datetime | None: ...
+
+
+def _gravest_first(step: Step) -> tuple[int, int, int]:
+    return Priority(step.priority).rank, -RULES[step.kind].gravity, -step.pk
+
+
+def lead_order(step: Step) -> tuple[int, ...]:
     """Sort key under which an incident's leading alert comes first."""
-    return Priority(priority).rank, -RULES[kind].gravity, -pk
+    # Someone who is back from the bathroom is still out of bed, and that must not fall silent.
+    is_silent = not RULES[step.kind].calls(over=bool(step.cause_ended_at))
+    return is_silent, *_gravest_first(step)
 
 
-def in_order(alerts: Iterable[Alert]) -> list[Alert]:
-    return sorted(alerts, key=lambda alert: lead_order(alert.kind, alert.priority, alert.pk))
+def answers_for(alert: Alert, other: Alert) -> bool:
+    """Say whether a claim or an outcome holds for another alert of the incident too.
+
+    Never for a graver one that still calls: it may have come since the page was drawn.
+    """
+    return lead_order(alert) < lead_order(other) or _gravest_first(alert) < _gravest_first(other)
 
 
 def unresolved_with(alert: Alert) -> list[Alert]:
     """Lock and return the unresolved alerts of an alert's incident, the leading one first."""
     found = Alert.objects.select_for_update().filter(_of(alert.incident_id or alert.pk))
-    return in_order(found.filter(state__in=UNRESOLVED).order_by("pk"))
+    return sorted(found.filter(state__in=UNRESOLVED).order_by("pk"), key=lead_order)
 
 
 def leads(alert: Alert) -> bool:

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from harweb.alerts import escalation, incidents
 from harweb.alerts.models import Alert
 from harweb.alerts.states import Move, State, next_state
@@ -36,9 +38,29 @@ def supersede(alert: Alert, *, now: datetime) -> None:
 
 
 def end_cause(alert: Alert, *, at: datetime) -> None:
-    alert.cause_ended_at = at
-    alert.save(update_fields=["cause_ended_at"])
+    _set_cause(alert, at, now=at)
     _note(alert, Move.END_CAUSE, at)
+
+
+def resume_causes(alerts: QuerySet[Alert], *, now: datetime) -> None:
+    """Their cause is back, or had not ended after all."""
+    for alert in alerts.exclude(cause_ended_at=None):
+        _set_cause(alert, None, now=now)
+        refresh_on_commit([alert.ward_id], Changed.ALERTS)
+
+
+def _set_cause(alert: Alert, ended_at: datetime | None, *, now: datetime) -> None:
+    """An alert that stops or starts calling for someone gives up the lead, or takes it."""
+    called, alert.cause_ended_at = alert.calls_for_someone, ended_at
+    alert.save(update_fields=["cause_ended_at"])
+    if called == alert.calls_for_someone or not (steps := incidents.unresolved_with(alert)):
+        return
+    lead, *led = steps
+    had_the_lead = [other.pk for other in led if other.escalate_at]
+    Alert.objects.filter(pk__in=had_the_lead).update(escalate_at=None)
+    if not lead.escalate_at and (had_the_lead or lead == alert):
+        escalation.start(lead, now=now)
+        lead.save(update_fields=["escalate_at"])
 
 
 def _note(alert: Alert, move: Move, at: datetime) -> None:

@@ -11,7 +11,7 @@ from devices.clock import as_us
 from devices.models import Commissioning, ReadingBatch
 from harweb.alerts.deduplication import known_already
 from harweb.alerts.ledger import ledger_of
-from harweb.alerts.lifecycle import end_cause, open_alert, supersede
+from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes, supersede
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
@@ -86,7 +86,7 @@ def judge(
             for alert in spell.alerts.filter(cause_ended_at=None):
                 end_cause(alert, at=spell.ended_at)
         elif was_stored and not spell.ended_at:
-            spell.alerts.exclude(cause_ended_at=None).update(cause_ended_at=None)
+            resume_causes(spell.alerts.all(), now=now)
         if spell.kind == Kind.DOWN and not (spell.ended_at or spell.review_at):
             _end_if_unanswerable(spell, until)
 

@@ -59,10 +59,7 @@ def incidents(ward_ids: Sequence[int]) -> dict[Row, list[Row]]:
     by_incident = defaultdict(list)
     for row in map(Row._make, found.order_by("pk").values_list(*Row._fields)):
         by_incident[row.incident or row.pk].append(row)
-    return {
-        min(rows, key=lambda row: lead_order(row.kind, row.priority, row.pk)): rows
-        for rows in by_incident.values()
-    }
+    return {min(rows, key=lead_order): rows for rows in by_incident.values()}
 
 
 def cards(ward_ids: list[int], *, now: datetime) -> Cards:

@@ -10,7 +10,7 @@ from django.core.cache import cache
 from django.db import transaction
 from django.db.models import Max, Q
 
-from harweb.alerts.lifecycle import end_cause, open_alert
+from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import LOG
@@ -101,7 +101,7 @@ def _enter(found: _Findings, now: datetime) -> None:
         ]
         Round.objects.bulk_create(rows, ignore_conflicts=True)
         if earlier := found.unresolved.get((stay.resident_id, task)):
-            Alert.objects.filter(pk=earlier.pk).update(cause_ended_at=None)
+            resume_causes(Alert.objects.filter(pk=earlier.pk), now=now)
         elif latest.setting.priority != LOG:
             alert = Alert(
                 kind=latest.rule.name,

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef
 
 from devices.models import Commissioning
-from harweb.alerts.deduplication import SAME_EVENT
+from harweb.alerts.incidents import SAME_EVENT
 from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.exits import BED_EXIT
 from harweb.alerts.states import Outcome

@@ -132,9 +132,7 @@ def _calls(ward_ids: list[int]) -> list[_Call]:
     for call in map(_Call._make, unresolved.values_list(*_Call._fields)):
         incidents[call.incident or call.pk].append(call)
     leads = [
-        min(steps, key=lambda call: lead_order(call.kind, call.priority, call.pk))._replace(
-            raised_at=min(step.raised_at for step in steps)
-        )
+        min(steps, key=lead_order)._replace(raised_at=min(step.raised_at for step in steps))
         for steps in incidents.values()
     ]
     return [
