@@ -11,6 +11,7 @@ from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 WIDE: ViewportSize = {"width": 1280, "height": 800}
 WALL: ViewportSize = {"width": 1920, "height": 900}
+LOW: ViewportSize = {"width": 1280, "height": 520}
 PHONE: ViewportSize = {"width": 390, "height": 760}
 PICTURES = {
     "getting-started": ("/wards/{ward}/start/", WIDE),
@@ -20,6 +21,10 @@ PICTURES = {
     "reports": ("/wards/{ward}/reports/", WIDE),
     "care-plan": ("/residents/{resident}/plan/", WIDE),
     "trends": ("/residents/{resident}/trends/", {"width": 1280, "height": 1400}),
+    "fall": ("/alerts/{fall}/", WIDE),
+    "agreement": ("/residents/{resident}/agreement/", WIDE),
+    "import": ("/wards/{ward}/import/", LOW),
+    "models": ("/models/wards/{ward}/", WIDE),
     "rounds": ("/wards/{ward}/rounds/", PHONE),
     "my-shift": ("/wards/{ward}/shift/", PHONE),
 }
@@ -54,10 +59,14 @@ def main(folder: Path) -> None:
             "resident": next(each["id"] for each in residents if "Okafor" in each["name"]),
         }
 
-        page.goto("/")
-        page.get_by_label("Username").fill("manager")
-        page.get_by_label("Password").fill(demo["users"]["manager"]["password"])
-        page.get_by_role("button", name="Sign in").click()
+        def sign_in(role: str) -> None:
+            page.context.clear_cookies()
+            page.goto("/")
+            page.get_by_label("Username").fill(role)
+            page.get_by_label("Password").fill(demo["users"][role]["password"])
+            page.get_by_role("button", name="Sign in").click()
+
+        sign_in("manager")
         # The buttons do nothing until the scripts have run and drawn the tiles.
         page.locator(".tile").first.wait_for()
         for button, kind in (("A fall", "fall"), ("A call", "call")):
@@ -65,6 +74,7 @@ def main(folder: Path) -> None:
             page.locator(f".card[data-kind={kind}]").first.wait_for(timeout=40_000)
         page.get_by_text("Watch ").last.wait_for(state="hidden")
         save(page, "board")
+        ids["fall"] = next(alert["id"] for alert in listed("alerts") if alert["kind"] == "fall")
 
         for name, (path, size) in PICTURES.items():
             # An open alert would float over the page.
@@ -75,6 +85,20 @@ def main(folder: Path) -> None:
             page.set_viewport_size(size)
             page.goto(path.format(**ids))
             save(page, name)
+
+        sign_in("administrator")
+        page.set_viewport_size(LOW)
+        page.goto("/heartbeat/")
+        save(page, "heartbeat")
+
+        added = page.request.post(
+            "/api/v1/sensors/phone/", headers=token, data={"ward": ids["ward"]}
+        )
+        page.set_viewport_size(PHONE)
+        page.goto(added.json()["address"])
+        # The address holds a key.
+        page.locator(".code").evaluate("code => code.textContent = 'https://…/api/v1/phone/…'")
+        save(page, "phone")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,7 @@ from harweb.research.papers import PAPERS
     default=".",
     help="The folder to write to; by default this one.",
 )
-@click.option("--markdown", is_flag=True, help="Write the tables as Markdown too.")
-def command(paper: str, data: Path, quick: bool, out: Path, markdown: bool) -> None:
+def command(paper: str, data: Path, quick: bool, out: Path) -> None:
     """Write a paper's tables beside ours, as a page and as CSV. DATA holds the data sets."""
     from sklearn.exceptions import ConvergenceWarning
 
@@ -42,7 +41,5 @@ def command(paper: str, data: Path, quick: bool, out: Path, markdown: bool) -> N
         with stem.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
             write_csv(pages.csv_rows(found), file)
         click.echo(stem.with_suffix(".csv"))
-        writers = {".html": pages.html, **({".md": pages.markdown} if markdown else {})}
-        for suffix, write in writers.items():
-            stem.with_suffix(suffix).write_text(write(found, made, quick=quick), encoding="utf-8")
-            click.echo(stem.with_suffix(suffix))
+        stem.with_suffix(".html").write_text(pages.html(found, made, quick=quick), encoding="utf-8")
+        click.echo(stem.with_suffix(".html"))

@@ -1,4 +1,4 @@
-"""A reproduction as a page, as CSV and as Markdown."""
+"""A reproduction as a page and as CSV."""
 
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -41,25 +41,6 @@ def html(found: Reproduction, made: str, *, quick: bool) -> str:
     body += "<h2>Charts</h2><p></p>" if found.figures else ""
     body += "".join(report.cards([report.chart(*own)]) for own in found.figures.items())
     return report.page(found.title, body, STYLE)
-
-
-def markdown(found: Reproduction, made: str, *, quick: bool) -> str:
-    lines = [f"# {found.title}", "", *([f"**{QUICK}**", ""] if quick else [])]
-    lines += [f"- **{term}.** {text}" for term, text in _facts(found, made)]
-    lines += ["", "Departures from the paper:", "", *(f"- {text}" for text in found.departures)]
-    for table in found.tables:
-        columns = _columns(table)
-        heads = [
-            f"{name}: {' / '.join(SIDES[s].lower() for s in own)}" for name, own in columns.items()
-        ]
-        rows = [["", *heads], ["---"] * (1 + len(columns))]
-        rows += [
-            [row, *(" / ".join(_texts(cells, name, own)) for name, own in columns.items())]
-            for row, cells in table.rows.items()
-        ]
-        lines += ["", f"## {table.title}", "", table.note, ""]
-        lines += [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join(lines) + "\n"
 
 
 def _facts(found: Reproduction, made: str) -> list[tuple[str, str]]:
