@@ -5,11 +5,14 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
-_ONE_TIME, _A_DAY = datetime(2001, 1, 1, tzinfo=UTC), timedelta(days=1)
+# They differ in every part, so that a query that rounds the time, or reads its hour, is found out.
+_FIRST = datetime(2001, 1, 1, 3, 4, 5, 6, UTC)
+_SECOND = datetime(2002, 7, 13, 16, 21, 24, 29, UTC)
 MORE_THAN_TIME = "A precompiled query depends on more than the time."
 
 
@@ -38,11 +41,13 @@ class Precompiled(Generic[M]):
 
     def rows(self, now: datetime, *args: Any) -> list[M]:
         """Return its models, without any that `select_related` would add."""
-        model, sql, params = self._at(QuerySet.all, now, args)
-        return list(model._default_manager.raw(sql, params))
+        model, sql, params = self._at(_unjoined, now, args)
+        return list(model._default_manager.raw(sql, params)) if sql else []
 
     def _fetch(self, shape: Callable[..., Any], now: datetime, args: tuple[Any, ...]) -> list[Any]:
         _, sql, params = self._at(shape, now, args)
+        if not sql:
+            return []
         with connection.cursor() as cursor:
             cursor.execute(sql, params)
             return list(cursor.fetchall())
@@ -57,23 +62,36 @@ class Precompiled(Generic[M]):
     def _compile(
         self, shape: Callable[..., Any], args: tuple[Any, ...]
     ) -> tuple[type[M], str, list[tuple[Any, timedelta | None]]]:
-        """Write it for two days. The parameters that differ are times, each some way from now."""
-        first, second = (shape(self(now, *args)) for now in (_ONE_TIME, _ONE_TIME + _A_DAY))
-        (sql, params), (same, later) = first.query.sql_with_params(), second.query.sql_with_params()
-        pairs = [(one, _offset(one, other)) for one, other in zip(params, later, strict=True)]
+        """Write it for two moments. The parameters that differ are times, at offsets from now."""
+        first, second = (shape(self(now, *args)) for now in (_FIRST, _SECOND))
+        (sql, params), (same, later) = _sql(first), _sql(second)
         if sql != same:
             raise ValueError(MORE_THAN_TIME)
+        pairs = [(one, _offset(one, other)) for one, other in zip(params, later, strict=True)]
         return first.model, sql, pairs
 
 
-def _offset(one: object, a_day_later: object) -> timedelta | None:
-    """Return how far from now a parameter is, or None if it is the same on both days."""
+def _sql(rows: QuerySet[Any]) -> tuple[str, tuple[Any, ...]]:
+    """Return no SQL for a query that can match nothing, such as one with ``__in=[]``."""
+    try:
+        return rows.query.sql_with_params()
+    except EmptyResultSet:
+        return "", ()
+
+
+def _offset(one: object, later: object) -> timedelta | None:
+    """Return how far from now a parameter is, or None if it is the same at both moments."""
     # PostgreSQL's wrapper for JSON is equal only to itself.
-    if repr(one) == repr(a_day_later):
+    if repr(one) == repr(later):
         return None
-    if _time(a_day_later) - _time(one) != _A_DAY:
+    if (offset := _time(one) - _FIRST) != _time(later) - _SECOND:
         raise ValueError(MORE_THAN_TIME)
-    return _time(one) - _ONE_TIME
+    return offset
+
+
+def _unjoined(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """A raw query would take a joined table's columns for the model's own."""
+    return rows.select_related(None) if rows.query.select_related else rows
 
 
 def _ids(rows: QuerySet[Any]) -> QuerySet[Any]:
@@ -81,9 +99,12 @@ def _ids(rows: QuerySet[Any]) -> QuerySet[Any]:
 
 
 def _any(rows: QuerySet[Any]) -> QuerySet[Any]:
-    return rows.order_by().values("pk")[:1]
+    return (rows if rows.query.is_sliced else rows.order_by()).values("pk")[:1]
 
 
 def _time(param: object) -> datetime:
     """SQLite takes a time as text, in UTC."""
-    return param if isinstance(param, datetime) else datetime.fromisoformat(f"{param}Z")
+    try:
+        return param if isinstance(param, datetime) else datetime.fromisoformat(f"{param}Z")
+    except ValueError:
+        raise ValueError(MORE_THAN_TIME) from None

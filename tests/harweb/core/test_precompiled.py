@@ -27,8 +27,28 @@ def test_it_answers_as_the_queryset_does_at_any_time(home, name):
     assert found == ([0, 0, 0, 0] if name else [0, 1, 1, 0])
 
 
-def test_a_query_that_does_more_with_the_time_than_add_to_it_is_refused(db):
-    odd = Precompiled(lambda now: Gateway.objects.filter(seen_at__gt=now.replace(hour=now.day)))
+def test_a_query_that_is_empty_sliced_or_joined_answers_as_the_queryset_does(home):
+    nothing = Precompiled(lambda now: Gateway.objects.filter(pk__in=[]))
+    first = Precompiled(lambda now: Gateway.objects.order_by("pk")[:1])
+    joined = Precompiled(lambda now: Gateway.objects.select_related("ward").defer("name"))
+
+    assert (nothing.exists(NIGHT), nothing.ids(NIGHT), nothing.rows(NIGHT)) == (False, [], [])
+    assert first.exists(NIGHT)
+    assert [gateway.name for gateway in joined.rows(NIGHT)] == ["Linden gateway"]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        lambda now: Q(seen_at__gt=now.replace(hour=0)),
+        lambda now: Q(seen_at__gt=now.replace(microsecond=0)),
+        lambda now: Q(seen_at__hour=now.hour),
+        lambda now: Q(seen_at__date=now.date()),
+        lambda now: Q(seen_at=None) if now.hour < 7 else Q(),
+    ],
+)
+def test_a_query_that_does_more_with_the_time_than_add_to_it_is_refused(db, condition):
+    odd = Precompiled(lambda now: Gateway.objects.filter(condition(now)))
 
     with pytest.raises(ValueError, match="more than the time"):
         odd.exists(NIGHT)
