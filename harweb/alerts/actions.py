@@ -152,7 +152,7 @@ def label_outcome(alert: Alert, *, by: User, now: datetime) -> None:
 
 def _resume_away(question: Alert, by: User, now: datetime) -> None:
     pause = away.ended_by(question)
-    if pause and pause.planned_until and pause.planned_until > now:
+    if pause and pause.planned_until and pause.planned_until > now and pause.resident.stay:
         length = pause.planned_until - now
         pause_alerts(pause.resident, Reason.AWAY, length, pause.note, by=by, now=now)
 
@@ -236,6 +236,8 @@ def pause_alerts(
             gettext("This kind of pause can last %(hours)s hours at most.") % {"hours": hours}
         )
     _judge_again(resident, now)
+    if not resident.stay:
+        raise InputError(gettext("They have been discharged."))
     resident.pauses.filter(reason=reason, ends_at__gt=now).update(ends_at=now)
     until = timezone.localtime(now + length)
     text = f"Paused alerts until {until:%Y-%m-%d %H:%M}: {english(reason.label)}"

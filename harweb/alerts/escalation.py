@@ -26,7 +26,7 @@ AT_ONCE = 200
 def start(alert: Alert, *, now: datetime) -> None:
     """Set the deadline of an alert that is new, or that leads its incident from now on."""
     if alert.state == State.CLAIMED:
-        alert.escalate_at = (alert.claimed_at or now) + CLAIM_LASTS
+        alert.escalate_at = min(alert.claimed_at or now, now) + CLAIM_LASTS
         return
     chain = _chain(alert, list(Contact.objects.filter(ward=alert.ward_id)), now)
     alert.escalate_at = now + timedelta(seconds=chain[0].after_s) if chain else None

@@ -101,6 +101,8 @@ def discharge(resident: Resident, *, now: datetime, by: User | None = None) -> N
     feed.announce("discharged", resident, resident.ward_id, now=now)
     lock_wards([resident.ward_id])
     spells.end(resident.spells.filter(ended_at=None), now=now, cut_short=True)
+    # Someone who was discharged while in hospital must not come back with their alerts paused.
+    resident.pauses.filter(ends_at__gt=now).update(ends_at=now)
     refresh_on_commit([resident.ward_id])
 
 

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
@@ -6,6 +7,7 @@ from django.db import connection
 
 from harweb.alerts import actions
 from harweb.alerts.models import Alert
+from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.residents import admissions
 from pipeline.errors import InputError
@@ -118,3 +120,16 @@ def test_a_missed_fall_is_recorded_and_labels_the_impact_near_it(home):
     assert label.started_at < later(15) < label.ended_at
     with pytest.raises(InputError):
         actions.record_missed_fall(resident, later(900), "", by=home.nurse, now=later(600))
+
+
+def test_someone_who_is_admitted_again_does_not_come_back_with_their_alerts_paused(home):
+    resident = home.resident()
+    room, fortnight = resident.stay.room, timedelta(days=14)
+    actions.pause_alerts(resident, Reason.AWAY, fortnight, by=home.nurse, now=later(hours=-3))
+    admissions.discharge(resident, now=later(hours=-2))
+
+    admissions.move(resident, room, now=later(hours=-1))
+    home.sweep(later())
+    home.sweep(later(1))
+
+    assert home.kinds() == ["not_monitored"]
