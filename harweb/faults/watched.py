@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from devices.models import Device, Room, Sensor, key_of
 from harweb.alerts.models import Pause
 from harweb.alerts.rules.base import Reason
+from harweb.core import words
 from recognition import refusals
 from recognition.models import Agreement, Assignment, Stay
 
@@ -51,4 +52,4 @@ def rooms_served(device: Device) -> list[str]:
     wearers = Assignment.objects.filter(sensor__in=sensors, ended_at=None).values("resident")
     stays = Stay.objects.filter(resident__in=wearers, ended_at=None)
     rooms = Room.objects.filter(Q(pk__in=sensors.values("room")) | Q(pk__in=stays.values("room")))
-    return sorted((room.name for room in rooms), key=lambda name: (len(name), name))
+    return sorted((room.name for room in rooms), key=words.naturally)

@@ -19,12 +19,13 @@ from devices.models import (
 )
 from harweb.accounts.models import User
 from harweb.faults.actions import log
+from harweb.faults.watched import in_use
 from harweb.residents import admissions
 from pipeline.errors import InputError
 from pipeline.makes.changes import check_fits
 from pipeline.signals import IMU
 from recognition.actions import has_twin
-from recognition.models import Assignment, Stay
+from recognition.models import Stay
 
 # What people set on each type of device. The rest is what harweb has found out.
 SETTINGS = {
@@ -120,7 +121,8 @@ def _sensor_changed(sensor: Sensor, changed: set[str], by: User, now: datetime) 
         check_fits(source.mapping, sensor.kind)
         if {"serial", "gateway"} & changed:
             raise InputError("Its serial and its gateway come from its bridge, and cannot change.")
-    if "room" in changed:
+    # A bed sensor that becomes a motion sensor can no longer be one sleeper's in a shared room.
+    if "room" in changed or ("kind" in changed and not sensor.is_personal):
         given = sensor.assignments.filter(ended_at=None).first()
         stays = Stay.objects.filter(room=sensor.room_id, ended_at=None)
         if given and [stay.resident_id for stay in stays] != [given.resident_id]:
@@ -170,11 +172,10 @@ def swap_gateway(gateway: Gateway, label: str, *, by: User, now: datetime) -> st
 
 
 def spares_for(sensor: Sensor) -> QuerySet[Sensor]:
-    given = Assignment.objects.filter(ended_at=None).values("sensor")
     alike = Sensor.objects.in_wards([sensor.gateway.ward_id]).filter(
         signal=sensor.signal, kind=sensor.kind
     )
-    return alike.filter(room=None, retired_at=None).exclude(Q(pk=sensor.pk) | Q(pk__in=given))
+    return alike.filter(retired_at=None).exclude(Q(pk=sensor.pk) | Q(pk__in=in_use()))
 
 
 @transaction.atomic

@@ -58,7 +58,7 @@ def sensors_at_hand(room: Room) -> QuerySet[Sensor]:
     here = Q(assignments__resident__stays__room=room, assignments__resident__stays__ended_at=None)
     own = Sensor.objects.filter(here & Q(assignments__ended_at=None) | Q(room=room))
     taken = Sensor.objects.filter(assignments__isnull=False, assignments__ended_at=None)
-    spare = Q(room=None) & ~Q(pk__in=taken)
+    spare = Q(room=None) & ~Q(pk__in=taken) & ~Q(place=Sensor.Place.EXIT)
     return Sensor.objects.in_wards([room.ward_id]).filter(Q(pk__in=own) | spare, retired_at=None)
 
 

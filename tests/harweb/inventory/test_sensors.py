@@ -9,6 +9,7 @@ from harweb.inventory import enrolment
 from harweb.monitoring import payloads
 from harweb.monitoring.ingest import ingest
 from harweb.monitoring.recognise import recognise_pending
+from harweb.residents import admissions
 from pipeline.errors import InputError
 from tests.harweb.faults.wiring import listener
 from tests.home import NIGHT, Home, later
@@ -107,3 +108,21 @@ def test_replacing_a_key_does_not_claim_to_stop_what_needs_none(home, client, pr
 
     for page in (client.get(url).text, client.post(url).text, swapped.text):
         assert (truth in page, "nothing gets through" in page) == (True, False)
+
+
+def test_the_wards_exit_door_is_no_spare_for_a_bedrooms_door(home):
+    exit_door, door = home.fit(None, "door", "exit"), home.fit(home.room(), "door")
+
+    assert not enrolment.spares_for(door)
+    with pytest.raises(InputError, match="is in use"):
+        enrolment.swap_sensor(door, exit_door.serial, by=home.nurse, now=NIGHT)
+
+
+def test_a_mat_in_a_shared_room_cannot_become_a_motion_sensor_that_names_its_sleeper(home):
+    room = home.resident(signal=None).stay.room
+    mat = home.fit(room, "bed")
+    admissions.admit("Room Mate", room, at=NIGHT)
+    mat.kind = "motion"
+
+    with pytest.raises(InputError, match="take it back first"):
+        enrolment.save_device(mat, by=home.nurse, now=later(60))
