@@ -17,7 +17,7 @@ from harweb.inventory.enrolment import retire_sensor, save_device
 from harweb.residents import admissions, shared_rooms
 from pipeline.errors import InputError
 from pipeline.placements import Placement
-from pipeline.signals import SIGNALS
+from pipeline.signals import SIGNALS, STREAMS
 from recognition.models import Resident
 
 SIGNAL_WORDS = {plain(word): s.name for s in SIGNALS.values() for word in (s.name, s.title)}
@@ -113,13 +113,16 @@ class Sensors:
         if (resident := line.resident) and line.row.has_sensor_cell:
             held = resident.assignments.filter(ended_at=None).select_related("sensor")
             for given in held.exclude(sensor__in=self.named[resident]):
-                if given.sensor.is_worn:
+                # A column of wearables says nothing of a pendant, unless it gives it to another.
+                is_listed = any(given.sensor_id in own for own in self.named.values())
+                if given.sensor.is_worn and (given.sensor.streams or is_listed):
                     admissions.take_back(given, now=self.now, by=self.by)
                     self.lost_one.add(resident)
                     yield f"Take back {given.sensor}"
         # Most lists name no radar, so one is replaced only where the list brings another.
         if line.room and line.sensor and line.sensor.pk in self.new_radars:
-            for old in line.room.sensors.filter(retired_at=None).exclude(pk__in=self.named[None]):
+            radars = line.room.sensors.filter(retired_at=None, signal__in=list(STREAMS))
+            for old in radars.exclude(pk__in=self.named[None]):
                 for given in old.assignments.filter(ended_at=None):
                     admissions.take_back(given, now=self.now, by=self.by)
                 retire_sensor(old, by=self.by, now=self.now)
@@ -156,5 +159,6 @@ class Sensors:
         if (resident in self.lost_one or line.moves_in) and not held.exists():
             yield shared_rooms.no_sensor(resident)
         elif line.row.has_sensor_cell and not line.sensor:
-            for given in held.filter(sensor__room=room).exclude(sensor__in=self.named[None]):
+            radars = held.filter(sensor__room=room, sensor__signal__in=list(STREAMS))
+            for given in radars.exclude(sensor__in=self.named[None]):
                 yield f"{given.sensor} stays in {room}. To remove a radar, go to Devices."

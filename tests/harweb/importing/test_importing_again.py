@@ -5,8 +5,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from devices.models import Sensor
+from harweb.residents import admissions
 from pipeline.errors import InputError
-from recognition.models import Assignment
+from recognition.models import Assignment, Resident
 from tests.harweb.access.test_routes import stored
 from tests.harweb.importing.test_importing import bring_in
 
@@ -115,3 +116,13 @@ def test_a_placement_that_cannot_be_is_refused(ward, row):
         bring_in(ward, f"{HEADER},Placement\n{row}".encode())
 
     assert set(Sensor.objects.values_list("placement", flat=True)) == {"waist", ""}
+
+
+def test_a_list_of_wearables_and_radars_leaves_mats_and_call_buttons_alone(ward):
+    cy = Resident.objects.get(name="Cy")
+    mat, pendant = ward.fit(cy.stay.room, "bed"), ward.fit(None, "button")
+    admissions.assign_sensor(cy, pendant, at=cy.stay.started_at)
+
+    bring_in(ward, listed("C,Cy,3,r9,uwb"))
+
+    assert held() == ["Ann t1", "Bo t2", f"Cy {mat.serial}", f"Cy {pendant.serial}", "Cy r9"]
