@@ -12,6 +12,8 @@ from pipeline.rooms.states import Said
 # These say where someone is, not that something happened, so saying it again raises nothing.
 HOLDING = (sensors.BED, sensors.CHAIR, sensors.PRESENCE)
 ONE_PRESS_S = 3
+# A device that restarts counts from the start again, so an id that was last seen long ago is new.
+SAME_ID_S = 600
 SAME_EVERY_S = 300
 # Less than the minute of a gateway's silence after which the server forgets a state.
 HOLDING_EVERY_S = 30
@@ -124,8 +126,10 @@ class Memory(msgspec.Struct, omit_defaults=True):
         return said
 
     def _is_new_event(self, event_id: str, now_s: float) -> bool:
-        is_copy = event_id == self.event_id if event_id else abs(now_s - self.event_s) < ONE_PRESS_S
-        if not is_copy:
+        since_s = abs(now_s - self.event_s)
+        same_id = event_id == self.event_id and since_s < SAME_ID_S
+        is_copy = same_id if event_id else since_s < ONE_PRESS_S
+        if event_id or not is_copy:
             self.event_id, self.event_s = event_id, now_s
         return not is_copy
 
