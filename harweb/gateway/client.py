@@ -105,7 +105,9 @@ class Uplink:
                 if response.status_code < 500 and response.status_code != 429:
                     return _refusals(response)
                 trouble = f"it answered {response.status_code}"
-                wait_s = float(response.headers.get("Retry-After", 1))
+                # A proxy in front of the server may give a date instead.
+                asked = response.headers.get("Retry-After", "")
+                wait_s = float(asked) if asked.isdecimal() else 1.0
             if time.monotonic() + wait_s > give_up_at:
                 raise UnreachableError(f"The server cannot be reached: {trouble}.")
             logger.warning("Trying again in %g s: %s", wait_s, trouble)
