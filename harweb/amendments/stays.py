@@ -90,13 +90,9 @@ def void_admission(stay: Stay, reason: str, *, by: User, now: datetime) -> Stay:
     # With no length it counts nowhere, and the amendment keeps its dates.
     stay.ended_at, stay.voided = start, True
     stay.save(update_fields=["ended_at", "voided"])
-    _note(
-        [stay],
-        f"Voided the admission of {when(start)}, which lasted to {when(end)}",
-        reason,
-        by,
-        now,
-    )
+    with of_the_record():
+        change = f"Voided the admission of {when(start)}, which lasted to {when(end)}"
+    _note([stay], change, reason, by, now)
     if before and not after:
         resident.ward_id = before.room.ward_id
         resident.save(update_fields=["ward"])

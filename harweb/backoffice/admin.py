@@ -15,6 +15,7 @@ from devices.models import Circuit, Gateway, Listener, Room, Sensor, Ward
 from harweb.access.models import Membership
 from harweb.accounts.models import Role, User
 from harweb.core.dates import check_year
+from harweb.core.languages import english, of_the_record
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing
 from harweb.integrations.models import AllowedNetwork
@@ -50,28 +51,26 @@ class Audited(admin.ModelAdmin[Any]):
     form: Any = SetupForm
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
-        _audit(request, f"Added the {self.opts.verbose_name} {_name(obj)}", obj)
+        _audit(request, "Added", obj)
         return super().log_addition(request, obj, message)
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         entry = super().log_change(request, obj, message)
-        what = f"Changed the {self.opts.verbose_name} {_name(obj)}"
-        _audit(request, f"{what}. {entry.get_change_message()}", obj)
+        with of_the_record():
+            _audit(request, "Changed", obj, f". {entry.get_change_message()}")
         return entry
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for obj in queryset:
-            _audit(request, f"Deleted the {self.opts.verbose_name} {_name(obj)}", obj)
+            _audit(request, "Deleted", obj)
         return super().log_deletions(request, queryset)
 
 
-def _name(thing: Any) -> str:
-    return thing.username if isinstance(thing, User) else str(thing)
-
-
-def _audit(request: Any, text: str, about: Any) -> None:
+def _audit(request: Any, verb: str, about: Any, more: str = "") -> None:
+    name = about.username if isinstance(about, User) else english(about)
+    text = f"Setup: {verb} the {about._meta.verbose_name_raw} {name}{more}"
     kind = audit.Kind.ACCESS if isinstance(about, User) else audit.Kind.CHANGE
-    audit.record(kind, f"Setup: {text}", about, by=request.user, now=timezone.now())
+    audit.record(kind, text, about, by=request.user, now=timezone.now())
 
 
 class RoomInline(admin.TabularInline[Room, Ward]):

@@ -108,7 +108,7 @@ def _put(data: QueryDict, name: str, widget: forms.Widget, value: Any) -> None:
 def _in_words(field: forms.BoundField) -> str:
     value = _initial(field)
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return _("Yes") if value else _("No")
     if isinstance(widget := field.field.widget, forms.widgets.ChoiceWidget):
         return ", ".join(str(o["label"]) for o in widget.options("", value) if o["selected"])
-    return "nothing" if value in (None, "") else str(value)
+    return "\N{EN DASH}" if value in (None, "") else str(value)

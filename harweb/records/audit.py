@@ -31,7 +31,10 @@ visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
 def record(
     kind: Kind, text: str, about: Model | None = None, *, by: AbstractBaseUser | None, now: datetime
 ) -> None:
-    """Add an entry. ``text`` can never be erased, so it must not name a resident."""
+    """Add an entry. ``text`` can never be erased, so it must not name a resident.
+
+    It is in English, whoever acts. `test_audited_verbs.py` holds every route to both.
+    """
     if current := visit.get():
         current.recorded = True
     AuditEntry.objects.create(
@@ -41,7 +44,7 @@ def record(
         ward_id=_ward_id(about) if about else None,
         resident_id=resident_id(about),
         text=text[:300],
-        subject=f"{about._meta.verbose_name} {about.pk or ''}".strip() if about else "",
+        subject=f"{about._meta.verbose_name_raw} {about.pk or ''}".strip() if about else "",
         address=current.address if current else "",
     )
 

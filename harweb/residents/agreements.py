@@ -13,6 +13,7 @@ from harweb.accounts.models import User
 from harweb.alerts import spells
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Spell
+from harweb.core.languages import english
 from harweb.core.push import refresh_on_commit
 from harweb.integrations import feed
 from harweb.records import audit
@@ -38,7 +39,7 @@ def record_agreement(agreement: Agreement, *, by: User | None, now: datetime) ->
         _stop(resident, sensors, now)
     decided = {"monitoring": agreement.monitoring, "training": agreement.training}
     feed.announce("agreement", resident, resident.ward_id, now=now, **decided)
-    audit.record(audit.Kind.AGREEMENT, str(agreement), resident, by=by, now=now)
+    audit.record(audit.Kind.AGREEMENT, english(agreement), resident, by=by, now=now)
     refresh_on_commit([resident.ward_id])
     return agreement
 

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from devices.models import Room, Ward
 from harweb.accounts.models import User
-from harweb.core.languages import english
+from harweb.core.languages import english, of_the_record
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
 from harweb.records.audit import Kind
@@ -34,7 +34,8 @@ def promote(
     by: User,
     now: datetime,
 ) -> None:
-    lost = "; ".join(lost_alerts.lost_by_promoting(version, rooms))
+    with of_the_record():
+        lost = "; ".join(lost_alerts.lost_by_promoting(version, rooms))
     # First, because what cannot be promoted at all should say so.
     registry.promote(version, rooms, by=by, now=now)
     if lost and not accept_lost_cover:
@@ -109,7 +110,10 @@ def name_states(
 ) -> ModelVersion:
     named = discovery.name_states(version, names, now=now)
     audit.change(
-        f"Named the states of {english(version)}, which made {named}", named, by=by, now=now
+        f"Named the states of {english(version)}, which made {english(named)}",
+        named,
+        by=by,
+        now=now,
     )
     return named
 
@@ -137,7 +141,6 @@ def choose_rooms(
             )
 
 
-@transaction.atomic
 def add_recordings(
     files: Sequence[Any],
     format_name: str,
@@ -148,6 +151,7 @@ def add_recordings(
     by: User,
     now: datetime,
 ) -> int:
+    # In no transaction: reading the files is slow, and on SQLite would hold up ingest.
     count = uploads.add_recordings(files, format_name, dict(options), ward, room, now=now)
     if count:
         text = f"Imported {count} recordings ({format_name}) for {english(room or ward)}"

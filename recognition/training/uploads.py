@@ -63,7 +63,6 @@ def choose_rooms(ward: Ward, rooms: Mapping[ModelVersion, Room | None]) -> None:
             )
 
 
-@transaction.atomic
 def add_recordings(
     files: Sequence[Any],
     format_name: str,
@@ -104,9 +103,9 @@ def add_recordings(
     if not room and any(registry.is_per_room(row.signal) for row in rows.values()):
         raise InputError("These readings mean something in one room only; say which.")
     known = set(ImportedRecording.objects.filter(ward=ward).values_list("digest", flat=True))
-    return len(
-        ImportedRecording.objects.bulk_create(r for r in rows.values() if r.digest not in known)
-    )
+    new = [row for row in rows.values() if row.digest not in known]
+    # The same files may be being sent twice at once.
+    return len(ImportedRecording.objects.bulk_create(new, ignore_conflicts=True))
 
 
 def _labelled(recording: Recording, name: str) -> Recording:

@@ -7,10 +7,12 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from harweb.accounts.models import User
 from harweb.records.models import AuditEntry
 from tests.harweb.access.furnished import NAME, furnished
 from tests.harweb.access.routes import ROUTES
 from tests.harweb.access.test_routes import OURS, address, stored
+from tests.harweb.dashboard import pseudo
 
 NOTE = f"About {NAME}"
 
@@ -55,6 +57,13 @@ def bodies(home):
         "fall_record api:fallrecord-detail": {"account": NOTE},
         "add_fall_action api:fallrecord-add-action": {"text": NOTE, "owner": NAME},
         "api:ward-observation-plan": {"steps": [{"every_minutes": 20, "until_hours": 3}]},
+        "api:resident-agreement": {
+            "monitoring": True,
+            "reason": NOTE,
+            "basis": "resident",
+            "decided_by": NAME,
+            "review_on": "2199-01-01",
+        },
         "api:fault-note": {"note": NOTE},
         "api:membership-language": {"language": "de"},
         "api:fault-assign": {"username": None},
@@ -63,9 +72,14 @@ def bodies(home):
     return {name: body for names, body in alike.items() for name in names.split()}
 
 
-def test_every_change_has_an_entry_by_whoever_made_it_that_names_no_resident(db, client):
+def test_every_change_has_an_english_entry_by_whoever_made_it_that_names_no_resident(
+    db, client, monkeypatch
+):
     home = furnished()
     client.force_login(admin := home.staff("administrator"))
+    User.objects.filter(pk=admin.pk).update(language="de")
+    pseudo.take_over("de", monkeypatch)
+    translated = []
     sent, changed = bodies(home), set()
     before, last = stored(), AuditEntry.objects.first().pk
 
@@ -81,9 +95,11 @@ def test_every_change_has_an_entry_by_whoever_made_it_that_names_no_resident(db,
                     assert {entry.by for entry in entries} == {admin}, name
                     assert all(entry.subject or name == "heartbeat" for entry in entries), name
                     assert not [entry for entry in entries if NAME in entry.text], name
+                    translated += [e.text for e in entries if pseudo.is_pseudo(e.text + e.subject)]
                     changed.add(name)
                 transaction.set_rollback(True)
 
+    assert translated == []
     assert sent.keys() - changed == set()
     assert len(changed) > len(sent) + 20
 
