@@ -1,7 +1,6 @@
 """Who is on shift in a ward, and whether anyone can be reached away from its screens."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -12,19 +11,12 @@ from django.utils.translation import ngettext
 
 from harweb.alerts.messages import unclaimed_in
 from harweb.alerts.models import Contact, Shift, Subscription
+from harweb.board.memo import AFRESH, Afresh
 from harweb.core import words
 
 
-def on_shift(ward_id: int, *, now: datetime) -> list[dict[str, Any]]:
-    phones = Subscription.objects.filter(user=OuterRef("user"))
-    going_on = Shift.objects.going_on(now).filter(ward=ward_id)
-    shifts: Iterable[Any] = going_on.select_related("user").annotate(
-        is_reachable=Exists(phones.working(now)), has_phone=Exists(phones)
-    )
-    rooms = defaultdict[int, dict[int, str]](dict)
-    for pk, room_id, name in going_on.values_list("pk", "rooms", "rooms__name"):
-        if room_id:
-            rooms[pk][room_id] = name
+def on_shift(ward_id: int, *, now: datetime, memo: Afresh = AFRESH) -> list[dict[str, Any]]:
+    shifts, rooms = memo(_shifts, ward_id, now=now)
     return [
         {
             "id": shift.user_id,
@@ -42,17 +34,34 @@ def on_shift(ward_id: int, *, now: datetime) -> list[dict[str, Any]]:
     ]
 
 
+def _shifts(ward_id: int, *, now: datetime) -> tuple[list[Any], dict[int, dict[int, str]]]:
+    """Return those going on, and the names of each one's rooms."""
+    phones = Subscription.objects.filter(user=OuterRef("user"))
+    going_on = Shift.objects.going_on(now).filter(ward=ward_id).select_related("user")
+    shifts = list(
+        going_on.annotate(is_reachable=Exists(phones.working(now)), has_phone=Exists(phones))
+    )
+    rooms = defaultdict[int, dict[int, str]](dict)
+    taken = Shift.rooms.through.objects.filter(shift__in=[shift.pk for shift in shifts])
+    for pk, room_id, name in taken.values_list("shift", "room", "room__name"):
+        rooms[pk][room_id] = name
+    return shifts, rooms
+
+
 def _trouble(is_reachable: bool, has_phone: bool) -> str:
     return "" if is_reachable else _("can't be reached") if has_phone else _("no phone")
 
 
-def shift_state(ward_id: int, *, now: datetime) -> dict[str, Any]:
-    people = on_shift(ward_id, now=now)
-    return {"people": people, "warning": _warning(ward_id, people, now)}
+def shift_state(ward_id: int, *, now: datetime, memo: Afresh = AFRESH) -> dict[str, Any]:
+    people, contacts = on_shift(ward_id, now=now, memo=memo), memo(_contacts, ward_id, now=now)
+    return {"people": people, "warning": _warning(ward_id, people, contacts, now)}
 
 
-def _warning(ward_id: int, people: list[dict[str, Any]], now: datetime) -> str:
-    contacts = list(Contact.objects.filter(ward=ward_id).annotate(is_failing=Contact.failing(now)))
+def _contacts(ward_id: int, *, now: datetime) -> list[Any]:
+    return list(Contact.objects.filter(ward=ward_id).annotate(is_failing=Contact.failing(now)))
+
+
+def _warning(ward_id: int, people: list[dict[str, Any]], contacts: list[Any], now: datetime) -> str:
     if any(person["reachable"] for person in people):
         return ""
     working = [one for one in contacts if one.is_on_duty(now) and not one.is_failing]

@@ -1,7 +1,7 @@
 """Each ward in a line, for those who may see several. It names no resident."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -14,23 +14,23 @@ from devices.models import Ward
 from devices.readings import MAX_AHEAD
 from harweb.alerts.rules import RULES
 from harweb.alerts.states import State
-from harweb.board.cards import Row, incidents
+from harweb.board.incidents import Row
 from harweb.monitoring.silence import QUIET_AFTER
 from recognition.models import Agreement, Stay, Track
 
 
-def alerts_by_ward(ward_ids: Sequence[int]) -> list[dict[str, Any]]:
+def alerts_by_ward(wards: list[Ward], leads: Iterable[Row]) -> list[dict[str, Any]]:
     """Return each ward with its open alerts, counted as its board would: one for each incident."""
-    leads = defaultdict(list)
-    for lead in incidents(ward_ids):
-        leads[lead.ward].append(lead)
-    return [_line(ward, leads[ward.pk]) for ward in Ward.objects.filter(pk__in=ward_ids)]
+    theirs = defaultdict(list)
+    for lead in leads:
+        theirs[lead.ward].append(lead)
+    return [_line(ward, theirs[ward.pk]) for ward in wards]
 
 
 def _line(ward: Ward, leads: list[Row]) -> dict[str, Any]:
     # A notice asks nobody to go anywhere, so it is counted but gives the ward no colour.
     alarms = [lead for lead in leads if not RULES[lead.kind].quiet]
-    worst = min(alarms, key=lambda lead: lead.urgency, default=None)
+    worst = min(alarms, key=lambda lead: (lead.rank.urgency, lead.pk), default=None)
     count, unclaimed = len(leads), sum(lead.state == State.OPEN for lead in leads)
     summary = ngettext(
         "%(count)d open alert, %(unclaimed)d unclaimed",

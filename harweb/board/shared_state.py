@@ -13,6 +13,7 @@ import msgspec
 from channels.db import database_sync_to_async
 from django.utils import timezone, translation
 
+from harweb.board.memo import Memo
 from harweb.board.state import STOPPED, LiveState, View
 from harweb.core import push
 from harweb.core.push import Changed
@@ -29,17 +30,7 @@ _feeds: dict[View, "SharedState"] = {}
 
 def within_a_heartbeat() -> float:
     """Return a wait that varies: pages that opened together must not all come due together."""
-    return HEARTBEAT_S * random.uniform(0.6, 0.95)
-
-
-def _quiet_moment() -> float:
-    """Return a time for a feed's next heartbeat, apart from the others'.
-
-    Whole readings that overlap take the process from the gateways' requests.
-    """
-    taken = [feed.whole_due for feed in _feeds.values()]
-    choices = (monotonic() + within_a_heartbeat() for _ in range(8))
-    return max(choices, key=lambda due: min(abs(due - other) for other in taken))
+    return HEARTBEAT_S * random.uniform(0.8, 0.98)
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -53,15 +44,15 @@ def stopped(language: str) -> dict[str, Any]:
         return {"trouble": str(STOPPED)}
 
 
-class _OtherWards(push.News):
-    """Of the wards that a page does not hear, only the alerts are news."""
+class _AlertsOnly(push.News):
+    """Of the wards whose residents a page does not show, readings are no news."""
 
-    def __init__(self, news: push.News) -> None:
-        self.news = news
+    def __init__(self, news: push.News, most: Changed) -> None:
+        self.news, self.most = news, most
 
     def tell(self, changed: Changed) -> None:
         if changed > Changed.READINGS:
-            self.news.tell(Changed.ALERTS)
+            self.news.tell(min(changed, self.most))
 
 
 class SharedState:
@@ -69,39 +60,38 @@ class SharedState:
         self.view, self.latest = view, ""
         self.news, self.readers = push.News(), set[asyncio.Event]()
         self.state: LiveState | None = None
-        self.whole_due = 0.0
         self.task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
+        view, whole_due = self.view, 0.0
+        shown = [view.board_of] if view.board_of else view.ward_ids if view.resident_id else []
         with (
-            push.watching(self.view.ward_ids, self.news),
-            push.watching(self.view.other_ids, _OtherWards(self.news)),
+            push.watching(shown, self.news),
+            push.watching(view.ward_ids, _AlertsOnly(self.news, Changed.ANYTHING)),
+            push.watching(view.other_ids, _AlertsOnly(self.news, Changed.ALERTS)),
         ):
             while True:
-                # Everything is read at each heartbeat, so a lost message costs no more than that.
+                # Everything is checked at each heartbeat, so a lost message costs no more than it.
                 changed = self.news.take()
-                if changed == Changed.ANYTHING or monotonic() >= self.whole_due:
-                    self.state, self.whole_due = None, _quiet_moment()
+                if changed == Changed.ANYTHING or not self.state or monotonic() >= whole_due:
+                    changed, whole_due = Changed.ANYTHING, monotonic() + within_a_heartbeat()
                 try:
                     state = await in_thread(partial(self._read, changed))
                 except Exception as error:
                     logger.warning("The live state could not be read: %r", error)
-                    self.state, state = None, stopped(self.view.language)
+                    self.state, state = None, stopped(view.language)
                 self.latest = msgspec.json.encode(state).decode()
                 for reader in self.readers:
                     reader.set()
                 await asyncio.sleep(REST_S)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(self.whole_due - monotonic()):
+                    async with asyncio.timeout(whole_due - monotonic()):
                         await self.news.arrived.wait()
 
     def _read(self, changed: Changed) -> dict[str, Any]:
         with translation.override(self.view.language):
-            if not self.state:
-                self.state = LiveState(self.view, now=timezone.now())
-            elif changed == Changed.ALERTS:
-                self.state.read_alerts(now=timezone.now())
-            return self.state.read(now=timezone.now())
+            self.state = self.state or LiveState(self.view, Memo())
+            return self.state.read(changed, now=timezone.now())
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -16,6 +17,7 @@ from django.utils import timezone
 from harweb.access.stations import station_of
 from harweb.accounts.models import User
 from harweb.alerts.models import Screen
+from harweb.board.memo import Memo
 from harweb.board.page_socket import PageConsumer
 from harweb.board.pusher import Pusher
 from harweb.board.shared_state import following, in_thread, stopped, within_a_heartbeat
@@ -32,7 +34,7 @@ class LiveConsumer(Pusher):
     async def connect(self) -> None:
         self.route: dict[str, Any] = self.scope["url_route"]["kwargs"]
         # Its row is left to go stale when it closes: that may be only a step to the next page.
-        self.screen = uuid4()
+        self.screen, self.memo = uuid4(), Memo()
         self.check_due = self.note_due = float("-inf")
         self.sound_on = False
         await (super().connect() if "ward_id" in self.route else self.close())
@@ -53,14 +55,18 @@ class LiveConsumer(Pusher):
         """Return what the viewer may see, asking the database anew about once a heartbeat."""
         while monotonic() >= self.check_due:
             try:
-                self.view = await in_thread(self._permitted)
+                self.view = await in_thread(self._still_permitted)
                 self.check_due = monotonic() + within_a_heartbeat()
             except DATABASE_DOWN:
                 await self.send_json(stopped(self.language))
                 await asyncio.sleep(1)
         return self.view
 
-    def _permitted(self) -> View | None:
+    def _still_permitted(self) -> View | None:
+        self.memo.review(now=(now := timezone.now()))
+        return self.memo(self._permitted, now=now)
+
+    def _permitted(self, *, now: datetime) -> View | None:
         station, ward_id = station_of(self.scope["cookies"]), self.route["ward_id"]
         self.viewer = self.signed_in() or (station.user if station else None)
         view = (self.viewer and view_for(self.viewer, ward_id)) or View(())

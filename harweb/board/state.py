@@ -1,4 +1,4 @@
-"""All that an open page shows live. It is always read whole, so no lost message can skew it."""
+"""All that an open page shows live. It is always sent whole, so no lost message can skew it."""
 
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -7,15 +7,19 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from devices.models import DEVICE_TYPES, Maintenance
+from devices.models import DEVICE_TYPES, Maintenance, Ward
 from harweb.access.rights import Right, own_wards, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.models import Contact
-from harweb.board.cards import cards
+from harweb.board.cards import Deck
+from harweb.board.incidents import Row, incidents, unresolved
+from harweb.board.memo import AFRESH, Afresh
 from harweb.board.on_shift import shift_state
 from harweb.board.overview import alerts_by_ward, head_counts
 from harweb.board.tiles import Roster
 from harweb.core import words
+from harweb.core.precompiled import Prepared
+from harweb.core.push import Changed
 from harweb.integrations.models import Webhook
 from harweb.monitoring import health, heartbeat
 from recognition.models import Stay
@@ -28,15 +32,17 @@ SET_BACK = gettext_lazy(
     "Check on residents in person, and have the clock put right."
 )
 
+Ids = tuple[int, ...]
+
 
 class View(NamedTuple):
     """What one page shows live."""
 
-    ward_ids: tuple[int, ...]
+    ward_ids: Ids
     """Whose alerts reach it."""
     board_of: int | None = None
     resident_id: int | None = None
-    other_ids: tuple[int, ...] = ()
+    other_ids: Ids = ()
     """The wards that its viewer may see but does not hear, as an administrator may."""
     is_overview: bool = False
     language: str = ""
@@ -58,43 +64,61 @@ def view_for(viewer: User, ward_id: int | None) -> View | None:
 
 
 class LiveState:
-    """A page's state. New readings alone change only its tiles, which `read` looks up anew."""
+    """A page's state. Each kind of news has only its own part looked up anew."""
 
-    def __init__(self, view: View, *, now: datetime) -> None:
-        self.view = view
-        self.ward_ids = ward_ids = list(view.ward_ids)
-        self.head_counts = head_counts(ward_ids, now=now) if view.is_overview else {}
-        self.roster = None
-        if view.board_of or view.resident_id:
-            shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
-            self.roster = Roster(Stay.objects.in_wards(ward_ids).filter(shown), now=now)
-        self.rest: dict[str, Any] = {
-            "trouble": _trouble(ward_ids, now),
-            "warning": " ".join([_warning(ward_ids, now), *_maintenance(ward_ids, now)]).strip(),
-            "advice": _advice(view.board_of) if view.board_of else "",
-        }
-        if view.board_of:
-            self.rest["shift"] = shift = shift_state(view.board_of, now=now)
-            self.rest["warning"] = f"{shift['warning']} {self.rest['warning']}".strip()
-        self.read_alerts(now=now)
+    def __init__(self, view: View, memo: Afresh = AFRESH) -> None:
+        self.view, self.memo, self.deck = view, memo, Deck(view.ward_ids)
+        self.elsewhere = Prepared(unresolved(view.other_ids))
+        shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
+        self.stays = Stay.objects.in_wards(view.ward_ids).filter(shown)
+        self.roster: Roster | None = None
+        self.rest: dict[str, Any] = {}
 
-    def read_alerts(self, *, now: datetime) -> None:
-        self.rest["alerts"], self.rest["more"] = cards(self.ward_ids, now=now)
-        others = alerts_by_ward(self.view.other_ids)
-        self.rest["elsewhere"] = [ward for ward in others if ward["alarm"]]
-        if self.view.is_overview:
-            wards = alerts_by_ward(self.ward_ids)
-            self.rest["wards"] = [ward | self.head_counts[ward["id"]] for ward in wards]
-
-    def read(self, *, now: datetime) -> dict[str, Any]:
+    def read(self, changed: Changed, *, now: datetime) -> dict[str, Any]:
+        """The first reading must be of anything."""
+        if changed >= Changed.ANYTHING:
+            self._read_the_rest(now)
+        if changed >= Changed.ALERTS:
+            self._read_alerts(now)
         return self.rest | {"residents": self.roster.tiles(now=now) if self.roster else []}
+
+    def _read_the_rest(self, now: datetime) -> None:
+        view, memo, ward_ids = self.view, self.memo, self.view.ward_ids
+        memo.review(now=now)
+        self.head_counts = head_counts(ward_ids, now=now) if view.is_overview else {}
+        self.wards = memo(_wards, ward_ids if view.is_overview else (), view.other_ids, now=now)
+        if view.board_of or view.resident_id:
+            self.roster = Roster(self.stays, now=now, memo=memo)
+        warnings = [
+            memo(_warning, ward_ids, now=now),
+            *(_maintenance_words(work, now) for work in memo(_maintenance, ward_ids, now=now)),
+        ]
+        self.rest = {"trouble": _trouble(ward_ids, now), "advice": ""}
+        if view.board_of:
+            self.rest["advice"] = memo(_advice, view.board_of, now=now)
+            self.rest["shift"] = shift = shift_state(view.board_of, now=now, memo=memo)
+            warnings.insert(0, shift["warning"])
+        self.rest["warning"] = " ".join(filter(None, warnings))
+
+    def _read_alerts(self, now: datetime) -> None:
+        self.rest["alerts"], self.rest["more"], leads = self.deck.read(now=now)
+        listed, others = self.wards
+        lines = alerts_by_ward(others, incidents(map(Row._make, self.elsewhere.rows())))
+        self.rest["elsewhere"] = [line for line in lines if line["alarm"]]
+        if self.view.is_overview:
+            lines = alerts_by_ward(listed, leads)
+            self.rest["wards"] = [line | self.head_counts[line["id"]] for line in lines]
 
 
 def live_state(view: View, *, now: datetime) -> dict[str, Any]:
-    return LiveState(view, now=now).read(now=now)
+    return LiveState(view).read(Changed.ANYTHING, now=now)
 
 
-def _trouble(ward_ids: list[int], now: datetime) -> str:
+def _wards(*groups: Ids, now: datetime) -> list[list[Ward]]:
+    return [list(Ward.objects.filter(pk__in=ids)) for ids in groups]
+
+
+def _trouble(ward_ids: Ids, now: datetime) -> str:
     if why := health.stoppage(now=now):
         return str(SET_BACK if why is health.Stoppage.CLOCK_SET_BACK else STOPPED)
     if (delay := health.delay(ward_ids, now=now)) > health.BEHIND_AFTER:
@@ -105,24 +129,23 @@ def _trouble(ward_ids: list[int], now: datetime) -> str:
     return ""
 
 
-def _maintenance(ward_ids: list[int], now: datetime) -> list[str]:
+def _maintenance(ward_ids: Ids, *, now: datetime) -> list[Maintenance]:
     going_on = Maintenance.objects.filter(ward__in=ward_ids, ends_at__gt=now)
-    sentence = _(
+    return list(going_on.prefetch_related(*DEVICE_TYPES))
+
+
+def _maintenance_words(work: Maintenance, now: datetime) -> str:
+    return _(
         "%(device)s is under maintenance until %(time)s%(note)s. "
         "Its faults raise no alert, but a resident who is not monitored still does."
-    )
-    return [
-        sentence
-        % {
-            "device": work.device,
-            "time": words.clock(work.ends_at, now),
-            "note": f" ({work.note})" * bool(work.note),
-        }
-        for work in going_on.select_related(*DEVICE_TYPES)
-    ]
+    ) % {
+        "device": work.device,
+        "time": words.clock(work.ends_at, now),
+        "note": f" ({work.note})" * bool(work.note),
+    }
 
 
-def _warning(ward_ids: list[int], now: datetime) -> str:
+def _warning(ward_ids: Ids, *, now: datetime) -> str:
     contacts = Contact.objects.in_wards(ward_ids).filter(Contact.failing(now))
     hooks = Webhook.objects.in_wards(ward_ids).filter(Webhook.failing(now))
     names = sorted({str(destination) for destination in (*contacts, *hooks)})
@@ -131,7 +154,7 @@ def _warning(ward_ids: list[int], now: datetime) -> str:
     return _("Messages to %(names)s are not getting through.") % {"names": ", ".join(names)}
 
 
-def _advice(ward_id: int) -> str:
+def _advice(ward_id: int, *, now: datetime) -> str:
     """What is not set up. It is no alarm."""
     alone = not Contact.objects.filter(ward=ward_id).exists()
     no_contact = _("This ward has no contact, so alerts reach only its screens and phones.") * alone

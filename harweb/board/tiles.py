@@ -1,29 +1,34 @@
 """What the board says about each resident, in the same number of queries however many."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.urls import reverse
+from django.utils.translation import get_language, pgettext
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
 
+from devices import bulk
 from devices.clock import as_us
 from devices.models import FaultKind, Sensor
 from devices.readings import MAX_AHEAD
-from harweb.alerts.blind_spots import blind_spots, to_warn_of
-from harweb.alerts.models import CarePlan, Pause, Spell
-from harweb.alerts.rules.base import Priority, Reason, Rule
+from harweb.alerts.models import Pause, Spell
+from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.alerts.rules.watching import NOT_MONITORED
-from harweb.board.recent_cover import RecentCover
+from harweb.board.cover import covers, watched
+from harweb.board.memo import AFRESH, Afresh
+from harweb.board.people import Person, people
 from harweb.core import words
-from harweb.core.words import percent
+from harweb.core.precompiled import Prepared
 from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.models import MonitoredShare
-from harweb.reports.timeline import Cause, cause_of, trust
+from harweb.reports.timeline import Cause, cause_of
 from pipeline.activities import (
     COLOURS,
     DOWN,
@@ -43,13 +48,11 @@ from pipeline.activities import (
 )
 from pipeline.conditions import Kind
 from pipeline.signals import SIGNALS
-from recognition.active_models import Lineups
-from recognition.models import Agreement, Assignment, Stay, Track
+from recognition.models import Stay, Track
 
 SHARE_LASTS = timedelta(minutes=30)
 UNSEEN = {"activity": UNKNOWN, "icon": UNKNOWN, "colour": colour_of(UNKNOWN), "age": ""}
 DOWN_TILE = {"down": True, "icon": FALL, "colour": colour_of(FALL)}
-NO_BLIND_SPOTS = {"blind": "", "lost": "", "blind_spots": (), "just_lost": ()}
 ICONS = {activity: activity for activity in COLOURS} | {
     MOVING: "other",
     RESTING: "no_activity",
@@ -72,142 +75,159 @@ class _Track(NamedTuple):
 
 
 @dataclass
-class _Facts:
-    stay: Stay
-    plan: CarePlan
-    assignments: list[Assignment] = field(default_factory=list)
-    """The most trusted sensor first."""
-    tracks: list[_Track] = field(default_factory=list)
-    """Only those that describe this resident in this room."""
+class _Happening:
     pauses: list[Pause] = field(default_factory=list)
     down_since: datetime | None = None
     is_possible_fall: bool = False
-    withdrawn: bool = False
-    share: float | None = None
+
+
+People = dict[int, Person]
+Look = dict[str, Any]
 
 
 class Roster:
     """Who is on the board. Readings change none of this, so it serves for many of them."""
 
-    def __init__(self, current: QuerySet[Stay], *, now: datetime) -> None:
-        stays = sorted(
-            current.filter(ended_at=None).select_related("resident", "room"),
-            key=lambda stay: (words.naturally(stay.room.name), stay.pk),
-        )
-        self.facts, self.outages = _gather(stays, now), Outages.current()
-        self.lineups = Lineups(stay.room_id for stay in stays)
-        self.recent_cover = RecentCover(stays, self.outages, now=now)
-        self.labels: dict[int, dict[str, Any]] = {}
+    def __init__(self, current: QuerySet[Stay], *, now: datetime, memo: Afresh = AFRESH) -> None:
+        self.memo, self.people = memo, memo(people, current, now=now)
+        self.happening = memo(_happening, self.people, now=now)
+        self.outages = memo(_outages, now=now)
+        self.tracks = memo(_tracks, self.people, now=now)
+        self.labels: list[Look] = []
+        self.say = partial(_said, get_language())
 
-    def tiles(self, *, now: datetime) -> list[dict[str, Any]]:
-        self._read_tracks()
-        self.labels = self.labels or {
-            pk: _labels(own, now) | self._cover(own) for pk, own in self.facts.items()
+    def tiles(self, *, now: datetime) -> list[Look]:
+        tracks = self._read_tracks()
+        self.labels = self.labels or self._labels(tracks, now)
+        return [
+            labels | self._look(person, self.happening[pk], own, now)
+            for (pk, person), labels, own in zip(
+                self.people.items(), self.labels, tracks, strict=True
+            )
+        ]
+
+    def _read_tracks(self) -> list[list[_Track]]:
+        """Return, for each resident, those that describe them in this room."""
+        rows = {row[0]: row for row in self.tracks.rows()}
+        return [
+            [
+                _Track(sensor, *row[3:])
+                for sensor, held_since in person.sensors
+                if (row := rows.get(sensor.id)) and row[1] == pk and row[2] == held_since
+            ]
+            for pk, person in self.people.items()
+        ]
+
+    def _labels(self, tracks: list[list[_Track]], now: datetime) -> list[Look]:
+        everyone = [
+            watched(person, {track.sensor.pk: track.seen_at for track in own}, self.outages, now)
+            for person, own in zip(self.people.values(), tracks, strict=True)
+        ]
+        parts = (self.memo(_names, self.people, now=now), self.memo(covers, everyone, now=now))
+        shares = self.memo(_shares, self.people, now=now)
+        return [
+            {
+                **names,
+                **cover,
+                "monitored": shares.get(pk, False),
+                "pause": ". ".join(_pause_words(p, now) for p in self.happening[pk].pauses) or None,
+            }
+            for pk, names, cover in zip(self.people, *parts, strict=True)
+        ]
+
+    def _look(self, person: Person, own: _Happening, tracks: list[_Track], now: datetime) -> Look:
+        heard = [track.seen_at for track in tracks if track.seen_at]
+        seen = {"seen_ms": as_us(max(heard)) // 1000 if heard else None}
+        if person.withdrawn:
+            return seen | _unmonitored(_("Agreement withdrawn"))
+        look = seen | self._sensed(person, own, tracks, now)
+        if own.down_since:
+            # Whatever the sensors say or fail to, until they are seen up or staff say so.
+            detail = _lasting(words.told_s(now - own.down_since))
+            if look["status"] != "live":
+                detail += f". {look['headline']}"
+            headline = str(POSSIBLE_FALL.title) if own.is_possible_fall else words.activity(DOWN)
+            look |= DOWN_TILE | {"headline": headline, "detail": detail}
+        return look
+
+    def _sensed(self, person: Person, own: _Happening, tracks: list[_Track], now: datetime) -> Look:
+        blinding = self.outages.blinding
+        for sensor, seen_at, known_at, activity, since, unsure, says in tracks:
+            if not unsure and _is_fresh(known_at, now) and not blinding(sensor, seen_at):
+                ago_s, lasted_s = (words.told_s(now - (at or now)) for at in (known_at, since))
+                is_one = len(person.sensors) == 1
+                return self.say(_seen, activity, says, sensor.signal, is_one, lasted_s, ago_s)
+        unseen = self._unseen(person, tracks, now)
+        heard = {track.sensor.pk: track.seen_at for track in tracks}
+        faults = [blinding(sensor, heard.get(sensor.pk)) for sensor, _since in person.sensors]
+        # Of a silent sensor, the care plan says when it counts as not monitoring.
+        if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
+            unseen = _unmonitored(str(faults[0]))
+        if any(pause.reason == Reason.AWAY for pause in own.pauses):
+            return unseen | {"status": "quiet", "headline": str(Reason.AWAY.label), "icon": "away"}
+        return unseen
+
+    def _unseen(self, person: Person, tracks: list[_Track], now: datetime) -> Look:
+        if not person.sensors:
+            return _unmonitored(_("No sensor"))
+        if not (seen_at := max((track.seen_at for track in tracks if track.seen_at), default=None)):
+            return _unmonitored(_("No data yet"))
+        if seen_at > now + MAX_AHEAD:
+            return _unmonitored(_("The clock has gone back"))
+        known = [(track.known_at, track.activity) for track in tracks if track.known_at]
+        known_at, before = max(known, default=(person.stay.started_at, ""))
+        too_long = (now - known_at).total_seconds() >= person.plan[NOT_MONITORED.name].delay_s
+        streams = any(track.sensor.streams for track in tracks)
+        says = next((track.says for track in tracks if _is_fresh(track.seen_at, now)), None)
+        return self.say(_lost, before, says, streams, too_long, words.told_s(now - seen_at))
+
+
+@lru_cache(maxsize=8192)
+def _said(language: str, wording: Callable[..., Look], *facts: Any) -> Look:
+    """Most tiles say what another does. The look is shared, and so must not be changed."""
+    return wording(*facts)
+
+
+def _names(found: People, *, now: datetime) -> list[Look]:
+    return [
+        {
+            "id": stay.resident_id,
+            "url": reverse("resident", args=[stay.resident_id]),
+            "name": stay.resident.name,
+            "simulated": stay.resident.simulated,
+            "room": str(stay.room),
+            "room_id": stay.room_id,
         }
-        return [_tile(own, self.labels[pk], self.outages, now) for pk, own in self.facts.items()]
-
-    def _cover(self, own: _Facts) -> dict[str, Any]:
-        if own.withdrawn or not own.assignments:
-            return NO_BLIND_SPOTS
-        heard = [(track.sensor, track.seen_at) for track in own.tracks]
-        working = [sensor for sensor, at in heard if not self.outages.blinding(sensor, at)]
-        # With none that works, the headline says so, and this says what they would miss anyway.
-        sensors = working or [given.sensor for given in own.assignments]
-        unseen = blind_spots(sensors, own.stay.room_id, self.lineups)
-        plan = own.plan.settings
-        on = [rule for rule in unseen if plan[rule.name].priority != Priority.OFF]
-        theirs = dict.fromkeys(given.sensor for given in own.assignments) | dict(heard)
-        lost = self.recent_cover.just_lost(own.stay.resident_id, list(theirs.items()), on)
-        usual = to_warn_of(on, sensors, plan)
-        blind = [rule for rule in on if rule in usual or rule in lost]
-        lost_titles = _titles(lost)
-        return {
-            "blind": _titles(blind),
-            "lost": lost_titles and _("Can no longer see: %(rules)s") % {"rules": lost_titles},
-            "blind_spots": [rule.name for rule in blind],
-            "just_lost": [rule.name for rule in lost],
-        }
-
-    def _read_tracks(self) -> None:
-        found = Track.objects.filter(resident__in=self.facts)
-        rows = found.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
-        tracks = {row[:3]: row[3:] for row in rows}
-        for pk, own in self.facts.items():
-            own.tracks = []
-            for given in own.assignments:
-                held_since = max(given.started_at, own.stay.started_at)
-                if track := tracks.get((given.sensor_id, pk, held_since)):
-                    own.tracks.append(_Track(given.sensor, *track))
+        for stay in (person.stay for person in found.values())
+    ]
 
 
-def _gather(stays: list[Stay], now: datetime) -> dict[int, _Facts]:
-    plans = CarePlan.of_each(stay.resident_id for stay in stays)
-    facts = {stay.resident_id: _Facts(stay, plans[stay.resident_id]) for stay in stays}
-    given = Assignment.objects.filter(resident__in=facts, ended_at=None)
-    for assignment in sorted(
-        given.select_related("sensor__gateway"), key=lambda a: trust(a.sensor)
-    ):
-        facts[assignment.resident_id].assignments.append(assignment)
-    for pause in Pause.objects.filter(resident__in=facts, ends_at__gt=now).select_related("by"):
-        facts[pause.resident_id].pauses.append(pause)
-    down = Spell.objects.filter(resident__in=facts, kind=Kind.DOWN, ended_at=None)
-    for resident_id, started_at, possible in down.values_list("resident", "started_at", "possible"):
-        facts[resident_id].down_since, facts[resident_id].is_possible_fall = started_at, possible
-    for pk in Agreement.withdrawn().filter(resident__in=facts).values_list("resident", flat=True):
-        facts[pk].withdrawn = True
-    shares = MonitoredShare.objects.filter(resident__in=facts, at__gt=now - SHARE_LASTS)
-    for resident_id, share in shares.values_list("resident", "share"):
-        facts[resident_id].share = share
-    return facts
+def _happening(found: People, *, now: datetime) -> dict[int, _Happening]:
+    theirs, each = {"resident__in": bulk.ids(found)}, defaultdict[int, _Happening](_Happening)
+    for pause in Pause.objects.filter(**theirs, ends_at__gt=now).select_related("by"):
+        each[pause.resident_id].pauses.append(pause)
+    down = Spell.objects.filter(**theirs, kind=Kind.DOWN, ended_at=None)
+    for pk, started_at, possible in down.values_list("resident", "started_at", "possible"):
+        each[pk].down_since, each[pk].is_possible_fall = started_at, possible
+    return each
 
 
-def _titles(rules: list[Rule]) -> str:
-    return ", ".join(str(rule.title) for rule in rules)
-
-
-def _labels(own: _Facts, now: datetime) -> dict[str, Any]:
-    stay, share = own.stay, {"percent": percent(own.share)}
+def _shares(found: People, *, now: datetime) -> dict[int, str]:
+    shares = MonitoredShare.objects.filter(resident__in=bulk.ids(found), at__gt=now - SHARE_LASTS)
     return {
-        "id": stay.resident_id,
-        "url": reverse("resident", args=[stay.resident_id]),
-        "name": stay.resident.name,
-        "simulated": stay.resident.simulated,
-        "room": str(stay.room),
-        "room_id": stay.room_id,
-        "monitored": own.share is not None and _("%(percent)s of 24 h") % share,
-        "pause": ". ".join(_pause_words(pause, now) for pause in own.pauses) or None,
+        pk: _("%(percent)s of 24 h") % {"percent": words.percent(share)}
+        for pk, share in shares.exclude(share=None).values_list("resident", "share")
     }
 
 
-def _tile(own: _Facts, labels: dict[str, Any], outages: Outages, now: datetime) -> dict[str, Any]:
-    seen_ms = max((as_us(t.seen_at) // 1000 for t in own.tracks if t.seen_at), default=None)
-    tile = labels | {"seen_ms": seen_ms}
-    if own.withdrawn:
-        return tile | _unmonitored(_("Agreement withdrawn"))
-    tile |= _sensed(own, outages, now)
-    if own.down_since:
-        # Whatever the sensors say or fail to, until they are seen up or staff say so.
-        detail = _lasting(own.down_since, now)
-        if tile["status"] != "live":
-            detail += f". {tile['headline']}"
-        headline = str(POSSIBLE_FALL.title) if own.is_possible_fall else words.activity(DOWN)
-        tile |= DOWN_TILE | {"headline": headline, "detail": detail}
-    return tile
+def _outages(*, now: datetime) -> Outages:
+    return Outages.current()
 
 
-def _sensed(own: _Facts, outages: Outages, now: datetime) -> dict[str, Any]:
-    live = (t for t in own.tracks if not t.unsure and _is_fresh(t.known_at, now))
-    if track := next((t for t in live if not outages.blinding(t.sensor, t.seen_at)), None):
-        return _seen(own, track, now)
-    unseen = _unseen(own, now)
-    heard = {track.sensor: track.seen_at for track in own.tracks}
-    faults = [outages.blinding(given.sensor, heard.get(given.sensor)) for given in own.assignments]
-    # Of a silent sensor, the care plan says when it counts as not monitoring.
-    if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
-        unseen = _unmonitored(str(faults[0]))
-    if any(pause.reason == Reason.AWAY for pause in own.pauses):
-        unseen |= {"status": "quiet", "headline": str(Reason.AWAY.label), "icon": "away"}
-    return unseen
+def _tracks(found: People, *, now: datetime) -> Prepared:
+    ids = bulk.ids(sensor.pk for person in found.values() for sensor, _since in person.sensors)
+    tracks = Track.objects.filter(pk__in=ids)
+    return Prepared(tracks.values_list("sensor", "resident", "held_since", *_Track._fields[1:]))
 
 
 def _is_fresh(moment: datetime | None, now: datetime) -> bool:
@@ -224,54 +244,42 @@ def _pause_words(pause: Pause, now: datetime) -> str:
     return f"{said}: {pause.note}" if pause.note else said
 
 
-def _lasting(since: datetime, now: datetime) -> str:
-    length = {"duration": words.since(since, now)}
+def _lasting(seconds: int) -> str:
+    length = {"duration": words.duration(seconds)}
     return pgettext("how long it has lasted so far", "for %(duration)s") % length
 
 
-def _ago(moment: datetime, now: datetime) -> str:
-    return _("%(duration)s ago") % {"duration": words.since(moment, now)}
+def _ago(seconds: int) -> str:
+    return _("%(duration)s ago") % {"duration": words.duration(seconds)}
 
 
-def _seen(own: _Facts, track: _Track, now: datetime) -> dict[str, Any]:
-    source = f"{_(SIGNALS[track.sensor.signal].title)}, " if len(own.assignments) > 1 else ""
-    age = source + _ago(track.known_at or now, now)
+def _seen(activity: str, says: str, signal: str, is_one: bool, lasted_s: int, ago_s: int) -> Look:
+    source = "" if is_one else f"{_(SIGNALS[signal].title)}, "
     return {
         "status": "live",
-        "activity": track.activity,
-        "headline": words.activity(track.says or track.activity),
-        "icon": ICONS.get(track.activity, "other"),
-        "colour": colour_of(track.activity),
-        "detail": _lasting(track.since or now, now),
-        "age": age if track.sensor.streams else _("Room sensors"),
+        "activity": activity,
+        "headline": words.activity(says or activity),
+        "icon": ICONS.get(activity, "other"),
+        "colour": colour_of(activity),
+        "detail": _lasting(lasted_s),
+        "age": source + _ago(ago_s) if Sensor(signal=signal).streams else _("Room sensors"),
     }
 
 
-def _unseen(own: _Facts, now: datetime) -> dict[str, Any]:
-    if not own.assignments:
-        return _unmonitored(_("No sensor"))
-    if not (seen_at := max((track.seen_at for track in own.tracks if track.seen_at), default=None)):
-        return _unmonitored(_("No data yet"))
-    known = [(track.known_at, track.activity) for track in own.tracks if track.known_at]
-    known_at, activity = max(known, default=(own.stay.started_at, ""))
-    if seen_at > now + MAX_AHEAD:
-        return _unmonitored(_("The clock has gone back"))
-    headline = _("Last seen %(duration)s ago") % {"duration": words.since(seen_at, now)}
+def _lost(before: str, says: str | None, streams: bool, too_long: bool, ago_s: int) -> Look:
+    """``says`` is the word of a sensor that is still heard, if there is one."""
+    headline = _("Last seen %(duration)s ago") % {"duration": words.duration(ago_s)}
     age, cause = "", None
-    if all(not track.sensor.streams for track in own.tracks):
-        headline, cause = _("Room sensors can't tell"), Cause.UNSURE
-    elif heard := [track for track in own.tracks if _is_fresh(track.seen_at, now)]:
-        cause = cause_of(heard[0].says)
+    if not streams:
+        headline = _("Room sensors can't tell")
+    elif says is not None:
+        cause, age = cause_of(says), _ago(ago_s)
         headline = _("Not sure") if cause == Cause.UNSURE else str(cause.label)
-        age = _ago(seen_at, now)
-    too_long = (now - known_at).total_seconds() >= own.plan.settings[NOT_MONITORED.name].delay_s
     if too_long or cause == Cause.NOT_WORN:
         return _unmonitored(headline) | {"age": age}
-    detail = (
-        _("Before that: %(activity)s") % {"activity": words.activity(activity)} if activity else ""
-    )
+    detail = before and _("Before that: %(activity)s") % {"activity": words.activity(before)}
     return UNSEEN | {"status": "quiet", "headline": headline, "detail": detail, "age": age}
 
 
-def _unmonitored(why: str) -> dict[str, Any]:
+def _unmonitored(why: str) -> Look:
     return UNSEEN | {"status": "unmonitored", "headline": _("Not monitored"), "detail": why}

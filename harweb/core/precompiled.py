@@ -1,12 +1,12 @@
-"""Queries that the sweep asks every second. Django takes longer to write one than to run it."""
+"""Queries that are asked every second. Django takes longer to write one than to run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import EmptyResultSet
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -14,6 +14,32 @@ M = TypeVar("M", bound=Model)
 _FIRST = datetime(2001, 1, 1, 3, 4, 5, 6, UTC)
 _SECOND = datetime(2002, 7, 13, 16, 21, 24, 29, UTC)
 MORE_THAN_TIME = "A precompiled query depends on more than the time."
+
+
+def fetch(sql: str, params: Sequence[Any]) -> list[Any]:
+    """Return the rows as the driver gives them. PostgreSQL keeps the plan of one that recurs."""
+    database = connections[DEFAULT_DB_ALIAS]
+    with getattr(database, "binding_cursor", database.cursor)() as cursor:
+        cursor.execute(sql, params)
+        return list(cursor.fetchall())
+
+
+class Prepared:
+    """A `values_list` that does not depend on the time, to be read again and again."""
+
+    def __init__(self, values: QuerySet[Any, Any]) -> None:
+        self._compiler = values.query.get_compiler(DEFAULT_DB_ALIAS)
+        try:
+            self._sql, self._params = self._compiler.as_sql()
+        except EmptyResultSet:
+            self._sql = ""
+        self._converters = self._compiler.get_converters([c[0] for c in self._compiler.select])
+
+    def rows(self) -> list[Any]:
+        rows = fetch(self._sql, self._params) if self._sql else []
+        if self._converters:
+            return list(map(tuple, self._compiler.apply_converters(rows, self._converters)))
+        return rows
 
 
 class Precompiled(Generic[M]):

@@ -1,7 +1,7 @@
 """Ward words for durations, times and orders."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 from django.utils.formats import date_format
@@ -22,6 +22,12 @@ def duration(seconds: float) -> str:
     if hours:
         return _("%(hours)d h") % {"hours": hours}
     return _("%(minutes)d min") % {"minutes": minutes}
+
+
+def told_s(length: timedelta) -> int:
+    """Return as much of a length as `duration` tells, so that equal words have equal numbers."""
+    seconds = int(length.total_seconds())
+    return seconds - seconds % 60 if seconds >= 60 else max(seconds, 0)
 
 
 def minutes(count: float) -> str:

@@ -16,6 +16,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if "options" not in self.settings_dict["OPTIONS"]:
             # A frozen worker gives up its sensors. Short queries never repay being compiled.
             connection.execute("SET idle_in_transaction_session_timeout = '15s'; SET jit = off")
+        # Only for a `binding_cursor`. Django's own are never prepared.
+        connection.prepare_threshold, connection.prepared_max = 1, 400
         super()._configure_connection(connection)  # type: ignore[misc]
         return True
 
@@ -33,6 +35,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 != first
                 == self.connection.execute(asked).fetchone()
             )
+
+    def binding_cursor(self) -> Any:
+        """Return a cursor whose statements the server plans once, if they come again."""
+        self.ensure_connection()
+        with self.wrap_database_errors:
+            cursor = psycopg.Cursor(self.connection)
+        cursor.adapters.register_loader("timestamptz", TimestamptzLoader)
+        return self._prepare_cursor(cursor)  # type: ignore[attr-defined]
 
     def create_cursor(self, name: str | None = None) -> Any:
         """Read times with psycopg's C code. Django's loader only sets UTC, as the session does."""

@@ -64,6 +64,6 @@ def test_a_new_fall_is_the_first_card_of_hundreds_and_the_rest_are_counted(home)
 
     now = home.say(wearer.sensor, [("walking", 10), ("fall", 2)])
 
-    shown, more = cards([home.ward.pk], now=now)
+    shown, more, _ = cards([home.ward.pk], now=now)
     assert (shown[0]["kind"], len(shown)) == ("fall", 100)
     assert more == 151
