@@ -15,6 +15,7 @@ from harweb.alerts.rules.base import Reason
 from harweb.board.memo import Memo
 from harweb.board.state import LiveState, View, live_state
 from harweb.core.push import Changed
+from harweb.monitoring import health
 from harweb.reports.models import MonitoredShare
 from harweb.residents import admissions
 from recognition.models import Deployment, Resident
@@ -126,6 +127,7 @@ def test_an_open_board_asks_one_query_for_readings_and_two_for_alerts(home, coun
     home.say(residents[0].sensor, [IN_BED], later(30))
     raise_alert(residents[0], "fall", "high")
 
+    health.beat(now=later(60))
     asked = [page.queries(changed, later(60)) for changed in Changed]
     # SQLite is asked each kept query in turn, and PostgreSQL all of them at once.
     assert asked == [1, 2, 5 if connection.vendor == "postgresql" else 23]
