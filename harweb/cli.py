@@ -1,5 +1,6 @@
 """The ``harweb`` command. A subcommand is imported only when it runs, so help is quick."""
 
+import gc
 from pkgutil import resolve_name
 
 import click
@@ -40,6 +41,8 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # By default the collector walks the whole heap every few seconds, and stalls an alert.
+        gc.set_threshold(50_000, 20, 100)
         # Any other name may be one of Django's, such as migrate or changepassword.
         place = COMMANDS[cmd_name][0] if cmd_name in COMMANDS else "manage:command"
         command: click.Command = resolve_name(f"harweb.commands.{place}")

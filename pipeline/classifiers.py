@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
 
 from pipeline.errors import InputError
 from pipeline.recording import FloatArray
@@ -33,6 +31,9 @@ def to_onnx(estimator: Any, n_features: int) -> bytes:
 
 def open_graph(graph: bytes) -> Any:
     """Return an ONNX Runtime session that runs on the calling thread alone."""
+    # ONNX takes most of a second to import, and an untrained method has no use for it.
+    import onnxruntime
+
     _check_harmless(graph)
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.load_model_format", "ONNX")
@@ -43,6 +44,8 @@ def open_graph(graph: bytes) -> Any:
 
 def _check_harmless(graph: bytes) -> None:
     """A graph may have been uploaded, so it gets to do arithmetic and nothing else."""
+    import onnx
+
     for part in _parts(onnx.load_model_from_string(graph)):
         if isinstance(part, onnx.TensorProto) and part.data_location == part.EXTERNAL:
             raise InputError("The model's graph refers to another file, which is not allowed.")

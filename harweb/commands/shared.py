@@ -1,11 +1,12 @@
 """Arguments and output that several subcommands have in common."""
 
 import csv
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -173,7 +174,11 @@ def progress_bar(*, lines: bool = False) -> Iterator[Progress]:
 
 
 def write_csv(rows: Iterable[Sequence[object]], file: TextIO | None = None) -> None:
-    csv.writer(file or sys.stdout, lineterminator="\n").writerows(rows)
+    """Write many rows at a time, since a terminal or an unbuffered stream is slow to take each."""
+    left = iter(rows)
+    while some := list(islice(left, 1000)):
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(some)
+        (file or sys.stdout).write(text.getvalue())
 
 
 def prediction_rows(

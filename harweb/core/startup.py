@@ -1,6 +1,5 @@
 """Start Django, and bring its database up to date."""
 
-import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,8 +22,6 @@ def set_up_django() -> None:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:
         raise InputError(f"A setting is wrong: {error}") from error
-    # By default the collector walks the whole heap every few seconds, and stalls an alert for it.
-    gc.set_threshold(50_000, 20, 100)
 
 
 @contextmanager

@@ -18,8 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import InputError
-from pipeline.formats.tables import Skipped, Table, Texts, as_array, as_number, place
-from pipeline.recording import BoolArray, IntArray
+from pipeline.formats.splitting import SPACE, split
+from pipeline.formats.tables import Skipped, Table, as_array, as_number, place
+from pipeline.recording import BoolArray
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -30,7 +31,6 @@ SEPARATORS = "\t;|, "
 PROBE_LINES = 300
 STARTS_WITH_A_DIGIT = re.compile(r"[-+\N{MINUS SIGN}(\[.]*\d")
 TERMINAL_TIME = re.compile(r"\d:\d\d:\d\d([.,:]\d+)?(\] *-?\d| ?-?> *-?\d|:? +-?\d+\.\d+[,;\t])")
-SPACE = " \t\N{NO-BREAK SPACE}\N{BYTE ORDER MARK}"
 
 
 class _Layout(NamedTuple):
@@ -64,12 +64,10 @@ def read_blocks(
     probe = start.split("\n", PROBE_LINES)[:PROBE_LINES]
     empty, separator, line, least_cells = _layout(path, probe, is_header, min_numbers, needs)
     ordinal = 0
-    for text in chain(start.split("\n", line)[line:], texts):
-        cells, counts, lines = _split(path, text, separator, line)
-        line += text.count("\n")
-        starts = np.cumsum(counts) - counts
-        used = _used(cells, starts, counts)
-        table = replace(empty, cells=cells, rows=np.column_stack([lines, lines, starts, counts]))
+    for text in filter(None, chain(start.split("\n", line)[line:], texts)):
+        cells, lines, starts, counts, steps, used = split(path, text, separator, line)
+        line = int(lines[-1])
+        table = replace(empty, cells=cells, rows=np.array([lines, lines, starts, counts, steps]).T)
         kept = (used > 0) & ~_repeats_the_head(table)
         table.rows[:, 1] = ordinal + np.cumsum(kept) - 1
         ordinal += int(kept.sum())
@@ -101,7 +99,7 @@ def whole(path: Path, blocks: Iterator[Table]) -> Table:
     for block in blocks:
         if (size := size + max(len(block) * block.width, len(block.cells))) > MOST_CELLS:
             raise InputError(f"{path} has over {MOST_CELLS:,} cells; split it.")
-        tables.append(replace(block, rows=block.rows + np.array([0, 0, offset, 0])))
+        tables.append(replace(block, rows=block.rows + np.array([0, 0, offset, 0, 0])))
         offset += len(block.cells)
     if not tables:
         raise InputError(f"{path} has no rows below its header.")
@@ -131,49 +129,6 @@ def text_blocks(path: Path) -> Iterator[str]:
                 yield block
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is compressed, and cannot be unpacked: {error}.") from error
-
-
-def _split(path: Path, text: str, separator: str, line: int) -> tuple[Texts, IntArray, IntArray]:
-    """Return the cells for a `Table`, and each row's number of cells and line."""
-    texts = pc.split_pattern(pa.array([text.removesuffix("\n")], pa.large_string()), "\n").values
-    if separator == " ":
-        texts = pc.utf8_trim(texts, SPACE)
-    rows = (
-        pc.utf8_split_whitespace(texts) if separator == " " else pc.split_pattern(texts, separator)
-    )
-    cells, lines = rows.values, line + 1 + np.arange(len(rows))
-    if '"' in text:
-        quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
-        if 2 * quoted.true_count == text.count('"') and not pc.equal(cells, '"').true_count:
-            cells = pc.utf8_trim(cells, '"')
-        else:
-            # Strictly, or a quote that is never closed would swallow the rest of the file.
-            reader = csv.reader(
-                (own + "\n" for own in texts.to_pylist()),
-                delimiter=separator,
-                skipinitialspace=True,
-                strict=True,
-            )
-            try:
-                ends, found = zip(*((reader.line_num, row) for row in reader), strict=True)
-            except csv.Error as error:
-                line += reader.line_num
-                raise InputError(f"{path}, line {line}: this is not a table ({error}).") from error
-            rows = pa.array(found, pa.list_(cells.type))
-            cells, lines = rows.values, line + np.array(ends)
-    if any(space in text for space in SPACE.replace(separator, "")):
-        cells = pc.utf8_trim(cells, SPACE)
-    counts = as_array(rows.value_lengths()).astype(np.int64)
-    return pa.concat_arrays([cells, pa.array([""], cells.type)]), counts, lines
-
-
-def _used(cells: Texts, starts: IntArray, counts: IntArray) -> IntArray:
-    """Count each row's cells up to the last that holds anything. A blank row gives 0 or less."""
-    sizes = as_array(pc.binary_length(cells))[:-1]
-    if sizes.all():
-        return counts
-    filled = np.append(-1, np.flatnonzero(sizes))
-    return np.asarray(filled[np.searchsorted(filled, starts + counts) - 1] + 1 - starts)
 
 
 def _repeats_the_head(table: Table) -> BoolArray:
@@ -220,7 +175,7 @@ def _layout(
     least_cells = len(list(dropwhile(lambda is_numeric: not is_numeric, numeric)))
     title = " ".join(chain(*rows[: top if top >= 0 else first]))
     units = rows[top + 1 : first] if top >= 0 else []
-    empty = Table(path, header, width, None, np.empty((0, 4), np.int64), title, units)
+    empty = Table(path, header, width, None, np.empty((0, 5), np.int64), title, units)
     return _Layout(empty, separator, [*ways[separator], len(probe)][first], least_cells)
 
 
@@ -248,11 +203,11 @@ def _head(
 def _rows(path: Path, lines: list[str], separator: str) -> dict[int, list[str]]:
     """Return the cells of each line that has any, by its index."""
     try:
-        split = (
+        read = (
             next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
             for line in lines
         )
-        rows = ([cell.strip(SPACE) for cell in row] for row in split)
+        rows = ([cell.strip(SPACE) for cell in row] for row in read)
         return {index: row for index, row in enumerate(rows) if any(row)}
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}.") from error

@@ -46,10 +46,10 @@ class Table:
     header: list[str]
     width: int
     cells: Texts
-    """Every row's cells, one row after another, and an empty one at the end."""
+    """Every cell, row by row or column by column, and an empty one at the end."""
     rows: IntArray
-    """Shape (n_rows, 4): each row's line, how many rows came before it (skipped ones too), its
-    first place in `cells`, and its number of cells."""
+    """Shape (n_rows, 5): each row's line, how many rows came before it (skipped ones too), its
+    first place in `cells`, its number of cells, and how far apart in `cells` they are."""
     title: str = ""
     """Whatever stands above the header."""
     units: list[list[str]] = field(default_factory=list)
@@ -85,15 +85,19 @@ class Table:
         return " ".join(said).strip()
 
     def column(self, column: int) -> Texts:
-        starts, counts = self.rows[:, 2], self.rows[:, 3]
-        return self.cells.take(np.where(column < counts, starts + column, len(self.cells) - 1))
+        starts, counts, steps = self.rows.T[2:]
+        places = np.where(column < counts, starts + column * steps, len(self.cells) - 1)
+        if len(places) and (places[1:] - places[:-1] == 1).all():
+            return self.cells.slice(places[0], len(places))
+        return self.cells.take(places)
 
     def texts(self, column: int) -> list[str]:
         return list(self.column(column).to_pylist())
 
     def row(self, row: int) -> list[str]:
-        *_, start, count = self.rows[row].tolist()
-        return [*self.cells[start : start + count].to_pylist(), *[""] * (self.width - count)]
+        *_, start, count, step = self.rows[row].tolist()
+        own = self.cells.take(start + step * np.arange(count))
+        return [*own.to_pylist(), *[""] * (self.width - count)]
 
     def numbers(self, column: int, name: str = "", *, gaps: bool = False) -> FloatArray:
         """Return a column's numbers. Only with ``gaps`` may a cell be `MISSING`: it gives NaN."""

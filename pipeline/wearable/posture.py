@@ -34,6 +34,10 @@ SURGE = np.repeat([0.5, -0.5], 35)
 # A sensor that was away for this long may have been put on differently.
 FORGET_AFTER_US = 300 * US_PER_S
 
+Direction = Sequence[float]
+"""x, y and z. One at a time, plain floats are five times quicker than an array."""
+NO_DIRECTION = (math.nan,) * 3
+
 
 @dataclass(frozen=True)
 class Postures:
@@ -53,33 +57,35 @@ def postures(windows: Windows, states: Sequence[State]) -> tuple[Postures, list[
     usable = windows.usable(RECENT)
     stepping = (usable & _stepping(acceleration[:, :, -RECENT:])).tolist()
     standing = _standing_end(acceleration, usable)
-    lately = unit(acceleration[:, :, -RECENT:].mean(axis=2)).astype(np.float64)
+    lately = unit(acceleration[:, :, -RECENT:].mean(axis=2)).tolist()
     now = unit(acceleration[:, :, -RATE_HZ:].mean(axis=2)).astype(np.float64)
 
-    activity, ups, followed = [], np.full((len(windows), 3), np.nan), []
-    walked = np.zeros(len(windows), bool)
+    gravity, time_us, is_usable = now.tolist(), windows.time_us.tolist(), usable.tolist()
+    activity, known_ups, walked, followed = [], [], [], []
     for rows, state in zip(windows.by_feed(), states, strict=True):
         wearer = _Wearer(**state)
         for row in range(rows.start, rows.stop):
-            if usable[row]:
-                wearer.seen_at(int(windows.time_us[row]))
+            if is_usable[row]:
+                wearer.seen_at(time_us[row])
                 wearer.learn(lately[row] if stepping[row] else None, standing.get(row))
-            activity.append(wearer.decide(now[row], stepping[row]) if usable[row] else UNKNOWN)
-            if wearer.up is not None:
-                ups[row], walked[row] = wearer.up, wearer.walked
+                activity.append(wearer.decide(gravity[row], stepping[row]))
+            else:
+                activity.append(UNKNOWN)
+            known_ups.append(NO_DIRECTION if wearer.up is None else wearer.up)
+            walked.append(wearer.walked)
         followed.append(vars(wearer))
 
-    decided = np.array(activity, dtype=np.str_)
+    decided, ups = np.array(activity, dtype=np.str_), np.array(known_ups).reshape(-1, 3)
     margin_deg = np.abs(angle_deg(now, ups) - (UPRIGHT_UNDER_DEG + LYING_OVER_DEG) / 2)
     confidence = np.select(
         [decided == UNKNOWN, decided == WALKING], [0, 0.9], np.minimum(0.5 + margin_deg / 60, 1)
     )
-    return Postures(decided, confidence, ups, walked), followed
+    return Postures(decided, confidence, ups, np.array(walked, bool)), followed
 
 
 @dataclass
 class _Wearer:
-    up: FloatArray | None = None
+    up: Direction | None = None
     walked: bool = False
     steps: int = 0
     posture: str = UNKNOWN
@@ -90,12 +96,12 @@ class _Wearer:
             self.up, self.walked, self.steps, self.posture = None, False, 0, UNKNOWN
         self.seen_us = time_us
 
-    def learn(self, walking: FloatArray | None, standing: FloatArray | None) -> None:
+    def learn(self, walking: Direction | None, standing: Direction | None) -> None:
         self.steps = 0 if walking is None else self.steps + 1
         if walking is not None and self.steps >= STEPS_TO_LEARN:
             agrees = self.up is not None and _tilt_deg(self.up, walking) < 30
             if self.up is not None and agrees and self.walked:
-                self.up = unit(0.9 * self.up + 0.1 * walking)
+                self.up = _nudged(self.up, walking)
             elif agrees or self.up is None or self.steps >= STEPS_TO_RELEARN:
                 self.up, self.walked = walking, True
         elif standing is not None and not self.walked:
@@ -103,7 +109,7 @@ class _Wearer:
             agrees = self.up is None or _tilt_deg(self.up, standing) < UPRIGHT_UNDER_DEG
             self.up = standing if agrees else None
 
-    def decide(self, gravity: FloatArray, stepping: bool) -> str:
+    def decide(self, gravity: Direction, stepping: bool) -> str:
         if self.up is None:
             self.posture = UNKNOWN
             return WALKING if stepping else UNKNOWN
@@ -118,8 +124,15 @@ class _Wearer:
         return self.posture
 
 
-def _tilt_deg(up: FloatArray, gravity: FloatArray) -> float:
-    return math.degrees(math.acos(max(-1.0, min(1.0, up.dot(gravity)))))
+def _tilt_deg(up: Direction, gravity: Direction) -> float:
+    cosine = up[0] * gravity[0] + up[1] * gravity[1] + up[2] * gravity[2]
+    return math.degrees(math.acos(-1.0 if cosine < -1 else cosine if cosine < 1 else 1.0))
+
+
+def _nudged(up: Direction, toward: Direction) -> Direction:
+    x, y, z = (0.9 * old + 0.1 * new for old, new in zip(up, toward, strict=True))
+    size = math.sqrt(x * x + y * y + z * z) + 1e-6
+    return [x / size, y / size, z / size]
 
 
 def _stepping(acceleration: FloatArray) -> BoolArray:
@@ -144,31 +157,33 @@ def _stepping(acceleration: FloatArray) -> BoolArray:
     return stepping
 
 
-def _standing_end(acceleration: FloatArray, usable: BoolArray) -> dict[int, FloatArray]:
+def _standing_end(acceleration: FloatArray, usable: BoolArray) -> dict[int, Direction]:
     """Find the windows that hold a whole rise from a seat, or a descent into one.
 
     Return gravity's direction at the higher end of each, by row.
     """
     edge = 20
-    first, last = acceleration[:, :, :edge], acceleration[:, :, -edge:]
-    size_g = np.sqrt((acceleration**2).sum(axis=1))
-    at_rest = np.maximum(first.var(axis=2).sum(axis=1), last.var(axis=2).sum(axis=1)) < 0.055**2
+    rows = np.flatnonzero(usable)
+    for end in (slice(edge), slice(-edge, None)):
+        rows = rows[acceleration[rows, :, end].var(axis=2).sum(axis=1) < 0.055**2]
+    size_g = np.sqrt((acceleration[rows] ** 2).sum(axis=1))
     moved = (size_g.std(axis=1) > 0.025) & (size_g.max(axis=1) < 2)
-    found: dict[int, FloatArray] = {}
-    for row in np.flatnonzero(usable & at_rest & moved).tolist():
-        # Rising is a push and then a brake; sinking is the reverse. Over so short a time, a
-        # sensor's offset, which differs with its tilt, adds little.
-        surge_m_s = np.correlate(size_g[row], SURGE) * 9.81 / RATE_HZ
-        speed_m_s = surge_m_s[np.abs(surge_m_s).argmax()]
-        if abs(speed_m_s) <= 0.25:
-            continue
-        start, end = unit(first[row].mean(axis=1)), unit(last[row].mean(axis=1))
-        # A lift changes height too, but without the lean.
-        lean_deg = angle_deg(acceleration[row].T, start).max()
-        one_way = -(surge_m_s * np.sign(speed_m_s)).min() < 0.75 * abs(speed_m_s)
-        leant = 15 < lean_deg < 80 and angle_deg(start, end) < 50
-        higher = end if speed_m_s > 0 else start
-        # Hips are lifted in bed too, mostly with gravity through the sensor's face, along z.
-        if one_way and leant and abs(higher[2]) < 0.7:
-            found[row] = higher.astype(np.float64)
-    return found
+    if not moved.any():
+        return {}
+    # Rising is a push and then a brake; sinking is the reverse. Over so short a time, a
+    # sensor's offset, which differs with its tilt, adds little.
+    surges_m_s = np.array([np.correlate(own, SURGE) for own in size_g[moved]]) * 9.81 / RATE_HZ
+    up_m_s, down_m_s = surges_m_s.max(axis=1), -surges_m_s.min(axis=1)
+    speed_m_s = np.maximum(up_m_s, down_m_s)
+    one_way = (speed_m_s > 0.25) & (np.minimum(up_m_s, down_m_s) < 0.75 * speed_m_s)
+    rows, rose = rows[moved][one_way], (up_m_s > down_m_s)[one_way]
+
+    own = acceleration[rows]
+    first, last = unit(own[:, :, :edge].mean(axis=2)), unit(own[:, :, -edge:].mean(axis=2))
+    # A lift changes height too, but without the lean.
+    lean_deg = angle_deg(own.transpose(0, 2, 1), first[:, None]).max(axis=1)
+    leant = (lean_deg > 15) & (lean_deg < 80) & (angle_deg(first, last) < 50)
+    higher = np.where(rose[:, None], last, first)
+    # Hips are lifted in bed too, mostly with gravity through the sensor's face, along z.
+    found = leant & (np.abs(higher[:, 2]) < 0.7)
+    return dict(zip(rows[found].tolist(), higher[found].tolist(), strict=True))

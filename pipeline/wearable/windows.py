@@ -166,13 +166,17 @@ def _resample(runs: Sequence[_Run], counts: IntArray) -> tuple[NDArray[np.float1
     grid_us = (np.array([r.next_us for r in runs]) + shifts_us)[run] + nth * STEP_US
     earliest = firsts[run]
     total = np.zeros((len(run), values.shape[1]), np.float32)
+    earliest_us, after_us = line_us[earliest], None
     for instant_us in INSTANTS_US:
-        at_us = np.maximum(grid_us + instant_us, line_us[earliest])
-        after = line_us.searchsorted(at_us)
-        before = np.maximum(after - 1, earliest)
-        apart_us = line_us[after] - line_us[before]
-        share = ((line_us[after] - at_us) / np.maximum(apart_us, 1)).astype(np.float32)
-        later = values.take(after, axis=0)
-        total += later + share[:, None] * (values.take(before, axis=0) - later)
+        at_us = np.maximum(grid_us + instant_us, earliest_us)
+        # At a steady rate, the next instant often lies between the same two samples.
+        if after_us is None or (at_us > after_us).any():
+            after = line_us.searchsorted(at_us)
+            before, after_us = np.maximum(after - 1, earliest), line_us[after]
+            apart_us = after_us - line_us[before]
+            later = values.take(after, axis=0)
+            back = values.take(before, axis=0) - later
+        share = ((after_us - at_us) / np.maximum(apart_us, 1)).astype(np.float32)
+        total += later + share[:, None] * back
     points = np.column_stack([total / len(INSTANTS_US), apart_us <= MEASURED_WITHIN_US])
     return points.astype(np.float16), time_us[after]

@@ -52,7 +52,7 @@ class Export:
         self.path, self.options = path, options
         self.log = clocks.Log(path, columns.is_header, 3, FIRST_BLOCKS)
         table = self.log.first
-        self.is_long = False
+        self.first_row, self.is_long = table.row(0), False
         self.places = self._acceleration_columns(table)
         self.rate_hz, self.clock = self._clock(table)
         self.g_per_unit = self._stated_g_per_unit(table)
@@ -97,7 +97,7 @@ class Export:
     def _numbers(self, table: Table) -> FloatArray:
         """Return rows of time, line, label, acceleration and perhaps turning."""
         self.is_long = table is not self.log.first
-        columns.check_one_source(table, self.log.first.row(0))
+        columns.check_one_source(table, self.first_row)
         time_s = self.clock.seconds(table) if self.clock else table.ordinals / self.rate_hz
         values = table.block([*self.places, *(self.gyroscope or ())], gaps=True)
         rows: FloatArray = np.column_stack([time_s, table.lines, self._codes(table), values])
@@ -123,7 +123,8 @@ class Export:
         if columns.gyroscope_columns(table):
             raise InputError(f"{self.path} holds a gyroscope alone; name the accelerometer's file.")
         counted = any(re.fullmatch(r"axis ?1", heading.lower()) for heading in table.header)
-        if counted or "".join(table.cells[: 200 * table.width].to_pylist()).isdecimal():
+        start = (text for column in range(table.width) for text in table[:200].texts(column))
+        if counted or "".join(start).isdecimal():
             raise units.counts_refusal(self.path)
         if not table.header and table.width == (3 if self.options.rate_hz else 4):
             return [0, 1, 2] if table.width == 3 or _ends_with_the_time(table) else [1, 2, 3]

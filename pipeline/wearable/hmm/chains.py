@@ -1,6 +1,7 @@
 """Inference along Markov chains, for many sequences at once."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,13 +31,18 @@ def follow(
     even = np.full(len(transitions), 1 / len(transitions))
     last = np.array([even if belief is None else belief for belief in beliefs])
     chances, lengths = np.empty(likelihood.shape), np.diff(starts)
-    for nth in range(lengths.max()):
-        busy = np.flatnonzero(lengths > nth)
-        rows = starts[busy] + nth
-        # A matrix product would round differently with the number of sequences.
-        joint = (last[busy, :, None] * transitions).sum(axis=1) * likelihood[rows]
-        joint[~known[rows]] = even
-        chances[rows] = last[busy] = joint / joint.sum(axis=1, keepdims=True)
+    # Between one sequence's end and the next's, the same ones are stepped side by side.
+    for first, stop in pairwise(np.unique([0, *lengths.tolist()]).tolist()):
+        busy = np.flatnonzero(lengths >= stop)
+        rows = np.arange(first, stop)[:, None] + starts[busy]
+        belief, joints, unknown = last[busy], likelihood[rows].astype(float), ~known[rows]
+        for joint, forgets, any_forgets in zip(joints, unknown, unknown.any(axis=1), strict=True):
+            # A matrix product would round differently with the number of sequences.
+            joint *= np.add.reduce(belief[:, :, None] * transitions, axis=1)
+            if any_forgets:
+                joint[forgets] = even
+            belief = np.divide(joint, np.add.reduce(joint, axis=1, keepdims=True), out=joint)
+        chances[rows], last[busy] = joints, belief
     return chances, list(last)
 
 

@@ -51,3 +51,12 @@ def test_files_are_found_in_the_order_of_their_numbers_and_not_in_hidden_folders
     found = reader_named("imu-csv", {}).find([tmp_path])
 
     assert found == [tmp_path / "ann_9.csv", tmp_path / "ann_10.csv"]
+
+
+@pytest.mark.parametrize("end", ["", "\n4;8;c;"])
+def test_rows_of_one_length_are_read_as_they_are_beside_a_longer_one(table, end):
+    found = table(f"t;x;note\n0; 5 ;a\n\n1;6;\n;;\nt;x;note\n2;7,5;b{end}")[:3]
+
+    assert found.lines.tolist() == [2, 4, 7]
+    assert [found.row(row)[:3] for row in (0, 1)] == [["0", "5", "a"], ["1", "6", ""]]
+    assert found.numbers(1).tolist() == [5, 6, 7.5]
