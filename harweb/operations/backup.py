@@ -48,6 +48,8 @@ def _columns(model: type[Model]) -> list[str]:
 
 def back_up(path: Path, progress: Progress) -> int:
     """Write the database as it stands at one instant, while the ward runs on. Return its rows."""
+    if path.is_file() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a backup, and would be lost. Name a new file to write.")
     loader = MigrationExecutor(connection).loader
     if not (applied := sorted(loader.applied_migrations)):
         raise InputError("There is no harweb database here; check --data-dir or DATABASE_URL.")

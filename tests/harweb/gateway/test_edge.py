@@ -1,14 +1,16 @@
 import io
 from datetime import timedelta
 
+import httpx
 import numpy as np
 import pytest
 import time_machine
+from httpx import MockTransport
 
 from devices.models import Fault
 from harweb.board.tiles import Roster
 from harweb.gateway import sources
-from harweb.gateway.client import Uplink
+from harweb.gateway.client import UnreachableError, Uplink
 from harweb.gateway.edge import Edge
 from harweb.gateway.outbox import Outbox
 from harweb.gateway.sources import from_lines
@@ -131,3 +133,12 @@ def test_an_edge_follows_the_placement_keeps_it_and_says_when_it_is_wrong(home, 
     tile = home.tile(resident, now)
     assert (tile["headline"], "bed exit" in tile["blind"].lower()) == ("Moving", True)
     assert Fault.objects.get().ended_at
+
+
+def test_a_proxy_that_gives_a_date_to_come_back_is_an_outage_like_any_other():
+    busy = httpx.Response(503, headers={"Retry-After": "Wed, 21 Oct 2026 07:28:00 GMT"})
+    uplink = Uplink("http://127.0.0.1", "key")
+    uplink.http = httpx.Client(base_url="http://127.0.0.1", transport=MockTransport(lambda _: busy))
+
+    with pytest.raises(UnreachableError, match="it answered 503"):
+        uplink.send([])
