@@ -5,6 +5,7 @@ from typing import Any, cast
 from django import forms
 
 from devices.models import Sensor, Ward
+from harweb.dashboard.device_names import place_in, room_in
 from harweb.dashboard.forms import RoomField, clock_input
 from harweb.inventory.connecting import PLACING
 from pipeline.signals import STATE
@@ -26,8 +27,12 @@ class PlaceForm(forms.ModelForm[Sensor]):
         widgets = {name: clock_input() for name in HOURS}
         help_texts = {"kind": "", "place": "Where it is, or where a worn button mostly is."}
 
-    def __init__(self, data: Any, ward: Ward, kind: str = "") -> None:
-        initial = {"kind": kind, "place": Sensor.Place.BEDROOM}
+    def __init__(self, data: Any, ward: Ward, kind: str = "", device: str = "") -> None:
+        initial = {
+            "kind": kind,
+            "place": place_in(device),
+            "room": room_in(device, ward.rooms.all()),
+        }
         super().__init__(data, instance=Sensor(signal=STATE.name), initial=initial)
         for name in ("kind", "place"):
             field = cast(forms.ChoiceField, self.fields[name])

@@ -81,7 +81,7 @@ def place_device(request: Request, listener_id: int) -> HttpResponse:
     if not offer:
         messages.error(request, "That device is no longer listed.")
         return redirect("find_devices", listener.ward_id)
-    form = PlaceForm(_posted(request), request.ward, offer.kind)
+    form = PlaceForm(_posted(request), request.ward, offer.kind, offer.device)
     if form.is_valid() and (placed := _place(request, listener, offer, form, origin)):
         return placed
     context = {
