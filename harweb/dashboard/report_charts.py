@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harweb.dashboard.charts import Figure
+from harweb.dashboard.fall_rates import rate
 from harweb.reports.figures import Report
 
 
@@ -29,7 +30,7 @@ class Charts:
 
     def falls(self) -> Figure:
         months = self.report.falls[:-1]
-        rates = [row.per_1000_days for row in months]
+        rates = [row.per_1000_days if rate(row) else None for row in months]
         return _bars([row.period for row in months], rates, "per 1,000 resident-days")
 
     def hours(self) -> Figure:

@@ -3,10 +3,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from harweb.core import words
+from harweb.dashboard import fall_rates
 
 register = template.Library()
 register.filter(words.clock)
 register.filter(words.since)
+register.filter(fall_rates.rate)
 
 
 @register.simple_tag

@@ -13,6 +13,7 @@ from harweb.alerts.rules.base import LOW
 from harweb.amendments.alerts import void_fall
 from harweb.care import checks, falls
 from harweb.core.spans import local_moment
+from harweb.dashboard.fall_rates import rate
 from harweb.dashboard.views.reports import PARTS, TABLES
 from harweb.reports import figures
 from harweb.reports.alert_accuracy import Errors, by_kind_of_sensor
@@ -39,6 +40,24 @@ def raised(resident, moments, kind="bed_exit", outcome="real", state="resolved")
     Alert.objects.bulk_create(
         Alert(occurred_at=at, raised_at=at, **where, **what) for at in moments
     )
+
+
+def test_a_rate_of_falls_has_the_limits_of_the_published_poisson_table():
+    found = [rate(figures.Falls("", n, 0, 1000, n)) for n in (0, 1, 10)]
+
+    assert found == [(0, 0, 3.7), (1, 0, 5.6), (10, 4.8, 18.4)]
+
+
+def test_the_page_gives_no_rate_for_a_few_days_and_a_range_for_more(home, client):
+    fell(home, home.resident(signal=None), NIGHT)
+    client.force_login(home.staff("manager"))
+
+    def page(days):
+        period = {"first": NIGHT.date() - timedelta(2), "last": NIGHT.date() + timedelta(days)}
+        return client.get(reverse("reports", args=[home.ward.pk]), period).text
+
+    assert "too few resident-days for a rate" in page(12)
+    assert "the usual rate could be anything from" in page(60)
 
 
 def test_falls_are_counted_by_hour_place_injury_and_resident_where_they_happened(home):
