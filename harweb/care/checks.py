@@ -18,6 +18,7 @@ from harweb.care.agenda import RULES_OF, Agenda, agendas
 from harweb.care.models import Check, Round, Task
 from harweb.care.overdue import LOOK_BACK
 from harweb.core.push import refresh_on_commit
+from harweb.integrations import feed
 from harweb.records import audit
 from pipeline.conditions import Kind
 from pipeline.errors import InputError
@@ -58,6 +59,7 @@ def record_check(
         room=before.stay.room, task=task, found=found, by=by, at=at, recorded_at=now, key=key
     )
     audit.change(f"Recorded a round: {task}", check, by=by, now=now)
+    feed.announce("checked", resident, resident.ward_id, now=now, check=check.pk, task=task)
     if note.strip():
         notes.add_note(resident, note, with_check=check, by=by, now=now)
     after = agendas(resident.stays.filter(ended_at=None), now).get(resident.pk)
@@ -84,6 +86,7 @@ def void_check(check: Check, reason: str, *, by: User, now: datetime) -> Check:
     check.voided_by, check.voided_at, check.void_reason = by, now, reason.strip()
     check.save()
     audit.change(f"Took back a round: {check.task}", check, by=by, now=now)
+    feed.announce("check_voided", resident, resident.ward_id, now=now, check=check.pk)
     for unmet in check.rounds.all():
         following = _counting_for(unmet.task, resident).filter(at__gte=check.at).first()
         if not following:

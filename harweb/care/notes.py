@@ -11,6 +11,7 @@ from harweb.accounts.models import User
 from harweb.alerts.states import WrongMoveError
 from harweb.care.models import Check, Note, Signature
 from harweb.core.push import Changed, refresh_on_commit
+from harweb.integrations import feed
 from harweb.records import audit
 from pipeline.errors import InputError
 from recognition.models import Resident
@@ -49,6 +50,9 @@ def _write(note: Note, text: str, entry: str) -> Note:
         )
     note.save()
     audit.change(entry, note, by=note.by, now=note.recorded_at)
+    # Never the text, which may name anyone.
+    which = {"note": note.pk, "corrects": note.corrects_id}
+    feed.announce("noted", note.resident, note.resident.ward_id, now=note.recorded_at, **which)
     refresh_on_commit([note.resident.ward_id], Changed.ALERTS)
     return note
 

@@ -23,6 +23,7 @@ EVENT_TYPES = [
         f"resident.{verb}"
         for verb in ("admitted", "moved", "discharged", "amended", "agreement", "erased")
     ),
+    *(f"resident.{verb}" for verb in ("checked", "check_voided", "noted")),
 ]
 
 

@@ -4,6 +4,7 @@ from threading import Event, Thread
 import pytest
 from django.db import connection, transaction
 
+from harweb.care import checks, notes
 from harweb.integrations import feed
 from harweb.privacy import retention
 from harweb.records.models import Retention
@@ -29,6 +30,24 @@ def test_the_feed_tells_a_ward_its_own_story_in_pages_and_names_nobody(home, cli
     assert (first["more"], rest["more"]) == (True, False)
     assert read(after=rest["cursor"]).json()["results"] == []
     assert "Zdenka" not in read().text
+
+
+def test_the_feed_tells_of_checks_and_notes_once_each_but_never_what_a_note_says(home, client):
+    resident, staff = home.resident(signal=None), {"by": home.nurse, "now": NIGHT}
+    check, _ = (checks.record_check(resident, note="Asked for Zdenka", **staff) for _ in range(2))
+    correction = notes.correct_note(check.note, "Asked for Zdenka twice", **staff)
+    checks.void_check(check, "Wrong person", **staff)
+    feed.publish(now=NIGHT)
+
+    answer = reader(home, client)()
+
+    whose = {"ward": home.ward.pk, "resident": resident.pk, "external_id": resident.external_id}
+    assert [(event["type"], event["data"]) for event in answer.json()["results"][2:]] == [
+        ("resident.checked", whose | {"check": check.pk, "task": "check"}),
+        ("resident.noted", whose | {"note": check.note.pk, "corrects": None}),
+        ("resident.noted", whose | {"note": correction.pk, "corrects": check.note.pk}),
+        ("resident.check_voided", whose | {"check": check.pk}),
+    ]
 
 
 @pytest.mark.django_db(transaction=True)
