@@ -1,11 +1,10 @@
 """What goes wrong with devices, and what technicians do about it."""
 
-from datetime import datetime
 from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -14,6 +13,7 @@ from devices.models.supply import Circuit, DeviceState, Listener
 from devices.reasons import reason_words
 from devices.scoping import WardQuerySet
 from pipeline.phrases import Phrase, say
+from pipeline.signals import STATE
 
 Device = Listener | Circuit | Gateway | Sensor
 DEVICE_TYPES: dict[str, Any] = {
@@ -202,10 +202,19 @@ class Commissioning(models.Model):
     def passed(self) -> bool:
         return all(self.spots.get(spot, {}).get("passed") for spot in self.SPOTS)
 
+    @property
+    def sensor_ids(self) -> set[int]:
+        """Those that are in the drill. Whoever walks a room sets off all of its room sensors."""
+        fitted = [sensor.pk for sensor in self.room.sensors.all() if not sensor.streams]
+        return set(fitted) if self.sensor_id in fitted else {self.sensor_id}
+
     @classmethod
-    def covers(cls, sensor_id: int, moment: datetime) -> bool:
-        drills = cls.objects.filter(sensor=sensor_id, started_at__lte=moment, ends_at__gt=moment)
-        return drills.exists()
+    def covering(cls, sensor_id: Any, moment: Any) -> QuerySet["Commissioning"]:
+        """Return the drills whose `sensor_ids` had a sensor then. Both may be `OuterRef`s."""
+        fitted = Q(room__sensors=sensor_id, room__sensors__signal=STATE.name)
+        together = fitted & Q(sensor__signal=STATE.name, sensor__room=F("room"))
+        during = {"started_at__lte": moment, "ends_at__gt": moment}
+        return cls.objects.filter(Q(sensor=sensor_id) | together, **during)
 
 
 class SensorWatch(models.Model):

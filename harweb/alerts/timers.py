@@ -194,7 +194,7 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
         resident_id=spell.resident_id,
         spell=spell,
         # By when it fell due, so that nothing that outlasts a drill is taken for part of it.
-        drill=bool(spell.sensor_id and Commissioning.covers(spell.sensor_id, due)),
+        drill=bool(spell.sensor_id and Commissioning.covering(spell.sensor_id, due).exists()),
         setting=msgspec.to_builtins(setting),
         phrase=say("untaught") if spell.stands_in else "",
         occurred_at=due,

@@ -26,10 +26,7 @@ def risings(
     """Return each resident's, in the same number of queries however many they are."""
     before = start - SAME_EVENT
     denied = Alert.objects.filter(spell=OuterRef("pk"), kind=BED_EXIT.name, outcome=Outcome.FALSE)
-    began = OuterRef("started_at")
-    acted = Commissioning.objects.filter(
-        sensor=OuterRef("sensor"), started_at__lte=began, ends_at__gt=began
-    )
+    acted = Commissioning.covering(OuterRef("sensor"), OuterRef("started_at"))
     found = Spell.objects.filter(during(before, end), resident__in=resident_ids, kind__in=[IN, OUT])
     seen: dict[tuple[int, str], list[Span]] = defaultdict(list)
     for pk, resident_id, kind, began_at, ended_at in found.filter(

@@ -106,8 +106,10 @@ def timelines(
         cause = FAULT_CAUSES.get(fault.key[0], Cause.OFFLINE)
         blinded[fault.key].append(Span(fault.started_at, fault.ended_at or end, UNKNOWN, cause))
     drills = defaultdict(list)
-    for drill in Commissioning.objects.filter(started_at__lt=end, ends_at__gt=start):
-        drills[drill.sensor_id].append(Span(drill.started_at, drill.ends_at, UNKNOWN, Cause.DRILL))
+    held = Commissioning.objects.filter(started_at__lt=end, ends_at__gt=start)
+    for drill in held.prefetch_related("room__sensors"):
+        for pk in drill.sensor_ids:
+            drills[pk].append(Span(drill.started_at, drill.ends_at, UNKNOWN, Cause.DRILL))
     corrected, down = corrections(resident_ids, start, end), times_down(resident_ids, start, end)
     runs = list(Uptime.objects.all())
     outages = [Span(a.seen_at, b.started_at, UNKNOWN, Cause.OUTAGE) for a, b in pairwise(runs)]

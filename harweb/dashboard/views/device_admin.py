@@ -276,7 +276,11 @@ class DrillForm(forms.Form):
 
     def __init__(self, data: Any, room: Room) -> None:
         super().__init__(data)
-        self.sensors = cast(Any, self.fields["sensor"]).queryset = drills.sensors_for(room)
+        self.sensors, field = drills.sensors_for(room), cast(Any, self.fields["sensor"])
+        # A room's sensors are drilled together, so the first stands for them all.
+        fitted = [one.pk for one in self.sensors if one.room_id and not one.streams]
+        field.queryset = self.sensors.exclude(pk__in=fitted[1:])
+        field.label_from_instance = lambda one: "The room sensors" if one.pk in fitted else str(one)
 
 
 @form_view
@@ -288,8 +292,8 @@ def start_drill(request: Request, room_id: int) -> HttpResponse:
             sensor, now = form.cleaned_data["sensor"], timezone.now()
             return redirect("drill", drills.start(sensor, room, by=request.user, now=now).pk)
     lead = (
-        "Tell the nurses first. For up to 20 minutes this sensor's alerts are marked as a drill; "
-        "they still sound."
+        "Tell the nurses first. For up to 20 minutes, alerts from what you choose are marked as "
+        "a drill. They still sound."
         if form.sensors
         else "This room has no sensor, and the ward has no spare. Add one first."
     )
@@ -314,6 +318,7 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
     spots = [(spot, names[spot], own.results.get(spot)) for spot in own.SPOTS]
     context = {"drill": own, "spots": spots, "going_on": own.ends_at > now}
     context |= {
+        "drilled": gettext("Room sensors") if len(own.sensor_ids) > 1 else own.sensor,
         "tests_falls": drills.tests_falls(own),
         "awaits_fall": drills.awaits_fall(own.sensor),
     }

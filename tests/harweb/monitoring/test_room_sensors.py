@@ -14,6 +14,7 @@ from harweb.alerts.rules.base import Reason
 from harweb.inventory import drills
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.reports import handover
+from harweb.reports.risings import risings
 from harweb.residents import admissions
 from recognition.models import RoomTrack
 from tests.flat import Flat
@@ -327,6 +328,23 @@ def test_in_a_drill_a_spot_passes_only_if_a_sensor_went_on_there(home, flat):
         drill = drills.check(drill.pk, spot, by=home.nurse, now=later(second))
 
     assert [drill.spots[spot]["passed"] for spot in ("chair", "door")] == [True, False]
+
+
+def test_a_drill_takes_in_every_sensor_of_its_room_and_none_of_the_next(home, flat):
+    next_door = Flat(home)
+    drills.start(flat.door, flat.room, by=home.nurse, now=later(1))
+
+    for each in (flat, next_door):
+        each.says(each.button, "on", 20)
+    for each in (flat, next_door):
+        each.gets_up()
+
+    marked = [list(each.resident.alerts.values_list("drill")) for each in (flat, next_door)]
+    assert marked == [[(True,), (True,)], [(False,), (False,)]]
+    rose = risings([flat.resident.pk, next_door.resident.pk], NIGHT, later(300))
+    assert [len(times) for times in rose.values()] == [0, 1]
+    lines = handover.lines(home.ward, NIGHT, later(10), now=flat.now)
+    assert [line.in_bed_s for line in lines] == [1, 10]
 
 
 def test_pages_offer_no_lesson_or_pictures_for_room_sensors(client, home, flat):
