@@ -15,6 +15,7 @@ from recognition.models import Stay
 class Standing(StrEnum):
     LATE = auto()
     DUE = auto()
+    SOON = auto()
     LATER = auto()
     NOT_DUE = auto()
 
@@ -23,6 +24,11 @@ class Duty(NamedTuple):
     task: Task
     due_at: datetime | None
     standing: Standing
+
+    @property
+    def is_listed(self) -> bool:
+        """Whoever walks the round now should do it."""
+        return self.standing in (Standing.LATE, Standing.DUE, Standing.SOON)
 
 
 class Stop(NamedTuple):
@@ -38,6 +44,10 @@ class Stop(NamedTuple):
     @property
     def is_due(self) -> bool:
         return any(duty.standing in (Standing.LATE, Standing.DUE) for duty in self.duties)
+
+    @property
+    def is_listed(self) -> bool:
+        return any(duty.is_listed for duty in self.duties)
 
 
 def stops(ward: Ward, *, now: datetime) -> list[Stop]:
@@ -59,4 +69,6 @@ def _duties(agenda: Agenda) -> list[Duty]:
 def _standing(due: Due, now: datetime) -> Standing:
     if due.late_at <= now:
         return Standing.LATE
-    return Standing.DUE if due.at - now <= due.may_be_early else Standing.LATER
+    if due.at <= now:
+        return Standing.DUE
+    return Standing.SOON if due.at - now <= due.may_be_early else Standing.LATER

@@ -25,7 +25,7 @@ class Due(NamedTuple):
 
     @property
     def may_be_early(self) -> timedelta:
-        """From this long before its time, it is on the list of those who are due."""
+        """From this long before its time, it is on the list, as due soon."""
         return EARLY if self.rule is OBSERVATION else min(self.every / 2, SOON)
 
     @property

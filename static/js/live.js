@@ -5,7 +5,6 @@ import { keyOf } from "./bind.js";
 import { showCards } from "./cards.js";
 import { connect, LOST_AFTER_S } from "./connection.js";
 import { notify } from "./notifications.js";
-import { post, tell } from "./requests.js";
 import * as audio from "./sound.js";
 import { keepingPlace, showCensus, showTiles } from "./tiles.js";
 import { showWards } from "./wards.js";
@@ -116,12 +115,6 @@ byId("silence").addEventListener("click", () => {
   audio.silence();
   showSound();
 });
-for (const button of document.querySelectorAll("[data-cue]")) {
-  button.addEventListener("click", async () => {
-    const answer = await post(button.dataset.cue);
-    if (answer) tell(answer.detail);
-  });
-}
 if (byId("first-state")) show(JSON.parse(byId("first-state").textContent));
 byId("first-state")?.remove();
 showSound();

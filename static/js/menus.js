@@ -1,11 +1,12 @@
 // The bar's menus. Safari has had `popover` only since version 17.
 
 const buttons = [...document.querySelectorAll("[data-menu]")];
+const menuOf = (button) => document.getElementById(button.getAttribute("aria-controls"));
 
 function openOnly(opened) {
   for (const button of buttons) {
     button.setAttribute("aria-expanded", button === opened);
-    document.getElementById(button.getAttribute("aria-controls")).hidden = button !== opened;
+    menuOf(button).hidden = !opened || menuOf(button) !== menuOf(opened);
   }
   document.dispatchEvent(new Event("menu"));
 }
@@ -25,13 +26,15 @@ addEventListener("keydown", ({ key }) => {
 });
 
 // The ward's name is never cut short. It takes the room that it needs, and the sections that no
-// longer fit beside it move to the menu.
+// longer fit beside it move to the menu, and More says that they are there.
 const [bar, sections] = [document.querySelector(".bar"), document.querySelector(".sections")];
-const inMenu = document.getElementById("more-sections");
+const [inMenu, more] = ["more-sections", "more"].map((id) => document.getElementById(id));
 
 function fit() {
   const links = [...sections.children];
   for (const link of links) link.hidden = false;
+  more.hidden = true;
+  more.hidden = sections.scrollWidth <= sections.clientWidth + 1;
   const edge = sections.getBoundingClientRect().right;
   const fits = links.map((link) => edge > 0 && link.getBoundingClientRect().right <= edge + 1);
   links.forEach((link, n) => ([link.hidden, inMenu.children[n].hidden] = [!fits[n], fits[n]]));

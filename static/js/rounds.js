@@ -87,6 +87,7 @@ function startRecording() {
     if (button?.dataset.task) record({ resident: row.dataset.resident, task: button.dataset.task });
     else if (button) askForDetails(row);
   });
+  byId("taps").disabled = false;
 }
 
 for (const button of page.querySelectorAll("[data-show]")) {

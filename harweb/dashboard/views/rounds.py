@@ -35,7 +35,9 @@ def page(request: Request, ward_id: int) -> HttpResponse:
     context = {
         "now": now,
         "rows": [(stop, tiles.get(stop.agenda.stay.resident_id)) for stop in stops],
-        "due": [stop.agenda.stay.resident_id for stop in stops if stop.is_due],
+        "listed": [stop.agenda.stay.resident_id for stop in stops if stop.is_listed],
+        "due": sum(stop.is_due for stop in stops),
+        "soon": sum(stop.is_listed and not stop.is_due for stop in stops),
         "late": sum(stop.is_late for stop in stops),
         "next_at": min(coming, default=None),
         "my_rooms": Shift.objects.in_wards([ward]).room_ids_of(request.user, now=now),

@@ -70,7 +70,8 @@ def test_a_stored_plan_asks_for_no_rounds(home):
 
 
 def test_a_late_check_alerts_low_and_one_tap_closes_the_alert(home, resident):
-    assert [standing(home, n) for n in (29, 30, 69, 70)] == [["later"], ["due"], ["due"], ["late"]]
+    standings = [standing(home, minutes)[0] for minutes in (29, 30, 59, 60, 69, 70)]
+    assert standings == ["later", "soon", "soon", "due", "due", "late"]
     sweep(home, 69)
     assert home.kinds() == []
 
@@ -267,7 +268,7 @@ def test_a_recorded_repositioning_resets_the_sensors_rule_until_it_is_taken_back
     where = {"ward": home.ward, "room": resident.stay.room, "resident": resident}
     lying = Spell(kind="unturned", earliest_at=NIGHT, started_at=NIGHT, **where)
     judge([lying], until=NIGHT, now=NIGHT)
-    assert standing(home, 100) == ["not_due", "due"]
+    assert standing(home, 100) == ["not_due", "soon"]
     sweep(home, 120)
 
     check(home, resident, 125, task="repositioning")
@@ -312,6 +313,18 @@ def test_the_api_dates_a_check_by_its_age_and_lists_who_is_due_in_room_order(hom
         (two.pk, "later"),
         (ten.pk, "late"),
     ]
+
+
+def test_a_round_that_is_not_due_yet_is_listed_but_not_called_due(home, client):
+    soon = on_rounds(home, now=timezone.now() - timedelta(minutes=40))
+    check(home, soon, (timezone.now() - NIGHT) // timedelta(minutes=1) - 40)
+    client.force_login(home.nurse)
+
+    page = client.get(reverse("rounds", args=[home.ward.pk])).text
+
+    assert f'data-due="{soon.pk}"' in page
+    assert "1 will be due soon." in page
+    assert "is due" not in page
 
 
 def test_the_pages_and_the_sweep_make_as_many_queries_for_60_residents_as_for_5(home, client):
