@@ -3,8 +3,8 @@
     python benchmarks/alarm_load.py HOME...
 
 Each HOME is a folder with events.csv and sensors.csv. It goes through the method, the account and
-the rules that a ward has. It leaves out reminders and visits by staff, and takes the alert of a
-door to stay unresolved for five minutes.
+the rules that a ward has. It leaves out reminders and visits by staff. It takes the alert of a
+door to stay unresolved for five minutes, and "Look in on them" to be answered at once.
 """
 
 import os
@@ -21,13 +21,13 @@ import numpy as np
 
 from devices.clock import as_datetime
 from pipeline.activities import UNKNOWN
-from pipeline.conditions import Account, Kind, Witness
+from pipeline.conditions import DOUBTS, Account, Kind, Witness
 from pipeline.formats.events_csv import Home, read_home
 from pipeline.rooms.states import life_changes, moment_of, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 
-Stretch = tuple[str, int, int, str]
-"""A kind of spell, from and to in microseconds, and the sensor of a moment."""
+Stretch = tuple[str, int, int, int, str]
+"""A kind of spell; its earliest start, start and end in microseconds; the sensor of a moment."""
 
 
 def spells_in(home: Home) -> Iterator[Stretch]:
@@ -42,14 +42,15 @@ def spells_in(home: Home) -> Iterator[Stretch]:
             for change in life_changes(is_quiet, before_us, life_us, now_us):
                 account.feel(change, room)
         if event.on and (kind := moments[event.device]):
-            yield kind, now_us, now_us, event.device
+            yield kind, now_us, now_us, now_us, event.device
     for seen in sightings_of(Verdict(0, UNKNOWN, False), verdicts):
         account.see(seen, room)
     end_us = home.events[-1].time_us
-    yield from ((c.kind, c.started_us, c.ended_us or end_us, "") for c in account.changed)
+    for spell in account.changed:
+        yield spell.kind, spell.earliest_us, spell.started_us, spell.ended_us or end_us, ""
     for verdict, following in pairwise(verdicts):
         if verdict.where == UNKNOWN:
-            yield "unmonitored", verdict.time_us, following.time_us, ""
+            yield "unmonitored", verdict.time_us, verdict.time_us, following.time_us, ""
 
 
 def night_of(moment: datetime) -> date:
@@ -59,23 +60,28 @@ def night_of(moment: datetime) -> date:
 def count(home: Home) -> tuple[int, Counter[tuple[str, str, bool]]]:
     """Return the nights with data, and the alerts by preset, rule and whether it was night."""
     from harweb.alerts.deduplication import same_event_since
+    from harweb.alerts.models import Spell
     from harweb.alerts.presets import PRESETS
-    from harweb.alerts.rules import PLAN_RULES
     from harweb.alerts.rules.base import HIGH, LOG, NIGHT, Setting, due_at
+    from harweb.alerts.rules.doubts import LOOK_IN
+    from harweb.alerts.timers import settings_for
 
     nights = {night_of(as_datetime(event.time_us)) for event in home.events}
     alerts: Counter[tuple[str, str, bool]] = Counter()
     raised: dict[tuple[str, str], datetime] = {}
-    for kind, start_us, end_us, sensor in spells_in(home):
-        for rule in (rule for rule in PLAN_RULES if rule.spell == kind):
-            for name, preset in PRESETS.items():
-                setting = preset.settings[rule.name]
-                due = due_at(rule, setting, as_datetime(start_us), [])
-                sounds = due and due <= as_datetime(end_us) and setting.priority != LOG
-                last = raised.get((name, sensor)) if sensor else None
-                repeats = last and last >= same_event_since(rule, as_datetime(start_us))
-                if due and sounds and not repeats and night_of(due) in nights:
-                    raised[name, sensor] = due
+    for kind, *times_us, sensor in spells_in(home):
+        earliest, start, end = map(as_datetime, times_us)
+        spell = Spell(kind=kind, resident_id=1, earliest_at=earliest, started_at=start)
+        for name, preset in PRESETS.items():
+            for rule, setting in settings_for(spell, preset.settings):
+                due = due_at(rule, setting, spell.timed_from, [])
+                sounds = due and due <= end and setting.priority != LOG
+                key = name, "doubt" if kind in DOUBTS else sensor
+                last = raised.get(key) if key[1] else None
+                repeats = last and last >= same_event_since(rule, start)
+                answered = kind in DOUBTS and rule is not LOOK_IN
+                if due and sounds and not (repeats or answered) and night_of(due) in nights:
+                    raised[key] = due
                     alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
     return len(nights), alerts
 

@@ -60,7 +60,7 @@ def with_visits(home: Home, days: range, apart_s: int, rng: np.random.Generator)
 
 def looks(home: Home, days: range) -> dict[int, list[Night]]:
     """Return each night as it stood at each look, by the steps of a ward."""
-    time_us, places, sure = zip(*follow(*home), strict=True)
+    time_us, places, sure, _ = zip(*follow(*home), strict=True)
     time_s = [at / US_PER_S for at in time_us]
     timeline = list(map(Stretch, time_s, time_s[1:], places))
     spells = conditions_in(Decisions.of(time_us, places, sure), STATE)

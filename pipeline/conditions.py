@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -64,6 +65,10 @@ class Kind(StrEnum):
     NO_LIFE = "no_life"
     CALLED = "called"
     EXIT_OPENED = "exit_opened"
+    MAYBE_OUT_OF_BED = "maybe_out_of_bed"
+    MAYBE_OUT_OF_CHAIR = "maybe_out_of_chair"
+    MAYBE_IN_BATHROOM = "maybe_in_bathroom"
+    MAYBE_OUT_OF_ROOM = "maybe_out_of_room"
 
 
 EXIT_FROM = {Kind.IN_BED: Kind.OUT_OF_BED, Kind.IN_CHAIR: Kind.OUT_OF_CHAIR}
@@ -72,6 +77,9 @@ FELT = (Kind.STILL, Kind.UNTURNED, Kind.UNUSUAL, Kind.NO_LIFE)
 """These are about what one sensor feels, and end when that sensor is taken back."""
 GONE = (Kind.IN_BATHROOM, Kind.OUT_OF_ROOM)
 """These are about one room, and end when its sensors are no longer the resident's."""
+DOUBTS = {Kind(f"maybe_{kind}"): kind for kind in (*EXITS, *GONE)}
+"""What is left of each of these when only a guess has ended it. Its timers run on from its
+``earliest_us``, until there is evidence. Unlike other conditions, several may be open at once."""
 ENDED_BY = {
     Kind.IN_BED: ON_FEET | ABOUT | IN_CHAIR,
     Kind.IN_CHAIR: ON_FEET | ABOUT | IN_BED,
@@ -83,6 +91,10 @@ ENDED_BY = {
     Kind.OUT_OF_ROOM: IN_BED | IN_CHAIR | {IN_ROOM},
 }
 """The activities that end each condition."""
+# Movement in the bedroom may be theirs on its floor.
+ENDED_BY |= {
+    doubt: PLACED - {IN_ROOM} if kind in EXITS else ENDED_BY[kind] for doubt, kind in DOUBTS.items()
+}
 # A condition found in the past is over, at the latest, when one of these is known to have begun.
 _OVER_BY = {
     Kind.IN_BED: (*PLACES, Kind.OUT_OF_BED, Kind.DOWN),
@@ -126,7 +138,7 @@ class Condition:
     cut_short: bool = False
     """Nobody saw it end."""
     possible: bool = False
-    """It is a fall of which no sensor is sure."""
+    """It is a fall of which no sensor is sure, a guess at a place, or an exit from that."""
 
     def lasts_past(self, time_us: int) -> bool:
         return self.ended_us is None or self.ended_us > time_us
@@ -177,9 +189,14 @@ class Account:
             self._end([Kind.SAT_UP], time_us)
         elif seen.before == LYING and was and was.kind == Kind.IN_BED and not _helped(was, seen):
             self._begin(Kind.SAT_UP, witness, seen.before_us, time_us)
+        if is_guess := seen.doubtful and not witness.worn:
+            self._doubt(seen, witness)
+        else:
+            self._clear_doubts(seen.activity, time_us)
         if was and was.kind != place and not seen.quiet and not _helped(was, seen):
-            self._begin(EXIT_FROM[was.kind], witness, max(seen.before_us, was.started_us), time_us)
-        self.put(place, witness, time_us)
+            since_us = max(seen.before_us, was.started_us)
+            self._begin(EXIT_FROM[was.kind], witness, since_us, time_us, possible=was.possible)
+        self.put(place, witness, time_us, possible=is_guess)
         if seen.activity in ABOUT:
             # A bathroom down the corridor is no way back into the room.
             over = [kind for kind in GONE if seen.activity in ENDED_BY[kind]]
@@ -195,17 +212,20 @@ class Account:
             insort(self._of[Kind.DOWN], fall, key=_START)
             self.changed[fall] = None
 
-    def put(self, place: Kind | None, witness: Witness, time_us: int) -> None:
+    def put(
+        self, place: Kind | None, witness: Witness, time_us: int, *, possible: bool = False
+    ) -> None:
         """Have them in a place, or in none, from ``time_us``. That alone is no exit."""
         self._end([other for other in PLACES if other != place], time_us)
         if place:
             self._end(EXITS if place == Kind.IN_BED else [Kind.OUT_OF_CHAIR], time_us)
             self._end(GONE, time_us)
-            self._begin(place, witness, time_us, time_us)
+            self._begin(place, witness, time_us, time_us, possible=possible)
 
     def attend(self, place: Kind | None, time_us: int) -> None:
         """Take the word of staff that a fall is over, and that they have left them in ``place``."""
         self._end([Kind.DOWN, *EXITS, *GONE], time_us, cut_short=True)
+        self._clear_doubts(ON_BED, time_us)
         self.put(place, STAFF, time_us)
 
     def feel(self, change: Change, witness: Witness) -> None:
@@ -220,6 +240,22 @@ class Account:
     def end(self, condition: Condition, time_us: int, *, cut_short: bool = False) -> None:
         condition.ended_us, condition.cut_short = max(time_us, condition.started_us), cut_short
         self.changed[condition] = None
+
+    def _doubt(self, guess: Sighting, witness: Witness) -> None:
+        at_us = guess.at_us
+        for doubt, kind in DOUBTS.items():
+            if guess.activity in ENDED_BY[kind] and (over := self.holding(kind, at_us)):
+                self.end(over, at_us, cut_short=True)
+                self._add(Condition(doubt, witness, over.started_us, at_us))
+        if guess.activity == guess.before == ON_BED:
+            # No exit was seen, but something has put the bed in doubt.
+            self._add(Condition(Kind.MAYBE_OUT_OF_BED, witness, at_us, at_us))
+
+    def _clear_doubts(self, activity: str, time_us: int) -> None:
+        for doubt, kind in DOUBTS.items():
+            for open_ in takewhile(lambda c: c.ended_us is None, reversed(self._of[doubt])):
+                if activity in ENDED_BY[doubt] and open_.started_us <= time_us:
+                    self.end(open_, time_us, cut_short=activity not in ENDED_BY[kind])
 
     def _is_overruled(self, seen: Sighting, witness: Witness) -> bool:
         """A mat outweighs a tag's doubtful exit, and a worn sensor outweighs a room's guess."""
@@ -286,8 +322,12 @@ class Account:
             return False
         return bool(seen.before) and seen.at_us - was.started_us <= SAME_EVENT_US
 
-    def _begin(self, kind: Kind, witness: Witness, earliest_us: int, time_us: int) -> None:
-        if self.holding(kind, time_us):
+    def _begin(
+        self, kind: Kind, witness: Witness, earliest_us: int, time_us: int, possible: bool = False
+    ) -> None:
+        if held := self.holding(kind, time_us):
+            if held.possible and not possible:
+                held.possible, self.changed[held] = False, None
             return
         known = self._next(kind, time_us)
         if known and kind not in PLACES and known.earliest_us - SAME_EVENT_US <= time_us:
@@ -295,7 +335,7 @@ class Account:
             known.earliest_us, known.started_us = earliest_us, time_us
             self.changed[known] = None
         else:
-            self._add(Condition(kind, witness, earliest_us, time_us))
+            self._add(Condition(kind, witness, earliest_us, time_us, possible=possible))
 
     def _add(self, new: Condition) -> None:
         later = (self._next(kind, new.started_us) for kind in _OVER_BY.get(new.kind, [new.kind]))

@@ -159,8 +159,9 @@ class _Step:
 
     def take(self, heard: list[Heard]) -> Report | None:
         room, method = self.room, self.method
-        was, faults = Verdict(as_us(self.now), method.where, method.sure), method.faults
-        life_us, verdicts = method.last_life_us, self._run(sorted(heard, key=lambda h: h.time_us))
+        was = Verdict(as_us(self.now), method.where, method.sure, method.rest_us)
+        faults, life_us = method.faults, method.last_life_us
+        verdicts = self._run(sorted(heard, key=lambda h: h.time_us))
         _report_faults(faults, method.faults)
         if room.lead_id and room.lead != self.lead:
             Track.objects.filter(pk=room.lead_id).update(unsure=True, says=UNKNOWN)
@@ -200,7 +201,7 @@ class _Step:
         said = verdicts or [was]
         runs = [
             Run(where, max(time_us, earliest_us), 0, 1 if sure else PROBABLY, 1, "")
-            for time_us, where, sure in said
+            for time_us, where, sure, _ in said
         ]
         if last and goes_on and now - last.started_at >= LONGEST / 2:
             Episode.objects.filter(pk=last.pk).update(ended_at=as_datetime(runs[0].start_us))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.utils.translation import gettext_lazy as _
+
 from devices.models import Sensor
 from harweb.alerts.presets import Settings
 from harweb.alerts.rules import PLAN_RULES
@@ -9,13 +11,26 @@ from harweb.alerts.rules.base import Priority, Rule
 from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.rules.watching import UNMONITORED
+from pipeline.conditions import Kind
+from pipeline.rooms.sensors import MOTION
 from recognition.active_models import Lineups
+
+BED_IS_A_GUESS = _(
+    "With no bed sensor, lying on the floor looks like lying in bed, and a fall beside the bed "
+    "looks like turning over."
+)
 
 
 def blind_spots(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> list[Rule]:
     """Return the rules that none of ``sensors`` can raise in a room."""
     visible = {UNMONITORED}.union(*(lineups.visible(sensor, room_id) for sensor in sensors))
     return [rule for rule in PLAN_RULES if rule.spell not in visible and not rule.is_round]
+
+
+def is_bed_a_guess(sensors: Iterable[Sensor], room_id: int, lineups: Lineups) -> bool:
+    """Say whether only motion sensors tell of the bed, to which the floor looks the same."""
+    telling = [s for s in sensors if Kind.OUT_OF_BED in lineups.visible(s, room_id)]
+    return bool(telling) and all(sensor.kind == MOTION for sensor in telling)
 
 
 def to_warn_of(blind: Iterable[Rule], sensors: Iterable[Sensor], plan: Settings) -> list[Rule]:

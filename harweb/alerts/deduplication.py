@@ -9,11 +9,14 @@ from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.base import Rule
 from harweb.alerts.rules.falls import FALL
 from harweb.alerts.states import UNRESOLVED
+from pipeline.conditions import DOUBTS
 
 
 def known_already(spell: Spell, rule: Rule) -> bool:
     if rule is FALL:
         return _seen_twice_in_a_shared_room(spell)
+    if spell.kind in DOUBTS:
+        return _is_in_doubt_already(spell, rule)
     if rule.same_for_s:
         return _is_being_seen_to(spell, rule)
     return not rule.emergency and _repeats_a_flap(spell, rule)
@@ -50,6 +53,12 @@ def _is_being_seen_to(spell: Spell, rule: Rule) -> bool:
     lately = (same_event_since(rule, spell.started_at), spell.started_at)
     same = Alert.objects.filter(ward=spell.ward_id, kind=rule.name, occurred_at__range=lately)
     return same.filter(spell__sensor=spell.sensor_id, state__in=UNRESOLVED).exists()
+
+
+def _is_in_doubt_already(spell: Spell, rule: Rule) -> bool:
+    """One look settles all of a resident's doubts."""
+    same = Alert.objects.filter(resident=spell.resident_id, kind=rule.name, state__in=UNRESOLVED)
+    return same.filter(spell__kind__in=DOUBTS, spell__ended_at=None, drill=False).exists()
 
 
 def _repeats_a_flap(spell: Spell, rule: Rule) -> bool:

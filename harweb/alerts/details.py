@@ -53,6 +53,15 @@ def _night_of_restless_minutes(count: int, low: int, high: int) -> str:
 DETAILS: Catalogue = {
     **REASONS,
     "untaught": _("This room has not been taught yet, so a bed exit cannot be seen."),
+    "left_a_guess": _("No bed sensor confirms this. They were still, in bed or in a chair."),
+    "maybe_out_of_bed": _(
+        "They got up, and have not been seen back in bed. "
+        "Their sensors cannot tell the bed from the floor."
+    ),
+    "maybe_got_up": _("They may have got up. Their sensors cannot confirm that they are in bed."),
+    "maybe_out_of_chair": _("They left their chair, and have not been seen to sit or lie down."),
+    "maybe_in_bathroom": _("They have not been seen to leave the bathroom."),
+    "maybe_out_of_room": _("They have not been seen back in their room."),
     "unreported_fall": _("No sensor reported this fall."),
     "back_from_away": _(
         "Are they back? Their alerts are on again. If they are still away, answer False alarm."

@@ -20,7 +20,7 @@ def rehearse(resident: Resident, plan: Settings, *, now: datetime) -> Counter[st
     raised: Counter[str] = Counter()
     for spell in resident.spells.filter(started_at__gte=since):
         for rule, setting in settings_for(spell, plan):
-            due = due_at(rule, setting, spell.started_at, list(pauses))
+            due = due_at(rule, setting, spell.timed_from, list(pauses))
             if due and due <= (spell.ended_at or now) and setting.priority != Priority.LOG:
                 raised[rule.name] += 1
     return raised

@@ -17,13 +17,14 @@ from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
+from harweb.alerts.rules.doubts import in_doubt
 from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
 from harweb.alerts.rules.falls import FALL, POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
 from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import SEATED, UNPLACED
-from pipeline.conditions import Kind, Witness
-from pipeline.phrases import say
+from pipeline.conditions import DOUBTS, EXITS, Kind, Witness
+from pipeline.phrases import Phrase, say
 from recognition.models import Track
 
 LATE_AFTER = timedelta(seconds=30)
@@ -31,11 +32,17 @@ LATE_AFTER = timedelta(seconds=30)
 HISTORY_AFTER = timedelta(minutes=15)
 # Whether an old exit is long over may be in the next request.
 REST_ARRIVES_WITHIN = timedelta(seconds=10)
-TIMED = {rule.spell for rule in PLAN_RULES}
+TIMED = {rule.spell for rule in PLAN_RULES} | set(DOUBTS)
 
 
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
+    if spell.kind in DOUBTS:
+        # With no exit seen, only the wait for them to be back is left to time.
+        unseen = (BED_EXIT,) if spell.earliest_at == spell.started_at else ()
+        rules = (r for r in PLAN_RULES if r.spell == DOUBTS[Kind(spell.kind)] and r not in unseen)
+        yield from in_doubt({r: plan[r.name] for r in rules}, spell.earliest_at, spell.started_at)
+        return
     other_level = FALL if spell.possible else POSSIBLE_FALL
     for rule in PLAN_RULES:
         if rule.spell != spell.kind or rule is other_level:
@@ -113,7 +120,7 @@ def _set_timers(
         if rule.name in spell.settled:
             continue
         saved_at = plan.saved_at if plan else None
-        due = due_at(rule, setting, spell.started_at, pauses, not_before=saved_at)
+        due = due_at(rule, setting, spell.timed_from, pauses, not_before=saved_at)
         if due is None and rule.on_onset:
             # A plan that is changed later does not reach back to this moment.
             spell.settled.append(rule.name)
@@ -157,7 +164,7 @@ def last_seen_doing(resident_id: int | None) -> str:
 
 def _left_sitting(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> bool:
     """Say whether an exit during a pause ended in a chair. Leaving that is the next one."""
-    was_paused = due > spell.started_at + timedelta(seconds=setting.delay_s)
+    was_paused = due > spell.timed_from + timedelta(seconds=setting.delay_s)
     if rule not in (BED_EXIT, CHAIR_EXIT) or not was_paused or spell.ended_at:
         return False
     ledger = ledger_of(spell, now=now)
@@ -181,6 +188,14 @@ def _long_over(spell: Spell, now: datetime) -> bool:
     return bool(spell.ended_at and not spell.cut_short and now - spell.ended_at > HISTORY_AFTER)
 
 
+def _detail(spell: Spell) -> Phrase:
+    if spell.kind in DOUBTS:
+        return say("maybe_got_up" if spell.earliest_at == spell.started_at else spell.kind)
+    if spell.possible and spell.kind in EXITS:
+        return say("left_a_guess")
+    return say("untaught") if spell.stands_in else ""
+
+
 def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datetime) -> None:
     priority = setting.priority
     if _long_over(spell, now) and not rule.emergency and priority != Priority.LOG:
@@ -196,7 +211,7 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
         # By when it fell due, so that nothing that outlasts a drill is taken for part of it.
         drill=bool(spell.sensor_id and Commissioning.covering(spell.sensor_id, due).exists()),
         setting=msgspec.to_builtins(setting),
-        phrase=say("untaught") if spell.stands_in else "",
+        phrase=_detail(spell),
         occurred_at=due,
         raised_at=now,
         late=now - due > LATE_AFTER and spell.sensor_id is not None,

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from django.utils.translation import gettext as _
 
 from devices.models import Sensor
-from harweb.alerts.blind_spots import blind_spots, to_warn_of
+from harweb.alerts.blind_spots import BED_IS_A_GUESS, blind_spots, is_bed_a_guess, to_warn_of
 from harweb.alerts.rules.base import Priority, Rule
 from harweb.board.people import NEWS_FOR, Person
 from harweb.faults.outages import Outages
 from recognition.active_models import Lineups
 
-NO_BLIND_SPOTS = {"blind": "", "lost": "", "blind_spots": (), "just_lost": ()}
+NO_BLIND_SPOTS = {"blind": "", "lost": "", "guess": "", "blind_spots": (), "just_lost": ()}
 
 
 class Watched(NamedTuple):
@@ -60,8 +60,10 @@ def _cover(one: Watched, lineups: Lineups, earlier: Lineups) -> dict[str, Any]:
     usual = to_warn_of(on, sensors, person.plan)
     blind = [rule for rule in on if rule in usual or rule in lost]
     lost_titles = _titles(lost)
+    is_guess = is_bed_a_guess(sensors, person.stay.room_id, lineups)
     return {
-        "blind": _titles(blind),
+        "blind": _titles(blind) or (_("Bed or floor") if is_guess else ""),
+        "guess": str(BED_IS_A_GUESS) if is_guess else "",
         "lost": lost_titles and _("Can no longer see: %(rules)s") % {"rules": lost_titles},
         "blind_spots": [rule.name for rule in blind],
         "just_lost": [rule.name for rule in lost],

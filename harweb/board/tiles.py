@@ -45,6 +45,7 @@ from pipeline.activities import (
     STANDING,
     UNKNOWN,
     colour_of,
+    probably,
 )
 from pipeline.conditions import Kind
 from pipeline.signals import SIGNALS
@@ -255,13 +256,14 @@ def _ago(seconds: int) -> str:
 
 def _seen(activity: str, says: str, signal: str, is_one: bool, lasted_s: int, ago_s: int) -> Look:
     source = "" if is_one else f"{_(SIGNALS[signal].title)}, "
+    caveat = ". " + _("Not confirmed") if says == probably(ON_BED) else ""
     return {
         "status": "live",
         "activity": activity,
         "headline": words.activity(says or activity),
         "icon": ICONS.get(activity, "other"),
         "colour": colour_of(activity),
-        "detail": _lasting(lasted_s),
+        "detail": _lasting(lasted_s) + caveat,
         "age": source + _ago(ago_s) if Sensor(signal=signal).streams else _("Room sensors"),
     }
 

@@ -8,6 +8,7 @@ from harweb.alerts.escalation import CLAIM_LASTS
 from harweb.alerts.models import Alert, Pause
 from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Reason
+from harweb.alerts.rules.doubts import LOOK_IN
 from harweb.care.models import Check, Task
 
 # Staff often resolve an alert at the bedside, and leave afterwards.
@@ -25,7 +26,7 @@ def visits(resident_ids: Collection[int], *, now: datetime) -> dict[int, list[tu
         spans[pk].append((as_us(start), as_us(end)))
     claimed = Alert.objects.filter(
         resident__in=spans,
-        kind__in=[rule.name for rule in PLAN_RULES],
+        kind__in=[rule.name for rule in (*PLAN_RULES, LOOK_IN)],
         occurred_at__gt=now - timedelta(days=1),
         claimed_at__gt=since,
     )

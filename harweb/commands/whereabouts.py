@@ -73,7 +73,7 @@ def evaluate(files: Sequence[Path], predictions: Path | None, *, as_json: bool) 
 
 def _rows(path: Path, verdicts: Sequence[Verdict]) -> Iterator[Sequence[object]]:
     file = as_cell(str(path), guard="./")
-    for time_us, where, sure in verdicts:
+    for time_us, where, sure, _ in verdicts:
         confidence = 1.0 if sure else 0.0 if where == UNKNOWN else 0.5
         yield file, (time_us - verdicts[0].time_us) / US_PER_S, where, confidence
 

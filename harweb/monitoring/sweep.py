@@ -11,7 +11,7 @@ from harweb.alerts import contacts, delivery, escalation, shifts, timers
 from harweb.alerts.models import Screen, Spell
 from harweb.alerts.notifications import paging
 from harweb.alerts.rules.watching import UNMONITORED
-from harweb.care import overdue
+from harweb.care import looking_in, overdue
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.precompiled import Precompiled
 from harweb.faults import reconcile
@@ -36,6 +36,7 @@ def sweep_deadlines(*, now: datetime) -> None:
     steps: list[Callable[..., object]] = [
         partial(quiet_rooms.check_rooms, settled=settled),
         silence.check_residents,
+        looking_in.settle_doubts,
         partial(reconcile.reconcile, settled=settled),
         partial(_fire_timers, settled=settled),
         shifts.end_lapsed,

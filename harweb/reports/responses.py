@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules.doubts import LOOK_IN
 from harweb.alerts.states import State
 from harweb.core.spans import local_moment
 from harweb.reports.period import Period
 
-CALLING = [rule.name for rule in PLAN_RULES if not rule.is_round]
+CALLING = [rule.name for rule in (*PLAN_RULES, LOOK_IN) if not rule.is_round]
 
 
 @dataclass

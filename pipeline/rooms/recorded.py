@@ -1,6 +1,7 @@
 """Whereabouts over a whole recording, by the same steps as on a ward."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -15,8 +16,9 @@ METHOD = "whereabouts"
 
 
 def follow(devices: Sequence[Device], events: Sequence[Event]) -> list[Verdict]:
-    """Return the verdicts from the first event until a bed exit at the last would be known."""
-    verdicts = Whereabouts().step(devices, events, events[-1].time_us + RELEASE_US)
+    """Return each change of place or sureness, until an exit at the last event would be known."""
+    said = Whereabouts().step(devices, events, events[-1].time_us + RELEASE_US)
+    verdicts = [next(same) for _, same in groupby(said, lambda v: (v.where, v.sure))]
     if verdicts and verdicts[0].time_us == events[0].time_us:
         return verdicts
     return [Verdict(events[0].time_us, UNKNOWN, False), *verdicts]

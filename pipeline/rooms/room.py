@@ -16,6 +16,7 @@ from pipeline.rooms.durations import (
     WARY_US,
 )
 from pipeline.rooms.sensors import (
+    BATHROOM,
     BED,
     BEDROOM,
     BUTTON,
@@ -124,6 +125,12 @@ class Sensor(msgspec.Struct, omit_defaults=True):
         return self.kind == BED or (self.kind, self.place) == (CHAIR, BEDROOM)
 
     @property
+    def moved_us(self) -> int:
+        """When it last noticed someone."""
+        has_cleared = self.kind == MOTION and not self.on
+        return self.changed_us - ((self.hold_us or 0) if has_cleared else 0)
+
+    @property
     def just_flickered(self) -> bool:
         return self.flickers_us[-1:] == [self.changed_us]
 
@@ -218,9 +225,13 @@ class Room(msgspec.Struct):
         on = (s for s in self if s.on and s.kind == MOTION and s.place == place)
         return [sensor for sensor in on if sensor.says_off and not sensor.fault]
 
-    def moving(self, place: str, now_us: int) -> list[Sensor]:
-        """Return those of `kept_on` that came on too lately to be doubted."""
-        return [sensor for sensor in self.kept_on(place) if now_us - sensor.changed_us < FRESH_US]
+    @property
+    def last_to_move(self) -> Sensor | None:
+        """The sensor that noticed someone last. That is not known while one still does."""
+        if any(self.kept_on(place) or self.holds_someone(place) for place in (BEDROOM, BATHROOM)):
+            return None
+        heard = [s for s in self if (s.on or s.hold_us is not None) and not s.fault]
+        return max(heard, key=lambda s: (s.moved_us, s.place != BATHROOM), default=None)
 
     def was_blind(self, place: str, now_us: int) -> bool:
         """Say whether a sensor outside ``place`` had just fired, and could not fire again."""

@@ -1,7 +1,9 @@
 """What a sensor that reports changes can say, as it is stored, and what each kind can show."""
 
 from enum import IntEnum
+from itertools import pairwise
 
+from pipeline.activities import ON_BED
 from pipeline.conditions import Change, Kind
 from pipeline.rooms import sensors
 from pipeline.rooms.durations import QUIET_US
@@ -52,10 +54,17 @@ def visible_to(kind: str, place: str) -> set[Kind]:
 
 def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
     """Return verdicts, which follow ``was``, as evidence for the resident's account."""
-    return [
-        Sighting(now.where, now.time_us, before.where, now.time_us, doubtful=not now.sure)
-        for before, now in zip([was, *verdicts], verdicts, strict=False)
-    ]
+    found = []
+    for before, now in pairwise([was, *verdicts]):
+        if now.rest_us is None or now.rest_us != before.rest_us:
+            (place, is_guess), at_us = _for_alarms(now), now.time_us
+            found.append(Sighting(place, at_us, _for_alarms(before)[0], at_us, doubtful=is_guess))
+    return found
+
+
+def _for_alarms(verdict: Verdict) -> tuple[str, bool]:
+    """Return where they are, and whether that is a guess. Any rest may be a nap in bed."""
+    return (verdict.where, not verdict.sure) if verdict.rest_us is None else (ON_BED, True)
 
 
 def life_changes(

@@ -1,9 +1,24 @@
 """What is remembered of where a resident was last seen, and of how they got there."""
 
+from typing import NamedTuple
+
 import msgspec
 
-from pipeline.activities import ELSEWHERE, OUTSIDE, UNKNOWN
+from pipeline.activities import ELSEWHERE, IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAIR, OUTSIDE, UNKNOWN
 from pipeline.rooms.durations import BRIEF_US, FRESH_US, LINK_US
+from pipeline.rooms.sensors import BATHROOM, BEDROOM
+
+PLACE_OF = {IN_BATHROOM: BATHROOM, ELSEWHERE: ELSEWHERE} | dict.fromkeys(
+    (ON_BED, ON_CHAIR, IN_ROOM), BEDROOM
+)
+
+
+class Verdict(NamedTuple):
+    time_us: int
+    where: str
+    sure: bool
+    rest_us: int | None = None
+    """When they were last guessed to be at rest. Alarms take that for bed, even by day."""
 
 
 class Sighting(msgspec.Struct, omit_defaults=True):
@@ -26,6 +41,16 @@ class Sighting(msgspec.Struct, omit_defaults=True):
     """This may be the sensor outside the bedroom, seeing them through its door."""
     pressed_us: int | None = None
     """When a chattering mat first changed after this."""
+    rest_us: int | None = None
+    """When stillness last made it a guess that they are in bed."""
+    nap_ends_us: int | None = None
+    """Until then the guess is not shown, since by day they are more likely in an armchair."""
+    restless_us: int | None = None
+    """When they last moved for too long to be turning over, and too briefly to be up."""
+
+    @property
+    def place(self) -> str:
+        return PLACE_OF.get(self.where, "")
 
     @property
     def is_lone(self) -> bool:

@@ -6,21 +6,18 @@ silence means depends on what came before it. docs/rooms-method.md gives the rul
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import msgspec
 
 from pipeline.activities import ELSEWHERE, IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAIR, OUTSIDE, UNKNOWN
+from pipeline.rooms import silence
 from pipeline.rooms.durations import (
     BEDTIME,
     BRIEF_US,
-    DAYTIME,
-    FORGET_US,
     FRESH_US,
     LINK_US,
     PASSING_US,
     SETTLE_US,
-    STAY_US,
     left_of,
 )
 from pipeline.rooms.room import CHATTERING, HOLDING, PADS, Room, Sensor
@@ -39,23 +36,14 @@ from pipeline.rooms.sensors import (
     Device,
     Event,
 )
-from pipeline.rooms.trail import Run, Sighting, extended, going
+from pipeline.rooms.trail import Run, Sighting, Verdict, extended, going
 
 __all__ = ["Device", "Event", "Verdict", "Whereabouts"]
 
 SEEN_IN = {BEDROOM: IN_ROOM, BATHROOM: IN_BATHROOM, ELSEWHERE: ELSEWHERE, EXIT: ELSEWHERE}
 RESTING_ON = {BED: ON_BED, CHAIR: ON_CHAIR}
-PLACE_OF = {IN_BATHROOM: BATHROOM, ELSEWHERE: ELSEWHERE} | dict.fromkeys(
-    (ON_BED, ON_CHAIR, IN_ROOM), BEDROOM
-)
 
 Timer = tuple[int, Callable[[], None]]
-
-
-class Verdict(NamedTuple):
-    time_us: int
-    where: str
-    sure: bool
 
 
 class Whereabouts(msgspec.Struct, omit_defaults=True):
@@ -63,6 +51,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     where: str = UNKNOWN
     sure: bool = False
+    rest_us: int | None = None
     last_life_us: int | None = None
     """The last change that shows a living person who is not known to be staff."""
     now_us: int | None = None
@@ -138,7 +127,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             return lost.kind == BED or (lost.kind != BUTTON and not self.room.has(BED))
         if self.seen.where == ON_CHAIR:
             return lost.kind == CHAIR
-        return lost.place == self._place and all(s.place != lost.place for s in self.room)
+        return lost.place == self.seen.place and all(s.place != lost.place for s in self.room)
 
     def _run_to(self, time_us: int, verdicts: list[Verdict]) -> int:
         now_us = time_us if self.now_us is None else self.now_us
@@ -152,19 +141,17 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         return time_us
 
     def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
+        seen, where = self.seen, IN_ROOM if self.seen.nap_ends_us else self.seen.where
         if pad := self.room.pad:
-            said = RESTING_ON[pad.kind], not pad.doubts
-        elif self.seen.where in (ON_BED, ON_CHAIR, UNKNOWN):
-            said = self.seen.where, False
+            verdict = Verdict(now_us, RESTING_ON[pad.kind], not pad.doubts)
+        elif where in (ON_BED, ON_CHAIR, UNKNOWN):
+            verdict = Verdict(now_us, where, False, seen.rest_us)
         else:
-            said = self.seen.where, self.seen.fresh or self.room.holds_someone(self._place)
-        if said != (self.where, self.sure):
-            self.where, self.sure = said
-            verdicts.append(Verdict(now_us, *said))
-
-    @property
-    def _place(self) -> str:
-        return PLACE_OF.get(self.seen.where, "")
+            sure = seen.fresh or self.room.holds_someone(self.seen.place)
+            verdict = Verdict(now_us, where, sure, seen.rest_us)
+        if verdict[1:] != (self.where, self.sure, self.rest_us):
+            _, self.where, self.sure, self.rest_us = verdict
+            verdicts.append(verdict)
 
     def _hear(self, name: str, now_us: int, in_company: bool) -> None:
         sensor = self.room.sensors[name]
@@ -189,7 +176,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         """Forget a sighting that nothing but a chattering sensor gave."""
         sound = (s for s in self.room if not s.fault and s.place == chattering.place)
         is_borne_out = self.room.pad or any(s.changed_us >= self.seen.time_us for s in sound)
-        if chattering.place == self._place and not is_borne_out:
+        if chattering.place == self.seen.place and not is_borne_out:
             self.seen = Sighting()
 
     def _hear_pad(self, pad: Sensor, now_us: int) -> None:
@@ -207,16 +194,23 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     def _hear_off(self, sensor: Sensor, now_us: int) -> None:
         seen = self.seen
-        if sensor.kind == MOTION and (moved_us := now_us - (sensor.hold_us or 0)) > seen.time_us:
-            if sensor.place == self._place:
+        if seen.where == IN_ROOM and sensor.place == BEDROOM and sensor is self.room.last_to_move:
+            # It was kept on by someone, and not by a lost message.
+            seen.fresh |= sensor.kind == MOTION and now_us - seen.time_us < FRESH_US
+        if sensor.kind == MOTION and (moved_us := sensor.moved_us) > seen.time_us:
+            if sensor.place == self.seen.place:
                 seen.time_us, seen.passing = moved_us, False
+                if self.stir and moved_us - self.stir.last_us < SETTLE_US and not self.room.pad:
+                    self._note_restlessness(self.stir, moved_us)
                 if seen.leaving and moved_us - seen.leaving[1] > PASSING_US:
                     seen.leaving = None
             elif sensor.place == BATHROOM and seen.lapsed:
                 lone_us = moved_us if seen.is_lone else None
                 self.seen = Sighting(IN_BATHROOM, moved_us, fresh=True, lone_us=lone_us)
-        elif sensor.kind == PRESENCE and sensor.place == self._place:
-            if seen.where == IN_ROOM:
+        elif sensor.kind == PRESENCE and sensor.place == self.seen.place:
+            # A radar may lose a sleeper, but not one who has just moved.
+            stirred = self.stir and now_us - self.stir.last_us < SETTLE_US and not self.room.pad
+            if seen.where == IN_ROOM or (seen.where == ON_BED and stirred):
                 seen.leaving = ELSEWHERE, now_us
             elif seen.where == IN_BATHROOM:
                 seen.leaving = IN_ROOM if self.room.holds_someone(BEDROOM) else UNKNOWN, now_us
@@ -230,7 +224,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     def _hear_movement(self, name: str, now_us: int) -> None:
         sensor = self.room.sensors[name]
-        self.room.doubt_those_against(sensor, now_us)
+        if not (self.room.pad and self._is_visitor(sensor, now_us)):
+            self.room.doubt_those_against(sensor, now_us)
         if self.room.pad:
             return
         if sensor.place == BEDROOM and sensor.kind != FALL:
@@ -239,33 +234,40 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             self.stir = extended(self.stir, name, now_us)
             turning_over = sensor.kind != DOOR and now_us - self.stir.first_us < SETTLE_US
             if self.seen.where == ON_BED and turning_over:
-                self.seen.time_us = now_us
+                self.seen.time_us, self.seen.fresh, self.seen.leaving = now_us, True, None
+                self._note_restlessness(self.stir, now_us)
                 return
         if self._is_borne_out(name, now_us):
             self._see(name, now_us)
 
+    def _note_restlessness(self, stir: Run, moved_us: int) -> None:
+        """Turning over is brief. Longer movement may be someone who has got up, or fallen."""
+        if self.seen.where == ON_BED and moved_us - stir.first_us >= BRIEF_US:
+            self.seen.restless_us = moved_us
+
     def _is_visitor(self, sensor: Sensor, now_us: int) -> bool:
         """Say whether someone came in: nobody reaches the door from inside without moving."""
-        if self.seen.where not in (ON_BED, IN_ROOM) or not self.room.is_watched:
+        if self.seen.where not in (ON_BED, IN_ROOM, IN_BATHROOM) or not self.room.is_watched:
             return False
         if self.visited_us is not None and now_us - self.visited_us < SETTLE_US:
             return True
-        still = now_us - self.seen.time_us > LINK_US and not self.room.kept_on(BEDROOM)
-        if sensor.kind == DOOR and still:
+        moving = self.room.kept_on(BEDROOM) or self.room.kept_on(self.seen.place)
+        still = now_us - self.seen.time_us > LINK_US and not moving
+        if (sensor.kind, sensor.place) == (DOOR, BEDROOM) and still:
             self.visited_us = now_us
         return self.visited_us == now_us
 
     def _is_borne_out(self, name: str, now_us: int) -> bool:
         """Say whether to believe a firing. One alone doesn't move someone long at rest."""
         sensor, seen = self.room.sensors[name], self.seen
-        if sensor.fault and self._place == BEDROOM:
+        if sensor.fault and self.seen.place == BEDROOM:
             return False
         if sensor.place in (BATHROOM, EXIT) or sensor.kind in (DOOR, FALL, PRESENCE):
             return True
         if seen.where == ON_BED:
             if going(self.stir, now_us):
                 return True
-        elif not (self.room.is_flat and seen.is_long_gone(now_us)) or sensor.place == self._place:
+        elif not (self.room.is_flat and seen.is_long_gone(now_us)) or sensor.place == seen.place:
             return True
         self.stray = extended(self.stray, name, now_us)
         return self.stray.device != name or now_us - self.stray.first_us > LINK_US
@@ -282,13 +284,14 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             seen.leaving = ELSEWHERE, now_us
         elif before.leaving and before.leaving[0] == OUTSIDE:
             seen.leaving = before.leaving if now_us - before.leaving[1] <= PASSING_US else None
-        if before.where == ON_BED:
+        if before.where == ON_BED and not before.nap_ends_us:
             self.rose_us = now_us
         if sensor.place == ELSEWHERE:
             seen.by_the_door, self.outer = self._is_by_the_door(name, before, now_us), name
         if sensor.place == BATHROOM:
             # A door or a flush is the last thing that someone touches on the way out.
             seen.passing = sensor.kind in (DOOR, CONTACT) or self.room.was_blind(BATHROOM, now_us)
+            self.visited_us = None if before.where == IN_BATHROOM else self.visited_us
             lone = before.is_long_gone(now_us) or before.lapsed
             seen.lone_us = now_us if lone else before.lone_us
 
@@ -309,48 +312,14 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             if (due_us := sensor.releases_us) is not None:
                 yield due_us, partial(self._release, sensor)
         if not self.room.pad:
-            yield from self._silence()
+            just_rose, offset_us = self._rose(FRESH_US, self.seen.time_us), self.utc_offset_us
+            for due_us, guess in silence.meanings(
+                self.seen, self.room, self.stir, just_rose=just_rose, utc_offset_us=offset_us
+            ):
+                yield due_us, partial(self._guess, guess)
 
-    def _silence(self) -> Iterator[Timer]:
-        """Yield what it will mean if nothing more is heard."""
-        seen, room = self.seen, self.room
-        if seen.pressed_us is not None:
-            yield seen.pressed_us + BRIEF_US, partial(self._guess, ON_BED, seen.pressed_us)
-        if seen.fresh:
-            yield seen.time_us + FRESH_US, partial(setattr, seen, "fresh", False)
-        # Nobody has gone, or gone still, while a sensor there is kept on.
-        kept_on = [sensor.changed_us + STAY_US for sensor in room.kept_on(self._place)]
-        if seen.where in (ON_BED, ON_CHAIR):
-            yield seen.time_us + FORGET_US, partial(self._guess, UNKNOWN, seen.time_us)
-            # A sensor that is kept on by someone walking about sends nothing more.
-            for sensor in room.kept_on(BEDROOM) if seen.where == ON_BED else []:
-                if self.stir and self.stir.first_us <= sensor.changed_us <= self.stir.last_us:
-                    due_us = self.stir.first_us + SETTLE_US + (sensor.hold_us or 0)
-                    yield due_us, partial(self._guess, IN_ROOM, due_us)
-        elif seen.leaving:
-            if not room.holds_someone(self._place):
-                where, since_us = seen.leaving
-                yield max([since_us + LINK_US, *kept_on]), partial(self._guess, where, seen.time_us)
-        elif seen.where == IN_ROOM and room.stillness_is_rest:
-            due_us = max([seen.time_us + SETTLE_US, *kept_on])
-            if not self._rose(FRESH_US, seen.time_us):
-                due_us += left_of(DAYTIME, due_us + self.utc_offset_us)
-            yield due_us, partial(self._guess, ON_BED, seen.time_us)
-        elif seen.by_the_door and room.stillness_is_rest and not room.holds_someone(ELSEWHERE):
-            due_us = max([seen.time_us + FRESH_US, *kept_on])
-            yield due_us, partial(self._guess, ON_BED, seen.time_us)
-        elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
-            if room.is_flat and (seen.passing or seen.is_lone or kept_on or not room.sees_bedroom):
-                lapse = Sighting(UNKNOWN, seen.time_us, lone_us=seen.lone_us, lapsed=True)
-                yield seen.time_us + FRESH_US, partial(setattr, self, "seen", lapse)
-            # After a short visit the bedroom's sensor is still on, and has nothing new to say.
-            for sensor in [] if kept_on else room.moving(BEDROOM, seen.time_us):
-                if sensor.hold_us is not None:
-                    due_us = seen.time_us + sensor.hold_us + PASSING_US
-                    yield due_us, partial(self._guess, IN_ROOM, due_us)
-
-    def _guess(self, where: str, since_us: int) -> None:
-        self.seen, self.stir = Sighting(where, since_us), None
+    def _guess(self, guess: Sighting) -> None:
+        self.seen, self.stir = guess, self.stir if guess.where == self.seen.where else None
 
     def _release(self, pad: Sensor) -> None:
         pad.release()
@@ -360,4 +329,4 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if pad.is_own and self.seen.where == RESTING_ON[pad.kind] and not more_chatter:
             other = self.room.pad
             where = RESTING_ON[other.kind] if other else IN_ROOM
-            self.seen = Sighting(where, pad.changed_us, fresh=True)
+            self.seen, self.visited_us = Sighting(where, pad.changed_us, fresh=True), None

@@ -12,8 +12,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="spell",
             name="possible",
-            field=models.BooleanField(
-                default=False, help_text="A fall of which no sensor is sure."
-            ),
+            field=models.BooleanField(default=False, help_text="No sensor is sure of it."),
         ),
     ]

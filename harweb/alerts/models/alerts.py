@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +16,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.falls import FALLS, POSSIBLE_FALL
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.states import CONFIRMED, UNRESOLVED, VOID, Move, Outcome, State
+from pipeline.conditions import DOUBTS
 from recognition.models import ModelVersion, Resident
 
 
@@ -44,7 +46,7 @@ class Spell(models.Model):
     stands_in = models.BooleanField(
         default=False, help_text="Sitting up, seen by a sensor that cannot see a bed exit."
     )
-    possible = models.BooleanField(default=False, help_text="A fall of which no sensor is sure.")
+    possible = models.BooleanField(default=False, help_text="No sensor is sure of it.")
     settled = models.JSONField(default=list, help_text="The rules that are done with this spell.")
     review_at = models.DateTimeField(null=True, help_text="When the next rule falls due.")
 
@@ -65,6 +67,11 @@ class Spell(models.Model):
 
     def __str__(self) -> str:
         return self.kind
+
+    @property
+    def timed_from(self) -> datetime:
+        """A doubt carries on the timers of the spell that a guess ended."""
+        return self.earliest_at if self.kind in DOUBTS else self.started_at
 
 
 def rule_choices() -> list[tuple[str, str]]:

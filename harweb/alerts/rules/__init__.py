@@ -3,7 +3,7 @@
 A rule declares all about itself. To add one, write it in a file here, and list it in `RULES`.
 """
 
-from harweb.alerts.rules import exits, falls, rooms, rounds, ward, watching
+from harweb.alerts.rules import doubts, exits, falls, rooms, rounds, ward, watching
 
 RULES = {
     rule.name: rule
@@ -12,6 +12,7 @@ RULES = {
         exits.BED_EXIT,
         exits.CHAIR_EXIT,
         exits.NOT_BACK,
+        doubts.LOOK_IN,
         falls.FALL,
         falls.POSSIBLE_FALL,
         falls.STILL_DOWN,

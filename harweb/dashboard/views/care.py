@@ -76,13 +76,16 @@ def _draft(request: Request, saved: Settings) -> Any:
 
 
 def _effect(resident: Resident, draft: Settings, saved: Settings) -> dict[str, Any]:
-    now, blind = timezone.now(), []
+    now, blind, is_guess = timezone.now(), [], False
     sensors = Sensor.objects.filter(assignments__resident=resident, assignments__ended_at=None)
     if stay := resident.stay:
-        blind = blind_spots.blind_spots(sensors, stay.room_id, Lineups([stay.room_id]))
+        lineups = Lineups([stay.room_id])
+        blind = blind_spots.blind_spots(sensors, stay.room_id, lineups)
+        is_guess = blind_spots.is_bed_a_guess(sensors, stay.room_id, lineups)
     would = plan_preview.rehearse(resident, draft, now=now)
     return {
         "blind": blind,
+        "guess": is_guess and blind_spots.BED_IS_A_GUESS,
         "blind_and_on": ", ".join(
             str(rule.title) for rule in blind_spots.to_warn_of(blind, sensors, draft)
         ),

@@ -92,3 +92,29 @@ def test_an_alarm_that_stays_on_for_a_day_is_stuck_since_it_could_not_go_off_aga
 
     assert night.state.faults == {name: "stuck"}
     assert night.off(name).state.faults == {}
+
+
+@pytest.mark.parametrize(("way", "where"), [("door", "in_bathroom"), ("wc", "elsewhere")])
+def test_someone_who_only_looks_into_the_bedroom_does_not_end_a_stay_in_the_bathroom(way, where):
+    night = Night(KIT).fire("pir", "wc").wait(10 * MINUTE)
+
+    assert night.fire("door", "pir", way, "pir", "door").wait(HOUR).state.where == where
+
+
+def test_going_back_into_the_bathroom_before_its_sensor_has_cleared_is_noticed():
+    night = Night(NO_MAT).fire("pir", "wc").on("wc").wait(MINUTE).fire("pir").wait(MINUTE)
+
+    assert night.off("wc").wait(HOUR).state.where == "in_bathroom"
+
+
+@pytest.mark.parametrize(("moves", "where"), [(["pir"], "elsewhere"), ([], "in_bed")])
+def test_with_no_mat_a_radar_that_empties_after_movement_ends_the_guess(moves, where):
+    night = Night("pir radar").on("radar").fire("pir").wait(HOUR)
+
+    assert night.fire(*moves).off("radar").wait(3 * MINUTE).state.where == where
+
+
+def test_a_visit_to_someone_on_their_mat_does_not_hide_that_they_then_leave():
+    night = Night(KIT).on("mat").wait(HOUR).fire("door").off("mat").fire("pir", "door")
+
+    assert night.wait(3 * MINUTE).state.where == "elsewhere"

@@ -33,7 +33,7 @@ def test_a_simulated_night_is_followed_with_the_mat_and_without(seed):
     story = ["in_bed", "in_bathroom", "in_bed", "elsewhere", "in_bed"]
 
     assert places(followed(STARTER_KIT, seed)) == story
-    assert (7200 * S, "in_room", True) in followed(STARTER_KIT, seed)
+    assert (7200 * S, "in_room", True, None) in followed(STARTER_KIT, seed)
     assert places(followed(STARTER_KIT[1:], seed)) == story
 
 
