@@ -1,20 +1,19 @@
 """The unresolved alerts, as the board's cards: one for each incident, the most urgent first."""
 
 import json
-from collections.abc import Sequence
-from datetime import datetime, timedelta
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Case, F, TextField, When
+from django.db.models import Case, Model, OuterRef, QuerySet, TextField, When
 from django.db.models.functions import Cast
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from devices.models import DEVICE_TYPES, Fault, Sensor
+from devices.models import DEVICE_TYPES, Fault, Room, Sensor, Ward
 from devices.models.hardware import room_words
 from harweb.accounts.models import User
-from harweb.alerts.models import Alert
+from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.alerts.states import State
@@ -22,18 +21,20 @@ from harweb.board.incidents import Row, incidents, unresolved
 from harweb.core import words
 from harweb.core.precompiled import Prepared
 from harweb.faults.outages import Outages
+from recognition.models import Resident
 
 MOST_CARDS, MOST_STEPS = 100, 5
 FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
 
 
 class _More(NamedTuple):
-    """What a card shows of an alert, besides its `Row`. The names are Django's for the columns."""
+    """What a card shows of an alert, besides its `Row`."""
 
     resident: int | None
-    resident__name: str | None
-    room__name: str | None
-    room__ward__name: str | None
+    resident_name: str | None
+    room_name: str | None
+    left_ward: str | None
+    """One that has followed its resident to another ward still names the room they left."""
     ward__name: str
     fault: int | None
     called_by: int | None
@@ -57,6 +58,9 @@ class _Device(NamedTuple):
     """Those whom its fault has left unmonitored."""
 
 
+_NO_DEVICE = _Device()
+
+
 class Cards(NamedTuple):
     shown: list[dict[str, Any]]
     more: int
@@ -65,61 +69,80 @@ class Cards(NamedTuple):
     """Of every incident, shown or not."""
 
 
+class _Worded(NamedTuple):
+    facts: tuple[list[Row], _More, _Device]
+    card: dict[str, Any]
+    at: datetime
+    until: datetime
+    """When one of its lengths of time reaches the next whole unit."""
+
+
 class Deck:
     """Some wards' cards, in one language. Each is worded again only when it would differ."""
 
     def __init__(self, ward_ids: Sequence[int]) -> None:
         alerts = unresolved(ward_ids).annotate(
+            resident_name=_its(Resident, "resident").values("name"),
+            room_name=_its(Room, "room").values("name"),
+            left_ward=_its(Room, "room")
+            .exclude(ward=OuterRef("ward"))
+            .values(called=_its(Ward, "ward").values("name")),
             phrase_json=Cast("phrase", TextField()),
-            nobodys_sensor=Case(When(resident=None, then=F("spell__sensor"))),
+            nobodys_sensor=Case(When(resident=None, then=_its(Spell, "spell").values("sensor"))),
         )
         self._alerts = Prepared(alerts.values_list(*Row._fields, *_More._fields))
         self._names_wards = len(ward_ids) > 1
-        self._card, self._times = (lru_cache(2 * MOST_CARDS)(f) for f in (_card, _times))
+        self._worded: dict[int, _Worded] = {}
 
     def read(self, *, now: datetime) -> Cards:
-        split = len(Row._fields)
-        found = {Row._make(row[:split]): row[split:] for row in self._alerts.rows()}
-        steps = incidents(found)
+        rows, split = self._alerts.rows(), len(Row._fields)
+        every = incidents(Row._make(row[:split]) for row in rows)
         # Among equals the newest are sure of a place, and whoever has waited longest stands first.
-        newest = sorted((lead.rank, -lead.pk, lead) for lead in steps)[:MOST_CARDS]
-        leads = {
-            lead: _More._make(found[lead])
-            for _rank, _pk, lead in sorted((rank, lead.pk, lead) for rank, _pk, lead in newest)
+        newest = sorted((steps[0].rank, -steps[0].pk, steps) for steps in every)[:MOST_CARDS]
+        newest.sort(key=lambda one: (one[0], -one[1]))
+        rest = {row[0]: row[split:] for row in rows}
+        shown = {steps[0].pk: (steps, _More._make(rest[steps[0].pk])) for *_key, steps in newest}
+        devices = _devices(shown.values(), now)
+        self._worded = {
+            pk: self._word(steps, more, devices.get(pk, _NO_DEVICE), now)
+            for pk, (steps, more) in shown.items()
         }
-        devices = _devices(leads, now)
-        shown = [
-            self._card(lead, more, devices.get(lead.pk, _NO_DEVICE), self._names_wards)
-            | self._timely(lead, more, steps[lead], now)
-            for lead, more in leads.items()
-        ]
-        return Cards(shown, len(steps) - len(leads), list(steps))
+        cards = [worded.card for worded in self._worded.values()]
+        return Cards(cards, len(every) - len(cards), [steps[0] for steps in every])
 
-    def _timely(self, lead: Row, more: _More, rows: list[Row], now: datetime) -> dict[str, str]:
-        moments = [row.occurred_at for row in rows] + [more.claimed_at or lead.occurred_at]
-        # Its words have been the same since one of its lengths last reached a whole unit.
-        turned_at = max(at + timedelta(0, words.told_s(now - at)) for at in set(moments))
-        return self._times(lead, more, frozenset(rows), min(turned_at, now))
-
-
-_NO_DEVICE = _Device()
+    def _word(self, steps: list[Row], more: _More, device: _Device, now: datetime) -> _Worded:
+        facts, last = (steps, more, device), self._worded.get(steps[0].pk)
+        if not last or last.facts != facts:
+            card = _card(steps[0], more, device, self._names_wards)
+        elif last.at <= now < last.until:
+            return last
+        else:
+            card = last.card
+        moments = [*(row.occurred_at for row in steps), more.claimed_at]
+        until = min(words.next_told(moment, now) for moment in moments if moment)
+        return _Worded(facts, card | _times(steps, more, now), now, until)
 
 
 def cards(ward_ids: Sequence[int], *, now: datetime) -> Cards:
     return Deck(ward_ids).read(now=now)
 
 
-def _devices(leads: dict[Row, _More], now: datetime) -> dict[int, _Device]:
+def _its(model: type[Model], field: str) -> QuerySet[Any]:
+    """Look one row up. To join a table of thousands, the database would read it whole."""
+    return model._default_manager.filter(pk=OuterRef(field)).order_by()
+
+
+def _devices(leads: Collection[tuple[list[Row], _More]], now: datetime) -> dict[int, _Device]:
     """Return, by alert, the device that is at fault, or that called for nobody in particular."""
     found: dict[int, _Device] = {}
     if calling := {
-        lead.pk: more.nobodys_sensor
-        for lead, more in leads.items()
-        if more.nobodys_sensor and RULES[lead.kind].instant
+        steps[0].pk: more.nobodys_sensor
+        for steps, more in leads
+        if more.nobodys_sensor and RULES[steps[0].kind].instant
     }:
         sensors = Sensor.objects.in_bulk(calling.values())
         found = {pk: _Device(str(sensors[own])) for pk, own in calling.items() if own in sensors}
-    if faulty := {lead.pk: more.fault for lead, more in leads.items() if more.fault}:
+    if faulty := {steps[0].pk: more.fault for steps, more in leads if more.fault}:
         faults = Fault.objects.select_related(*DEVICE_TYPES).in_bulk(faulty.values())
         outages = Outages(fault for fault in faults.values() if not fault.ended_at)
         affected = outages.uncovered(now=now) if outages.faults else {}
@@ -142,9 +165,7 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
         detail += " " + _("Not monitored: %(names)s.") % {"names": device.uncovered}
     if alert.drill and alert.is_fall:
         detail += " " + _("If this was acted, choose False alarm. Otherwise it counts as a fall.")
-    # An alert that has followed its resident to another ward still names the room they left.
-    ward = more.room__ward__name or more.ward__name
-    place = (room_words(more.room__name or ""), ward * (names_wards or ward != more.ward__name))
+    place = (room_words(more.room_name or ""), more.left_ward or more.ward__name * names_wards)
     lasts = row.kind == NOT_MONITORED.name and not row.cause_ended_at
     return {
         "id": row.pk,
@@ -163,7 +184,7 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
         "sounds": not row.rank.is_silent,
         "notice": RULES[row.kind].quiet,
         "resident": more.resident,
-        "who": more.resident__name or device.name or _("Someone in the room"),
+        "who": more.resident_name or device.name or _("Someone in the room"),
         "where": ", ".join(filter(None, place)),
         "detail": detail,
         "late": more.late,
@@ -174,10 +195,11 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
     }
 
 
-def _times(lead: Row, more: _More, rows: frozenset[Row], now: datetime) -> dict[str, str]:
+def _times(steps: list[Row], more: _More, now: datetime) -> dict[str, str]:
+    lead, *led = steps
     at = lead.occurred_at
     when = {"time": words.clock(at, now), "duration": words.since(at, now)}
-    others = sorted((row.occurred_at, str(RULES[row.kind].title)) for row in rows - {lead})
+    others = sorted((row.occurred_at, str(RULES[row.kind].title)) for row in led)
     told = [
         f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others[-MOST_STEPS:]
     ]

@@ -28,7 +28,7 @@ class Watched(NamedTuple):
 def watched(
     person: Person, heard: dict[int, datetime | None], outages: Outages, now: datetime
 ) -> Watched:
-    """``heard`` has when each of their sensors last spoke of them, if it has begun to."""
+    """``heard`` has when each of their sensors last spoke, if it has begun to watch them."""
     working, worked = [], []
     own = [(sensor, heard.get(sensor.pk)) for sensor, _since in person.sensors]
     for sensor, seen_at in own:

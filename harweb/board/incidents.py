@@ -13,6 +13,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules import RULES
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.alerts.urgency import urgency
+from pipeline.conditions import Kind
 
 
 class Row(NamedTuple):
@@ -35,12 +36,14 @@ class Row(NamedTuple):
 class Rank(NamedTuple):
     is_silent: bool
     urgency: int
+    is_up: bool
+    """Among emergencies, someone on the floor comes before a call."""
 
 
 @cache
 def _rank(kind: str, priority: str, state: str, is_over: bool) -> Rank:
     sounds = state == State.OPEN and RULES[kind].calls(over=is_over)
-    return Rank(not sounds, urgency(kind, priority))
+    return Rank(not sounds, urgency(kind, priority), RULES[kind].spell != Kind.DOWN)
 
 
 def unresolved(ward_ids: Sequence[int], *more: Any) -> QuerySet[Alert, tuple[Any, ...]]:
@@ -49,15 +52,9 @@ def unresolved(ward_ids: Sequence[int], *more: Any) -> QuerySet[Alert, tuple[Any
     return found.order_by().values_list(*Row._fields, *more)
 
 
-def incidents(rows: Iterable[Row]) -> dict[Row, list[Row]]:
-    """Return the alerts of each incident, under the one that leads it."""
+def incidents(rows: Iterable[Row]) -> list[list[Row]]:
+    """Return the alerts of each incident, first the one that leads it."""
     by_incident = defaultdict(list)
     for row in rows:
         by_incident[row.incident or row.pk].append(row)
-    return {_lead(own): own for own in by_incident.values()}
-
-
-def _lead(rows: list[Row]) -> Row:
-    if len(rows) == 1:
-        return rows[0]
-    return min(rows, key=lead_order)
+    return [own if len(own) == 1 else sorted(own, key=lead_order) for own in by_incident.values()]

@@ -4,6 +4,7 @@ Nothing has to say what a result depends on, or announce a change: the queries t
 noted, and `Memo.review` asks them again.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -14,6 +15,7 @@ from django.db import connection
 from harweb.core.precompiled import fetch
 
 T = TypeVar("T")
+_PARAM_OR_IDS = re.compile(r"%s|IN \(([0-9, ]+)\)")
 
 
 class _Query(NamedTuple):
@@ -66,6 +68,7 @@ class Memo(Afresh):
 
     def review(self, *, now: datetime) -> None:
         asked = [(read, query) for read, kept in self._kept.items() for query in kept.queries]
+        asked.sort(key=lambda pair: pair[1].sql)
         answers = _answers([query for _, query in asked], now)
         for (read, query), answer in zip(asked, answers, strict=True):
             if answer != query.answer:
@@ -82,12 +85,25 @@ class _Notes:
         if not sql.startswith("SELECT"):
             self.wrote = True
         elif not self._is_asking:
-            query, self._is_asking = _Query(sql, params or (), self.now), True
+            query, self._is_asking = _Query(*_for_any_ids(sql, params or ()), self.now), True
             try:
                 self.queries.append(query._replace(answer=_answers([query], self.now)[0]))
             finally:
                 self._is_asking = False
         return run(sql, params, *rest)
+
+
+def _for_any_ids(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    """Bind each list of ids as one array, so that PostgreSQL needs one plan for all the wards."""
+    if connection.vendor != "postgresql":
+        return sql, params
+    given, bound = iter(params), []
+
+    def bind(found: re.Match[str]) -> str:
+        bound.append(f"{{{found[1]}}}" if found[1] else next(given))
+        return "= ANY(%s::bigint[])" if found[1] else "%s"
+
+    return _PARAM_OR_IDS.sub(bind, sql), bound
 
 
 def _answers(queries: list[_Query], now: datetime) -> list[object]:
@@ -96,7 +112,7 @@ def _answers(queries: list[_Query], now: datetime) -> list[object]:
         return [repr(fetch(q.sql, params)) for q, params in zip(queries, moved, strict=True)]
     # One statement for all, and no row leaves the server.
     digests = ", ".join(
-        f"(SELECT sum(hashtextextended(q::text, 0)) FROM ({query.sql}) q)" for query in queries
+        f"(SELECT sum(hash_record_extended(q, 0)) FROM ({query.sql}) q)" for query in queries
     )
     return list(fetch(f"SELECT {digests}", [param for own in moved for param in own])[0])
 

@@ -30,7 +30,7 @@ def alerts_by_ward(wards: list[Ward], leads: Iterable[Row]) -> list[dict[str, An
 def _line(ward: Ward, leads: list[Row]) -> dict[str, Any]:
     # A notice asks nobody to go anywhere, so it is counted but gives the ward no colour.
     alarms = [lead for lead in leads if not RULES[lead.kind].quiet]
-    worst = min(alarms, key=lambda lead: (lead.rank.urgency, lead.pk), default=None)
+    worst = min(alarms, key=lambda lead: (lead.rank.urgency, lead.rank.is_up), default=None)
     count, unclaimed = len(leads), sum(lead.state == State.OPEN for lead in leads)
     summary = ngettext(
         "%(count)d open alert, %(unclaimed)d unclaimed",

@@ -41,9 +41,11 @@ def people(current: QuerySet[Stay], *, now: datetime) -> dict[int, Person]:
         current.filter(ended_at=None).select_related("resident", "room"),
         key=lambda stay: (words.naturally(stay.room.name), stay.pk),
     )
-    plans = CarePlan.of_each(stay.resident_id for stay in stays)
-    found = {s.resident_id: Person(s, plans[s.resident_id].settings, s.room_id) for s in stays}
+    standard = CarePlan().settings
+    found = {stay.resident_id: Person(stay, standard, stay.room_id) for stay in stays}
     theirs, lately = {"resident__in": bulk.ids(found)}, {"ended_at__gt": now - NEWS_FOR}
+    for plan in CarePlan.objects.filter(**theirs):
+        found[plan.pk].plan = plan.settings
     left = Stay.objects.filter(**theirs, **lately).order_by("-ended_at")
     for pk, room_id in left.values_list("resident", "room"):
         found[pk].earlier_room_id = room_id

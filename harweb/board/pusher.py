@@ -1,8 +1,10 @@
 """What the pages' sockets share: who may open one, and how it ends."""
 
 import asyncio
+from typing import Any
 from urllib.parse import urlsplit
 
+from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth import get_user
@@ -26,6 +28,10 @@ class Pusher(AsyncJsonWebsocketConsumer):
     async def push(self) -> None:
         """Push for as long as the viewer may see the page."""
         raise NotImplementedError
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        """Channels would first go to a thread to tidy connections. Only `in_thread` has any."""
+        await getattr(self, get_handler_name(message))(message)
 
     async def connect(self) -> None:
         if self._is_same_origin():

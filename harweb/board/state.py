@@ -103,7 +103,8 @@ class LiveState:
     def _read_alerts(self, now: datetime) -> None:
         self.rest["alerts"], self.rest["more"], leads = self.deck.read(now=now)
         listed, others = self.wards
-        lines = alerts_by_ward(others, incidents(map(Row._make, self.elsewhere.rows())))
+        elsewhere = incidents(map(Row._make, self.elsewhere.rows()))
+        lines = alerts_by_ward(others, (steps[0] for steps in elsewhere))
         self.rest["elsewhere"] = [line for line in lines if line["alarm"]]
         if self.view.is_overview:
             lines = alerts_by_ward(listed, leads)

@@ -84,6 +84,8 @@ class _Happening:
 
 People = dict[int, Person]
 Look = dict[str, Any]
+Rows = dict[int, tuple[Any, ...]]
+"""By sensor: its id, its resident, since when it has had them, and the rest of a `_Track`."""
 
 
 class Roster:
@@ -98,31 +100,17 @@ class Roster:
         self.say = partial(_said, get_language())
 
     def tiles(self, *, now: datetime) -> list[Look]:
-        tracks = self._read_tracks()
-        self.labels = self.labels or self._labels(tracks, now)
-        return [
-            labels | self._look(person, self.happening[pk], own, now)
-            for (pk, person), labels, own in zip(
-                self.people.items(), self.labels, tracks, strict=True
-            )
-        ]
-
-    def _read_tracks(self) -> list[list[_Track]]:
-        """Return, for each resident, those that describe them in this room."""
         rows = {row[0]: row for row in self.tracks.rows()}
+        self.labels = self.labels or self._labels(rows, now)
         return [
-            [
-                _Track(sensor, *row[3:])
-                for sensor, held_since in person.sensors
-                if (row := rows.get(sensor.id)) and row[1] == pk and row[2] == held_since
-            ]
-            for pk, person in self.people.items()
+            labels | self._look(person, self.happening[pk], _own(pk, person, rows), now)
+            for (pk, person), labels in zip(self.people.items(), self.labels, strict=True)
         ]
 
-    def _labels(self, tracks: list[list[_Track]], now: datetime) -> list[Look]:
+    def _labels(self, rows: Rows, now: datetime) -> list[Look]:
         everyone = [
-            watched(person, {track.sensor.pk: track.seen_at for track in own}, self.outages, now)
-            for person, own in zip(self.people.values(), tracks, strict=True)
+            watched(person, _heard(pk, person, rows), self.outages, now)
+            for pk, person in self.people.items()
         ]
         parts = (self.memo(_names, self.people, now=now), self.memo(covers, everyone, now=now))
         shares = self.memo(_shares, self.people, now=now)
@@ -155,7 +143,8 @@ class Roster:
         blinding = self.outages.blinding
         for sensor, seen_at, known_at, activity, since, unsure, says in tracks:
             if not unsure and _is_fresh(known_at, now) and not blinding(sensor, seen_at):
-                ago_s, lasted_s = (words.told_s(now - (at or now)) for at in (known_at, since))
+                ago_s = words.told_s(now - (known_at or now))
+                lasted_s = words.told_s(now - (since or now))
                 is_one = len(person.sensors) == 1
                 return self.say(_seen, activity, says, sensor.signal, is_one, lasted_s, ago_s)
         unseen = self._unseen(person, tracks, now)
@@ -229,6 +218,22 @@ def _tracks(found: People, *, now: datetime) -> Prepared:
     ids = bulk.ids(sensor.pk for person in found.values() for sensor, _since in person.sensors)
     tracks = Track.objects.filter(pk__in=ids)
     return Prepared(tracks.values_list("sensor", "resident", "held_since", *_Track._fields[1:]))
+
+
+def _own(resident_id: int, person: Person, rows: Rows) -> list[_Track]:
+    """Return the tracks that describe this resident in this room."""
+    return [
+        _Track(sensor, *row[3:])
+        for sensor, held_since in person.sensors
+        if (row := rows.get(sensor.id)) and row[1] == resident_id and row[2] == held_since
+    ]
+
+
+def _heard(resident_id: int, person: Person, rows: Rows) -> dict[int, datetime | None]:
+    """A call button works for someone who has just moved in, though they have never pressed it."""
+    quiet = (rows.get(sensor.id) for sensor, _since in person.sensors if not sensor.streams)
+    heard = {row[0]: row[3] for row in quiet if row and row[3]}
+    return heard | {track.sensor.id: track.seen_at for track in _own(resident_id, person, rows)}
 
 
 def _is_fresh(moment: datetime | None, now: datetime) -> bool:

@@ -17,9 +17,9 @@ MORE_THAN_TIME = "A precompiled query depends on more than the time."
 
 
 def fetch(sql: str, params: Sequence[Any]) -> list[Any]:
-    """Return the rows as the driver gives them. PostgreSQL keeps the plan of one that recurs."""
+    """Return the rows as the driver gives them. PostgreSQL keeps the plan."""
     database = connections[DEFAULT_DB_ALIAS]
-    with getattr(database, "binding_cursor", database.cursor)() as cursor:
+    with getattr(database, "prepared_cursor", database.cursor)() as cursor:
         cursor.execute(sql, params)
         return list(cursor.fetchall())
 

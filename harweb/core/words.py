@@ -30,6 +30,12 @@ def told_s(length: timedelta) -> int:
     return seconds - seconds % 60 if seconds >= 60 else max(seconds, 0)
 
 
+def next_told(moment: datetime, now: datetime) -> datetime:
+    """Return a time until which `since` and `clock` go on saying the same of ``moment``."""
+    told = told_s(now - moment)
+    return now if now < moment else moment + timedelta(seconds=told + (60 if told >= 60 else 1))
+
+
 def minutes(count: float) -> str:
     """A duration to the nearest minute."""
     return duration(60 * round(count)) if round(count) else _("%(minutes)d min") % {"minutes": 0}

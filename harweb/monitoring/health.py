@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db.models import Min, QuerySet
+from django.db.models import QuerySet
 
-from devices.models import FaultKind, SensorNotice, Ward
+from devices.models import FaultKind, ReadingBatch, SensorNotice, Ward
 from harweb.core.precompiled import Precompiled
 from harweb.monitoring import backlog
 from harweb.monitoring.models import Uptime
@@ -75,8 +75,14 @@ def _running(now: datetime) -> Uptime | None:
     return run if run and abs(now - run.seen_at) <= STALE_AFTER else None
 
 
+@Precompiled
+def _longest_waiting(now: datetime, ward_ids: tuple[int, ...]) -> QuerySet[ReadingBatch]:
+    waiting = backlog.new().filter(sensor__gateway__ward__in=ward_ids)
+    return waiting.order_by("received_at").only("received_at")[:1]
+
+
 def delay(wards: Iterable[Ward | int], *, now: datetime) -> timedelta:
     """Return how long the present has waited to be recognised. Late batches don't hold it up."""
-    waiting = backlog.new().filter(sensor__gateway__ward__in=wards)
-    oldest: datetime | None = waiting.aggregate(oldest=Min("received_at"))["oldest"]
-    return now - oldest if oldest else timedelta(0)
+    ward_ids = tuple(ward.pk if isinstance(ward, Ward) else ward for ward in wards)
+    oldest = _longest_waiting.rows(now, ward_ids)
+    return now - oldest[0].received_at if oldest else timedelta(0)

@@ -3,11 +3,17 @@
 With `devices.bulk.ids`, it saves about 15% of the CPU time of a round of 500 simulated RFID tags.
 """
 
+import sys
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
 from psycopg.types.datetime import TimestamptzLoader
+
+
+class _PreparedCursor(psycopg.Cursor[Any]):
+    def execute(self, *args: Any, **kwargs: Any) -> Any:
+        return super().execute(*args, **kwargs, prepare=True, binary=True)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -16,8 +22,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if "options" not in self.settings_dict["OPTIONS"]:
             # A frozen worker gives up its sensors. Short queries never repay being compiled.
             connection.execute("SET idle_in_transaction_session_timeout = '15s'; SET jit = off")
-        # Only for a `binding_cursor`. Django's own are never prepared.
-        connection.prepare_threshold, connection.prepared_max = 1, 400
+        # Nothing is prepared for being frequent, but a `prepared_cursor` may ask.
+        connection.prepare_threshold, connection.prepared_max = sys.maxsize, 200
         super()._configure_connection(connection)  # type: ignore[misc]
         return True
 
@@ -36,12 +42,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 == self.connection.execute(asked).fetchone()
             )
 
-    def binding_cursor(self) -> Any:
-        """Return a cursor whose statements the server plans once, if they come again."""
+    def prepared_cursor(self) -> Any:
+        """Return a cursor whose statements the server keeps, with their plans."""
         self.ensure_connection()
         with self.wrap_database_errors:
-            cursor = psycopg.Cursor(self.connection)
-        cursor.adapters.register_loader("timestamptz", TimestamptzLoader)
+            cursor = _PreparedCursor(self.connection)
         return self._prepare_cursor(cursor)  # type: ignore[attr-defined]
 
     def create_cursor(self, name: str | None = None) -> Any:

@@ -48,7 +48,7 @@ function showWard(state) {
   keepingPlace(() => {
     for (const id of ["warning", "advice"].filter(byId)) byId(id).textContent = state[id];
     showWards(state);
-    showTiles(state.residents, alerts);
+    showTiles(state.residents, alerts, state.shift?.people);
     showCards(alerts, state.more);
   });
 }

@@ -15,12 +15,13 @@ const byId = (id) => document.getElementById(id);
 const [list, find, mine, filtered] = ["tiles", "find", "mine", "filtered"].map(byId);
 const isBoard = Boolean(filtered);
 const phone = matchMedia("(max-width: 40rem)");
-const myRooms = new Set(byId("finder")?.dataset.rooms.split(" ").filter(Boolean).map(Number));
+let myRooms = new Set();
 let residents = [];
 let touchedAt = -Infinity;
 let release;
 
-export function showTiles(tiles, alerts) {
+export function showTiles(tiles, alerts, onShift = []) {
+  if (mine) follow(onShift.find(({ id }) => id === Number(byId("live").dataset.user)));
   residents = tiles.map((tile) => {
     const own = alerts.filter(({ resident, notice }) => resident === tile.id && !notice);
     const alert = own.find(({ priority }) => priority === "high") ?? own[0];
@@ -30,6 +31,13 @@ export function showTiles(tiles, alerts) {
   if (byId("resume")) byId("resume").hidden = !residents[0]?.pause;
   if (isBoard) draw();
   else if (list) showList(list, byId("tile"), residents);
+}
+
+// With no rooms of their own, someone sees everyone.
+function follow(shift) {
+  myRooms = new Set(shift?.rooms);
+  mine.hidden = !myRooms.size;
+  mine.setAttribute("aria-pressed", myRooms.size > 0 && sessionStorage.getItem(ONLY_MINE) === "true");
 }
 
 // 0 is the greatest.
@@ -93,7 +101,6 @@ function filter({ onlyMine = isOnlyMine(), text = find.value }) {
 }
 
 if (find) {
-  mine.setAttribute("aria-pressed", myRooms.size > 0 && sessionStorage.getItem(ONLY_MINE) === "true");
   find.addEventListener("input", () => filter({}));
   mine.addEventListener("click", () => filter({ onlyMine: !isOnlyMine(), text: "" }));
   filtered.querySelector("button").addEventListener("click", () => filter({ onlyMine: false, text: "" }));

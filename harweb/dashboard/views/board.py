@@ -6,7 +6,6 @@ from django.views.decorators.http import require_GET, require_POST
 
 from harweb.access import stations
 from harweb.access.rights import Right
-from harweb.alerts.models import Shift
 from harweb.board.state import View, live_state, view_for
 from harweb.dashboard.context import frame
 from harweb.dashboard.scope import Request, find_ward
@@ -27,12 +26,8 @@ def home(request: Request) -> HttpResponse:
 @require_GET
 def board(request: Request, ward_id: int) -> HttpResponse:
     ward, now = find_ward(request, ward_id, Right.VIEW_BOARD), timezone.now()
-    mine = Shift.objects.in_wards([ward]).room_ids_of(request.user, now=now)
-    context = {
-        "state": live_state(_view(request, ward.pk)._replace(board_of=ward.pk), now=now),
-        "my_rooms": " ".join(map(str, mine)),
-    }
-    return render(request, "board/board.html", context)
+    state = live_state(_view(request, ward.pk)._replace(board_of=ward.pk), now=now)
+    return render(request, "board/board.html", {"state": state})
 
 
 @require_GET

@@ -75,6 +75,26 @@ def test_a_move_to_a_room_that_was_not_taught_is_lost_cover(home):
     assert "bed_exit" in home.tile(resident, later(60))["just_lost"]
 
 
+def test_a_call_button_covers_a_newcomer_who_has_never_pressed_it(home):
+    resident, room = home.resident(signal=None), home.room()
+    bed, button = home.fit(room, "bed"), home.fit(room, "button")
+    for sensor in (bed, button):
+        home.switch(sensor, "off", NIGHT)
+    admissions.move(resident, room, now=later(10))
+
+    home.switch(bed, "on", later(20))
+
+    tile = home.tile(resident, later(21))
+    assert ("call" in tile["blind_spots"], tile["lost"]) == (False, "")
+
+
+def test_a_fall_stands_above_calls_that_have_waited_longer(home):
+    for kind in ("call", "call", "fall"):
+        raise_alert(home.resident(signal=None), kind, "high")
+
+    assert [card["kind"] for card in home.cards(NIGHT)] == ["fall", "call", "call"]
+
+
 def test_an_administrator_is_told_of_a_fall_on_another_ward_but_a_nurse_is_not(home):
     oak = Home("Oak")
     now = oak.act(oak.resident("Someone Else", signal="imu"), FALLS)
