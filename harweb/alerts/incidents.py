@@ -59,6 +59,11 @@ def unresolved_with(alert: Alert) -> list[Alert]:
     return sorted(found.filter(state__in=UNRESOLVED).order_by("pk"), key=lead_order)
 
 
+def others_with(alert: Alert) -> list[Alert]:
+    same = Alert.objects.filter(_of(alert.incident_id or alert.pk))
+    return list(same.exclude(pk=alert.pk).order_by("pk"))
+
+
 def leads(alert: Alert) -> bool:
     return unresolved_with(alert)[:1] == [alert]
 

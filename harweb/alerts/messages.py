@@ -36,8 +36,8 @@ def about(alert: Alert, contact: Contact, *, heard: bool) -> Message:
         sentences = [priority_and_time(alert), detail_words(why(alert, heard=heard))]
         if alert.called_by_id:
             sentences.insert(0, alert.detail)
-        if alert.cause_ended_at and (over := str(RULES[alert.kind].over)):
-            sentences.append(f"{over}.")
+        if alert.over:
+            sentences.append(f"{alert.over}.")
         lines = [" ".join(sentences)]
         if alert.fault and alert.fault.rooms and not alert.room:
             rooms = _one_line(", ".join(alert.fault.served))

@@ -10,6 +10,7 @@ from django.db.models import Q
 
 from devices.models import Fault, Sensor, key_of
 from devices.readings import samples_between, usable_batches
+from harweb.alerts import incidents
 from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Setting
 from harweb.core.spans import Span
@@ -39,6 +40,8 @@ class Incident:
     setting: Setting | None
     model: ModelVersion | None
     faults: list[Fault]
+    others: list[Alert]
+    """The other alerts on its card. The note of their one answer is kept with one of them."""
 
     @property
     def is_joined(self) -> bool:
@@ -60,6 +63,7 @@ def incident(alert: Alert, *, sensed: bool = True, now: datetime) -> Incident:
         msgspec.convert(alert.setting, Setting | None),
         models.filter(pk=spell.model_id).first() if spell and spell.model_id else None,
         _faults(alert, {*sensors, *filter(None, [sensor])}),
+        incidents.others_with(alert),
     )
 
 

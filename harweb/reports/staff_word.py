@@ -43,11 +43,13 @@ def times_down(
     denied = Alert.objects.filter(
         acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind__in=FALLS
     )
-    found = Spell.objects.filter(
-        during(start, end), ~Exists(denied), resident__in=resident_ids, kind=Kind.DOWN
-    )
+    down = Spell.objects.filter(during(start, end), ~Exists(denied), kind=Kind.DOWN)
+    own = down.filter(resident__in=resident_ids).values_list("resident", "started_at", "ended_at")
+    # A sensor in a shared room names nobody, and the fall record then says who it was.
+    named = down.filter(resident=None, alerts__resident__in=resident_ids)
+    found = own.union(named.values_list("alerts__resident", "started_at", "ended_at"))
     spans: dict[int, list[Span]] = {pk: [] for pk in resident_ids}
     why = _("From the fall until they were up")
-    for resident_id, began_at, ended_at in found.values_list("resident", "started_at", "ended_at"):
+    for resident_id, began_at, ended_at in found:
         spans[resident_id].append(Span(began_at, ended_at or end, DOWN, why))
     return spans

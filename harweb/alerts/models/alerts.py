@@ -192,6 +192,11 @@ class Alert(models.Model):
         return result_words(self.result_code)
 
     @property
+    def over(self) -> str:
+        """What to say once its cause has ended, such as "Back online"."""
+        return str(RULES[self.kind].over) if self.cause_ended_at else ""
+
+    @property
     def is_fall(self) -> bool:
         return self.kind in FALLS
 

@@ -5,13 +5,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from harweb.alerts import actions
-from harweb.alerts.models import Alert
+from harweb.alerts.models import Alert, Spell
 from harweb.alerts.rules.base import OFF, Reason
 from harweb.amendments.alerts import void_fall
 from harweb.care import checks, falls, follow_up, rounds_list
 from harweb.care.models import FallRecord
 from harweb.privacy import retention
 from harweb.reports import fall_story
+from harweb.reports.staff_word import times_down
 from harweb.residents import admissions
 from pipeline.errors import InputError
 from tests.harweb.forms.browsing import browser, form_at, forms_of
@@ -93,8 +94,12 @@ def test_a_finished_record_is_changed_only_with_a_reason_and_keeps_its_old_answe
 
 def test_a_fall_in_a_shared_room_is_given_to_whoever_fell(home, resident):
     room = resident.stay.room
+    where = {"ward": home.ward, "room": room}
+    down = Spell.objects.create(
+        kind="down", earliest_at=NIGHT, started_at=NIGHT, ended_at=later(90), **where
+    )
     fall = Alert.objects.create(
-        kind="fall", ward=home.ward, room=room, occurred_at=NIGHT, raised_at=NIGHT
+        kind="fall", spell=down, occurred_at=NIGHT, raised_at=NIGHT, **where
     )
 
     with pytest.raises(InputError, match="Say who fell"):
@@ -102,6 +107,7 @@ def test_a_fall_in_a_shared_room_is_given_to_whoever_fell(home, resident):
     falls.save_record(fall, {}, resident=resident, by=home.nurse, now=NIGHT)
 
     assert resident.alerts.get() == fall
+    assert [s.seconds for s in times_down([resident.pk], NIGHT, later(600))[resident.pk]] == [90]
 
 
 @pytest.mark.parametrize(
