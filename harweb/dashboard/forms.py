@@ -8,7 +8,8 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from devices.models import Room
@@ -64,6 +65,14 @@ class RoomField(forms.ModelChoiceField[Room]):
         for room in sorted(rooms, key=lambda room: words.naturally(room.name)):
             groups.setdefault(room.ward.name, []).append((room.pk, str(room)))
         self.widget.choices = [("", _("Choose a room")), *sorted(groups.items())]
+
+
+def form_page(
+    request: HttpRequest, form: forms.BaseForm, title: str, lead: str, button: str
+) -> HttpResponse:
+    """Return a page that is one form with one button."""
+    context = {"form": form, "title": title, "lead": lead, "button": button}
+    return render(request, "form_page.html", context)
 
 
 def clock_input() -> forms.TimeInput:

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, pgettext_lazy
@@ -17,7 +17,7 @@ from harweb.alerts.states import Outcome
 from harweb.amendments import alerts, stays
 from harweb.amendments.wording import LONGEST_REASON
 from harweb.core.words import when
-from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.forms import MomentField, form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_alert
 from harweb.forms.stale import editing
 from recognition.models import Stay
@@ -56,11 +56,6 @@ def _to_the_minute(**moments: Any) -> dict[str, Any]:
     return {name: at.replace(second=0, microsecond=0) for name, at in moments.items() if at}
 
 
-def _page(request: Request, form: forms.Form, title: str, lead: str, button: str) -> HttpResponse:
-    context = {"title": title, "lead": lead, "form": form, "button": button}
-    return render(request, "form_page.html", context)
-
-
 def _about(alert: Alert) -> str:
     parts = (alert.resident, alert.room, when(alert.occurred_at))
     return f"{alert}: {', '.join(str(part) for part in parts if part)}."
@@ -83,7 +78,7 @@ def amend_alert(request: Request, alert_id: int) -> HttpResponse:
             alerts.amend(alert.pk, **form.changes(), by=request.user, now=timezone.now())
             messages.success(request, _("The record is corrected."))
             return redirect("alert", alert.pk)
-    return _page(request, form, _("Correct this record"), _about(alert), _("Correct it"))
+    return form_page(request, form, _("Correct this record"), _about(alert), _("Correct it"))
 
 
 @require_http_methods(["GET", "POST"])
@@ -99,7 +94,7 @@ def void_fall(request: Request, alert_id: int) -> HttpResponse:
         "%(alert)s Void a fall that was entered twice, for the wrong person, or "
         "acted. It leaves every figure, and stays on the record marked as void."
     ) % {"alert": _about(alert)}
-    return _page(request, form, _("Void this fall?"), lead, _("Void the fall"))
+    return form_page(request, form, _("Void this fall?"), lead, _("Void the fall"))
 
 
 @require_http_methods(["GET", "POST"])
@@ -115,7 +110,7 @@ def amend_stay(request: Request, stay_id: int) -> HttpResponse:
             messages.success(request, "The dates are corrected.")
             return redirect("stay", stay.resident_id)
     lead = f"{stay.resident}, {stay.room}. If this is the time of a move, the other stay follows."
-    return _page(request, form, "Correct the dates", lead, "Correct them")
+    return form_page(request, form, "Correct the dates", lead, "Correct them")
 
 
 @require_http_methods(["GET", "POST"])
@@ -133,4 +128,4 @@ def void_admission(request: Request, stay_id: int) -> HttpResponse:
         + " Monitoring stops now, and their sensors are freed."
         * (not stay.ended_at)
     )
-    return _page(request, form, "Void this admission?", lead, "Void the admission")
+    return form_page(request, form, "Void this admission?", lead, "Void the admission")

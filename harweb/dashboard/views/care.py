@@ -20,7 +20,7 @@ from harweb.alerts.presets import PRESETS, Settings
 from harweb.alerts.rules import RULES
 from harweb.alerts.rules.base import Group, Reason
 from harweb.core import words
-from harweb.dashboard.forms import MomentField, refusals_as_messages, refusals_on
+from harweb.dashboard.forms import MomentField, form_page, refusals_as_messages, refusals_on
 from harweb.dashboard.plan_form import PlanForm, as_typed
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.stale import editing, replacing
@@ -140,13 +140,7 @@ def _pause_page(
             length, note = form.cleaned_data["until"] - now, form.cleaned_data["note"]
             actions.pause_alerts(resident, reason, length, note, by=request.user, now=now)
             return redirect("resident", resident.pk)
-    context = {
-        "title": title % {"name": resident},
-        "lead": lead,
-        "form": form,
-        "button": _("Pause alerts"),
-    }
-    return render(request, "form_page.html", context)
+    return form_page(request, form, title % {"name": resident}, lead, _("Pause alerts"))
 
 
 @require_POST

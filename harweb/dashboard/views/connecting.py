@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET
 
 from devices.models import Discovery, Listener, Sensor, Source
 from harweb.dashboard.connecting_forms import PlaceForm
-from harweb.dashboard.forms import refusals_as_messages, refusals_on
+from harweb.dashboard.forms import form_page, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.device_admin import MANAGE, form_view
 from harweb.faults.states import States
@@ -84,13 +84,8 @@ def place_device(request: Request, listener_id: int) -> HttpResponse:
     form = PlaceForm(_posted(request), request.ward, offer.kind, offer.device)
     if form.is_valid() and (placed := _place(request, listener, offer, form, origin)):
         return placed
-    context = {
-        "form": form,
-        "title": f"Place {offer.device}",
-        "lead": f"{offer.model or 'This device'} reports “{offer.what}”. {offer.note}",
-        "button": "Place and test",
-    }
-    return render(request, "form_page.html", context)
+    lead = f"{offer.model or 'This device'} reports “{offer.what}”. {offer.note}"
+    return form_page(request, form, f"Place {offer.device}", lead, "Place and test")
 
 
 @form_view
@@ -173,10 +168,5 @@ def sensor_values(request: Request, source_id: int) -> HttpResponse:
             by, now = request.user, timezone.now()
             connecting.change_values(source.sensor, **form.cleaned_data, by=by, now=now)
             return redirect("test_sensor", source_id)
-    context = {
-        "form": form,
-        "title": f"Values of {source.sensor}",
-        "lead": f"How its messages on {source.mapping.topic} are read.",
-        "button": "Save and test",
-    }
-    return render(request, "form_page.html", context)
+    lead = f"How its messages on {source.mapping.topic} are read."
+    return form_page(request, form, f"Values of {source.sensor}", lead, "Save and test")

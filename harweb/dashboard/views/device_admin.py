@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -24,10 +23,9 @@ from devices.models import (
     key_of,
 )
 from harweb.access.rights import Right
-from harweb.alerts.states import WrongMoveError
 from harweb.core import words
 from harweb.dashboard.connecting_forms import HOURS
-from harweb.dashboard.forms import clock_input, refusals_as_messages, refusals_on
+from harweb.dashboard.forms import clock_input, form_page, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views import phones
 from harweb.dashboard.views.devices import find_device, url_of
@@ -107,11 +105,6 @@ def _posted(request: Request) -> Any:
     return request.POST if request.method == "POST" else None
 
 
-def _form_page(request: Request, form: Any, title: str, lead: str, button: str) -> HttpResponse:
-    context = {"form": form, "title": title, "lead": lead, "button": button}
-    return render(request, "form_page.html", context)
-
-
 def _keyless(gateway: Any) -> str:
     return KEYLESS.get(gateway.listener.protocol, "") if gateway.listener else ""
 
@@ -140,7 +133,7 @@ def _edit(request: Request, device: Device, title: str, then: str = "") -> HttpR
             key = enrolment.save_device(device, given, by=request.user, now=timezone.now())
             request.subject = device
             return _show_key(request, device, key) if key else redirect(then or url_of(device))
-    return _form_page(request, form, title, LEADS[name], "Save")
+    return form_page(request, form, title, LEADS[name], "Save")
 
 
 @form_view
@@ -168,10 +161,10 @@ def rotate_key(request: Request, gateway_id: int) -> HttpResponse:
         return _show_key(request, gateway, key)
     if hasattr(gateway, "phone"):
         lead = "The old address stops working at once. Put the new one into Sensor Logger."
-        return _form_page(request, form, f"Give {gateway} a new address?", lead, "New address")
+        return form_page(request, form, f"Give {gateway} a new address?", lead, "New address")
     effect = _keyless(gateway) or "So nothing gets through until the gateway has the new one."
     lead = f"The old key stops working at once. {effect}"
-    return _form_page(request, form, f"Replace the key of {gateway}?", lead, "Replace the key")
+    return form_page(request, form, f"Replace the key of {gateway}?", lead, "Replace the key")
 
 
 class SpareField(forms.ModelChoiceField[Sensor]):
@@ -215,7 +208,7 @@ def swap(request: Request, **ids: int) -> HttpResponse:
             assert isinstance(device, Sensor)
             return redirect(url_of(enrolment.swap_sensor(device, serial, by=request.user, now=now)))
     lead = "The new one takes its place from now on. The history of both is kept."
-    return _form_page(request, form, f"Swap {device}", lead, "Swap")
+    return form_page(request, form, f"Swap {device}", lead, "Swap")
 
 
 @form_view
@@ -229,7 +222,7 @@ def retire(request: Request, sensor_id: int) -> HttpResponse:
         "It no longer raises alerts or faults, and is not offered to nurses. Its history is kept, "
         "and you can put it back."
     )
-    return _form_page(request, form, f"Take {sensor} out of use?", lead, "Take out of use")
+    return form_page(request, form, f"Take {sensor} out of use?", lead, "Take out of use")
 
 
 @form_view
@@ -240,7 +233,7 @@ def restore(request: Request, sensor_id: int) -> HttpResponse:
             enrolment.restore_sensor(sensor, by=request.user, now=timezone.now())
             return redirect(url_of(sensor))
     lead = f"It watches {sensor.room} again." if sensor.room else "It becomes a spare."
-    return _form_page(request, form, f"Put {sensor} back in use?", lead, "Put back in use")
+    return form_page(request, form, f"Put {sensor} back in use?", lead, "Put back in use")
 
 
 class MaintenanceForm(forms.Form):
@@ -261,7 +254,7 @@ def maintain(request: Request, **ids: int) -> HttpResponse:
         "The board says so. Falls and bed exits still raise theirs, and a resident who is left "
         "without a working sensor still raises “Not monitored” when their care plan says."
     )
-    return _form_page(request, form, f"Maintenance of {device}", lead, "Start")
+    return form_page(request, form, f"Maintenance of {device}", lead, "Start")
 
 
 @require_POST
@@ -297,7 +290,7 @@ def start_drill(request: Request, room_id: int) -> HttpResponse:
         if form.sensors
         else "This room has no sensor, and the ward has no spare. Add one first."
     )
-    return _form_page(request, form, f"Commission {room}", lead, "Start the drill")
+    return form_page(request, form, f"Commission {room}", lead, "Start the drill")
 
 
 @form_view
@@ -305,14 +298,11 @@ def drill(request: Request, commissioning_id: int) -> HttpResponse:
     right = MANAGE if request.method == "POST" else Right.VIEW_DEVICES
     own, now = find(request, Commissioning.objects.all(), commissioning_id, right), timezone.now()
     if request.method == "POST":
-        try:
-            with refusals_as_messages(request):
-                if (spot := request.POST.get("spot")) in (*own.SPOTS, own.FALL):
-                    drills.check(own.pk, spot, by=request.user, now=now)
-                elif "finish" in request.POST:
-                    drills.finish(own, by=request.user, now=now)
-        except WrongMoveError as error:
-            messages.error(request, str(error))
+        with refusals_as_messages(request):
+            if (spot := request.POST.get("spot")) in (*own.SPOTS, own.FALL):
+                drills.check(own.pk, spot, by=request.user, now=now)
+            elif "finish" in request.POST:
+                drills.finish(own, by=request.user, now=now)
         return redirect("drill", own.pk)
     names = {"bed": gettext("Bed"), "chair": gettext("Chair"), "door": gettext("Door")}
     spots = [(spot, names[spot], own.results.get(spot)) for spot in own.SPOTS]

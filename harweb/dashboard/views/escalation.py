@@ -22,7 +22,7 @@ from harweb.alerts.models import Contact, Screen
 from harweb.alerts.models.escalation import every_day
 from harweb.board.on_shift import on_shift
 from harweb.core.languages import language_choices
-from harweb.dashboard.forms import clock_input, refusals_on
+from harweb.dashboard.forms import clock_input, form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.dashboard.views.language import LanguageForm
 from harweb.forms.asking import ask_first
@@ -120,8 +120,7 @@ def add_contact(request: Request, ward_id: int) -> HttpResponse:
             contact = Contact(ward=ward, **form.chosen)
             contacts.add_contact(contact, by=request.user, now=timezone.now())
             return redirect("reach", ward.pk)
-    context = {"title": "Add to the escalation chain", "form": form, "button": "Add"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Add to the escalation chain", "", "Add")
 
 
 @require_http_methods(["GET", "POST"])
@@ -134,8 +133,7 @@ def edit_contact(request: Request, contact_id: int) -> HttpResponse:
             contacts.change_contact(contact.pk, form.chosen, by=request.user, now=timezone.now())
             return redirect("reach", contact.ward_id)
     lead = f"By {contact.shown_address}. For another address, add a new contact."
-    context = {"title": title, "lead": lead, "form": form, "button": "Save"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, title, lead, "Save")
 
 
 @require_POST
@@ -165,8 +163,7 @@ def add_station(request: Request, ward_id: int) -> HttpResponse:
         context = {"code": code, "address": request.build_absolute_uri("/pair/")}
         return render(request, "access/pairing_code.html", context)
     lead = "A wall display shows this ward's board and sounds its alerts, with nobody signed in."
-    context = {"title": "Add a wall display", "lead": lead, "button": "Get a pairing code"}
-    return render(request, "form_page.html", context | {"form": form})
+    return form_page(request, form, "Add a wall display", lead, "Get a pairing code")
 
 
 @require_POST

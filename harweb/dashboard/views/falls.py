@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -18,7 +17,7 @@ from harweb.care import falls
 from harweb.care.agenda import running_series
 from harweb.care.models import FallAction, FallRecord, ObservationPlan
 from harweb.dashboard.fall_forms import ActionForm, FallForm, ObservationPlanForm, ReasonForm
-from harweb.dashboard.forms import refusals_as_messages, refusals_on
+from harweb.dashboard.forms import form_page, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_alert, find_ward
 from harweb.forms.stale import editing
 from harweb.reports import fall_story
@@ -75,13 +74,6 @@ def _find_record(request: Request, pk: int) -> FallRecord:
     return find(request, FallRecord.objects.all(), pk, Right.GIVE_CARE)
 
 
-def _form_page(
-    request: Request, form: forms.BaseForm, title: str, lead: str, do: str
-) -> HttpResponse:
-    context = {"title": title, "lead": lead, "form": form, "button": do}
-    return render(request, "form_page.html", context)
-
-
 @require_http_methods(["GET", "POST"])
 def add_action(request: Request, fallrecord_id: int) -> HttpResponse:
     found, form = _find_record(request, fallrecord_id), ActionForm(request.POST or None)
@@ -90,7 +82,7 @@ def add_action(request: Request, fallrecord_id: int) -> HttpResponse:
         return redirect("alert", found.alert_id)
     title = _("An action for %(name)s") % {"name": found.resident}
     lead = _("It stays in every handover until someone marks it as done.")
-    return _form_page(request, form, title, lead, _("Add the action"))
+    return form_page(request, form, title, lead, _("Add the action"))
 
 
 @require_POST
@@ -119,7 +111,7 @@ def stop_observations(request: Request, fallrecord_id: int) -> HttpResponse:
             return redirect("alert", found.alert_id)
     title = _("Stop observing %(name)s?") % {"name": found.resident}
     lead = _("If they have only gone out, mark them as away. Then they are due again on return.")
-    return _form_page(request, form, title, lead, _("Stop the observations"))
+    return form_page(request, form, title, lead, _("Stop the observations"))
 
 
 @require_http_methods(["GET", "POST"])

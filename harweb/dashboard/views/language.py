@@ -2,7 +2,7 @@
 
 from django import forms
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -14,6 +14,7 @@ from harweb.access.models import Station
 from harweb.access.rights import Right
 from harweb.accounts.models import Role, User
 from harweb.core.languages import language_choices
+from harweb.dashboard.forms import form_page
 from harweb.dashboard.scope import Request, find
 from harweb.forms.stale import editing
 
@@ -47,4 +48,4 @@ def _choose(request: Request, user: User, title: str, back: str) -> HttpResponse
     if editing(form).is_valid():
         staff.choose_language(user, **form.cleaned_data, by=request.user, now=timezone.now())
         return redirect(back)
-    return render(request, "form_page.html", {"title": title, "form": form, "button": _("Save")})
+    return form_page(request, form, title, "", _("Save"))

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from devices.models.hardware import placement_choices
 from harweb.access.rights import Right
-from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.forms import MomentField, form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident
 from harweb.dashboard.views.training import OptionsField
 from harweb.reports import logger_files
@@ -59,10 +59,7 @@ def remove(request: Request, file_id: int) -> HttpResponse:
             logger_files.remove(file, reason, by=request.user, now=timezone.now())
             messages.success(request, gettext("The file no longer counts."))
             return redirect("logger_files", file.resident_id)
-    context = {
-        "form": form,
-        "title": gettext("Remove %(file)s?") % {"file": file},
-        "lead": gettext("Its steps leave every figure. You can upload it again afterward."),
-        "button": gettext("Remove"),
-    }
-    return render(request, "form_page.html", context)
+    lead = gettext("Its steps leave every figure. You can upload it again afterward.")
+    return form_page(
+        request, form, gettext("Remove %(file)s?") % {"file": file}, lead, gettext("Remove")
+    )

@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
@@ -17,6 +18,7 @@ from harweb.core import words
 from harweb.dashboard import scorecards
 from harweb.dashboard.forms import refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
+from harweb.forms.asking import ask_first
 from harweb.training import actions, lost_alerts
 from pipeline.errors import InputError
 from pipeline.evaluation.results import Scores
@@ -168,8 +170,16 @@ def roll_back(request: Request, deployment_id: int) -> HttpResponse:
     deployment = find(request, Deployment.objects.all(), deployment_id, Right.MANAGE_WARD)
     running = DEPLOYMENTS.filter(room=deployment.room_id, ended_at=None)
     lost = lost_alerts.lost_by_rolling_back(deployment, running)
+    back = reverse("models", args=[request.ward.pk])
+    stops = f"These alerts will stop in {deployment.room}: {lost}."
+    if lost and (
+        question := ask_first(
+            request, f"Roll back {deployment.model}?", stops, "Roll back", back=back
+        )
+    ):
+        return question
     with refusals_as_messages(request):
         actions.roll_back(deployment, by=request.user, now=timezone.now())
         done = f"{deployment.model} no longer runs in {deployment.room}."
         messages.success(request, done + f" These alerts have stopped there: {lost}." * bool(lost))
-    return redirect("models", request.ward.pk)
+    return redirect(back)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 from harweb.access.rights import Right
 from harweb.care import notes
 from harweb.core import words
-from harweb.dashboard.forms import refusals_on
+from harweb.dashboard.forms import form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident
 
 
@@ -51,10 +51,11 @@ def correct(request: Request, note_id: int) -> HttpResponse:
         "%(staff)s wrote it on %(time)s. Yours is added as a new note, and theirs stays, struck "
         "through. If it was about someone else, replace all of it with a line that says so."
     )
-    context = {
-        "title": _("Correct a note about %(name)s") % {"name": note.resident},
-        "lead": lead % {"staff": note.by, "time": words.when(note.at)},
-        "form": form,
-        "button": _("Add the correction"),
-    }
-    return render(request, "form_page.html", context)
+    lead = lead % {"staff": note.by, "time": words.when(note.at)}
+    return form_page(
+        request,
+        form,
+        _("Correct a note about %(name)s") % {"name": note.resident},
+        lead,
+        _("Add the correction"),
+    )

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from devices.models import Phone
 from harweb.access.rights import Right
+from harweb.dashboard.forms import form_page
 from harweb.dashboard.scope import Request, find_ward
 from harweb.inventory import enrolment
 from harweb.monitoring import phones
@@ -28,8 +29,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
         "An iPhone or an Android phone with the Sensor Logger app can stand in for a wearable. "
         "It is for trying harweb with real movement, and not for watching a resident."
     )
-    context = {"title": "Add a phone", "lead": lead, "form": forms.Form(), "button": "Add a phone"}
-    return render(request, "form_page.html", context)
+    return form_page(request, forms.Form(), "Add a phone", lead, "Add a phone")
 
 
 def show_address(request: Request, phone: Phone, key: str) -> HttpResponse:

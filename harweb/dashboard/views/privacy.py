@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from harweb.access.rights import Right, rights_of
 from harweb.core.downloads import LargeDownload
-from harweb.dashboard.forms import DayField, refusals_on
+from harweb.dashboard.forms import DayField, form_page, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing, replacing
@@ -100,9 +100,7 @@ def rename(request: Request, resident_id: int) -> HttpResponse:
         with refusals_on(form):
             admissions.rename(resident, **form.cleaned_data, by=request.user)
             return redirect("agreement", resident.pk)
-    return render(
-        request, "form_page.html", {"title": "Name and ID", "form": form, "button": "Save"}
-    )
+    return form_page(request, form, "Name and ID", "", "Save")
 
 
 @require_POST
@@ -126,8 +124,7 @@ def erase(request: Request, resident_id: int) -> HttpResponse:
         "the ward's reports. This cannot be undone. Check first that no law requires you to keep "
         "these records."
     )
-    context = {"title": f"Erase {resident}?", "lead": lead, "button": "Erase for good"}
-    return render(request, "form_page.html", context | {"form": form})
+    return form_page(request, form, f"Erase {resident}?", lead, "Erase for good")
 
 
 @require_http_methods(["GET", "POST"])

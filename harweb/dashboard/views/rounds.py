@@ -16,7 +16,7 @@ from harweb.care import checks, follow_up, rounds_list
 from harweb.care.models import Check, Task
 from harweb.care.notes import LONGEST_NOTE
 from harweb.core import words
-from harweb.dashboard.forms import refusals_on
+from harweb.dashboard.forms import form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from recognition.models import Stay
 
@@ -64,10 +64,4 @@ def void(request: Request, check_id: int) -> HttpResponse:
         "It stays on their timeline, struck through, and no longer counts."
     )
     facts = {"task": check, "name": check.resident, "staff": check.by, "time": words.when(check.at)}
-    context = {
-        "title": _("Take this back?"),
-        "lead": lead % facts,
-        "form": form,
-        "button": _("Take it back"),
-    }
-    return render(request, "form_page.html", context)
+    return form_page(request, form, _("Take this back?"), lead % facts, _("Take it back"))

@@ -15,7 +15,7 @@ from harweb.access.models import Membership
 from harweb.access.rights import RIGHTS, SCOPE_WORDS, Right, rights_of
 from harweb.accounts.models import Role, User
 from harweb.accounts.views import site_address
-from harweb.dashboard.forms import MomentField, refusals_as_messages, refusals_on
+from harweb.dashboard.forms import MomentField, form_page, refusals_as_messages, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing
@@ -89,8 +89,7 @@ def invite(request: Request, ward_id: int) -> HttpResponse:
                 return redirect("tokens")
             return _show_link(request, member)
     lead = "They get a link with which to choose a password. An integration gets a token instead."
-    context = {"title": f"Invite someone to {ward}", "lead": lead, "button": "Invite"}
-    return render(request, "form_page.html", context | {"form": form})
+    return form_page(request, form, f"Invite someone to {ward}", lead, "Invite")
 
 
 def _show_link(request: Request, member: Membership) -> HttpResponse:
@@ -123,8 +122,7 @@ def grant(request: Request, ward_id: int) -> HttpResponse:
             staff.grant(ward, **form.cleaned_data, by=request.user, now=timezone.now())
             return redirect("staff", ward.pk)
     lead = "For someone who has an account already."
-    context = {"title": f"Grant access to {ward}", "lead": lead, "form": form, "button": "Grant"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, f"Grant access to {ward}", lead, "Grant")
 
 
 @require_POST

@@ -19,6 +19,7 @@ from harweb.access import wards
 from harweb.access.rights import Right, rights_of
 from harweb.accounts.models import User
 from harweb.core import words
+from harweb.dashboard.forms import form_page
 from harweb.dashboard.scope import Request, find_ward
 from harweb.monitoring import heartbeat
 from pipeline.live.runner import ACTIVITY
@@ -75,8 +76,7 @@ def new_ward(request: Request) -> HttpResponse:
         ward = wards.add_ward(**form.cleaned_data, by=request.user, now=timezone.now())
         return redirect("start", ward.pk)
     lead = "The next page leads you from here to the first alert."
-    context = {"title": "Add a ward", "lead": lead, "form": form, "button": "Add the ward"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Add a ward", lead, "Add the ward")
 
 
 @require_GET

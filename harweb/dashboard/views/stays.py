@@ -17,7 +17,8 @@ from django_stubs_ext import StrOrPromise
 from devices.models import Room, Sensor
 from devices.models.hardware import PLACEMENTS
 from harweb.access.rights import Right, wards_for
-from harweb.dashboard.forms import MomentField, RoomField, refusals_on
+from harweb.alerts.states import UNRESOLVED
+from harweb.dashboard.forms import MomentField, RoomField, form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_resident, find_ward
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import replacing
@@ -137,6 +138,18 @@ def _latest_stay(resident: Resident) -> Stay:
     return max(resident.stays.all(), key=lambda stay: (not stay.voided, stay.started_at, stay.pk))
 
 
+def _what_watches(resident: Resident) -> str:
+    theirs = resident.assignments.filter(ended_at=None)
+    if theirs.filter(sensor__room__isnull=False).exists():
+        return "The room's sensors are theirs."
+    return "Their worn sensor has gone with them." if theirs else "Next, give them a sensor."
+
+
+def _unanswered(resident: Resident, consequence: str) -> str:
+    titles = dict.fromkeys(map(str, resident.alerts.filter(state__in=UNRESOLVED)))
+    return f" Not resolved yet: {', '.join(titles)}. {consequence}" if titles else ""
+
+
 @require_http_methods(["GET", "POST"])
 def admit(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.MANAGE_WARD)
@@ -148,15 +161,12 @@ def admit(request: Request, ward_id: int) -> HttpResponse:
         resident = admissions.admit(
             **form.cleaned_data, at=timezone.now(), here_since=here_since, by=request.user
         )
-        has_sensors = resident.assignments.exists()
-        then = "The room's sensors are theirs." if has_sensors else "Next, give them a sensor."
-        messages.success(request, f"{resident} is admitted. {then}")
+        messages.success(request, f"{resident} is admitted. {_what_watches(resident)}")
         return redirect("stay", resident.pk)
     lead = "Monitoring begins now, on the standard care plan."
     if not ward.rooms.exists():
         lead = "This ward has no rooms yet. An administrator adds them under Setup."
-    context = {"title": "Admit a resident", "lead": lead, "form": form, "button": "Admit"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Admit a resident", lead, "Admit")
 
 
 @require_http_methods(["GET", "POST"])
@@ -194,13 +204,14 @@ def placement(request: Request, assignment_id: int) -> HttpResponse:
             sensor, **form.cleaned_data, now=timezone.now(), by=request.user
         )
         return back
-    context = {
-        "title": _("Where %(name)s wears %(sensor)s") % {"name": given.resident, "sensor": sensor},
-        "lead": _("This holds from now on. What it saw before does not change."),
-        "form": form,
-        "button": _("Save"),
-    }
-    return render(request, "form_page.html", context)
+    lead = _("This holds from now on. What it saw before does not change.")
+    return form_page(
+        request,
+        form,
+        _("Where %(name)s wears %(sensor)s") % {"name": given.resident, "sensor": sensor},
+        lead,
+        _("Save"),
+    )
 
 
 @require_POST
@@ -223,15 +234,17 @@ def move(request: Request, resident_id: int) -> HttpResponse:
             admissions.move(
                 resident, form.cleaned_data["room"], by=request.user, now=timezone.now()
             )
+            messages.success(
+                request,
+                f"{resident} is now in {form.cleaned_data['room']}. {_what_watches(resident)}",
+            )
             return redirect("stay", resident.pk)
     verb = "Move" if resident.stay else "Admit again"
-    context = {
-        "title": f"{verb}: {resident}",
-        "lead": "A worn sensor goes with them within a ward. In another ward they need a new one.",
-        "form": form,
-        "button": verb,
-    }
-    return render(request, "form_page.html", context)
+    lead = (
+        "A worn sensor goes with them within a ward. In another ward they need a new one."
+        + _unanswered(resident, "That goes with them, so another ward would have to answer it.")
+    )
+    return form_page(request, form, f"{verb}: {resident}", lead, verb)
 
 
 @require_http_methods(["GET", "POST"])
@@ -243,10 +256,8 @@ def discharge(request: Request, resident_id: int) -> HttpResponse:
             admissions.discharge(resident, by=request.user, now=timezone.now())
             messages.success(request, f"{resident} is discharged.")
             return redirect("residents", resident.ward_id)
-    context = {
-        "title": f"Discharge {resident}?",
-        "lead": "Monitoring stops now, and their sensors are freed. Their history is kept.",
-        "form": form,
-        "button": "Discharge",
-    }
-    return render(request, "form_page.html", context)
+    lead = (
+        "Monitoring stops now, and their sensors are freed. Their history is kept."
+        + _unanswered(resident, "That stays on the board.")
+    )
+    return form_page(request, form, f"Discharge {resident}?", lead, "Discharge")

@@ -20,7 +20,7 @@ from harweb.care.notes import NOTES
 from harweb.core import words
 from harweb.core.spans import Span, day_bounds, flatten
 from harweb.dashboard import charts
-from harweb.dashboard.forms import MomentField, refusals_on
+from harweb.dashboard.forms import MomentField, form_page, refusals_on
 from harweb.dashboard.scope import Request, find_resident
 from harweb.reports.timeline import gaps_by_cause, monitored_share, timelines
 from harweb.training import labelling
@@ -138,10 +138,7 @@ def missed_fall(request: Request, resident_id: int) -> HttpResponse:
                 resident, **form.cleaned_data, by=request.user, now=timezone.now()
             )
             return redirect("alert", alert.pk)
-    context = {
-        "title": _("Record a fall: %(name)s") % {"name": resident},
-        "lead": _("For a fall that raised no alert. It joins their record, and later training."),
-        "form": form,
-        "button": _("Record the fall"),
-    }
-    return render(request, "form_page.html", context)
+    lead = _("For a fall that raised no alert. It joins their record, and later training.")
+    return form_page(
+        request, form, _("Record a fall: %(name)s") % {"name": resident}, lead, _("Record the fall")
+    )

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from devices.models import Ward, signal_choices
 from harweb.access.rights import Right
-from harweb.dashboard.forms import RoomField, clock_input, refusals_on
+from harweb.dashboard.forms import RoomField, clock_input, form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.forms.asking import ask_first
 from harweb.forms.stale import editing
@@ -99,8 +99,7 @@ def train_method(request: Request, ward_id: int) -> HttpResponse:
         with refusals_on(form):
             actions.train(ward, **form.cleaned_data, by=request.user, now=timezone.now())
             return redirect("models", ward.pk)
-    context = {"title": "Train another method", "form": form, "button": "Train"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Train another method", "", "Train")
 
 
 @require_http_methods(["GET", "POST"])
@@ -111,8 +110,7 @@ def schedule(request: Request, ward_id: int) -> HttpResponse:
     if form.is_valid():
         actions.save_schedule(current, by=request.user, now=timezone.now())
         return redirect("models", ward.pk)
-    context = {"title": "Retraining schedule", "form": form, "button": "Save"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Retraining schedule", "", "Save")
 
 
 @require_http_methods(["GET", "POST"])
@@ -129,8 +127,7 @@ def upload(request: Request, ward_id: int) -> HttpResponse:
                 return redirect("model", first.pk)
             return redirect("model_rooms", ward.pk)
     lead = "It is checked and stored. Nothing changes on the ward until you promote it."
-    context = {"title": "Upload a model", "lead": lead, "form": form, "button": "Upload"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Upload a model", lead, "Upload")
 
 
 @require_http_methods(["GET", "POST"])
@@ -155,8 +152,7 @@ def choose_rooms(request: Request, ward_id: int) -> HttpResponse:
             messages.success(request, "The rooms are saved. Open a version to promote it.")
             return redirect("models", ward.pk)
     lead = "The bundle holds a model for each of several rooms. Leave out any that is not here."
-    context = {"title": "Which room is which?", "lead": lead, "form": form, "button": "Save"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Which room is which?", lead, "Save")
 
 
 @require_http_methods(["GET", "POST"])

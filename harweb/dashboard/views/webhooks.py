@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from harweb.access.rights import Right
-from harweb.dashboard.forms import refusals_on
+from harweb.dashboard.forms import form_page, refusals_on
 from harweb.dashboard.scope import Request, find, find_ward
 from harweb.forms.asking import ask_first
 from harweb.integrations.models import EVENT_TYPES, Webhook, WebhookDelivery
@@ -55,8 +55,7 @@ def add(request: Request, ward_id: int) -> HttpResponse:
             }
             return render(request, "access/secret.html", shown)
     lead = "An event names the room and the resident's number, never their name."
-    context = {"title": "Add a webhook", "lead": lead, "form": form, "button": "Add"}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, "Add a webhook", lead, "Add")
 
 
 @require_POST

@@ -32,7 +32,7 @@ def test_sign_ins_views_changes_pauses_exports_and_promotions_are_logged(home, c
     client.get(reverse("resident", args=[resident.pk]))
     client.get(reverse("days", args=[resident.pk]))
     client.post(reverse("with_them", args=[resident.pk]))
-    client.post(reverse("roll_back", args=[room.deployments.get().pk]))
+    client.post(reverse("roll_back", args=[room.deployments.get().pk]), {"confirmed": ""})
     client.post(reverse("model", args=[version.pk]), {"rooms": [room.pk]})
     client.get(reverse("download_model", args=[version.pk]))
     client.post(reverse("discharge", args=[resident.pk]))

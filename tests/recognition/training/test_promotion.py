@@ -90,11 +90,14 @@ def test_the_api_asks_for_the_same_yes(client, home):
     assert running(room) == [version]
 
 
-def test_rolling_back_says_which_alerts_stop(manager, home):
+def test_rolling_back_asks_before_any_alert_stops(manager, home):
     room = home.resident().stay.room
 
     assert EXITS in manager.get(reverse("models", args=[home.ward.pk])).text
-    done = manager.post(reverse("roll_back", args=[room.deployments.get().pk]), follow=True)
+    url = reverse("roll_back", args=[room.deployments.get().pk])
+    assert EXITS in manager.post(url).text
+    assert running(room)
+    done = manager.post(url, {"confirmed": ""}, follow=True)
     assert EXITS in str(*done.context["messages"])
 
 

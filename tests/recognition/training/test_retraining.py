@@ -129,7 +129,9 @@ def test_rolling_back_goes_through_each_earlier_model_to_the_untrained_default(m
     assert running(room) == [second]
 
     for expected in ([first], []):
-        manager.post(reverse("roll_back", args=[room.deployments.get(ended_at=None).pk]))
+        manager.post(
+            reverse("roll_back", args=[room.deployments.get(ended_at=None).pk]), {"confirmed": ""}
+        )
         assert running(room) == expected
 
 
