@@ -14,6 +14,7 @@ import msgspec
 from django.db.models import Q, QuerySet
 from django.utils.timezone import localtime
 
+from devices import bulk
 from devices.clock import MICROSECOND, as_datetime, as_us
 from devices.models import FaultKind, Sensor, SensorWatch
 from devices.models.hardware import OFFLINE_AFTER
@@ -107,7 +108,7 @@ def carry_on(*, now: datetime) -> None:
         unbroken = abs(now - checked_at) < LAPSES_AFTER and now - episode_since < LONGEST / 2
         same = all((pk, sensor_id) in usable for sensor_id in sensor_ids)
         (well if unbroken and same else changed).append(pk)
-    renewed = RoomTrack.objects.filter(pk__in=well)
+    renewed = RoomTrack.objects.filter(pk__in=bulk.ids(well))
     Episode.objects.filter(pk__in=renewed.values("episode_id")).update(ended_at=now)
     Track.objects.filter(pk__in=renewed.values("lead"), unsure=False).update(known_at=now)
     renewed.update(checked_at=now)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.core.exceptions import EmptyResultSet
-from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -28,15 +28,18 @@ class Prepared:
     """A `values_list` that does not depend on the time, to be read again and again."""
 
     def __init__(self, values: QuerySet[Any, Any]) -> None:
-        self._compiler = values.query.get_compiler(DEFAULT_DB_ALIAS)
+        self._compiler: Any = values.query.get_compiler(DEFAULT_DB_ALIAS)
         try:
-            self._sql, self._params = self._compiler.as_sql()
+            self.sql, self.params = self._compiler.as_sql()
         except EmptyResultSet:
-            self._sql = ""
+            # It can match nothing, as with ``__in=[]``.
+            self.sql, self.params = "", ()
         self._converters = self._compiler.get_converters([c[0] for c in self._compiler.select])
 
     def rows(self) -> list[Any]:
-        rows = fetch(self._sql, self._params) if self._sql else []
+        return self.convert(fetch(self.sql, self.params) if self.sql else [])
+
+    def convert(self, rows: list[Any]) -> list[Any]:
         if self._converters:
             return list(map(tuple, self._compiler.apply_converters(rows, self._converters)))
         return rows
@@ -66,43 +69,43 @@ class Precompiled(Generic[M]):
         return self._fetch(QuerySet.all, now, args)
 
     def rows(self, now: datetime, *args: Any) -> list[M]:
-        """Return its models, without any that `select_related` would add."""
-        model, sql, params = self._at(_unjoined, now, args)
-        return list(model._default_manager.raw(sql, params)) if sql else []
+        """Return its models, without what `select_related` or `annotate` would add."""
+        compiled = self._compiled(_unjoined, args)
+        rows, model, names = self._fetch(_unjoined, now, args), compiled.model, compiled.names
+        own = (row[: len(names)] for row in compiled.convert(rows))
+        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in own]
 
     def _fetch(self, shape: Callable[..., Any], now: datetime, args: tuple[Any, ...]) -> list[Any]:
-        _, sql, params = self._at(shape, now, args)
-        if not sql:
+        compiled, database = self._compiled(shape, args), connections[DEFAULT_DB_ALIAS]
+        if not compiled.sql:
             return []
-        with connection.cursor() as cursor:
-            cursor.execute(sql, params)
+        adapt = database.ops.adapt_datetimefield_value
+        params = [
+            value if by is None else adapt(now + by)
+            for value, by in zip(compiled.params, compiled.offsets, strict=True)
+        ]
+        with database.cursor() as cursor:
+            cursor.execute(compiled.sql, params)
             return list(cursor.fetchall())
 
-    def _at(
-        self, shape: Callable[..., Any], now: datetime, args: tuple[Any, ...]
-    ) -> tuple[type[M], str, list[Any]]:
-        model, sql, params = self._compiled(shape, args)
-        adapt = connection.ops.adapt_datetimefield_value
-        return model, sql, [value if by is None else adapt(now + by) for value, by in params]
-
-    def _compile(
-        self, shape: Callable[..., Any], args: tuple[Any, ...]
-    ) -> tuple[type[M], str, list[tuple[Any, timedelta | None]]]:
+    def _compile(self, shape: Callable[..., Any], args: tuple[Any, ...]) -> "_Timed":
         """Write it for two moments. The parameters that differ are times, at offsets from now."""
-        first, second = (shape(self(now, *args)) for now in (_FIRST, _SECOND))
-        (sql, params), (same, later) = _sql(first), _sql(second)
-        if sql != same:
+        return _Timed(*(shape(self(now, *args)) for now in (_FIRST, _SECOND)))
+
+
+class _Timed(Prepared):
+    def __init__(self, first: QuerySet[Any], second: QuerySet[Any]) -> None:
+        super().__init__(first)
+        if (later := Prepared(second)).sql != self.sql:
             raise ValueError(MORE_THAN_TIME)
-        pairs = [(one, _offset(one, other)) for one, other in zip(params, later, strict=True)]
-        return first.model, sql, pairs
+        self.offsets = [_offset(*pair) for pair in zip(self.params, later.params, strict=True)]
+        self.model = first.model
 
-
-def _sql(rows: QuerySet[Any]) -> tuple[str, tuple[Any, ...]]:
-    """Return no SQL for a query that can match nothing, such as one with ``__in=[]``."""
-    try:
-        return rows.query.sql_with_params()
-    except EmptyResultSet:
-        return "", ()
+    @cached_property
+    def names(self) -> list[str]:
+        """Those of the model's own fields, which come before any annotation."""
+        own = self._compiler.klass_info["select_fields"] if self.sql else []
+        return [self._compiler.select[at][0].target.attname for at in own]
 
 
 def _offset(one: object, later: object) -> timedelta | None:
@@ -116,7 +119,7 @@ def _offset(one: object, later: object) -> timedelta | None:
 
 
 def _unjoined(rows: QuerySet[Any]) -> QuerySet[Any]:
-    """A raw query would take a joined table's columns for the model's own."""
+    """A joined table's columns would be taken for the model's own."""
     return rows.select_related(None) if rows.query.select_related else rows
 
 

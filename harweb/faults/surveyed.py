@@ -19,7 +19,7 @@ from devices.models.supply import SLOWEST_METER
 from harweb.core.precompiled import Precompiled
 from harweb.faults.watched import SILENT_AFTER, expected, in_use
 from pipeline.signals import SIGNALS
-from recognition.models import Stay, Track
+from recognition.models import Stay
 
 # A fault that is back within this time is the same fault.
 SAME_WITHIN = timedelta(minutes=5)
@@ -66,17 +66,12 @@ def suspects(now: datetime, ward_id: int | None) -> QuerySet[Sensor]:
     """Return the sensors that may have a fault."""
     # A radar in a shared room is given to nobody, so no care plan would miss it.
     occupied = Stay.objects.filter(ended_at=None).values("room")
-    heard = Track.objects.filter(sensor=OuterRef("pk"), seen_at__isnull=False)
-    unheard = Sensor.objects.filter(~Exists(heard), Q(room=None) | Q(room__in=occupied))
-    # Each of these finds its few rows quickly, where one long condition is tried on every sensor.
-    own: list[QuerySet[Any]] = [
-        SensorWatch.objects.filter(troubled=True),
-        notices(now, None),
-        Track.objects.filter(reachable=False),
-    ]
+    quiet = Q(track__seen_at=None) & (Q(room=None) | Q(room__in=occupied))
     for patience_s in sorted({signal.silent_after_s for signal in SIGNALS.values()}):
         names = [name for name, signal in SIGNALS.items() if signal.silent_after_s == patience_s]
-        long_ago = now - timedelta(seconds=patience_s)
-        own.append(Track.objects.filter(sensor__signal__in=names, seen_at__lt=long_ago))
+        quiet |= Q(signal__in=names, track__seen_at__lt=now - timedelta(seconds=patience_s))
+    # One pass over the sensors and their tracks. The rest is asked only of the few that it finds.
+    unheard = Sensor.objects.filter(quiet | Q(track__reachable=False))
+    own: list[QuerySet[Any]] = [SensorWatch.objects.filter(troubled=True), notices(now, None)]
     ids = unheard.order_by().values("pk").union(*(rows.order_by().values("sensor") for rows in own))
     return expected(now).filter(_in(ward_id, "gateway__ward"), pk__in=ids).order_by()

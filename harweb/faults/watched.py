@@ -29,7 +29,7 @@ def behind(device: Device) -> Q:
 def in_use() -> QuerySet[Sensor]:
     worn = Assignment.objects.filter(sensor=OuterRef("pk"), ended_at=None)
     return Sensor.objects.filter(
-        Exists(worn) | Q(room__isnull=False) | Q(place=Sensor.Place.EXIT), retired_at=None
+        Q(room__isnull=False) | Q(place=Sensor.Place.EXIT) | Exists(worn), retired_at=None
     )
 
 

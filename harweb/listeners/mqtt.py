@@ -60,7 +60,7 @@ class MqttRunner(Runner):
             for topic in PLUGS[circuit.meter].topics(circuit.address):
                 self.plugs[topic].append(circuit)
         self.stopping, self.bridges = Event(), Bridges(listener.pk, self.counts)
-        self.subscribed: set[str] = set()
+        self.subscribed: dict[str, Any] = {}
         self.asked_s = -math.inf
         self.finding: int | None = None
         self.refusal, self.has_heard = "", False
@@ -101,12 +101,12 @@ class MqttRunner(Runner):
 
     def _tick(self, client: Client, watcher: Watcher) -> None:
         questions = self.bridges.tick(now := timezone.now())
-        wanted = set(self.bridges.topics)
-        if new := wanted - self.subscribed:
-            client.subscribe([(topic, 1) for topic in new])
-        if old := self.subscribed - wanted - self.plugs.keys():
-            client.unsubscribe(list(old))
-        self.subscribed = wanted
+        if self.subscribed is not (wanted := self.bridges.topics):
+            if new := wanted.keys() - self.subscribed:
+                client.subscribe([(topic, 1) for topic in new])
+            if old := self.subscribed.keys() - wanted.keys() - self.plugs.keys():
+                client.unsubscribe(list(old))
+            self.subscribed = wanted
         for topic in questions:
             client.publish(topic)
         self._ask_plugs(client)
@@ -128,7 +128,7 @@ class MqttRunner(Runner):
         if reason.is_failure:
             self.error = self.refusal = f"The broker refused: {reason}"
             return
-        self.refusal, self.subscribed = "", set(self.bridges.topics)
+        self.refusal, self.subscribed = "", self.bridges.topics
         self.asked_s = -math.inf
         # A plug's messages are not to be queued: they are judged by when they arrive.
         wanted = dict.fromkeys(self.plugs, 0) | dict.fromkeys([*self.gateways, *self.subscribed], 1)

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from harweb.alerts import spells
 from harweb.alerts.locks import lock_wards
@@ -21,24 +21,26 @@ QUIET_AFTER = timedelta(seconds=30)
 @Precompiled
 def _wrongly_flagged(now: datetime) -> QuerySet[Any]:
     lately = (now - QUIET_AFTER, now + QUIET_AFTER)
-    fresh = Track.objects.filter(resident=OuterRef("pk"), known_at__range=lately)
-    flagged = Spell.objects.filter(resident=OuterRef("pk"), kind=UNMONITORED, ended_at=None)
-    staying = Resident.objects.filter(
-        Exists(Stay.objects.filter(resident=OuterRef("pk"), ended_at=None))
-    ).exclude(pk__in=Agreement.withdrawn().values("resident"))
-    both = staying.annotate(fresh=Exists(fresh), flagged=Exists(flagged))
-    return both.filter(fresh=F("flagged"))
+    fresh = Track.objects.filter(known_at__range=lately)
+    flagged = Spell.objects.filter(kind=UNMONITORED, ended_at=None)
+    staying = Stay.objects.filter(ended_at=None).exclude(_among(Agreement.withdrawn()))
+    return staying.annotate(fresh=_among(fresh), flagged=_among(flagged)).filter(fresh=F("flagged"))
+
+
+def _among(rows: QuerySet[Any]) -> Q:
+    """The database reads ``rows`` once, where with `Exists` it may look each resident up."""
+    return Q(resident__in=rows.filter(resident__isnull=False).values("resident"))
 
 
 def check_residents(*, now: datetime) -> None:
     if not _wrongly_flagged.exists(now):
         return
-    wrong = _wrongly_flagged(now)
-    for ward_id in set(wrong.values_list("ward", flat=True)):
+    wrong = _wrongly_flagged(now).select_related("resident").order_by()
+    for ward_id in set(wrong.values_list("resident__ward", flat=True)):
         with transaction.atomic():
             lock_wards([ward_id])
-            for resident in wrong.filter(ward=ward_id):
-                (_clear if resident.fresh else _flag)(resident, now)
+            for stay in wrong.filter(resident__ward=ward_id):
+                (_clear if stay.fresh else _flag)(stay.resident, now)
             refresh_on_commit([ward_id], Changed.READINGS)
 
 
