@@ -2,6 +2,7 @@
 
 import warnings
 from datetime import time
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,8 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "harweb.core.compression.StaticMiddleware",
+    "harweb.core.compression.CompressionMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
@@ -237,7 +239,10 @@ TEMPLATES = [
 CSRF_FAILURE_VIEW = "harweb.forms.problems.csrf_failure"
 FORM_RENDERER = "harweb.dashboard.forms.Renderer"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_assets / "static", ("plotly", _plotly / "package_data")]
+# With its version in its address, a browser keeps Plotly's megabytes for good.
+PLOTLY_FOLDER = f"plotly-{version('plotly')}"
+STATICFILES_DIRS = [_assets / "static", (PLOTLY_FOLDER, _plotly / "package_data")]
+WHITENOISE_IMMUTABLE_FILE_TEST = f"^{STATIC_URL}{PLOTLY_FOLDER}/"
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_ADD_HEADERS_FUNCTION = widen_worker_scope
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")

@@ -46,6 +46,6 @@ def restore(file: Path) -> None:
     startup.set_up_django()
     from harweb.operations import backup
 
-    with startup.database_errors(), progress_bar() as progress:
+    with startup.database_errors(), progress_bar(lines=True) as progress:
         rows = backup.restore(file, progress)
     click.echo(f"Restored {rows:,} rows.", err=True)

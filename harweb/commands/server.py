@@ -38,6 +38,11 @@ def listen(host: str, port: int) -> socket.socket:
 
 def serve(listener: socket.socket, on_ready: Callable[[], None], **options: Any) -> None:
     import uvicorn
+    from django.conf import settings
+
+    from harweb.operations.warm_up import warm_up
+
+    warm_up(recognises=not settings.CLUSTER)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

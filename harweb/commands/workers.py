@@ -27,6 +27,10 @@ def worker(queue: str) -> None:
     if queue != LIVE:
         os.nice(15)
     _join_cluster()
+    if queue == LIVE:
+        from harweb.operations.warm_up import warm_up
+
+        warm_up(recognises=True)
     options = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--queues={queue}", *options])
 

@@ -40,6 +40,7 @@ def migrate() -> None:
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from harweb.core.new_database import create_if_new
     from harweb.core.sqlite import allow_shrinking
 
     with database_errors(), connection.cursor() as cursor:
@@ -52,7 +53,8 @@ def migrate() -> None:
                 )
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if executor.migration_plan(newest := executor.loader.graph.leaf_nodes()):
+            create_if_new(newest)
             call_command("migrate", verbosity=0, skip_checks=True)
         if is_shared:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

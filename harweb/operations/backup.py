@@ -17,6 +17,7 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
+from harweb.core.new_database import create_if_new
 from harweb.core.sqlite import allow_shrinking
 from harweb.records import sequences
 from pipeline.errors import InputError
@@ -109,6 +110,7 @@ def restore(path: Path, progress: Progress) -> int:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = msgspec.json.decode(archive.read("manifest.json"), type=Manifest)
+            progress("Making the tables", 0)
             models = _prepare(manifest)
             with transaction.atomic():
                 for label in PREFILLED:
@@ -116,6 +118,7 @@ def restore(path: Path, progress: Progress) -> int:
                 _load(archive, models, manifest, progress)
     except (zipfile.BadZipFile, zlib.error, KeyError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is damaged, or is not a harweb backup ({error}).") from error
+    progress("Bringing the tables up to date", 0.95)
     call_command("migrate", verbosity=0, skip_checks=True)
     return sum(manifest.rows.values())
 
@@ -142,7 +145,9 @@ def _prepare(manifest: Manifest) -> dict[str, type[Model]]:
     ahead = {
         app for app, name in loader.applied_migrations if (app, name) not in manifest.migrations
     }
-    executor.migrate([(app, newest.get(app)) for app in sorted(ahead)])
+    if ahead:
+        executor.migrate([(app, newest.get(app)) for app in sorted(ahead)])
+    create_if_new(list(newest.items()))
     MigrationExecutor(connection).migrate(list(newest.items()))
     return _models(loader.project_state(manifest.migrations).apps)
 
@@ -152,7 +157,7 @@ def _load(
 ) -> None:
     parts = [name for name in archive.namelist() if "/" in name]
     for done, name in enumerate(parts):
-        progress(label := name.partition("/")[0], done / len(parts))
+        progress(label := name.partition("/")[0], 0.1 + 0.85 * done / len(parts))
         model, columns = models[label], _columns(models[label])
         rows = msgspec.msgpack.decode(archive.read(name))
         model._base_manager.bulk_create(

@@ -1,11 +1,15 @@
 // Draws the server's Plotly figures in the page's own colours.
 
+import { hurry, plotly } from "./plotly.js";
+
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
 const AXIS = { gridcolor: "var(--line)", zerolinecolor: "var(--line)", automargin: true };
 // What fits between the margins of A4, and so of US Letter.
 const PAPER_PX = 680;
+const PLOTLY_HEIGHT_PX = 450;
 const printing = matchMedia("print");
 const drawn = new Map();
+const waiting = new Map();
 
 function themed(figure) {
   const style = getComputedStyle(document.body);
@@ -31,18 +35,52 @@ function themed(figure) {
   });
 }
 
-export function draw(element, figure) {
+function paint(element, figure) {
   drawn.set(element, figure);
+  waiting.delete(element);
+  element.style.height = "";
+  element.removeAttribute("aria-busy");
   return Plotly.react(element, { ...themed(figure), config: CONFIG });
 }
 
-for (const source of document.querySelectorAll(".chart > script")) {
-  draw(source.parentElement, JSON.parse(source.textContent));
+export async function draw(element, figure) {
+  await plotly;
+  return paint(element, figure);
 }
+
+async function drawWaiting() {
+  await plotly;
+  for (const [element, figure] of waiting) {
+    paint(element, figure);
+    // Between charts, a tap or an alert gets its turn.
+    await new Promise((resume) => setTimeout(resume));
+  }
+}
+
+for (const element of document.querySelectorAll(".chart")) {
+  element.setAttribute("aria-busy", "true");
+  const source = element.querySelector(":scope > script");
+  if (!source) continue;
+  const figure = JSON.parse(source.textContent);
+  waiting.set(element, figure);
+  // Its room is kept, so that no button moves when it is drawn.
+  element.style.height = `${figure.layout.height ?? PLOTLY_HEIGHT_PX}px`;
+}
+const allDrawn = drawWaiting();
+
+export async function readyToPrint() {
+  if (!waiting.size) return;
+  hurry();
+  await allDrawn;
+}
+
+addEventListener("beforeprint", () => {
+  if (window.Plotly) for (const [element, figure] of waiting) paint(element, figure);
+});
 for (const media of [matchMedia("(prefers-color-scheme: dark)"), printing]) {
   media.addEventListener("change", () => {
     for (const [element, figure] of drawn) {
-      draw(element, figure);
+      paint(element, figure);
       // Plotly keeps the paper's width until it is told to measure the screen again.
       if (!printing.matches) Plotly.Plots.resize(element);
     }

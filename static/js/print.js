@@ -1,1 +1,6 @@
-document.querySelector("[data-print]").addEventListener("click", () => print());
+import { readyToPrint } from "./charts.js";
+
+document.querySelector("[data-print]").addEventListener("click", async () => {
+  await readyToPrint();
+  print();
+});

@@ -31,6 +31,7 @@ async function load() {
 
 async function show({ figures, summary: html, date, date_before }) {
   if (date !== day.dataset.date) turnTo(date, date_before);
+  if (!summary.matches(":focus-within, :has(a:hover)")) summary.innerHTML = html;
   figures.day.layout.uirevision = date;
   for (const [id, figure] of Object.entries(figures)) {
     const element = document.getElementById(id);
@@ -41,7 +42,6 @@ async function show({ figures, summary: html, date, date_before }) {
     await draw(element, figure);
     if (isNew) listen(element);
   }
-  if (!summary.matches(":focus-within, :has(a:hover)")) summary.innerHTML = html;
 }
 
 // At midnight, a page that shows today goes on to the new day.

@@ -89,7 +89,7 @@ def test_every_report_prints_legibly(home, reports, page_server, browser_of, tmp
     page, faults = browser_of(home.staff("manager"), page_server, **screen), []
     for name, url in reports.items():
         page.goto(url)
-        page.wait_for_function("!document.querySelector('.chart:not(:has(.main-svg))')")
+        page.wait_for_function("() => !document.querySelector('.chart:not(:has(.main-svg))')")
         chart_widths = page.evaluate(CHART_WIDTHS)
         headings = set(page.locator("main h2, main h3").all_inner_texts())
         for width, height in PAPERS_MM:

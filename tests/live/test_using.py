@@ -177,6 +177,7 @@ def test_no_page_breaks_an_accessibility_rule_or_overflows(home, server, browser
     for url in urls:
         page.goto(url)
         for chart in page.locator(".chart").all():
+            chart.scroll_into_view_if_needed()
             expect(chart.locator(".main-svg").first).to_be_visible()
         check(url)
     page.get_by_role("button", name="Menu").click()

@@ -3,6 +3,7 @@ from functools import cache
 from pathlib import Path
 
 from django import template
+from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.urls import reverse
 from django.utils.html import format_html, json_script
@@ -67,9 +68,14 @@ def chart(context: template.Context, figure: dict[str, object], label: str) -> s
 
 
 @register.simple_tag
+def plotly_path() -> str:
+    return f"{settings.PLOTLY_FOLDER}/plotly.min.js"
+
+
+@register.simple_tag
 @cache
 def plotly_map_style_id() -> str:
     """Return the id whose presence stops Plotly adding map styles, which the CSP would refuse."""
-    script = Path(str(finders.find("plotly/plotly.min.js"))).read_bytes()
+    script = Path(str(finders.find(plotly_path()))).read_bytes()
     found = re.search(rb'getElementById\("([0-9a-f]{64})"\)', script)
     return found[1].decode() if found else "no-map-style"

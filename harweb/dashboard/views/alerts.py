@@ -18,6 +18,9 @@ ALERTS = Alert.objects.select_related("resident", "room", "claimed_by", "resolve
 def history(request: Request, ward_id: int) -> HttpResponse:
     ward = find_ward(request, ward_id, Right.VIEW_RESIDENTS)
     form = AlertFilters(request.GET)
-    alerts = form.apply(ALERTS.answered_for_by([ward])).order_by("-occurred_at", "-pk")
-    page = Paginator(alerts, 50).get_page(request.GET.get("page"))
+    newest_first = ("-occurred_at", "-pk")
+    alerts = form.apply(Alert.objects.answered_for_by([ward])).order_by(*newest_first)
+    # Ids are sorted first, so that only one page's rows are joined to all that they show.
+    page = Paginator(alerts.values_list("pk", flat=True), 50).get_page(request.GET.get("page"))
+    page.object_list = ALERTS.filter(pk__in=list(page)).order_by(*newest_first)
     return render(request, "alerts/list.html", {"page": page, "form": form})

@@ -1,0 +1,30 @@
+// Fetch Plotly's megabytes once the page works, so that they hold up no alert and no button.
+
+// Starting Plotly stalls a phone, so there it waits this long, unless a chart comes near the screen.
+const PHONE_WAITS_MS = 10_000;
+const RETRY_MS = 5000;
+const address = document.querySelector("[data-plotly]")?.dataset.plotly;
+
+export let hurry;
+const wanted = new Promise((resolve) => (hurry = resolve));
+const pageWorks = new Promise((resolve) => {
+  document.readyState === "complete" ? resolve() : addEventListener("load", resolve);
+});
+
+function fetchScript(loaded) {
+  const script = Object.assign(document.createElement("script"), { src: address, onload: loaded });
+  script.onerror = () => {
+    script.remove();
+    setTimeout(fetchScript, RETRY_MS, loaded);
+  };
+  document.head.append(script);
+}
+
+export const plotly = Promise.all([wanted, pageWorks]).then(() => new Promise(fetchScript));
+
+const charts = document.querySelectorAll(".chart");
+const near = new IntersectionObserver((seen) => seen.some((chart) => chart.isIntersecting) && hurry(), {
+  rootMargin: "200px",
+});
+charts.forEach((chart) => near.observe(chart));
+if (charts.length) setTimeout(hurry, matchMedia("(pointer: coarse)").matches ? PHONE_WAITS_MS : 0);
