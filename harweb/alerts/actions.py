@@ -20,7 +20,7 @@ from harweb.alerts.states import UNRESOLVED, Move, Outcome, State, WrongMoveErro
 from harweb.core.languages import english
 from harweb.core.push import Changed, refresh_on_commit
 from harweb.records import audit
-from pipeline.conditions import ENDED_BY, EXITS, Kind
+from pipeline.conditions import DOUBTS, ENDED_BY, EXITS, Kind
 from pipeline.errors import InputError
 from pipeline.phrases import say
 from recognition.actions import lock
@@ -164,7 +164,7 @@ def correct_timeline(
     """Say what they were really doing. That stops the timers of an exit that it denies."""
     labels.correct(resident, activity, start, end, by=by, now=now)
     lock_wards([resident.ward_id])
-    denied = [kind for kind in EXITS if activity in ENDED_BY[kind]]
+    denied = [kind for kind in (*EXITS, *DOUBTS) if activity in ENDED_BY[kind]]
     # Only a correction that reaches the present can say that they are not out now.
     if now - end <= REACHES_THE_PRESENT:
         going_on = resident.spells.filter(kind__in=denied, ended_at=None, started_at__lte=end)

@@ -7,6 +7,7 @@ import msgspec
 from pipeline.rooms.durations import (
     BRIEF_US,
     FRESH_US,
+    HOUR,
     LINK_US,
     MINUTE,
     RELEASE_US,
@@ -77,8 +78,9 @@ class Sensor(msgspec.Struct, omit_defaults=True):
         elif self.kind in PADS:
             if self.hold_us is not None and now_us - self.changed_us < RELEASE_US:
                 self.blinked_us = now_us
-            if self.fault == STUCK or self.clean_stays >= CLEAN_STAYS:
+            if self.fault in (STUCK, BLIND) or self.clean_stays >= CLEAN_STAYS:
                 self.fault, self.clean_stays = "", 0
+            self.doubts, self.doubted_us = 0, None
             self.occupied |= not self.fault
         elif self.kind in LONGEST_RUN_US:
             self._fire(now_us)
@@ -107,9 +109,9 @@ class Sensor(msgspec.Struct, omit_defaults=True):
             self.clean_stays += STAY_US <= length_us < STUCK_US
         self.doubts, self.doubted_us = 0, None
 
-    def doubt(self, now_us: int) -> None:
+    def doubt(self, now_us: int, *, every_us: int = MINUTE) -> None:
         """Note that someone moved where, by this device, they were not."""
-        if self.doubted_us is None or now_us - self.doubted_us >= MINUTE:
+        if self.doubted_us is None or now_us - self.doubted_us >= every_us:
             self.doubts, self.doubted_us = self.doubts + 1, now_us
         if self.doubts >= MOST_DOUBTS:
             self.fault = self.fault or (STUCK if self.on else BLIND)
@@ -219,6 +221,16 @@ class Room(msgspec.Struct):
                 is_wrong = beside and other.says_off
             if is_wrong:
                 other.doubt(now_us)
+
+    def doubt_empty_bed(self, now_us: int) -> None:
+        """Note movement in the bedroom at night. A bed that stays empty two nights is blind."""
+        mats = [sensor for sensor in self if sensor.kind == BED]
+        # One half of a double bed may rightly stay empty.
+        last = max(
+            mats, key=lambda mat: (mat.on, mat.hold_us is not None, mat.changed_us), default=None
+        )
+        if last and not last.on:
+            last.doubt(now_us, every_us=HOUR)
 
     def kept_on(self, place: str) -> list[Sensor]:
         """Return the sound motion sensors at ``place`` that are on, and will say when not."""

@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
     where: str
     sure: bool
     rest_us: int | None = None
-    """When they were last guessed to be at rest. Alarms take that for bed, even by day."""
+    """When rest last became a guess, or a weaker one. Alarms take any rest for bed, even by day."""
 
 
 class Sighting(msgspec.Struct, omit_defaults=True):

@@ -143,7 +143,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
         seen, where = self.seen, IN_ROOM if self.seen.nap_ends_us else self.seen.where
         if pad := self.room.pad:
-            verdict = Verdict(now_us, RESTING_ON[pad.kind], not pad.doubts)
+            doubted_us = pad.doubted_us if pad.kind == BED else None
+            verdict = Verdict(now_us, RESTING_ON[pad.kind], not pad.doubts, doubted_us)
         elif where in (ON_BED, ON_CHAIR, UNKNOWN):
             verdict = Verdict(now_us, where, False, seen.rest_us)
         else:
@@ -157,12 +158,10 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         sensor = self.room.sensors[name]
         # The other kinds go off by themselves.
         acted = sensor.on or sensor.kind in (*PADS, DOOR)
-        if acted and (sensor.is_own or not in_company) and not sensor.fault and sensor.kind != FALL:
-            self.last_life_us = now_us
         if sensor.is_own:
             self._hear_pad(sensor, now_us)
         elif sensor.kind == BUTTON or (sensor.fault and sensor.kind == PRESENCE):
-            return
+            pass
         elif sensor.fault == CHATTERING and sensor.kind not in HOLDING:
             self._take_back(sensor)
         elif not acted:
@@ -171,6 +170,9 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             self._hear_staff(sensor, now_us)
         else:
             self._hear_movement(name, now_us)
+        by_others = in_company or (self._is_visited(now_us) and sensor.kind != BUTTON)
+        if acted and (sensor.is_own or not by_others) and not sensor.fault and sensor.kind != FALL:
+            self.last_life_us = now_us
 
     def _take_back(self, chattering: Sensor) -> None:
         """Forget a sighting that nothing but a chattering sensor gave."""
@@ -231,6 +233,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if sensor.place == BEDROOM and sensor.kind != FALL:
             if self._is_visitor(sensor, now_us):
                 return
+            if left_of(BEDTIME, now_us + self.utc_offset_us):
+                self.room.doubt_empty_bed(now_us)
             self.stir = extended(self.stir, name, now_us)
             turning_over = sensor.kind != DOOR and now_us - self.stir.first_us < SETTLE_US
             if self.seen.where == ON_BED and turning_over:
@@ -249,13 +253,16 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         """Say whether someone came in: nobody reaches the door from inside without moving."""
         if self.seen.where not in (ON_BED, IN_ROOM, IN_BATHROOM) or not self.room.is_watched:
             return False
-        if self.visited_us is not None and now_us - self.visited_us < SETTLE_US:
+        if self._is_visited(now_us):
             return True
         moving = self.room.kept_on(BEDROOM) or self.room.kept_on(self.seen.place)
         still = now_us - self.seen.time_us > LINK_US and not moving
         if (sensor.kind, sensor.place) == (DOOR, BEDROOM) and still:
             self.visited_us = now_us
         return self.visited_us == now_us
+
+    def _is_visited(self, now_us: int) -> bool:
+        return self.visited_us is not None and now_us - self.visited_us < SETTLE_US
 
     def _is_borne_out(self, name: str, now_us: int) -> bool:
         """Say whether to believe a firing. One alone doesn't move someone long at rest."""

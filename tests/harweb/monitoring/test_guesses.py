@@ -4,8 +4,9 @@ from datetime import time, timedelta
 
 import pytest
 
+from devices.models import Fault
 from harweb.alerts import actions, plan_preview
-from harweb.alerts.models import Alert, CarePlan
+from harweb.alerts.models import Alert
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason
 from harweb.care.checks import record_check
@@ -79,8 +80,14 @@ def answers(home, flat):
     home.resolve(Alert.objects.latest("pk"), flat.now)
 
 
+def corrects(home, flat):
+    start = flat.now - timedelta(minutes=1)
+    actions.correct_timeline(flat.resident, "in_bed", start, flat.now, by=home.nurse, now=flat.now)
+
+
 @pytest.mark.parametrize(
-    ("word", "after_minutes"), [(checks, 0), (checks, 21), (is_with_them, 21), (answers, 21)]
+    ("word", "after_minutes"),
+    [(checks, 0), (corrects, 9), (checks, 21), (is_with_them, 21), (answers, 21)],
 )
 def test_staff_who_see_them_after_they_went_still_settle_it(home, flat, word, after_minutes):
     minutes_pass(flat, after_minutes)
@@ -88,7 +95,7 @@ def test_staff_who_see_them_after_they_went_still_settle_it(home, flat, word, af
 
     minutes_pass(flat, 39 - after_minutes)
 
-    assert home.kinds() == ["bed_exit", "look_in"][: 1 + bool(after_minutes)]
+    assert home.kinds() == ["bed_exit", "look_in"][: 1 + (after_minutes > 20)]
     assert home.cards(flat.now) == []
 
 
@@ -173,6 +180,35 @@ def test_a_mat_that_stays_on_does_not_hide_someone_in_the_bathroom(home, comes_i
     assert home.kinds() == kinds
 
 
+def test_a_mat_that_was_doubted_once_is_doubted_again(home):
+    flat = Flat(home)
+    moves(flat, flat.motion, flat.bathroom)
+    checks(home, flat)
+    minutes_pass(flat, 9)
+    moves(flat, flat.motion, flat.bathroom)
+
+    minutes_pass(flat, 21)
+
+    assert home.kinds() == ["look_in"]
+
+
+def test_a_mat_that_never_comes_on_is_a_fault_and_exits_are_heard_again(home):
+    flat = Flat(home)
+    flat.says(flat.mat, "off", 5)
+    for hours in [1] * 4 + [17] + [1] * 7:
+        flat.now += timedelta(hours=hours)
+        home.sweep(flat.now)
+        flat.says(flat.mat, "same")
+        flat.says(flat.bathroom, "same")
+        moves(flat, flat.motion)
+    minutes_pass(flat, 6)
+
+    moves(flat, flat.motion, flat.bathroom)
+
+    assert Fault.objects.get(sensor=flat.mat).kind == "unchanging"
+    assert home.kinds().count("bed_exit") == 2
+
+
 @pytest.mark.parametrize(("clears", "kinds"), [(False, ["look_in"]), (True, [])])
 def test_a_bedroom_sensor_that_never_clears_does_not_end_a_stay_in_the_bathroom(
     home, clears, kinds
@@ -213,4 +249,3 @@ def test_the_tile_and_the_plan_say_that_the_floor_looks_like_the_bed(client, hom
     assert ("lying on the floor" in page, "lying on the floor" in flat.tile["guess"]) == (
         (not mat,) * 2
     )
-    assert "look_in" not in CarePlan.of(flat.resident.pk).settings

@@ -118,3 +118,19 @@ def test_a_visit_to_someone_on_their_mat_does_not_hide_that_they_then_leave():
     night = Night(KIT).on("mat").wait(HOUR).fire("door").off("mat").fire("pir", "door")
 
     assert night.wait(3 * MINUTE).state.where == "elsewhere"
+
+
+def test_someone_who_looks_in_is_no_sign_of_life():
+    night = Night(NO_MAT).fire("pir").wait(HOUR).fire("door", "pir", "door")
+
+    assert night.state.last_life_us == 0
+
+
+@pytest.mark.parametrize(("sleeps", "faults"), [(False, {"mat": "blind"}), (True, {})])
+def test_a_bed_that_stays_empty_through_two_nights_in_the_bedroom_is_blind(sleeps, faults):
+    night = Night("mat mat2 pir")
+    for _ in range(30):
+        night.fire("pir").send(("mat2", sleeps)).wait(HOUR).off("mat2")
+
+    assert night.state.faults == faults
+    assert night.on("mat").says == "in_bed"
