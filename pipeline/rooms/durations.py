@@ -1,4 +1,4 @@
-"""The method's constants, which are the same for every home. docs/rooms-method.md lists them."""
+"""The method's constants, which are the same for every home."""
 
 from pipeline.recording import US_PER_S
 
@@ -34,6 +34,7 @@ WARY_US = 7 * DAY
 DAYTIME = (11, 19)
 """In these hours of the clock, someone who goes still is more likely in an armchair than in bed."""
 BEDTIME = (22, 6)
+"""In these hours, someone who goes into the bedroom is expected to lie down."""
 
 
 def left_of(hours: tuple[int, int], local_us: int) -> int:

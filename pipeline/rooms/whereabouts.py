@@ -1,7 +1,7 @@
 """Where a resident is, from the sensors of their room. It is causal, and needs no training.
 
 A sound mat or chair says where they are. Otherwise they are where they were last seen, and what
-silence means depends on what came before it. docs/rooms-method.md gives the rules and figures.
+silence means depends on what came before it: see `silence`. docs/rooms-method.md has the figures.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -99,6 +99,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         ``devices`` are those that work now. One that is left out is forgotten, so send its
         state again when it returns. Staff are in the room from each start in ``company`` to
         just before its end. An event from before an earlier ``until_us`` counts as of then.
+        The verdicts are the same however events are cut into calls. Call again at `due_us`.
         """
         events = list(events)
         verdicts: list[Verdict] = []
