@@ -66,7 +66,16 @@ def summary(alerts: Sequence[Alert], contact: Contact, *, heard: bool) -> Messag
                 "%(first)s, and %(count)d more", "%(first)s, and %(count)d more", len(rest)
             )
             title = more % {"first": title[:180], "count": len(rest)}
-        return Message(title, "\n".join([body, *_listed(others, contact)]), priority)
+        return Message(
+            title, "\n".join([body, *if_moved(first), *_listed(others, contact)]), priority
+        )
+
+
+def if_moved(alert: Alert) -> list[str]:
+    """An alert names the room where it happened, which may be empty by now."""
+    if alert.resident and (stay := alert.resident.stay) and stay.room_id != alert.room_id:
+        return [_("The resident now lives in %(room)s.") % {"room": stay.room}]
+    return []
 
 
 def _listed(alerts: QuerySet[Alert], contact: Contact) -> list[str]:

@@ -21,7 +21,7 @@ from harweb.board.incidents import Row, incidents, unresolved
 from harweb.core import words
 from harweb.core.precompiled import Prepared
 from harweb.faults.outages import Outages
-from recognition.models import Resident
+from recognition.models import Resident, Stay
 
 MOST_CARDS, MOST_STEPS = 100, 5
 FAULTY = [f"fault__{name}" for name in DEVICE_TYPES]
@@ -35,6 +35,8 @@ class _More(NamedTuple):
     room_name: str | None
     left_ward: str | None
     """One that has followed its resident to another ward still names the room they left."""
+    moved_to: str | None
+    """The room that its resident lives in now, if that is another."""
     ward__name: str
     fault: int | None
     called_by: int | None
@@ -87,6 +89,10 @@ class Deck:
             left_ward=_its(Room, "room")
             .exclude(ward=OuterRef("ward"))
             .values(called=_its(Ward, "ward").values("name")),
+            moved_to=Stay.objects.filter(resident=OuterRef("resident"), ended_at=None)
+            .exclude(room=OuterRef("room"))
+            .values(called=_its(Room, "room").values("name"))
+            .order_by(),
             phrase_json=Cast("phrase", TextField()),
             nobodys_sensor=Case(When(resident=None, then=_its(Spell, "spell").values("sensor"))),
         )
@@ -163,6 +169,9 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
     detail = f"{device.name}: {alert.detail}" if device.name and more.resident else alert.detail
     if device.uncovered:
         detail += " " + _("Not monitored: %(names)s.") % {"names": device.uncovered}
+    if more.moved_to:
+        room = room_words(more.moved_to)
+        detail += " " + _("The resident now lives in %(room)s.") % {"room": room}
     if alert.drill and alert.is_fall:
         detail += " " + _("If this was acted, choose False alarm. Otherwise it counts as a fall.")
     place = (room_words(more.room_name or ""), more.left_ward or more.ward__name * names_wards)

@@ -68,8 +68,7 @@ def _call(alert: Alert, now: datetime) -> str:
         lines.append(_("It was claimed, but not resolved."))
     elif (now - alert.raised_at).total_seconds() >= 60:
         lines.append(_("Unclaimed for %(time)s.") % {"time": words.since(alert.raised_at, now)})
-    if alert.resident and (stay := alert.resident.stay) and stay.room_id != alert.room_id:
-        lines.append(_("The resident now lives in %(room)s.") % {"room": stay.room})
+    lines += messages.if_moved(alert)
     own = alert.incident_id or alert.pk
     others = messages.unclaimed_in(alert.ward_id).values_list("incident", "pk")
     if more := len({incident or pk for incident, pk in others} - {own}):

@@ -2,11 +2,12 @@ from uuid import uuid4
 
 import pytest
 
-from harweb.alerts import actions, contacts, delivery, escalation
+from harweb.alerts import actions, contacts, delivery, escalation, messages
 from harweb.alerts.models import Alert, AlertEvent, Delivery, Screen
 from harweb.alerts.states import Outcome
 from harweb.board.state import View, live_state
 from harweb.monitoring.sweep import sweep_deadlines
+from harweb.residents import admissions
 from tests.harweb.alerts.raising import open_alerts
 from tests.home import GETS_UP, later
 
@@ -138,3 +139,15 @@ def test_a_month_of_unanswered_alerts_is_one_reminder_each_time(
     assert list(Delivery.objects.values_list("to", flat=True)) == ["Manager"] * 12
     assert AlertEvent.objects.count() == 12
     assert Alert.objects.filter(escalations__gte=2**15).exists()
+
+
+def test_after_a_move_the_card_and_the_message_say_where_the_resident_is_now(home, chain):
+    alert, contact, room = raise_alert(home), home.ward.contacts.first(), home.room()
+
+    def said():
+        [card] = home.cards(later(60))
+        return card["detail"], messages.summary([alert], contact, heard=True).body
+
+    assert not any("now lives" in words for words in said())
+    admissions.move(alert.resident, room, now=later(50))
+    assert all(f"now lives in {room}." in words for words in said())
