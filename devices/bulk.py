@@ -1,17 +1,25 @@
 """The live path reads and writes rows for every sensor every second, which the ORM does slowly."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import psycopg
+import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
-from django.db.models import DateTimeField, Field, Model
+from django.db.models import DateTimeField, Field, Model, QuerySet
+from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
+
+M = TypeVar("M", bound=Model)
+Fields = Sequence["Field[Any, Any]"]
 
 # A writer that waits for SQLite tries again every 0.1 s, and must find the lock free.
 SQLITE_PAUSE_S = 0.11
+# What stands for the keys and the time while a `Query` is written.
+_KEYS, _A_TIME = "some keys", datetime(2001, 2, 3, 4, 5, 6, 7, tzinfo=UTC)
+_EACH_KEY = "SELECT value FROM json_each(%s)"
 
 
 def ids(pks: Iterable[int | None]) -> RawSQL | list[int]:
@@ -20,10 +28,62 @@ def ids(pks: Iterable[int | None]) -> RawSQL | list[int]:
     return RawSQL(written, []) if written else []
 
 
+def instance(model: type[M], values: dict[str, Any], *, stored: bool = False) -> M:
+    """Make a model in a tenth of the usual time. ``values`` are by attname, with no defaults."""
+    made, state = object.__new__(model), ModelState()
+    if stored:
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+    values["_state"], made.__dict__ = state, values
+    return made
+
+
+class Query(Generic[M]):
+    """Decorates a function that returns a queryset, and keeps that queryset's SQL and its plan.
+
+    The function takes keys, which are ids or serials for ``__in``, and a time. It may use either,
+    but must not add to the time.
+    """
+
+    def __init__(self, build: Callable[[RawSQL, datetime], QuerySet[M, Any]]) -> None:
+        self._build = build
+
+    def rows(self, keys: Iterable[int | str | None] = (), at: datetime = _A_TIME) -> list[Any]:
+        """Return the rows of a `values_list`."""
+        compiler, sql, params = self._compiled
+        listed = msgspec.json.encode(list(keys)).decode()
+        if listed == "[]" and _KEYS in params:
+            return []
+        is_postgres = connection.vendor == "postgresql"
+        adapt = connection.ops.adapt_datetimefield_value
+        given = {_KEYS: f"{{{listed[1:-1]}}}" if is_postgres else listed, adapt(_A_TIME): adapt(at)}
+        with _cursor() as cursor:
+            cursor.execute(sql, [given.get(param, param) for param in params])
+            rows: list[Any] = cursor.fetchall()
+        if is_postgres:
+            return rows
+        converters = compiler.get_converters([column for column, _, _ in compiler.select])
+        return list(compiler.apply_converters(rows, converters))
+
+    def models(self, keys: Iterable[int | str | None] = (), at: datetime = _A_TIME) -> list[M]:
+        """Return the models of a queryset that has no annotation and no `select_related`."""
+        compiler = self._compiled[0]
+        model, names = compiler.query.model, [own.target.attname for own, _, _ in compiler.select]
+        rows = self.rows(keys, at)
+        return [instance(model, dict(zip(names, row, strict=True)), stored=True) for row in rows]
+
+    @cached_property
+    def _compiled(self) -> tuple[Any, str, Sequence[Any]]:
+        query = self._build(RawSQL(_EACH_KEY, [_KEYS]), _A_TIME).query
+        compiler = query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, params = compiler.as_sql()
+        if connection.vendor == "postgresql":
+            sql = sql.replace(f"IN ({_EACH_KEY})", "= ANY(%s)")
+        return compiler, sql, params
+
+
 def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str] = ()) -> None:
     """Insert ``rows``; where ``unique`` clashes, set the fields in ``update`` or do nothing.
 
-    bulk_create would be half the cost of a round.
     Fields must hold plain values, not JSON, and a new row does not learn its id.
     """
     if not rows:
@@ -35,23 +95,57 @@ def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str
     changes = ", ".join(f"{column[name]} = EXCLUDED.{column[name]}" for name in update)
     action = f"UPDATE SET {changes}" if update else "NOTHING"
     on_conflict = f"ON CONFLICT ({', '.join(column[name] for name in unique)}) DO {action}"
-    columns = list(zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True))
     if connection.vendor == "postgresql":
-        # One array a column, bound by the server: nothing is quoted or parsed value by value.
-        arrays = ", ".join(f"%b::{str(f.db_type(connection)).partition('(')[0]}[]" for f in fields)
-        statement = f"{into} SELECT * FROM unnest({arrays}) {on_conflict}"
-        connection.ensure_connection()
-        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as arrayed:
-            arrayed.execute(statement.encode(), list(map(list, columns)))
+        _write(f"{into} SELECT * FROM {_arrays(fields)} {on_conflict}", fields, rows)
     else:
-        statement = f"{into} VALUES ({', '.join(['%s'] * len(fields))}) {on_conflict}"
-        values = list(zip(*map(_for_sqlite, fields, columns), strict=True))
-        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-            cursor.executemany(statement, values)
+        _write(f"{into} VALUES ({', '.join(['%s'] * len(fields))}) {on_conflict}", fields, rows)
 
 
-def _for_sqlite(field: "Field[Any, Any]", values: Sequence[Any]) -> list[Any]:
+def update(rows: Sequence[Model], names: Sequence[str]) -> None:
+    """Save some fields of stored ``rows``. They must hold plain values, not JSON."""
+    if not rows:
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    fields = [*(field for field in meta.concrete_fields if field.name in names), meta.pk]
+    table, (*columns, pk) = quote(meta.db_table), (quote(str(field.column)) for field in fields)
+    if connection.vendor == "postgresql":
+        changes = ", ".join(f"{column} = new.{column}" for column in columns)
+        new = f"{_arrays(fields)} AS new ({', '.join(columns)}, {pk})"
+        statement = f"UPDATE {table} SET {changes} FROM {new} WHERE {table}.{pk} = new.{pk}"
+    else:
+        changes = ", ".join(f"{column} = %s" for column in columns)
+        statement = f"UPDATE {table} SET {changes} WHERE {pk} = %s"
+    _write(statement, fields, rows)
+
+
+def _arrays(fields: Fields) -> str:
+    """One array a column, bound by the server: nothing is quoted or parsed value by value."""
+    types = (str(field.cast_db_type(connection)).partition("(")[0] for field in fields)
+    return f"unnest({', '.join(f'%b::{name}[]' for name in types)})"
+
+
+def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
+    columns = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
+    with transaction.atomic(savepoint=False), _cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(statement, list(map(list, columns)))
+        else:
+            cursor.executemany(
+                statement, list(zip(*map(_for_sqlite, fields, columns), strict=True))
+            )
+
+
+def _cursor() -> Any:
+    """On PostgreSQL it speaks binary, and psycopg itself turns JSON and times into values."""
+    return getattr(connection, "prepared_cursor", connection.cursor)()
+
+
+def _for_sqlite(field: "Field[Any, Any]", values: Sequence[Any]) -> Sequence[Any]:
     database = connections[DEFAULT_DB_ALIAS]
     if isinstance(field, DateTimeField):
-        return list(map(database.ops.adapt_datetimefield_value, values))
+        # Most rows of a round share their times.
+        written = {at: database.ops.adapt_datetimefield_value(at) for at in set(values)}
+        return list(map(written.__getitem__, values))
+    if set(map(type, values)) <= {int, float, bool, str, bytes, type(None)}:
+        return values
     return list(map(partial(field.get_db_prep_save, connection=database), values))

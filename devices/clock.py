@@ -11,4 +11,4 @@ def as_us(moment: datetime) -> int:
 
 
 def as_datetime(time_us: int) -> datetime:
-    return EPOCH + int(time_us) * MICROSECOND
+    return EPOCH + timedelta(0, 0, int(time_us))

@@ -89,8 +89,9 @@ def _merged(run: list[ReadingBatch]) -> ReadingBatch:
 
 
 def _holding(samples: Samples, *, like: ReadingBatch) -> ReadingBatch:
-    kind = ReadingBatch.Kind(like.kind)
-    row = ReadingBatch.of(like.sensor_id, samples, kind=kind, compressed=True, now=like.received_at)
+    row = ReadingBatch.of(
+        like.sensor_id, samples, kind=like.kind, compressed=True, now=like.received_at
+    )
     row.pending, row.error = like.pending, like.error
     return row
 

@@ -26,6 +26,10 @@ def runs(decisions: Decisions, end_us: int) -> list[Run]:
         return []
     # There are mostly two or three, which plain Python gets through sooner than NumPy does.
     activities, notes = decisions.activity.tolist(), decisions.note.tolist()
+    if len(set(activities)) == 1 and SILENCE not in notes:
+        count, start_us = len(activities), decisions.time_us.item(0)
+        confidence = sum(decisions.confidence.tolist()) / count
+        return [Run(activities[0], start_us, end_us, confidence, count, notes[0])]
     starts = [0] + [
         row
         for row in range(1, len(activities))

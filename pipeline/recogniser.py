@@ -30,7 +30,7 @@ def quietly(stage: str, done: float) -> None:
     """The `Progress` for when nobody is watching."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Decisions:
     """What a sensor's wearer is doing. Each row holds until the next; shapes are (n_rows,)."""
 
@@ -45,7 +45,7 @@ class Decisions:
 
     def __post_init__(self) -> None:
         if not len(self.note):
-            object.__setattr__(self, "note", np.full(len(self.time_us), ""))
+            self.note = np.zeros(len(self.time_us), "U1")
 
     @classmethod
     def of(

@@ -46,7 +46,7 @@ def advance_each(models: Sequence[Decider], signal: Signal, feeds: Sequence[Feed
                 lapses_us, [UNKNOWN] * count, np.zeros(count), None, [SILENCE] * count
             )
             decisions = Decisions.join([decisions, lapses])
-        results[index] = Result(decisions, {"last_us": int(time_us[-1]), "method": state})
+        results[index] = Result(decisions, {"last_us": time_us.item(-1), "method": state})
     return results
 
 
@@ -68,17 +68,18 @@ def follow(recogniser: Recogniser, pieces: Iterable[Recording]) -> Iterator[Deci
 def unseen(samples: Samples, last_us: int | None) -> Samples:
     """Keep the first sample of each instant after ``last_us``."""
     time_us = samples.time_us
-    rising = time_us[1:] > time_us[:-1]
-    if not len(time_us) or (rising.all() and (last_us is None or time_us[0] > last_us)):
+    repeated = time_us[1:] <= time_us[:-1]
+    is_new = not len(time_us) or last_us is None or time_us.item(0) > last_us
+    if is_new and not np.count_nonzero(repeated):
         return samples
-    keep = np.concatenate([[True], rising])
+    keep = np.concatenate([[True], ~repeated])
     return samples[keep if last_us is None else keep & (time_us > last_us)]
 
 
 def _lapses(time_us: IntArray, last_us: int | None, signal: Signal) -> IntArray:
     """Return the times at which a silence outlasted the signal's limit."""
     limit_us = round(signal.max_silence_s * US_PER_S)
-    if time_us[-1] - (time_us[0] if last_us is None else last_us) <= limit_us:
+    if time_us.item(-1) - (time_us.item(0) if last_us is None else last_us) <= limit_us:
         return time_us[:0]
     if last_us is not None:
         time_us = np.concatenate([[last_us], time_us])

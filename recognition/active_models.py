@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from functools import cache, cached_property
+from operator import itemgetter
+from time import monotonic
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from devices import bulk
 from devices.models import Sensor
@@ -21,6 +24,12 @@ from pipeline.signals import SIGNALS
 from pipeline.wearable.placing import MOVEMENT
 from recognition import fall_cover
 from recognition.models import Deployment, ModelVersion
+from recognition.periods import holding_at
+
+# Every room may have a model of its own, and retraining replaces them, so no count would do.
+UNUSED_FOR_S = 600
+_loaded: dict[int, Recogniser] = {}
+_used_s: dict[int, float] = {}
 
 
 class Lineup(NamedTuple):
@@ -43,28 +52,38 @@ class Lineup(NamedTuple):
         return Watcher(SIGNALS[self.signal], models, placement=self.placement)
 
 
+def _slots(deployments: QuerySet[Deployment]) -> QuerySet[Deployment, Any]:
+    return deployments.order_by().values_list("room", "signal", "slot", "model", "model__simulated")
+
+
+_running = bulk.Query(
+    lambda rooms, _: _slots(Deployment.objects.filter(ended_at=None, room__in=rooms))
+)
+_ran = bulk.Query(
+    lambda rooms, at: _slots(Deployment.objects.filter(holding_at(at), room__in=rooms))
+)
+
+
+@bulk.Query
+def _sayings(versions: RawSQL, _: datetime) -> QuerySet[ModelVersion, Any]:
+    found = ModelVersion.objects.filter(pk__in=versions).order_by()
+    return found.values_list("pk", "activities", "marks_abnormal")
+
+
 class Lineups:
-    """The models that run in some rooms now, or ran ``at`` a moment, read in one query."""
+    """The models that run in some rooms now, or ran ``at`` a moment."""
 
     def __init__(self, room_ids: Iterable[int], *, at: datetime | None = None) -> None:
         self._room_ids = set(room_ids)
         self._deployed: dict[tuple[int, str], list[tuple[str, int, bool]]] = {}
-        self._says: dict[int, tuple[list[str], bool]] = {}
-        running = Q(ended_at=None)
-        if at:
-            running = Q(started_at__lte=at) & (running | Q(ended_at__gt=at))
-        rows = Deployment.objects.filter(running, room__in=bulk.ids(self._room_ids)).values_list(
-            "room",
-            "signal",
-            "slot",
-            "model",
-            "model__simulated",
-            "model__activities",
-            "model__marks_abnormal",
-        )
-        for room, signal, slot, version, simulated, activities, marks in rows.order_by("slot"):
+        rows = _ran.rows(self._room_ids, at) if at else _running.rows(self._room_ids)
+        for room, signal, slot, version, simulated in sorted(rows, key=itemgetter(2)):
             self._deployed.setdefault((room, signal), []).append((slot, version, simulated))
-            self._says[version] = (activities, marks)
+
+    @cached_property
+    def _says(self) -> dict[int, tuple[list[str], bool]]:
+        versions = {version for own in self._deployed.values() for _, version, _ in own}
+        return {pk: (activities, marks) for pk, activities, marks in _sayings.rows(versions)}
 
     def of(
         self, sensor: Sensor, room_id: int, placement: str, *, ready_made: bool = False
@@ -142,8 +161,23 @@ def untrained(method: str) -> Recogniser:
     return method_named(method).untrained()
 
 
-@lru_cache(maxsize=2048)
 def loaded(version_id: int) -> Recogniser:
+    """Return a version's model. It stays in memory for as long as it is in use."""
+    if (model := _loaded.get(version_id)) is None:
+        forget_models(unused_for_s=UNUSED_FOR_S)
+        model = _loaded[version_id] = read(version_id)
+    _used_s[version_id] = monotonic()
+    return model
+
+
+def read(version_id: int) -> Recogniser:
     packed = ModelVersion.objects.values_list("bundle", flat=True).get(pk=version_id)
     [model] = bundles.unpack(bytes(packed)).models.values()
     return model
+
+
+def forget_models(*, unused_for_s: float) -> None:
+    before_s = monotonic() - unused_for_s
+    for version_id in [pk for pk, used_s in _used_s.copy().items() if used_s <= before_s]:
+        _loaded.pop(version_id, None)
+        _used_s.pop(version_id, None)

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from devices import bulk
 from devices.clock import EPOCH, as_us
@@ -28,34 +31,37 @@ class Tenure(NamedTuple):
 
     def clip(self, samples: Samples) -> Samples:
         time_us, start_us = samples.time_us, as_us(self.started_at)
-        if not self.ended_at and len(time_us) and time_us[0] >= start_us:
+        if not self.ended_at and len(time_us) and time_us.item(0) >= start_us:
             return samples
         start = int(time_us.searchsorted(start_us))
         stop = int(time_us.searchsorted(as_us(self.ended_at))) if self.ended_at else None
         return samples[start:stop]
 
 
+@bulk.Query
+def _held(sensors: RawSQL, since: datetime) -> QuerySet[Assignment, Any]:
+    found = Assignment.objects.filter(lasting_past(since), sensor__in=sensors)
+    return found.values_list("sensor", "resident", "started_at", "ended_at", "was_worn_at")
+
+
+@bulk.Query
+def _stays(residents: RawSQL, since: datetime) -> QuerySet[Stay, Any]:
+    found = Stay.objects.filter(lasting_past(since), resident__in=residents)
+    return found.values_list("resident", "room", "started_at", "ended_at")
+
+
 def tenures_since(sensors: Sequence[Sensor], since: datetime) -> dict[int, list[Tenure]]:
     """Return each sensor's tenures that had not ended by ``since``, oldest first."""
-    lasting = lasting_past(since)
-    assignments = Assignment.objects.filter(sensor__in=bulk.ids(sensor.pk for sensor in sensors))
-    held = list(
-        assignments.filter(lasting).values_list(
-            "sensor", "resident", "started_at", "ended_at", "was_worn_at"
-        )
-    )
-    stays = defaultdict(list)
-    for stay in Stay.objects.filter(
-        lasting, resident__in=bulk.ids({row[1] for row in held})
-    ).values_list("resident", "room", "started_at", "ended_at"):
+    worn_at = {sensor.id: sensor.worn_at for sensor in sensors}
+    held, stays = _held.rows(worn_at, since), defaultdict(list)
+    for stay in _stays.rows({row[1] for row in held}, since):
         stays[stay[0]].append(stay[1:])
-    tenures: dict[int, list[Tenure]] = {sensor.pk: [] for sensor in sensors}
-    worn_at = {sensor.pk: sensor.worn_at for sensor in sensors}
+    tenures: dict[int, list[Tenure]] = {pk: [] for pk in worn_at}
     for sensor_id, resident_id, given_at, taken_at, was_worn_at in held:
         placement = was_worn_at or worn_at[sensor_id]
         for room_id, came_at, left_at in stays[resident_id]:
             start = max(given_at, came_at)
-            end = min(filter(None, (taken_at, left_at)), default=None)
+            end = min(taken_at, left_at) if taken_at and left_at else taken_at or left_at
             if end is None or start < end:
                 tenures[sensor_id].append(Tenure(resident_id, room_id, start, end, placement))
     if fixed := [(sensor, sensor.room_id) for sensor in sensors if sensor.room_id]:

@@ -20,11 +20,16 @@ E = TypeVar("E", Episode, ShadowEpisode)
 # started_at, while ended_at, which changes every second, needs none.
 LONGEST = timedelta(hours=24)
 
+_STORED: dict[type[Any], bulk.Query[Any]] = {
+    Episode: bulk.Query(lambda ids, _: Episode.objects.filter(pk__in=ids)),
+    ShadowEpisode: bulk.Query(lambda ids, _: ShadowEpisode.objects.filter(pk__in=ids)),
+}
+
 
 def owned_by(sensor: Sensor, tenure: Tenure, version_id: int | None) -> dict[str, Any]:
     """Return the fields that say whose an episode is."""
     return {
-        "sensor_id": sensor.pk,
+        "sensor_id": sensor.id,
         "resident_id": tenure.resident_id,
         "room_id": tenure.room_id,
         "model_id": version_id,
@@ -46,7 +51,7 @@ class Writer(Generic[E]):
 
     def __init__(self, model: type[E], newest_ids: Iterable[int] = ()) -> None:
         self.model: type[E] = model
-        self.newest: dict[int, E] = model.objects.filter(pk__in=bulk.ids(newest_ids)).in_bulk()
+        self.newest: dict[int, E] = {e.id: e for e in _STORED[model].models(newest_ids)}
         self._changed: dict[int, E] = {}
 
     def extend(self, last: E | None, runs: list[Run], end_us: int, **owner: Any) -> E | None:
@@ -79,9 +84,9 @@ class Writer(Generic[E]):
             episode = _copy(episode, started_at=episode.ended_at)
 
     def save(self) -> None:
-        stored = [episode for episode in self._changed.values() if episode.pk]
-        new = [episode for episode in self._changed.values() if not episode.pk]
-        bulk.upsert(stored, unique=["id"], update=["ended_at", "confidence", "decisions"])
+        stored = [episode for episode in self._changed.values() if episode.id]
+        new = [episode for episode in self._changed.values() if not episode.id]
+        bulk.update(stored, ["ended_at", "confidence", "decisions"])
         self.model.objects.bulk_create(new)
 
 

@@ -10,7 +10,7 @@ from typing import Self
 
 import msgspec
 
-from devices.clock import as_datetime, as_us
+from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
 from pipeline.activities import FALL
 from pipeline.conditions import SAME_EVENT_US
@@ -50,7 +50,7 @@ class Lookout(msgspec.Struct):
         return cls(**follower.state.get(LOOKOUT, {}))
 
     def keep(self, follower: Follower) -> None:
-        follower.state[LOOKOUT] = msgspec.structs.asdict(self)
+        follower.state[LOOKOUT], follower.only_stepped = msgspec.structs.asdict(self), False
 
     def falls_in(self, samples: Samples, lineup: Lineup) -> list[Sighting]:
         full = lineup.watcher()
@@ -99,9 +99,9 @@ def look_ahead(sensors: Sequence[Sensor], newest: Sequence[ReadingBatch]) -> lis
 
 def search_misdated(follower: Follower, *, clock_is_wrong: bool) -> list[Report]:
     """Date each fall by its arrival, and give it to whoever had the sensor then."""
-    since = max((tenure.started_at for tenure in follower.tenures), default=None)
-    doubtful = (batch.error or (since and batch.first_at < since) for batch in follower.batches)
-    if LOOKOUT not in follower.state and not any(doubtful):
+    since = max([tenure.started_at for tenure in follower.tenures] or [EPOCH])
+    doubtful = [batch for batch in follower.batches if batch.error or batch.first_at < since]
+    if LOOKOUT not in follower.state and not doubtful:
         return []
     lookout, reports = Lookout.of(follower), []
     for batch in sorted(follower.batches, key=lambda b: (b.received_at, b.samples.time_us[0])):

@@ -5,25 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from devices import bulk
 from devices.clock import as_datetime
 from devices.models import ReadingBatch, Sensor
+from devices.models.batches import DECISIONS
 from pipeline.activities import shows_someone
 from pipeline.conditions import Change
 from pipeline.decoding import Run
 from pipeline.recogniser import State
 from pipeline.sightings import Sighting
-from pipeline.streams import pack_state, unpack_state
+from recognition import checkpoints
 from recognition.active_models import Lineup, Lineups
 from recognition.attribution import Tenure, tenures_since
 from recognition.models import Track
 
-TRACK_FIELDS = [f.name for f in Track._meta.concrete_fields if not f.primary_key]
 # After a longer gap, how long they have been doing something counts from when they were seen again.
 SEEN_AGAIN_AFTER = timedelta(minutes=5)
 
 
-@dataclass
+@dataclass(slots=True)
 class Report:
     """What one sensor's samples showed during one tenure."""
 
@@ -38,22 +37,23 @@ class Report:
     """Where a wearable seems to be worn, if that is plainly not its placement."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Follower:
     sensor: Sensor
     batches: list[ReadingBatch]
     """All of one kind."""
+    received_at: datetime
+    """When the last of them arrived."""
     tenures: list[Tenure]
     lineups: Lineups
+    recalled: checkpoints.Recalled
     track: Track
     state: State
-
-    @property
-    def received_at(self) -> datetime:
-        return max(batch.received_at for batch in self.batches)
+    only_stepped: bool
+    """Its state is what stepping the models over its samples gives, and its activity goes on."""
 
     def lineup(self, tenure: Tenure) -> Lineup:
-        ready_made = self.batches[0].kind == ReadingBatch.Kind.DECISIONS
+        ready_made = self.batches[0].kind == DECISIONS
         return self.lineups.of(self.sensor, tenure.room_id, tenure.placement, ready_made=ready_made)
 
 
@@ -61,22 +61,22 @@ def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Fol
     by_sensor = defaultdict(list)
     for batch in batches:
         by_sensor[batch.sensor_id].append(batch)
-    tracks = Track.objects.filter(pk__in=bulk.ids(by_sensor)).in_bulk()
-    tenures = tenures_since(sensors, min(min(b.first_at, b.received_at) for b in batches))
+    busy = {sensor.id: sensor for sensor in sensors if sensor.id in by_sensor}
+    since = min(min(b.first_at for b in batches), min(b.received_at for b in batches))
+    recalled, tenures = checkpoints.recall(busy), tenures_since(sensors, since)
     lineups = Lineups(tenure.room_id for own in tenures.values() for tenure in own)
     followers = []
-    for sensor in sensors:
-        if own := by_sensor[sensor.pk]:
-            track = tracks.get(sensor.pk) or Track(sensor_id=sensor.pk)
-            state = unpack_state(bytes(track.state))
-            followers.append(Follower(sensor, own, tenures[sensor.pk], lineups, track, state))
+    for pk, sensor in busy.items():
+        own, was = by_sensor[pk], recalled[pk]
+        received_at, raw = max([batch.received_at for batch in own]), own[0].kind != DECISIONS
+        followers.append(
+            Follower(sensor, own, received_at, tenures[pk], lineups, was, was.track, was.state, raw)
+        )
     return followers
 
 
 def save(followers: Sequence[Follower]) -> None:
-    for follower in followers:
-        follower.track.state = pack_state(follower.state)
-    bulk.upsert([follower.track for follower in followers], unique=["sensor"], update=TRACK_FIELDS)
+    checkpoints.store([(own.recalled, own.state, own.only_stepped) for own in followers])
 
 
 def note_present(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 from itertools import zip_longest
+from operator import attrgetter
 
 from devices.clock import EPOCH, as_datetime, as_us
 from devices.models import ReadingBatch, Sensor
@@ -34,6 +35,7 @@ from recognition.models import Episode, ShadowEpisode, Track
 WARM_UP = timedelta(minutes=2)
 
 Piece = tuple[Follower, Tenure, Samples]
+_doing = attrgetter("activity", "since", "says", "unsure")
 
 
 def follow(
@@ -45,7 +47,7 @@ def follow(
     """
     followers, reports = following.load(sensors, batches), list[Report]()
     for follower in followers:
-        reports += search_misdated(follower, clock_is_wrong=follower.sensor.pk in wrong_clocks)
+        reports += search_misdated(follower, clock_is_wrong=follower.sensor.id in wrong_clocks)
     cut = [_cut(follower) for follower in followers]
     # Nearly always there is one round; a batch that spans a change of wearer needs two.
     for pieces in zip_longest(*(new for _, new in cut)):
@@ -61,7 +63,8 @@ def reset_models(sensor_id: int) -> None:
     for track in Track.objects.filter(sensor=sensor_id):
         state = unpack_state(bytes(track.state))
         track.state = pack_state({k: state[k] for k in state if k not in (*SLOTS, LOOKOUT)})
-        track.save(update_fields=["state"])
+        track.state_at = track.stamp = None
+        track.save(update_fields=["state", "state_at", "stamp"])
 
 
 def _cut(follower: Follower) -> tuple[list[Piece], list[Piece]]:
@@ -69,18 +72,18 @@ def _cut(follower: Follower) -> tuple[list[Piece], list[Piece]]:
     if not (dated := [batch.samples for batch in follower.batches if not batch.error]):
         return [], []
     track, samples = follower.track, Samples.join(dated)
-    heard_at = min(as_datetime(samples.time_us[-1]), follower.received_at)
+    heard_at = min(as_datetime(samples.time_us.item(-1)), follower.received_at)
     track.seen_at = max(track.seen_at or EPOCH, heard_at)
-    done_us = as_us(track.last_at or EPOCH)
+    if samples.time_us.item(0) > (done_us := as_us(track.last_at or EPOCH)):
+        return [], _shared_out(follower, samples)
+    row, follower.only_stepped = int(samples.time_us.searchsorted(done_us, "right")), False
+    return _shared_out(follower, samples[:row]), _shared_out(follower, samples[row:])
 
-    def shared_out(part: Samples) -> list[Piece]:
-        tenures = follower.tenures if len(part) else []
-        return [(follower, tenure, own) for tenure in tenures if len(own := tenure.clip(part))]
 
-    if samples.time_us[0] > done_us:
-        return [], shared_out(samples)
-    row = int(samples.time_us.searchsorted(done_us, "right"))
-    return shared_out(samples[:row]), shared_out(samples[row:])
+def _shared_out(follower: Follower, samples: Samples) -> list[Piece]:
+    return [
+        (follower, tenure, own) for tenure in follower.tenures if len(own := tenure.clip(samples))
+    ]
 
 
 def _advance(busy: list[Piece]) -> list[Report]:
@@ -98,25 +101,30 @@ def _advance(busy: list[Piece]) -> list[Report]:
     for (follower, tenure, samples), lineup, watched, over in zip(
         busy, used, results, ended, strict=True
     ):
-        end_us = int(samples.time_us[-1])
+        end_us, track = samples.time_us.item(-1), follower.track
         for slot, found in _runs_by_slot(watched, lineup, end_us):
             writer = writers[slot]
             last = writer.newest.get(follower.state["newest"].get(slot))
-            owner = owned_by(follower.sensor, tenure, lineup.version(slot))
-            written.append((follower, slot, writer.extend(last, found, end_us, **owner)))  # type: ignore[arg-type]
+            owner = owned_by(follower.sensor, tenure, version := lineup.version(slot))
+            episode = writer.extend(last, found, end_us, **owner)  # type: ignore[arg-type]
+            if episode is not last or not last:
+                written.append((follower, slot, episode))
             if slot == ACTIVITY:
-                taught = lineup.version(slot) is not None
-                note_present(follower.track, found, end_us, follower.received_at, taught=taught)
+                was = _doing(track)
+                note_present(track, found, end_us, follower.received_at, taught=bool(version))
+                follower.only_stepped &= _doing(track) == was
         follower.state |= watched.state
         seen = [one for one in watched.sightings if not Lookout.of(follower).told_of(one)]
-        until = as_datetime(end_us)
-        report = Report(follower.sensor, tenure, lineup, until, seen, over + watched.changes)
+        assert track.last_at
+        report = Report(
+            follower.sensor, tenure, lineup, track.last_at, seen, over + watched.changes
+        )
         report.seems_at = watched.seems_at
         reports.append(report)
     for writer in writers.values():
         writer.save()
     for follower, slot, episode in written:
-        follower.state["newest"][slot] = episode and episode.pk
+        follower.state["newest"][slot], follower.only_stepped = episode and episode.pk, False
     return reports
 
 
@@ -131,9 +139,13 @@ def _prepare(follower: Follower, tenure: Tenure, samples: Samples, lineup: Lineu
 
     Return the ends of what the sensor could otherwise never end, having forgotten it.
     """
-    track, versions, over = follower.track, dict(lineup.versions), []
+    track, versions, over = follower.track, dict(lineup.versions), list[Change]()
+    elsewhere = is_worn_elsewhere(follower.state, tenure.placement)
+    if follower.state.get("versions") == versions and _holds(track, tenure) and not elsewhere:
+        return []
+    follower.only_stepped = False
     goes_on = "versions" in follower.state and _goes_on(track, tenure)
-    if not goes_on or is_worn_elsewhere(follower.state, tenure.placement):
+    if not goes_on or elsewhere:
         track.activity, track.since, track.known_at, track.unsure = "", None, None, True
         # A fall may be under way as the placement is put right.
         kept = follower.state.keys() & ({LOOKOUT, FALLS} if goes_on else {LOOKOUT})

@@ -81,7 +81,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 @pytest.fixture(autouse=True)
 def _fresh_caches():
-    active_models.loaded.cache_clear()
+    active_models.forget_models(unused_for_s=0)
     django_cache.clear()
     # The test client leaves the language of its last request active.
     translation.deactivate()

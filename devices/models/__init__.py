@@ -1,6 +1,6 @@
 """The tables of places, hardware, stored readings, supply and faults."""
 
-from devices.models.batches import ReadingBatch
+from devices.models.batches import Jolt, ReadingBatch
 from devices.models.faults import (
     DEVICE_TYPES,
     Commissioning,
@@ -28,6 +28,7 @@ __all__ = [
     "Fault",
     "FaultKind",
     "Gateway",
+    "Jolt",
     "Key",
     "Listener",
     "LogEntry",

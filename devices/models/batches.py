@@ -8,20 +8,23 @@ import numpy as np
 from django.db import models
 from django.db.models import Q
 
+from devices import bulk
 from devices.clock import as_datetime
 from devices.compression import compress, compress_bytes, expand
 from devices.models.hardware import Sensor
 from pipeline.live.sensor_health import WRONG_CLOCK
 from pipeline.recording import Samples
 
+SAMPLES, DECISIONS, CLIP = "samples", "decisions", "clip"
+
 
 class ReadingBatch(models.Model):
     """Some of one sensor's samples, as packed little-endian arrays."""
 
     class Kind(models.TextChoices):
-        SAMPLES = "samples"
-        DECISIONS = "decisions", "Decisions that the device made itself"
-        CLIP = "clip", "Samples to learn from or look at, which are not recognised"
+        SAMPLES = SAMPLES
+        DECISIONS = DECISIONS, "Decisions that the device made itself"
+        CLIP = CLIP, "Samples to learn from or look at, which are not recognised"
 
     sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="batches", db_index=False)
     key = models.BigIntegerField(help_text="A digest of the samples, so a retry adds nothing.")
@@ -58,39 +61,39 @@ class ReadingBatch(models.Model):
         sensor_id: int,
         samples: Samples,
         *,
-        kind: Kind = Kind.SAMPLES,
+        kind: str = SAMPLES,
         misdated: bool = False,
         compressed: bool = False,
         now: datetime,
     ) -> Self:
         """Samples that are ``misdated`` are filed under their arrival, and set aside."""
         time_us, array, layout = samples.time_us.astype("<i8", copy=False), samples.values, ""
-        if kind == cls.Kind.DECISIONS:
+        if kind == DECISIONS:
             values = msgspec.msgpack.encode(array.tolist())
         else:
             dtype = "<c8" if array.dtype.kind == "c" else "<f4"
             values = (array := array.astype(dtype, copy=False)).tobytes()
-            layout = " ".join(map(str, [dtype, *array.shape[1:]])) * (array.ndim > 2)
+            layout = " ".join(map(str, [dtype, *array.shape[1:]])) if array.ndim > 2 else ""
         key = hashlib.blake2b((times := time_us.tobytes()) + values, digest_size=8).digest()
         if compressed:
             times = compress(time_us)
-            values = (
-                compress_bytes(values) if kind == cls.Kind.DECISIONS or layout else compress(array)
-            )
-        return cls(
-            sensor_id=sensor_id,
-            key=int.from_bytes(key, signed=True),
-            first_at=now if misdated else as_datetime(samples.time_us[0]),
-            last_at=now if misdated else as_datetime(samples.time_us[-1]),
-            error=WRONG_CLOCK * misdated,
-            received_at=now,
-            kind=kind,
-            layout=layout,
-            times=times,
-            values=values,
-            count=len(samples) if compressed else None,
-            pending=kind != cls.Kind.CLIP,
-        )
+            values = compress_bytes(values) if kind == DECISIONS or layout else compress(array)
+        columns = {
+            "id": None,
+            "sensor_id": sensor_id,
+            "key": int.from_bytes(key, signed=True),
+            "first_at": now if misdated else as_datetime(time_us.item(0)),
+            "last_at": now if misdated else as_datetime(time_us.item(-1)),
+            "error": WRONG_CLOCK * misdated,
+            "received_at": now,
+            "kind": kind,
+            "layout": layout,
+            "times": times,
+            "values": values,
+            "count": len(samples) if compressed else None,
+            "pending": kind != CLIP,
+        }
+        return bulk.instance(cls, columns)
 
     @cached_property
     def samples(self) -> Samples:
@@ -98,7 +101,19 @@ class ReadingBatch(models.Model):
         if self.count is not None:
             times, values = expand(times), expand(values)
         time_us = np.frombuffer(times, "<i8")
-        if self.kind == self.Kind.DECISIONS:
+        if self.kind == DECISIONS:
             return Samples(time_us, np.array(msgspec.msgpack.decode(values), object))
-        dtype, *axes = (self.layout or "<f4 -1").split()
+        if not self.layout:
+            return Samples(time_us, np.frombuffer(values, "<f4").reshape(len(time_us), -1))
+        dtype, *axes = self.layout.split()
         return Samples(time_us, np.frombuffer(values, dtype).reshape(len(time_us), *map(int, axes)))
+
+
+class Jolt(models.Model):
+    """A wearable has lately felt an impact. It may have been a fall, so its batches go first."""
+
+    sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="jolt")
+    at = models.DateTimeField(help_text="When that batch arrived.")
+
+    def __str__(self) -> str:
+        return f"Jolt of sensor {self.pk}"

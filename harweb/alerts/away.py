@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from devices import bulk
 from devices.clock import as_datetime
 from harweb.alerts.lifecycle import open_alert
 from harweb.alerts.models import Alert, Pause, Spell
@@ -18,13 +19,16 @@ from recognition.following import Report
 # They may be marked as away while they are still putting on their coat.
 LEAVING_TAKES = timedelta(minutes=10)
 
+_away = bulk.Query(
+    lambda ids, now: Pause.objects.filter(resident__in=ids, reason=Reason.AWAY, ends_at__gt=now)
+)
+
 
 def end_if_seen(reports: Sequence[Report], *, now: datetime) -> None:
     """The caller holds the wards' locks, and has yet to judge what was seen."""
     if not (eventful := [r for r in reports if r.sightings and r.tenure.resident_id]):
         return
-    theirs = Pause.objects.filter(resident__in={report.tenure.resident_id for report in eventful})
-    for pause in theirs.filter(reason=Reason.AWAY, ends_at__gt=now).select_related("resident"):
+    for pause in _away.models({report.tenure.resident_id for report in eventful}, now):
         moves = [
             (at, report.tenure.room_id)
             for report in eventful

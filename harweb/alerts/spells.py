@@ -26,13 +26,18 @@ from recognition.episodes import LONGEST
 from recognition.following import Report
 from recognition.models import Agreement, Assignment, Episode, Resident, RoomTrack, Stay, Track
 
+_residents = bulk.Query(
+    lambda ids, _: Resident.objects.filter(pk__in=ids).order_by().values_list("pk", "ward")
+)
+_rooms = bulk.Query(
+    lambda ids, _: Room.objects.filter(pk__in=ids).order_by().values_list("pk", "ward")
+)
+
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:
     """Alerts go to the ward that a resident is in now, which need not be where they were seen."""
-    residents = Resident.objects.filter(pk__in=bulk.ids({t.resident_id for t in tenures}))
-    rooms = Room.objects.filter(pk__in={t.room_id for t in tenures if not t.resident_id})
-    of_resident = dict(residents.order_by().values_list("pk", "ward"))
-    of_room = dict(rooms.values_list("pk", "ward"))
+    of_resident = dict(_residents.rows({t.resident_id for t in tenures}))
+    of_room = dict(_rooms.rows({t.room_id for t in tenures if not t.resident_id}))
     return [of_resident[t.resident_id] if t.resident_id else of_room[t.room_id] for t in tenures]
 
 

@@ -11,11 +11,16 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.throttling import SimpleRateThrottle
 
-from devices import keys
+from devices import bulk, keys
 from devices.models import Gateway
 from harweb.access.models import ApiToken
 from harweb.access.rights import Right
 from harweb.accounts.models import User
+
+# A phone's key works only at its own address.
+_gateways = bulk.Query(
+    lambda digests, _: Gateway.objects.filter(key_digest__in=digests, phone=None)
+)
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -49,11 +54,9 @@ class GatewayAuthentication(BearerAuthentication):
 
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Gateway]:
         digest = self.key_digest(request)
-        # A phone's key works only at its own address.
-        gateways = Gateway.objects.filter(phone=None)
-        if not digest or not (gateway := gateways.filter(key_digest=digest).first()):
+        if not digest or not (gateways := _gateways.models([digest])):
             raise AuthenticationFailed("The gateway key is missing, wrong or revoked.")
-        return AnonymousUser(), gateway
+        return AnonymousUser(), gateways[0]
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

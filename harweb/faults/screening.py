@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import msgspec
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from devices import bulk
 from devices.clock import as_datetime, as_us
 from devices.models import FaultKind, ReadingBatch, Sensor, SensorNotice, SensorWatch
+from devices.models.batches import DECISIONS
 from devices.readings import MAX_BATCH_SPAN
 from harweb.alerts.models import Spell
 from pipeline.activities import NO_ACTIVITY
@@ -27,17 +30,20 @@ ONSETS = {
 }
 
 
+@bulk.Query
+def _known(ids: RawSQL, _: datetime) -> QuerySet[Sensor, Any]:
+    columns = ("pk", "watch__vitals", "track__last_at", "track__says", "track__known_at")
+    return Sensor.objects.filter(pk__in=ids).order_by().values_list(*columns)
+
+
 class Screening:
     """The caller holds the sensors' locks and owns the transaction."""
 
     def __init__(self, sensors: Sequence[Sensor]) -> None:
-        self.sensors = {sensor.pk: sensor for sensor in sensors}
+        self.sensors = {sensor.id: sensor for sensor in sensors}
         self.stored, self.vitals, self.last_us = {}, {}, {}
-        known = Sensor.objects.filter(pk__in=bulk.ids(self.sensors)).order_by()
         self.newest_at: dict[int, datetime | None] = {}
-        for pk, stored, last_at, says, known_at in known.values_list(
-            "pk", "watch__vitals", "track__last_at", "track__says", "track__known_at"
-        ):
+        for pk, stored, last_at, says, known_at in _known.rows(self.sensors):
             self.stored[pk] = stored or {}
             self.vitals[pk] = vitals = msgspec.convert(self.stored[pk], Vitals)
             self.last_us[pk], self.newest_at[pk] = as_us(last_at) if last_at else None, last_at
@@ -65,7 +71,7 @@ class Screening:
             if end_us <= (self.last_us[pk] or 0):
                 vitals.check_late(end_us, received_us)
                 continue
-            if batch.kind == batch.Kind.DECISIONS:
+            if batch.kind == DECISIONS:
                 kind = vitals.check_decisions(batch.samples, received_us)
             else:
                 kind = vitals.check(signal, batch.samples, received_us, self.last_us[pk])
@@ -123,7 +129,7 @@ class Screening:
                     report.sensor.pk, FaultKind.MISPLACED, say(f"seems_{report.seems_at}")
                 )
         notices.save()
-        live = {report.sensor.pk for report in reports if not report.backfilled}
+        live = {report.sensor.id for report in reports if not report.backfilled}
         for spell in changed_spells:
             if not spell.pk and spell.sensor_id in live and spell.kind in ONSETS:
                 code, at_us = ONSETS[Kind(spell.kind)], as_us(spell.started_at)

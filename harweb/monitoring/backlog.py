@@ -3,10 +3,11 @@
 Cost is counted in a wearable's samples, of which a core recognises some 50,000 a second.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Case, F, IntegerField, Max, Min, Q, QuerySet, Sum, When
@@ -14,11 +15,12 @@ from django.db.models.functions import Coalesce, Length
 
 from devices import bulk
 from devices.models import ReadingBatch
+from devices.models.batches import DECISIONS
 from harweb.core.precompiled import Precompiled
-from pipeline.signals import STATE
+from pipeline.signals import SIGNALS, STATE
 
 # A round's queries cost as much as some 40 sensors do, however few it has.
-SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 200
+SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 100
 ROUND_COST = 20_000
 # A sensor with more than this waiting has a backlog, which gets short turns after the others.
 BACKLOG_COST = 2000
@@ -29,9 +31,11 @@ TURN_DECISIONS = 50
 # Late samples are recognised again with minutes around them, so a turn keeps to one stretch.
 LATE_STRETCH = timedelta(minutes=5)
 PRESENT = timedelta(seconds=30)
+# A doubtful fall is told this long after its impact at most.
+AFTER_A_JOLT = timedelta(seconds=15)
 
 _EACH = Case(
-    When(kind=ReadingBatch.Kind.DECISIONS, then=DECISION_COST),
+    When(kind=DECISIONS, then=DECISION_COST),
     When(sensor__signal=STATE.name, then=DECISION_COST),
     When(layout="", then=1),
     default=FRAME_COST,
@@ -39,17 +43,24 @@ _EACH = Case(
 _COST = Coalesce("count", Length("times") / 8, output_field=IntegerField()) * _EACH
 _LATE = Q(error="", last_at__lte=F("sensor__track__last_at"))
 _IS_LATE = Case(When(_LATE, then=True), default=False)
+_URGENT = (
+    Q(kind=DECISIONS)
+    | Q(sensor__signal__in=[name for name, own in SIGNALS.items() if not own.has_accelerometer])
+    | Q(received_at__lte=F("sensor__jolt__at") + AFTER_A_JOLT)
+)
 
 
 class Waiting(NamedTuple):
     """One sensor's new batches, or its late ones."""
 
     sensor_id: int
-    late: bool
+    late: int
     cost: int
     oldest_id: int
-    newest_at: datetime
-    looked_at: datetime | None
+    urgent: int
+    """They may hold a fall or a call."""
+    unsearched: int
+    """Some are of the present, and have not been searched for falls."""
 
     @property
     def keeps_up(self) -> bool:
@@ -78,53 +89,62 @@ def pending() -> QuerySet[ReadingBatch]:
 _pending = Precompiled(lambda now: pending())
 
 
+def _unsearched(now: datetime) -> Q:
+    looked_at = "sensor__track__looked_at"
+    unseen = Q(**{looked_at: None}) | Q(last_at__gt=F(looked_at))
+    return unseen & Q(error="", last_at__gt=now - PRESENT)
+
+
+def _any(condition: Q) -> Max:
+    return Max(Case(When(condition, then=1), default=0))
+
+
+@Precompiled
+def _by_sensor(now: datetime) -> QuerySet[ReadingBatch, Any]:
+    rows = pending().values_list("sensor", _IS_LATE)
+    return rows.annotate(
+        cost=Sum(_COST), first=Min("pk"), urgent=_any(_URGENT), news=_any(_unsearched(now))
+    )
+
+
 @scanning_by_index()
 def waiting(*, now: datetime) -> list[Waiting]:
-    if not _pending.exists(now):
-        return []
-    rows = pending().values_list("sensor", _IS_LATE)
-    sums = rows.annotate(
-        cost=Sum(_COST),
-        first=Min("pk"),
-        last=Max("last_at"),
-        looked=Max("sensor__track__looked_at"),
-    )
-    return list(map(Waiting._make, sums))
+    return list(map(Waiting._make, _by_sensor.numbers(now))) if _pending.exists(now) else []
 
 
-def in_rounds(rows: list[Waiting]) -> Iterator[list[int]]:
-    """Yield the sensors that keep up, a round at a time and the longest waiting first."""
-    sensor_ids, cost = list[int](), 0
-    for row in sorted((row for row in rows if row.keeps_up), key=lambda row: row.oldest_id):
-        if len(sensor_ids) == SENSORS_AT_ONCE or cost + row.cost > ROUND_COST:
-            yield sensor_ids
-            sensor_ids, cost = [], 0
-        sensor_ids.append(row.sensor_id)
+def in_rounds(rows: Iterable[Waiting]) -> list[list[int]]:
+    """Return the sensors that keep up, a round at a time and the longest waiting first."""
+    rounds, cost = list[list[int]](), 0
+    for row in sorted((row for row in rows if row.keeps_up), key=attrgetter("oldest_id")):
+        if not rounds or len(rounds[-1]) == SENSORS_AT_ONCE or cost + row.cost > ROUND_COST:
+            rounds.append([])
+            cost = 0
+        rounds[-1].append(row.sensor_id)
         cost += row.cost
-    if sensor_ids:
-        yield sensor_ids
+    return rounds
 
 
 def behind(rows: list[Waiting]) -> list[Waiting]:
     """Return the backlogs and the late batches, the quickest to be done with first."""
-    return sorted((row for row in rows if not row.keeps_up), key=lambda row: row.cost)
+    return sorted((row for row in rows if not row.keeps_up), key=attrgetter("cost"))
 
 
-def with_news(rows: list[Waiting], *, now: datetime) -> list[int]:
-    """Return the sensors whose present waits behind a backlog, and has not been looked at."""
-    found = (row for row in rows if not row.late and not row.keeps_up)
-    unseen = (r for r in found if r.newest_at > max(now - PRESENT, r.looked_at or now - PRESENT))
-    return [row.sensor_id for row in unseen][:LOOK_AHEAD_AT_ONCE]
+def with_news(rows: list[Waiting]) -> list[int]:
+    """Return the sensors whose present may hold a fall, and waits unsearched behind a backlog."""
+    found = (row for row in rows if row.urgent and row.unsearched and not row.late)
+    return [row.sensor_id for row in found if not row.keeps_up]
 
 
-def new_batches(sensor_ids: list[int]) -> QuerySet[ReadingBatch]:
-    return new().filter(sensor__in=bulk.ids(sensor_ids)).order_by("first_at", "pk")
+_new = bulk.Query(lambda ids, _: new().filter(sensor__in=ids))
+
+
+def new_batches(sensor_ids: list[int]) -> list[ReadingBatch]:
+    return sorted(_new.models(sensor_ids), key=attrgetter("first_at", "id"))
 
 
 def newest_batches(sensor_ids: list[int], *, now: datetime) -> QuerySet[ReadingBatch]:
-    looked_at = "sensor__track__looked_at"
-    unseen = Q(**{looked_at: None}) | Q(last_at__gt=F(looked_at))
-    return new_batches(sensor_ids).filter(unseen, error="", last_at__gt=now - PRESENT)
+    own = new().filter(_unsearched(now), sensor__in=bulk.ids(sensor_ids))
+    return own.order_by("first_at", "pk")
 
 
 def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
@@ -134,7 +154,7 @@ def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
     rows = list(own.values_list("pk", "first_at", "kind", _COST)[:TURN_BATCHES])
     taken, cost = list[int](), 0
     for pk, first_at, kind, own_cost in rows:
-        most = TURN_DECISIONS * DECISION_COST if kind == ReadingBatch.Kind.DECISIONS else TURN_COST
+        most = TURN_DECISIONS * DECISION_COST if kind == DECISIONS else TURN_COST
         far = late and abs(first_at - rows[0][1]) > LATE_STRETCH
         if taken and (far or cost + own_cost > most):
             break
@@ -143,9 +163,9 @@ def one_turn(sensor_id: int, *, late: bool) -> list[ReadingBatch]:
     return list(ReadingBatch.objects.filter(pk__in=taken).order_by("first_at", "pk"))
 
 
-def most_samples(kind: ReadingBatch.Kind, *, frames: bool, states: bool) -> int:
+def most_samples(kind: str, *, frames: bool, states: bool) -> int:
     """Return how many samples to store in one row, so that no row outlasts a turn."""
-    if states or kind == ReadingBatch.Kind.DECISIONS:
+    if states or kind == DECISIONS:
         return TURN_DECISIONS
     return TURN_COST // (FRAME_COST if frames else 1) // 2
 

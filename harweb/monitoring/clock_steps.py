@@ -74,7 +74,9 @@ def _shift(step: timedelta, now: datetime) -> None:
     back(SensorNotice.objects.all(), "at")
     back(Track.objects.all(), "seen_at", "known_at", "since", "looked_at")
     # If the gateways' clocks went back too, their new samples must not pass for old ones.
-    Track.objects.filter(last_at__gt=now + MAX_AHEAD).update(last_at=None, state=b"")
+    Track.objects.filter(last_at__gt=now + MAX_AHEAD).update(
+        last_at=None, state=b"", state_at=None, stamp=None
+    )
 
 
 def _bring_into_force(now: datetime) -> None:

@@ -1,19 +1,21 @@
 """Store what a gateway sent. Once this returns, the good batches are stored for good."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from operator import itemgetter
-from typing import TypedDict
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple, TypedDict
 
 import msgspec
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
-from devices.bulk import upsert
+from devices import bulk
+from devices.clock import as_us
 from devices.models import FaultKind, Gateway, ReadingBatch, Sensor
 from harweb.faults.screening import Notices
-from harweb.monitoring import backlog, payloads
+from harweb.monitoring import backlog, overload, payloads
 from harweb.monitoring.wakeup import wake_recogniser
 from pipeline.errors import InputError
 from pipeline.recording import Samples
@@ -21,13 +23,15 @@ from pipeline.rooms.states import Said
 from pipeline.signals import SIGNALS, Signal
 from recognition.refusals import permitted
 
-# Past both of these, a gateway is asked to wait. It has its own buffer, and ours is not draining.
-MOST_WAITING, MOST_WAITING_EACH = 300, 30
-PRESENT_S = backlog.PRESENT.total_seconds()
-
 
 class BusyError(Exception):
     pass
+
+
+class _Sensor(NamedTuple):
+    id: int
+    signal: Signal
+    reports: dict[str, object] | None
 
 
 class Refusal(TypedDict):
@@ -60,37 +64,32 @@ def ingest(
             decoded[index] = payloads.decode(raw, binary=binary)
         except InputError as error:
             receipt.refuse(index, error)
-    serials = {batch.sensor for batch in decoded.values()}
-    named = Sensor.objects.filter(serial__in=serials).order_by()
-    sensors = {
-        serial: (pk, SIGNALS[signal], reports)
-        for serial, pk, signal, reports in named.in_wards([gateway.ward_id]).values_list(
-            "serial", "pk", "signal", "reports"
-        )
-    }
-    if (
-        may_defer
-        and _all_old(decoded.values(), now)
-        and _is_swamped([pk for pk, *_ in sensors.values()])
-    ):
+    sensors = _named(gateway, {batch.sensor for batch in decoded.values()})
+    for index in [index for index, batch in decoded.items() if batch.sensor not in sensors]:
+        serial = decoded.pop(index).sensor
+        receipt.refuse(index, InputError(f"This gateway's ward has no sensor {serial}."))
+    sent = [(batch, sensors[batch.sensor].signal) for batch in decoded.values()]
+    if may_defer and overload.must_wait(sent, [own.id for own in sensors.values()], now=now):
         Gateway.objects.filter(pk=gateway.pk).update(seen_at=now)
         raise BusyError
-    now_report = {}
-    notices = Notices(now)
-    for index, batch in decoded.items():
+    now_report, notices, now_us, jolted = {}, Notices(now), as_us(now), set[int]()
+    for (index, batch), samples in zip(
+        decoded.items(), payloads.samples_of_each(sent), strict=True
+    ):
+        sensor_id, signal, reports = sensors[batch.sensor]
+        notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
+        notices.link(sensor_id, batch.link_quality)
+        if batch.fault:
+            notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
+            continue
         try:
-            if batch.sensor not in sensors:
-                raise InputError(f"This gateway's ward has no sensor {batch.sensor}.")
-            sensor_id, signal, reports = sensors[batch.sensor]
-            notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
-            notices.link(sensor_id, batch.link_quality)
-            if batch.fault:
-                notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
-                continue
-            samples = payloads.samples_of(batch, signal)
-            wrong = payloads.misdating(batch.start, samples.time_us, now=now)
-            if not wrong or _may_show_a_fall(batch, signal):
+            if isinstance(samples, InputError):
+                raise samples
+            wrong = payloads.misdating(batch.start, samples.time_us, now_us=now_us)
+            if not wrong or batch.may_show_a_fall(signal):
                 rows += _rows(sensor_id, samples, batch, misdated=bool(wrong), now=now)
+                if overload.has_jolt(batch, signal, samples):
+                    jolted.add(sensor_id)
             if wrong:
                 raise payloads.SymptomError(FaultKind.WRONG_CLOCK, wrong)
             if not batch.clip and batch.reports != reports:
@@ -108,13 +107,16 @@ def ingest(
     # What a resident refused still counts as accepted, so that the gateway does not keep it.
     rows = permitted(rows, now=now)
     # In one order, so that a retry that overtakes its original cannot deadlock with it.
-    rows.sort(key=lambda row: (row.sensor_id, row.key))
+    rows.sort(key=attrgetter("sensor_id", "key"))
     with transaction.atomic():
-        upsert(rows, unique=["sensor", "last_at", "key"])
+        bulk.upsert(rows, unique=["sensor", "last_at", "key"])
+        if jolted:
+            overload.note_jolts(jolted & {row.sensor_id for row in rows}, now=now)
         notices.save()
         for sensor_id in sorted(now_report):
             Sensor.objects.filter(pk=sensor_id).update(reports=now_report[sensor_id])
-        Gateway.objects.filter(pk=gateway.pk).update(**news)
+        if news:
+            bulk.update([bulk.instance(Gateway, {"id": gateway.pk, **news})], list(news))
     if rows:
         wake_recogniser()
     return receipt
@@ -128,8 +130,18 @@ def ingest_state(sensor: Sensor, said: Said, *, now: datetime, **health: float |
     transaction.on_commit(wake_recogniser)
 
 
-def _may_show_a_fall(batch: payloads.Batch, signal: Signal) -> bool:
-    return not batch.clip and (signal.sees_falls or batch.decisions is not None)
+@bulk.Query
+def _with_serials(serials: RawSQL, _: datetime) -> QuerySet[Sensor, Any]:
+    found = Sensor.objects.filter(serial__in=serials).order_by()
+    return found.values_list("serial", "gateway__ward", "pk", "signal", "reports")
+
+
+def _named(gateway: Gateway, serials: set[str]) -> dict[str, _Sensor]:
+    return {
+        serial: _Sensor(pk, SIGNALS[signal], reports)
+        for serial, ward_id, pk, signal, reports in _with_serials.rows(serials)
+        if ward_id == gateway.ward_id
+    }
 
 
 def _rows(
@@ -141,16 +153,3 @@ def _rows(
     for start in range(0, len(samples), most):
         part = samples[start : start + most] if len(samples) > most else samples
         yield ReadingBatch.of(sensor_id, part, kind=batch.kind, misdated=misdated, now=now)
-
-
-def _all_old(batches: Iterable[payloads.Batch], now: datetime) -> bool:
-    """The present is never asked to wait: it may hold a fall."""
-    return all((now - b.start).total_seconds() - b.time_s[-1] > PRESENT_S for b in batches)
-
-
-def _is_swamped(sensor_ids: list[int]) -> bool:
-    """Say whether most of these sensors have a backlog. One alone must not hold up the rest."""
-    pending = ReadingBatch.objects.filter(sensor__in=sensor_ids, pending=True)
-    counts = pending.values("sensor").annotate(rows=Count("pk")).values_list("rows", flat=True)
-    backlogs = [count for count in counts if count > MOST_WAITING_EACH]
-    return sum(backlogs) > MOST_WAITING and 2 * len(backlogs) > len(sensor_ids)

@@ -4,29 +4,32 @@ The API's schema is generated from these structs, with their docstrings.
 """
 
 import re
-from collections.abc import Sized
+from collections import defaultdict
+from collections.abc import Sequence, Sized
 from datetime import datetime
-from math import isnan, prod
-from operator import le
-from typing import Annotated, Literal, cast
+from itertools import chain, pairwise
+from math import prod
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
-from devices.clock import as_datetime, as_us
-from devices.models import FaultKind, ReadingBatch
+from devices.clock import MICROSECOND, as_datetime, as_us
+from devices.models import FaultKind
+from devices.models.batches import CLIP, DECISIONS, SAMPLES
 from devices.readings import MAX_AGE, MAX_AHEAD, MAX_BATCH_SPAN
 from pipeline.activities import UNKNOWN
 from pipeline.errors import InputError
 from pipeline.live.device_decisions import as_samples
 from pipeline.radar.frames import check_frames
 from pipeline.recogniser import Decisions
-from pipeline.recording import IntArray, Samples, to_us
+from pipeline.recording import FloatArray, IntArray, Samples, to_us
 from pipeline.rooms.states import Said
-from pipeline.signals import Column, Signal
+from pipeline.signals import Signal
 
 MAX_BATCHES = 2000
 MAX_SAMPLES = 20_000
+MAX_AGE_US, MAX_AHEAD_US = MAX_AGE // MICROSECOND, MAX_AHEAD // MICROSECOND
 NOT_A_NUMBER = re.compile(rb"(?<=[\[,\s])(?:NaN|-?Infinity)(?=[\],\s])")
 
 
@@ -112,10 +115,8 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
     link_quality: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
 
     @property
-    def kind(self) -> ReadingBatch.Kind:
-        if self.decisions:
-            return ReadingBatch.Kind.DECISIONS
-        return ReadingBatch.Kind.CLIP if self.clip else ReadingBatch.Kind.SAMPLES
+    def kind(self) -> str:
+        return DECISIONS if self.decisions else CLIP if self.clip else SAMPLES
 
     @property
     def reports(self) -> dict[str, object] | None:
@@ -127,6 +128,12 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
             "abnormal": own.abnormal is not None,
             "models": own.models,
         } | ({"own_model": True} if own.own_model else {})
+
+    def may_show_a_fall(self, signal: Signal) -> bool:
+        return not self.clip and (signal.sees_falls or self.decisions is not None)
+
+
+_FROM_JSON, _FROM_MESSAGEPACK = msgspec.json.Decoder(Batch), msgspec.msgpack.Decoder(Batch)
 
 
 def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:
@@ -148,24 +155,52 @@ def split(body: bytes, *, binary: bool = False) -> list[msgspec.Raw]:
 
 def decode(raw: msgspec.Raw, *, binary: bool = False) -> Batch:
     try:
-        if binary:
-            return msgspec.msgpack.decode(raw, type=Batch)
-        return msgspec.json.decode(raw, type=Batch)
+        return (_FROM_MESSAGEPACK if binary else _FROM_JSON).decode(raw)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The batch has the wrong shape: {error}.") from error
 
 
-def samples_of(batch: Batch, signal: Signal) -> Samples:
-    time_us = times_of(batch.start, batch.time_s)
+def samples_of_each(sent: Sequence[tuple[Batch, Signal]]) -> list[Samples | InputError]:
+    """Return each batch's samples, or why it is refused. Like batches are checked as one."""
+    groups: dict[object, list[int]] = defaultdict(list)
+    for index, (batch, signal) in enumerate(sent):
+        columns = batch.values if _has_values_alone(batch, signal) else None
+        groups[(signal.name, *columns) if columns else index].append(index)
+    found: dict[int, Samples | InputError] = {}
+    for group in groups.values():
+        checked = _samples_or_errors([sent[index][0] for index in group], sent[group[0]][1])
+        found.update(zip(group, checked, strict=True))
+    return [found[index] for index in range(len(sent))]
+
+
+def _samples_or_errors(alike: list[Batch], signal: Signal) -> list[Samples | InputError]:
+    try:
+        return list(_samples(alike, signal))
+    except InputError as error:
+        if not (half := len(alike) // 2):
+            return [error]
+    return _samples_or_errors(alike[:half], signal) + _samples_or_errors(alike[half:], signal)
+
+
+def _has_values_alone(batch: Batch, signal: Signal) -> bool:
+    others = batch.frames or batch.decisions or batch.states is not None
+    return batch.values is not None and not others and signal.streams and bool(signal.columns)
+
+
+def _samples(alike: list[Batch], signal: Signal) -> list[Samples]:
+    """Only batches of values come several at a time."""
+    edges = np.cumsum([0, *(len(batch.time_s) for batch in alike)])
+    time_us, batch = _times(alike, edges), alike[0]
+    if _has_values_alone(batch, signal):
+        values = _values(alike, edges, signal)
+        return [Samples(time_us[a:b], values[a:b]) for a, b in pairwise(edges.tolist())]
     given = [part for part in (batch.values, batch.frames, batch.decisions) if part is not None]
     if batch.states is not None or not signal.streams:
-        return _states(batch, time_us, signal, mixed=bool(given) or batch.clip)
+        return [_states(batch, time_us, signal, mixed=bool(given) or batch.clip)]
     if len(given) == 1 and batch.decisions:
-        return _decisions(batch.decisions, time_us)
-    if len(given) == 1 and batch.values is not None and signal.columns:
-        return Samples(time_us, _values(batch.values, len(time_us), signal))
+        return [_decisions(batch.decisions, time_us)]
     if len(given) == 1 and batch.frames and not signal.columns:
-        return Samples(time_us, _frames(batch.frames, len(time_us), signal))
+        return [Samples(time_us, _frames(batch.frames, len(time_us), signal))]
     raw = "values" if signal.columns else "frames"
     raise InputError(
         f"A batch from a sensor of signal {signal.name} has either {raw} or decisions."
@@ -202,66 +237,67 @@ def _decisions(own: Decided, time_us: IntArray) -> Samples:
     )
 
 
-def times_of(start: datetime, offsets_s: list[float]) -> IntArray:
-    if not all(map(le, offsets_s, offsets_s[1:])):
+def _times(batches: list[Batch], edges: IntArray) -> IntArray:
+    """Return the times of all ``batches``, which begin at ``edges``, end to end."""
+    offsets_s = _numbers([batch.time_s for batch in batches])
+    rising = offsets_s[1:] >= offsets_s[:-1]
+    rising[edges[1:-1] - 1] = True
+    if not rising.all():
         raise InputError("time_s runs backward; send a batch's samples oldest first.")
-    if not 0 <= offsets_s[0] <= offsets_s[-1] <= MAX_AGE.total_seconds():
+    if not 0 <= offsets_s.min() <= offsets_s.max() <= MAX_AGE.total_seconds():
         raise InputError("time_s must count seconds from start.")
-    if offsets_s[-1] - offsets_s[0] > MAX_BATCH_SPAN.total_seconds():
+    if (offsets_s[edges[1:] - 1] - offsets_s[edges[:-1]]).max() > MAX_BATCH_SPAN.total_seconds():
         raise InputError("time_s spans more than an hour; check its unit, or cut the batch.")
-    return as_us(start) + to_us(np.array(offsets_s))
+    return np.repeat([as_us(batch.start) for batch in batches], np.diff(edges)) + to_us(offsets_s)
 
 
-def misdating(start: datetime, time_us: IntArray, *, now: datetime) -> str:
+def _numbers(lists: Sequence[Sequence[float | None]]) -> FloatArray:
+    """Return them end to end, with NaN for a null."""
+    return np.fromiter(chain.from_iterable(lists), np.float64)
+
+
+def misdating(start: datetime, time_us: IntArray, *, now_us: int) -> str:
     """Return why these times can't be true, or nothing."""
-    if time_us[-1] > as_us(now + MAX_AHEAD):
+    if time_us.item(-1) > now_us + MAX_AHEAD_US:
+        now = as_datetime(now_us)
         return f"The samples are dated in the future; the time here is {now:%F %T} UTC."
-    if time_us[0] < as_us(now - MAX_AGE):
+    if time_us.item(0) < now_us - MAX_AGE_US:
         dated = f"{start:%F}" if start.year < 1970 else f"{as_datetime(time_us[0]):%F}"
         return f"The samples are dated {dated}, over 30 days ago; set the clock."
     return ""
 
 
-def _values(columns: dict[str, list[float | None]], count: int, signal: Signal) -> np.ndarray:
-    if unknown := columns.keys() - set(signal.names):
+def _values(batches: list[Batch], edges: IntArray, signal: Signal) -> FloatArray:
+    """Return the values of all ``batches``, which have the same columns, end to end."""
+    each, counts = [batch.values or {} for batch in batches], np.diff(edges).tolist()
+    if unknown := each[0].keys() - set(signal.names):
         raise InputError(
             f"{min(unknown)[:40]!r} is not a column of {signal.name} sensors; "
             f"the columns, with their units, are {', '.join(signal.names)}."
         )
-    for column in signal.columns:
-        if (given := columns.get(column.name)) is None:
+    values = np.full((edges[-1], len(signal.columns)), np.nan, np.float32)
+    for place, column in enumerate(signal.columns):
+        if column.name not in each[0]:
             if column.optional:
                 continue
             raise InputError(f"The column {column.name} is missing.")
-        if len(given) != count:
-            raise InputError(f"{column.name} has {len(given)} values for {count} times.")
-        # A batch is mostly a few samples, which plain Python checks sooner than NumPy does.
-        if not _is_possible(column, cast(list[float], given)):
-            numbers = np.array(given, np.float64)
-            row = column.first_impossible(numbers) or 0
+        given = [columns[column.name] for columns in each]
+        if list(map(len, given)) != counts:
+            raise InputError(f"{column.name} has {len(given[0])} values for {counts[0]} times.")
+        if (row := column.first_impossible(numbers := _numbers(given))) is not None:
             raise SymptomError(
                 FaultKind.OUT_OF_RANGE, f"At sample {row}, {column.refusal(numbers[row])}."
             )
-    absent = [np.nan] * count
-    values = np.array([columns.get(name, absent) for name in signal.names], np.float32).T
+        values[:, place] = numbers
     if signal.has_accelerometer:
-        _check_gravity(values)
+        _check_gravity(values, edges)
     return values
 
 
-def _is_possible(column: Column, given: list[float]) -> bool:
-    try:
-        within = not isnan(sum(given)) and column.low <= min(given) and max(given) <= column.high
-    except TypeError:
-        # It holds a null. To search for one first would take as long as all of this.
-        return False
-    return within and (not column.whole or all(map(float.is_integer, given)))
-
-
-def _check_gravity(values: np.ndarray) -> None:
+def _check_gravity(values: FloatArray, edges: IntArray) -> None:
     """Refuse m/s² sent as g: no body stays above 4 g for most of a batch."""
-    count = len(values)
-    if count >= 20 and np.count_nonzero(np.square(values[:, :3]).sum(axis=1) > 4**2) / count > 0.9:
+    heavy, counts = np.square(values[:, :3]).sum(axis=1) > 4**2, np.diff(edges)
+    if ((counts >= 20) & (np.add.reduceat(heavy, edges[:-1]) / counts > 0.9)).any():
         raise SymptomError(
             FaultKind.OUT_OF_RANGE,
             "The acceleration is several g throughout; send it in g, not m/s².",

@@ -7,6 +7,8 @@ from functools import partial
 from time import monotonic, sleep
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from devices import bulk
 from devices.bulk import SQLITE_PAUSE_S
@@ -32,17 +34,25 @@ Choice = Callable[[list[int]], Iterable[ReadingBatch]]
 
 
 def recognise_pending(*, now: datetime) -> int:
-    """Recognise one round of the present and a little backlog. Return how many sensors it took."""
+    """Recognise what is urgent, a round of the present and a little backlog. Count the sensors."""
     waiting, covered = backlog.waiting(now=now), 0
+    hidden = backlog.with_news(waiting)
+    for first in range(0, len(hidden), backlog.LOOK_AHEAD_AT_ONCE):
+        _look_ahead(hidden[first : first + backlog.LOOK_AHEAD_AT_ONCE], now)
+    if len(rounds := backlog.in_rounds(waiting)) > 1:
+        for sensor_ids in backlog.in_rounds(row for row in waiting if row.urgent):
+            covered += _recognise_or_halve(sensor_ids, backlog.new_batches, now)
+        rounds = backlog.in_rounds(row for row in waiting if not row.urgent)
     # Other workers may hold all of the first sensors.
-    for sensor_ids in backlog.in_rounds(waiting):
-        if covered := _recognise_or_halve(sensor_ids, backlog.new_batches, now):
+    for sensor_ids in rounds:
+        if taken := _recognise_or_halve(sensor_ids, backlog.new_batches, now):
+            covered += taken
             break
-    if hidden := backlog.with_news(waiting, now=now):
-        _look_ahead(hidden, now)
     stop = monotonic() + BACKLOG_TIME_S
     for row in backlog.behind(waiting):
-        covered += _recognise_or_halve([row.sensor_id], partial(_one_turn, late=row.late), now)
+        covered += _recognise_or_halve(
+            [row.sensor_id], partial(_one_turn, late=bool(row.late)), now
+        )
         if monotonic() > stop:
             if connection.vendor == "sqlite":
                 sleep(SQLITE_PAUSE_S)
@@ -71,9 +81,9 @@ def _recognise_or_halve(sensor_ids: list[int], choose: Choice, now: datetime) ->
 @backlog.scanning_by_index()
 def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
     sensors = _claim(sensor_ids)
-    if not (batches := _of_one_kind(choose([sensor.pk for sensor in sensors]))):
+    if not (batches := _of_one_kind(choose([sensor.id for sensor in sensors]))):
         return 0
-    streaming = {sensor.pk: sensor for sensor in sensors if sensor.streams}
+    streaming = {sensor.id: sensor for sensor in sensors if sensor.streams}
     screening, reports, found = Screening(list(streaming.values())), list[Report](), list[Moment]()
     if changes := [batch for batch in batches if batch.sensor_id not in streaming]:
         quiet = [sensor for sensor in sensors if not sensor.streams]
@@ -82,7 +92,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
         reports += tracking.follow(list(streaming.values()), usable, screening.wrong_clocks())
     wards = [_ward_of(moment) for moment in found]
     ledgers = _record(reports, now, also_lock=wards)
-    streamed = [report for report in reports if report.sensor.streams]
+    streamed = [report for report in reports if report.sensor.id in streaming]
     screening.finish(
         streamed, [spell for ledger in ledgers for spell in ledger.changed.values()], now=now
     )
@@ -98,7 +108,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
             sensor=sensor,
             now=now,
         )
-    ReadingBatch.objects.filter(pk__in=bulk.ids(b.pk for b in batches)).update(pending=False)
+    ReadingBatch.objects.filter(pk__in=bulk.ids(b.id for b in batches)).update(pending=False)
     return len(sensors)
 
 
@@ -153,10 +163,15 @@ def _judge(ledgers: list[Ledger], now: datetime) -> None:
         )
 
 
+@bulk.Query
+def _free(ids: RawSQL, _: datetime) -> QuerySet[Sensor]:
+    free = Sensor.objects.select_for_update(skip_locked=True, no_key=True)
+    return free.filter(pk__in=ids).order_by()
+
+
 def _claim(sensor_ids: list[int]) -> list[Sensor]:
     """Lock those of these sensors that no other worker has."""
-    free = Sensor.objects.select_for_update(skip_locked=True, no_key=True)
-    return list(free.filter(pk__in=bulk.ids(sensor_ids)).order_by())
+    return _free.models(sensor_ids)
 
 
 def _recognise_oldest(sensor_id: int, choose: Choice, now: datetime) -> int:

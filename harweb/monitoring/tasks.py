@@ -9,9 +9,10 @@ from django.utils import timezone
 from devices.merging import merge_old
 from harweb.alerts.notifications import paging
 from harweb.celery import app
+from harweb.monitoring import overload
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
-from harweb.monitoring.wakeup import wake_recogniser
+from harweb.monitoring.wakeup import note_awake, wake_recogniser
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +22,12 @@ TURN_S = 0.5
 
 @app.task
 def recognise() -> None:
-    stop = monotonic() + TURN_S
+    note_awake()
+    _recognise_for(TURN_S)
+
+
+def _recognise_for(seconds: float) -> None:
+    stop = monotonic() + seconds
     while recognise_pending(now=(now := timezone.now())):
         _page(now)
         if monotonic() > stop:
@@ -39,10 +45,11 @@ def _page(now: datetime) -> None:
 
 @app.task
 def sweep() -> None:
-    recognise()
+    _recognise_for(0)
     sweep_deadlines(now=timezone.now())
 
 
 @app.task
 def merge_batches() -> None:
+    overload.forget_jolts(now=timezone.now())
     merge_old(now=timezone.now())

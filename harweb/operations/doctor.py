@@ -116,7 +116,7 @@ def _models() -> Iterator[Finding]:
     versions, problems = sorted(set(running)), []
     for version in versions:
         try:
-            active_models.loaded.__wrapped__(version)
+            active_models.read(version)
         except InputError as error:
             problems.append(failed(f"Version {version} cannot run; roll it back. {error}"))
     yield from problems or [ok(f"All {len(versions)} in use load and run.")]

@@ -56,7 +56,7 @@ class Watched(NamedTuple):
     """Where a wearable seems to be worn, if that is plainly not its placement."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Watcher:
     """The recognisers that run side by side on one kind of sensor, by slot.
 
@@ -125,14 +125,12 @@ def _stillness(
     feed: Feed, looks: list[Look], decisions: Decisions, was_lying: bool, state: State
 ) -> list[Change]:
     stillness = msgspec.convert(feed.state.get("stillness", {}), Stillness)
-    known_us, lying = [], [was_lying]
-    for at_us, activity in zip(
-        decisions.time_us.tolist(), decisions.activity.tolist(), strict=True
-    ):
-        if activity != UNKNOWN:
-            known_us.append(at_us)
+    changed_us, lying = [], [was_lying]
+    for row, activity in enumerate(decisions.activity.tolist()):
+        if (activity == LYING) != lying[-1] and activity != UNKNOWN:
+            changed_us.append(decisions.time_us.item(row))
             lying.append(activity == LYING)
-    changes = stillness.follow(looks, lambda time_us: lying[bisect_right(known_us, time_us)])
+    changes = stillness.follow(looks, lambda time_us: lying[bisect_right(changed_us, time_us)])
     state["stillness"] = msgspec.to_builtins(stillness)
     return changes
 
@@ -154,7 +152,8 @@ def _unless_not_worn(
 
 def watch_each(watchers: Sequence[Watcher], feeds: Sequence[Feed]) -> list[Watched]:
     """Watch each feed with its own watcher. Models of one method are stepped together."""
-    results = [dict.fromkeys(SLOTS, Result(NO_DECISIONS, {})) for _ in feeds]
+    nothing = dict.fromkeys(SLOTS, Result(NO_DECISIONS, {}))
+    results = [nothing.copy() for _ in feeds]
     groups = defaultdict(list)
     for index, watcher in enumerate(watchers):
         for slot in watcher.models:

@@ -47,7 +47,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
 
     def check(self, signal: Signal, samples: Samples, received_us: int, last_us: int | None) -> str:
         """Look at a sensor's newest batch. Return why it must be set aside, or nothing."""
-        first_us, end_us = int(samples.time_us[0]), int(samples.time_us[-1])
+        first_us, end_us = samples.time_us.item(0), samples.time_us.item(-1)
         if "range" in signal.checks:
             self._check_range(samples)
         if "frozen" in signal.checks:
@@ -60,7 +60,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             self.count(DROPOUTS, "often_silent", last_us)
         if self.events:
             self._forget(end_us)
-        return next((kind for kind in SET_ASIDE if kind in self.problems), "")
+        return next((k for k in SET_ASIDE if k in self.problems), "") if self.problems else ""
 
     def check_decisions(self, samples: Samples, received_us: int) -> str:
         """The same, for a device that sends only its decisions."""
@@ -173,8 +173,8 @@ class Vitals(msgspec.Struct, omit_defaults=True):
 
     def _check_antenna(self, samples: Samples) -> None:
         limit_dbm = STRONG_DBM if WEAK in self.problems else WEAK_DBM
-        rssi_dbm = samples.values[:, RSSI]
-        weak = rssi_dbm[0] < limit_dbm and rssi_dbm.max() < limit_dbm
+        values = samples.values
+        weak = values.item(0, RSSI) < limit_dbm and values[:, RSSI].max() < limit_dbm
         lasted_s = self._lasted_s(WEAK, samples, 0 if weak else None)
         reason = lasted_s >= WEAK_S and say(WEAK, dbm=WEAK_DBM, minutes=WEAK_S // 60)
         self._set(WEAK, reason)

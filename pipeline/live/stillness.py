@@ -9,6 +9,7 @@ from pipeline.conditions import Change, Kind
 from pipeline.live.looks import Look, Vector, after
 from pipeline.recording import US_PER_S
 
+STILL, UNTURNED = Kind.STILL, Kind.UNTURNED
 MOVED_G = 0.15
 TURNED_COSINE = cos(radians(30))
 # A new position counts once it is held, so a reach for a glass is not a turn.
@@ -35,8 +36,10 @@ class Stillness(msgspec.Struct):
                 self.rest, self.moved_us = now, time_us
             if not is_lying(time_us) or self._has_turned(time_us, now):
                 self.position, self.turned_us, self.turning_us = now, time_us, None
-            self._note(Kind.STILL, self.moved_us, time_us, changes)
-            self._note(Kind.UNTURNED, self.turned_us, time_us, changes)
+            for kind, since_us in (STILL, self.moved_us), (UNTURNED, self.turned_us):
+                if (lasting := time_us - since_us >= SHORTEST_US) != (kind in self.open):
+                    self.open ^= {kind}
+                    changes.append(Change(kind, lasting, since_us, since_us))
         return changes
 
     def _has_turned(self, time_us: int, now: Vector) -> bool:
@@ -49,9 +52,3 @@ class Stillness(msgspec.Struct):
         if self.turning_us is None:
             self.turning_us = time_us
         return time_us - self.turning_us >= TURN_HELD_US
-
-    def _note(self, kind: Kind, since_us: int, time_us: int, changes: list[Change]) -> None:
-        lasting = time_us - since_us >= SHORTEST_US
-        if lasting != (kind in self.open):
-            self.open ^= {kind}
-            changes.append(Change(kind, lasting, since_us, since_us))

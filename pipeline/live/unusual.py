@@ -1,6 +1,7 @@
 """Runs of readings that are unlike anything that a model was taught."""
 
 import msgspec
+import numpy as np
 
 from pipeline.conditions import Change, Kind
 from pipeline.recogniser import Decisions
@@ -18,7 +19,7 @@ class Unusual(msgspec.Struct):
 
     def follow(self, decisions: Decisions) -> list[Change]:
         changes: list[Change] = []
-        if not self.abnormal_count and not decisions.abnormal.any():
+        if not self.abnormal_count and not np.count_nonzero(decisions.abnormal):
             return changes
         for time_us, abnormal in zip(
             decisions.time_us.tolist(), decisions.abnormal.tolist(), strict=True

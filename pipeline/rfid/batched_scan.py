@@ -64,14 +64,22 @@ class Lockstep:
         return list(map(slice, self._starts.tolist(), self._stops.tolist()))
 
     def new_states(self) -> list[State]:
-        """Return where each sensor's recurrences ended."""
-        ends = zip(*self._remembered.values(), strict=True)
+        """Return where each sensor's recurrences ended, as bytes, which are quick to store."""
+        ends = zip(*map(_bytes_by_row, self._remembered.values()), strict=True)
         return [dict(zip(self._remembered, own, strict=True)) for own in ends]
 
     def _recall(self, name: str, fresh: NDArray[Any]) -> NDArray[Any]:
-        rows = [state.get(name, row) for state, row in zip(self._states, fresh, strict=True)]
-        return np.array(rows, fresh.dtype)
+        rows = [
+            state[name] if name in state else fresh[row].tobytes()
+            for row, state in enumerate(self._states)
+        ]
+        return np.frombuffer(b"".join(rows), fresh.dtype).reshape(fresh.shape)
 
     def _remember(self, name: str, rows: NDArray[Any]) -> NDArray[Any]:
         self._remembered[name] = rows[self._stops - 1]
         return rows
+
+
+def _bytes_by_row(rows: NDArray[Any]) -> list[bytes]:
+    whole: list[bytes] = np.frombuffer(rows.tobytes(), f"V{rows[0].nbytes}").tolist()
+    return whole

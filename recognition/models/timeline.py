@@ -77,6 +77,10 @@ class Track(models.Model):
     looked_at = models.DateTimeField(null=True, help_text="Searched for falls ahead of a backlog.")
     reachable = models.BooleanField(default=True, help_text="Its bridge has not said otherwise.")
     state = models.BinaryField(default=b"")
+    state_at = models.DateTimeField(
+        null=True, help_text="How far state has come, if not to last_at."
+    )
+    stamp = models.BigIntegerField(null=True, help_text="Tells a worker that it wrote this last.")
 
     def __str__(self) -> str:
         return f"Track of sensor {self.pk}"

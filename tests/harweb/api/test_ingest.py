@@ -162,7 +162,7 @@ def test_a_database_that_is_down_gives_503_and_a_time_to_retry(
     def fail(*args, **kwargs):
         raise OperationalError
 
-    monkeypatch.setattr("harweb.monitoring.ingest.upsert", fail)
+    monkeypatch.setattr("devices.bulk.upsert", fail)
     monkeypatch.setattr(health, "_refused_at", None)
     health.beat(now=timezone.now())
 

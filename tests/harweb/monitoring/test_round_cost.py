@@ -1,6 +1,5 @@
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from harweb.monitoring.recognise import recognise_pending
 from recognition.attribution import tenures_since
@@ -10,13 +9,20 @@ from tests.home import NIGHT, acted, cut, end_of
 @pytest.mark.parametrize("count", [1, 8])
 def test_an_uneventful_round_reads_in_eleven_queries_however_many_sensors(home, count):
     sensors = [home.resident().sensor for _ in range(count)]
+    taken = []
+
+    def note(execute, sql, *rest):
+        taken.append(sql)
+        return execute(sql, *rest)
+
     for samples in cut(acted([("lying", 20)], NIGHT), 10)[:2]:
         for sensor in sensors:
             home.post(sensor, samples, now=end_of(samples))
-        with CaptureQueriesContext(connection) as taken:
+        taken.clear()
+        with connection.execute_wrapper(note):
             assert recognise_pending(now=end_of(samples)) == count
 
-    assert sum(query["sql"].startswith("SELECT") for query in taken) == 11
+    assert sum(sql.startswith("SELECT") for sql in taken) == 11
     assert len(taken) <= 20
 
 
