@@ -64,7 +64,7 @@ def timed(work):
 
 
 def apart(work, *arguments):
-    """Run it in a new process, which has imported nothing and may have its own database."""
+    """Run it in a new process, which has not loaded harweb's methods or opened a database."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
 

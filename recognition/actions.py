@@ -25,14 +25,7 @@ def start_stay(
     ``here_since`` is an earlier date of admission, which goes on their record and starts nothing.
     """
     lock(resident, also=Q(room=room))
-    if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
-        raise InputError(_("That is before the end of their previous stay."))
-    if resident.stays.filter(ended_at=None, room=room).exists():
-        raise InputError(_("They are already in %(room)s.") % {"room": room})
-    left = resident.stay
-    resident.stays.filter(ended_at=None).update(ended_at=at)
-    can_follow = Q(sensor__gateway__ward=room.ward) & (Q(sensor__room=None) | Q(sensor__room=room))
-    end_assignments(resident.assignments.exclude(can_follow), at=at)
+    left = _leave_for(room, resident, at) if resident.stays.exists() else None
     resident.ward = room.ward
     resident.save(update_fields=["ward"])
     stay = resident.stays.create(
@@ -41,6 +34,19 @@ def start_stay(
     for changed in [left.room, room] if left else [room]:
         _share_out_fixed_sensors(changed, at, new=stay)
     return stay
+
+
+def _leave_for(room: Room, resident: Resident, at: datetime) -> Stay | None:
+    """End the stay that they have, if any, and return it."""
+    if resident.stays.filter(Q(started_at__gt=at) | Q(ended_at__gt=at)).exists():
+        raise InputError(_("That is before the end of their previous stay."))
+    if resident.stays.filter(ended_at=None, room=room).exists():
+        raise InputError(_("They are already in %(room)s.") % {"room": room})
+    left = resident.stay
+    resident.stays.filter(ended_at=None).update(ended_at=at)
+    can_follow = Q(sensor__gateway__ward=room.ward) & (Q(sensor__room=None) | Q(sensor__room=room))
+    end_assignments(resident.assignments.exclude(can_follow), at=at)
+    return left
 
 
 def end_stay(resident: Resident, *, at: datetime) -> None:
@@ -57,8 +63,9 @@ def _share_out_fixed_sensors(room: Room, at: datetime, *, new: Stay | None = Non
 
     A mat stays its sleeper's when someone moves in, and is not inherited from one who leaves.
     """
-    occupants = list(room.stays.filter(ended_at=None))
-    for sensor in room.sensors.filter(retired_at=None):
+    sensors = room.sensors.filter(retired_at=None)
+    occupants = list(room.stays.filter(ended_at=None)) if sensors else []
+    for sensor in sensors:
         # What the radar has already been credited with stays.
         dates = sensor.assignments.aggregate(start=Max("started_at"), end=Max("ended_at"))
         since = max(filter(None, [at, *dates.values()]))

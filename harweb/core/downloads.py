@@ -5,16 +5,17 @@ import csv
 import io
 import json
 from collections.abc import AsyncIterator, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
+from functools import partial
 from typing import IO, Any
 
 from django.http import FileResponse, HttpResponse
 from django.utils import timezone
 
 
-def _cell(value: Any) -> Any:
+def _cell(zone: tzinfo, value: Any) -> Any:
     if isinstance(value, datetime):
-        return timezone.localtime(value).isoformat()
+        return value.astimezone(zone).isoformat()
     if value is None or isinstance(value, int | float):
         return value
     text = json.dumps(value) if isinstance(value, dict | list) else str(value)
@@ -27,7 +28,8 @@ def write(file: IO[bytes], head: Sequence[str], rows: Iterable[Iterable[Any]]) -
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(head)
-    writer.writerows(map(_cell, row) for row in rows)
+    cell = partial(_cell, timezone.get_current_timezone())
+    writer.writerows(map(cell, row) for row in rows)
     text.detach()
 
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cache
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from devices.models import Room, Ward
 from harweb.access.wards import add_room
@@ -57,6 +59,8 @@ class _Importer:
         self.ward, self.by, self.now = ward, by, now
         self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
         self.rooms_before = set(self.rooms)
+        self.without_zeros = cache(without_zeros)
+        self.lacked_an_id = {s.pk: plain(s.resident.name) for s in self._without_an_id()}
         given = Resident.objects.filter(ward=ward).values_list("external_id", flat=True)
         self.ids = {without_zeros(text): text for text in given}
         self.moved_in: set[Resident] = set()
@@ -69,7 +73,7 @@ class _Importer:
             raise InputError(f"It is for the ward {row.ward}. Import each ward's list there.")
         self._check_repeats(row)
         name = _room_name(row.room)
-        room = self.ward.rooms.filter(pk=self.rooms.get(name.casefold(), 0)).first()
+        room = self.ward.rooms.get(pk=pk) if (pk := self.rooms.get(name.casefold())) else None
         if name and not room:
             self._check_new_room(name)
             check(Room(ward=self.ward, name=name))
@@ -94,7 +98,7 @@ class _Importer:
     def _check_new_room(self, name: str) -> None:
         for known in self.rooms:
             lost_a_zero = known in self.rooms_before and "." in name and known.rstrip("0") == name
-            if without_zeros(known) == without_zeros(name) or lost_a_zero:
+            if self.without_zeros(known) == self.without_zeros(name) or lost_a_zero:
                 raise InputError(
                     f"Is room {name} the same as room {known}? If so, write it the same way. "
                     "If not, add the room by hand first."
@@ -124,14 +128,15 @@ class _Importer:
             )
         return resident
 
+    def _without_an_id(self, **lookups: object) -> QuerySet[Stay]:
+        staying = Stay.objects.in_wards([self.ward]).filter(ended_at=None, **lookups)
+        return staying.filter(resident__external_id="").select_related("resident")
+
     def _namesake(self, row: Row, room: Room | None) -> Resident | None:
         """Someone who was admitted by hand has no ID yet, and must not be admitted twice."""
-        staying = Stay.objects.in_wards([self.ward]).filter(ended_at=None, resident__external_id="")
-        found = [
-            s
-            for s in staying.select_related("resident")
-            if plain(s.resident.name) == plain(row.name)
-        ]
+        wanted = plain(row.name)
+        alike = [pk for pk, name in self.lacked_an_id.items() if name == wanted]
+        found = list(self._without_an_id(pk__in=alike)) if alike else []
         if len(found) > 1 and len(found := [stay for stay in found if stay.room == room]) != 1:
             raise InputError("Several residents have this name. Give each their ID by hand first.")
         return found[0].resident if found else None

@@ -4,7 +4,7 @@ import sqlite3
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Model
+from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
 
 from harweb.core.new_database import create_if_new
 from harweb.core.sqlite import allow_shrinking
@@ -30,6 +30,7 @@ SNAPSHOT = "snapshot"
 PREFILLED = ("auth.permission", "contenttypes.contenttype")
 # Its keys are the very cookies of those who are signed in.
 SESSIONS = "sessions.session"
+STORED_AS_GIVEN = (BooleanField, CharField, ForeignKey, IntegerField, TextField)
 
 
 class Manifest(msgspec.Struct):
@@ -158,11 +159,7 @@ def _load(
     parts = [name for name in archive.namelist() if "/" in name]
     for done, name in enumerate(parts):
         progress(label := name.partition("/")[0], 0.1 + 0.85 * done / len(parts))
-        model, columns = models[label], _columns(models[label])
-        rows = msgspec.msgpack.decode(archive.read(name))
-        model._base_manager.bulk_create(
-            (model(**dict(zip(columns, row, strict=True))) for row in rows), 500
-        )
+        _insert(models[label], msgspec.msgpack.decode(archive.read(name)))
     for label, count in manifest.rows.items():
         if models[label]._base_manager.count() != count:
             raise InputError(f"The backup is incomplete: rows of {label} are missing.")
@@ -172,3 +169,20 @@ def _load(
     sequences.reserve(manifest.last_ids)
     # The first backups held them.
     models[SESSIONS]._base_manager.all().delete()
+
+
+def _insert(model: type[Model], rows: list[list[Any]]) -> None:
+    """Making a model of each row would take far longer."""
+    database = connections[connection.alias]
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields = [by_name[name] for name in _columns(model)]
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    for place, field in enumerate(fields):
+        if not isinstance(field, STORED_AS_GIVEN):
+            columns[place] = [field.get_db_prep_save(value, database) for value in columns[place]]
+    table, *names = map(
+        database.ops.quote_name, [model._meta.db_table, *(str(field.column) for field in fields)]
+    )
+    sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
+    with database.cursor() as cursor:
+        cursor.executemany(sql, list(zip(*columns, strict=True)))

@@ -38,7 +38,8 @@ def admit(
     shared_rooms.record(room, resident, by=by, now=timezone.now())
     stay = actions.start_stay(resident, room, at=at, here_since=here_since)
     feed.announce("admitted", resident, room.ward_id, room=room.pk, now=at)
-    _end_unfelt(room, timezone.now())
+    if room.stays.filter(ended_at=None).count() > 1:
+        _end_unfelt(room, timezone.now())
     text = f"Admitted a resident to {english(room)}, {_since(stay.started_at)}"
     audit.change(text, resident, by=by, now=timezone.now())
     refresh_on_commit([room.ward_id])
