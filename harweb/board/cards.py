@@ -169,12 +169,12 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
     detail = f"{device.name}: {alert.detail}" if device.name and more.resident else alert.detail
     if device.uncovered:
         detail += " " + _("Not monitored: %(names)s.") % {"names": device.uncovered}
-    if more.moved_to:
-        room = room_words(more.moved_to)
-        detail += " " + _("The resident now lives in %(room)s.") % {"room": room}
     if alert.drill and alert.is_fall:
         detail += " " + _("If this was acted, choose False alarm. Otherwise it counts as a fall.")
-    place = (room_words(more.room_name or ""), more.left_ward or more.ward__name * names_wards)
+    place = [room_words(more.room_name or ""), more.left_ward or more.ward__name * names_wards]
+    if more.moved_to:
+        now_in = _("now in %(room)s") % {"room": room_words(more.moved_to)}
+        place += [now_in, more.ward__name if more.left_ward else ""]
     lasts = row.kind == NOT_MONITORED.name and not row.cause_ended_at
     return {
         "id": row.pk,

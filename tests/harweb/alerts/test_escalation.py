@@ -146,8 +146,8 @@ def test_after_a_move_the_card_and_the_message_say_where_the_resident_is_now(hom
 
     def said():
         [card] = home.cards(later(60))
-        return card["detail"], messages.summary([alert], contact, heard=True).body
+        return card["where"], messages.summary([alert], contact, heard=True).body
 
-    assert not any("now lives" in words for words in said())
+    assert not any(f"in {room}" in words for words in said())
     admissions.move(alert.resident, room, now=later(50))
-    assert all(f"now lives in {room}." in words for words in said())
+    assert all(f"in {room}" in words for words in said())

@@ -90,7 +90,7 @@ def test_an_open_alert_follows_a_resident_to_another_ward(home, alert):
     assert (moved.ward, moved.cause_ended_at) == (oak.ward, None)
     assert not alert.resident.assignments.filter(ended_at=None).exists()
     # Oak has a Room 1 too.
-    assert oak.cards(later(60))[0]["where"] == "Room 1, Linden"
+    assert oak.cards(later(60))[0]["where"] == "Room 1, Linden, now in Room 1, Oak"
 
 
 @pytest.mark.parametrize(
