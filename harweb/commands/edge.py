@@ -76,7 +76,7 @@ def command(
     try:
         for piece in pieces:
             edge.feed(piece)
-        while outbox.next_request():
+        while not outbox.is_empty():
             time.sleep(0.2)
     finally:
         over.set()

@@ -28,6 +28,14 @@ class UnreachableError(InputError):
     pass
 
 
+class BusyError(UnreachableError):
+    """The server asks for a pause."""
+
+    def __init__(self, message: str, wait_s: float) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
+
+
 def _timed(serial: str, time_us: IntArray) -> Batch:
     start_us = int(time_us[0])
     time_s = ((time_us - start_us) / US_PER_S).tolist()
@@ -100,16 +108,20 @@ class Uplink:
             try:
                 response = self.http.post("ingest/", content=body)
             except httpx.TransportError as error:
-                trouble, wait_s = _trouble(error), 1.0
+                trouble, wait_s, is_busy = _trouble(error), 1.0, False
             else:
                 if response.status_code < 500 and response.status_code != 429:
                     return _refusals(response)
-                trouble = f"it answered {response.status_code}"
+                trouble, is_busy = (
+                    f"it answered {response.status_code}",
+                    response.status_code == 429,
+                )
                 # A proxy in front of the server may give a date instead.
                 asked = response.headers.get("Retry-After", "")
                 wait_s = float(asked) if asked.isdecimal() else 1.0
             if time.monotonic() + wait_s > give_up_at:
-                raise UnreachableError(f"The server cannot be reached: {trouble}.")
+                message = f"The server cannot be reached: {trouble}."
+                raise BusyError(message, wait_s) if is_busy else UnreachableError(message)
             logger.warning("Trying again in %g s: %s", wait_s, trouble)
             time.sleep(wait_s)
 

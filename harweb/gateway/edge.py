@@ -9,8 +9,8 @@ from threading import Event, Lock
 import msgspec
 import numpy as np
 
-from harweb.gateway.client import Batch, Uplink, batches_of, decisions_batch, fault_batch
-from harweb.gateway.outbox import Outbox
+from harweb.gateway.client import Batch, BusyError, Uplink, batches_of, decisions_batch, fault_batch
+from harweb.gateway.outbox import Outbox, Request
 from harweb.gateway.sources import SET_BACK_US, now_us
 from pipeline import bundles
 from pipeline.activities import UNKNOWN
@@ -84,6 +84,7 @@ class Edge:
         self._recent: deque[Samples] = deque()
         self._clipped_us: list[tuple[int, int]] = []
         self._lock, self._checked_in = Lock(), float("-inf")
+        self._past_waits_until = float("-inf")
         self.has_news = Event()
 
     @property
@@ -162,14 +163,28 @@ class Edge:
             self.flush()
 
     def flush(self) -> bool:
-        """Send everything that is waiting, and say whether there was anything."""
+        """Send what is waiting, the present before each piece of the past. Say if any was sent."""
         sent = False
-        while waiting := self.outbox.next_request():
-            for refusal in self.uplink.send(list(waiting.values())):
-                logger.error("The server refused a batch: %s", refusal)
-            self.outbox.remove(list(waiting))
+        while self._send(self.outbox.next_request()) | self._send_the_past():
             sent = True
         return sent
+
+    def _send_the_past(self) -> bool:
+        if time.monotonic() < self._past_waits_until:
+            return False
+        try:
+            return self._send(self.outbox.next_of_the_past())
+        except BusyError as busy:
+            self._past_waits_until = time.monotonic() + busy.wait_s
+            return False
+
+    def _send(self, request: Request) -> bool:
+        if not request:
+            return False
+        for refusal in self.uplink.send(list(request.values())):
+            logger.error("The server refused a batch: %s", refusal)
+        self.outbox.remove(list(request))
+        return True
 
     def _obey(self, orders: Orders) -> None:
         if orders.signal != self.signal.name:

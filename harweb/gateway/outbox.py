@@ -9,11 +9,16 @@ from threading import Lock
 import msgspec
 
 from harweb.gateway.client import Batch
+from harweb.gateway.turning_points import turning_points
 
-MOST_BATCHES = 500
+MOST_BATCHES, PRESENT_BATCHES = 500, 20
 MOST_BYTES = 6 * 2**20
 # Clips are a convenience. They must never fill the disk that decisions need.
 MOST_CLIP_BYTES = 512 * 2**20
+_IN_TURN = "SELECT id, batch FROM waiting WHERE clip = 0 ORDER BY id"
+
+Request = dict[int, msgspec.Raw]
+"""Batches by their numbers."""
 
 
 class Outbox:
@@ -23,8 +28,10 @@ class Outbox:
             """PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;
             CREATE TABLE IF NOT EXISTS waiting (id INTEGER PRIMARY KEY AUTOINCREMENT, clip, batch);
             CREATE INDEX IF NOT EXISTS in_turn ON waiting (clip, id);
+            CREATE TABLE IF NOT EXISTS overtaken (id INTEGER PRIMARY KEY, batch);
             CREATE TABLE IF NOT EXISTS kept (name PRIMARY KEY, value);"""
         )
+        self._db.create_function("is_fault", 1, _is_fault)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -48,18 +55,53 @@ class Outbox:
             [used] = db.execute("SELECT total(length(batch)) FROM waiting WHERE clip").fetchone()
         return bool(used < MOST_CLIP_BYTES)
 
-    def next_request(self) -> dict[int, msgspec.Raw]:
-        """Return the oldest batches that fit one request, decisions before any clip."""
-        chosen: dict[int, msgspec.Raw] = {}
-        size = 0
+    def is_empty(self) -> bool:
         with self._transaction() as db:
-            query = "SELECT id, batch FROM waiting ORDER BY clip, id LIMIT ?"
-            for number, batch in db.execute(query, [MOST_BATCHES]):
-                if (size := size + len(batch)) > MOST_BYTES and chosen:
-                    break
-                chosen[number] = msgspec.Raw(batch)
-        return chosen
+            query = "SELECT 1 FROM waiting UNION ALL SELECT 1 FROM overtaken"
+            return not db.execute(query).fetchone()
+
+    def next_request(self) -> Request:
+        """Return decisions, in order and up to the present, however long the backlog is."""
+        with self._transaction() as db:
+            if db.execute(f"{_IN_TURN} LIMIT 1 OFFSET ?", [MOST_BATCHES]).fetchone():
+                _overtake(db)
+            return _one_request(db, _IN_TURN)
+
+    def next_of_the_past(self) -> Request:
+        """Return what can wait: the decisions that were overtaken, and after them clips."""
+        with self._transaction() as db:
+            overtaken = _one_request(db, "SELECT id, batch FROM overtaken ORDER BY id")
+            clips = "SELECT id, batch FROM waiting WHERE clip = 1 ORDER BY id"
+            return overtaken or _one_request(db, clips)
 
     def remove(self, numbers: Sequence[int]) -> None:
         with self._transaction() as db:
-            db.executemany("DELETE FROM waiting WHERE id = ?", [[number] for number in numbers])
+            for table in ("waiting", "overtaken"):
+                db.executemany(f"DELETE FROM {table} WHERE id = ?", [[own] for own in numbers])
+
+
+def _one_request(db: sqlite3.Connection, query: str) -> Request:
+    chosen: Request = {}
+    size = 0
+    for number, batch in db.execute(f"{query} LIMIT ?", [MOST_BATCHES]):
+        if (size := size + len(batch)) > MOST_BYTES and chosen:
+            break
+        chosen[number] = msgspec.Raw(batch)
+    return chosen
+
+
+def _overtake(db: sqlite3.Connection) -> None:
+    """Leave in turn only the present, and what the server must know to understand it."""
+    present, _ = db.execute(f"{_IN_TURN} DESC LIMIT 1 OFFSET ?", [PRESENT_BATCHES - 1]).fetchone()
+    before = "SELECT id, batch FROM waiting WHERE clip = 0 AND id < ? ORDER BY id"
+    ahead = turning_points(db.execute(before, [present]), most=MOST_BATCHES - PRESENT_BATCHES)
+    behind = f"FROM waiting WHERE clip = 0 AND id < ? AND id NOT IN ({','.join(map(str, ahead))})"
+    # The server takes the word of a fault to be about now, so one that is long over is dropped.
+    db.execute(
+        f"INSERT INTO overtaken SELECT id, batch {behind} AND NOT is_fault(batch)", [present]
+    )
+    db.execute(f"DELETE {behind}", [present])
+
+
+def _is_fault(batch: bytes) -> bool:
+    return "fault" in msgspec.msgpack.decode(batch)
