@@ -12,6 +12,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert, Contact
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
@@ -60,15 +61,16 @@ def _hours(now: datetime) -> QuerySet[Contact]:
 
 def follow_hours(*, now: datetime) -> None:
     """Tell a contact whose hours have just begun of the alerts that are still unclaimed."""
-    for contact in _hours.rows(now):
-        if (is_on := contact.is_on_duty(now)) == contact.was_on_duty:
-            continue
-        with transaction.atomic():
-            row = Contact.objects.filter(pk=contact.pk).exclude(was_on_duty=is_on)
-            if row.update(was_on_duty=is_on) and is_on:
-                _start_stranded(contact.ward_id, now)
-                _go_back_to(contact, now)
-            refresh_on_commit([contact.ward_id])
+    with Failures() as failures:
+        for contact in _hours.rows(now):
+            if (is_on := contact.is_on_duty(now)) == contact.was_on_duty:
+                continue
+            with failures.undone():
+                row = Contact.objects.filter(pk=contact.pk).exclude(was_on_duty=is_on)
+                if row.update(was_on_duty=is_on) and is_on:
+                    _start_stranded(contact.ward_id, now)
+                    _go_back_to(contact, now)
+                refresh_on_commit([contact.ward_id])
 
 
 def _check_hours(contact: Contact) -> None:

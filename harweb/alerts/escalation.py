@@ -10,6 +10,7 @@ from harweb.alerts.models import Alert, AlertEvent, Contact, Delivery, Screen, S
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, Move, State, next_state
 from harweb.alerts.urgency import most_urgent_first
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from harweb.core.push import Changed, refresh_on_commit
 from pipeline.phrases import say
@@ -47,13 +48,14 @@ def _due(now: datetime) -> QuerySet[Alert]:
 def escalate_due(*, now: datetime) -> None:
     if not _due.exists(now):
         return
-    with transaction.atomic():
+    with Failures() as failures, transaction.atomic():
         free = _due(now).select_for_update(skip_locked=True, of=["self"])
         alerts = free.select_related(*messages.NAMED).order_by(*most_urgent_first())[:AT_ONCE]
         ward_ids = {alert.ward_id for alert in alerts}
         this_round = _Round(ward_ids, now)
         for alert in alerts:
-            this_round.escalate(alert)
+            with failures.kept():
+                this_round.escalate(alert)
         AlertEvent.objects.bulk_create(this_round.events)
         Delivery.objects.bulk_create(this_round.deliveries)
         refresh_on_commit(ward_ids, Changed.ALERTS)
@@ -80,12 +82,11 @@ class _Round:
     def escalate(self, alert: Alert) -> None:
         chain = _chain(alert, self.contacts, self.now)
         waiting = sorted({c.after_s for c in chain if c.after_s > alert.told_after_s})
-        if alert.state == State.CLAIMED and alert.calls_for_someone:
-            self._lapse(alert)
-        elif chain and not waiting:
-            if (alert.ward_id, alert.priority) in self.reminded:
-                return
-            self._remind_together(alert, chain[-1])
+        lapses = alert.state == State.CLAIMED and alert.calls_for_someone
+        reminds = bool(chain) and not waiting and not lapses
+        if reminds and (alert.ward_id, alert.priority) in self.reminded:
+            return
+        events, deliveries = [self._lapse(alert)] if lapses else [], list[Delivery]()
         # That the first contact hears early does not hurry the others.
         on_time = max(self.now, alert.escalate_at or self.now)
         if len(waiting) > 1:
@@ -94,14 +95,20 @@ class _Round:
             alert.escalate_at = self._repeat_at(alert) if chain else None
         if chain:
             alert.told_after_s = waiting[0] if waiting else chain[-1].after_s
-            self._tell(alert, [c for c in chain if c.after_s == alert.told_after_s])
+            told, deliveries = self._tell(
+                alert, [c for c in chain if c.after_s == alert.told_after_s]
+            )
+            events.append(told)
+        # Only now is anything kept, so an alert whose message can't be written leaves no trace.
+        if reminds:
+            self._remind_together(alert, chain[-1])
         alert.save(update_fields=["state", "escalate_at", "told_after_s", "escalations"])
+        self.events += events
+        self.deliveries += deliveries
 
-    def _lapse(self, alert: Alert) -> None:
+    def _lapse(self, alert: Alert) -> AlertEvent:
         alert.state = next_state(alert.state, Move.LAPSE)
-        self.events.append(
-            AlertEvent(alert=alert, move=Move.LAPSE, by_id=alert.claimed_by_id, at=self.now)
-        )
+        return AlertEvent(alert=alert, move=Move.LAPSE, by_id=alert.claimed_by_id, at=self.now)
 
     def _repeat_at(self, alert: Alert) -> datetime | None:
         every = REPEAT_EVERY.get(Priority(alert.priority))
@@ -120,13 +127,12 @@ class _Round:
         free = alike.select_for_update(skip_locked=True).values("pk")
         Alert.objects.filter(pk__in=free).update(escalate_at=self._repeat_at(alert))
 
-    def _tell(self, alert: Alert, contacts: list[Contact]) -> None:
+    def _tell(self, alert: Alert, contacts: list[Contact]) -> tuple[AlertEvent, list[Delivery]]:
         alert.escalations += 1
         heard = alert.ward_id in self.heard
         names = ", ".join(contact.name for contact in contacts)
         phrase = [say("told", names=names), messages.why(alert, heard=heard)]
-        self.events.append(AlertEvent(alert=alert, move=Move.ESCALATE, at=self.now, phrase=phrase))
-        self.deliveries += [
+        return AlertEvent(alert=alert, move=Move.ESCALATE, at=self.now, phrase=phrase), [
             Delivery.of(contact, messages.about(alert, contact, heard=heard), alert, now=self.now)
             for contact in contacts
         ]

@@ -16,6 +16,7 @@ from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Push, Shift, Subscription
 from harweb.alerts.notifications import subscriptions
 from harweb.core import words
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from harweb.core.push import refresh_on_commit
 from harweb.records import audit
@@ -59,10 +60,11 @@ def _lapsed(now: datetime) -> QuerySet[Shift]:
 
 def end_lapsed(*, now: datetime) -> None:
     """End the shifts that have run out, and those of people who no longer have the ward."""
-    for shift in _lapsed.rows(now):
-        with transaction.atomic():
-            if _end(shift, None, now) and shift.ends_by <= now:
-                _notify(shift, Push.Kind.SHIFT_RAN_OUT, now)
+    with Failures() as failures:
+        for shift in _lapsed.rows(now):
+            with failures.undone():
+                if _end(shift, None, now) and shift.ends_by <= now:
+                    _notify(shift, Push.Kind.SHIFT_RAN_OUT, now)
 
 
 def _end(shift: Shift, by: User | None, now: datetime) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 
 import msgspec
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from devices.clock import as_us
@@ -12,7 +11,7 @@ from devices.models import Commissioning, ReadingBatch
 from harweb.alerts.deduplication import known_already
 from harweb.alerts.ledger import ledger_of
 from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes, supersede
-from harweb.alerts.locks import lock_wards
+from harweb.alerts.locks import serve_by_ward
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
 from harweb.alerts.rules import PLAN_RULES
@@ -127,7 +126,8 @@ def _set_timers(
         if due is None or (spell.ended_at and due > spell.ended_at):
             continue
         old = now - due > HISTORY_AFTER and not rule.emergency
-        if due > until and not spell.ended_at:
+        # An end beyond the samples is only the latest possible: a backlog may bring an earlier one.
+        if due > until and (more_may_come or not spell.ended_at):
             waiting.append(due)
         elif more_may_come and old and not rule.instant and not _long_over(spell, now):
             waiting.append(now + REST_ARRIVES_WITHIN)
@@ -144,14 +144,12 @@ def judge_due(*, now: datetime, hold: Q) -> None:
         sensor=OuterRef("sensor"), pending=True, first_at__lte=OuterRef("review_at")
     )
     due = Spell.objects.filter(review_at__lte=now).exclude(hold).exclude(Exists(unread))
-    for ward_id in set(due.values_list("ward", flat=True)):
-        with transaction.atomic():
-            lock_wards([ward_id])
-            for pk in list(
-                due.filter(ward=ward_id).order_by("review_at").values_list("pk", flat=True)
-            ):
-                # One at a time, since judging one may change the next.
-                judge(due.filter(pk=pk), until=now, now=now)
+    serve_by_ward(
+        due.values_list("ward", flat=True),
+        lambda ward_id: due.filter(ward=ward_id).order_by("review_at").values_list("pk", flat=True),
+        # Each is read anew, since judging one may change the next.
+        lambda pk: judge(due.filter(pk=pk), until=now, now=now),
+    )
 
 
 def last_seen_doing(resident_id: int | None) -> str:

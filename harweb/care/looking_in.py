@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import DateTimeField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest
 
@@ -12,7 +11,7 @@ from harweb.accounts.models import User
 from harweb.alerts import spells
 from harweb.alerts.actions import resolve_alert
 from harweb.alerts.incidents import STEPS
-from harweb.alerts.locks import lock_wards
+from harweb.alerts.locks import serve_by_ward
 from harweb.alerts.models import Alert, Pause, Spell
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.states import UNRESOLVED, Outcome
@@ -49,11 +48,11 @@ def _seen_since(now: datetime) -> QuerySet[Any]:
 def settle_doubts(*, now: datetime) -> None:
     if not _seen_since.exists(now):
         return
-    for ward_id in set(_seen_since(now).values_list("ward", flat=True)):
-        with transaction.atomic():
-            lock_wards([ward_id])
-            for doubt in _seen_since(now).filter(ward=ward_id):
-                _settle(doubt, User.objects.get(pk=doubt.seen_by), now)
+    serve_by_ward(
+        _seen_since(now).values_list("ward", flat=True),
+        lambda ward_id: _seen_since(now).filter(ward=ward_id),
+        lambda doubt: _settle(doubt, User.objects.get(pk=doubt.seen_by), now),
+    )
 
 
 def _settle(doubt: Spell, by: User, now: datetime) -> None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import msgspec
 from django.core.cache import cache
-from django.db import transaction
 from django.db.models import Max, Q
 
 from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes
@@ -18,6 +17,7 @@ from harweb.alerts.states import UNRESOLVED, State
 from harweb.care.agenda import RULES_OF, Agenda, agendas, with_rounds
 from harweb.care.models import Round, Task
 from harweb.care.timing import Due
+from harweb.core.failures import Failures
 from harweb.core.push import refresh_on_commit
 from pipeline.phrases import say
 
@@ -47,11 +47,12 @@ def raise_due(*, now: datetime) -> None:
         return
     found = _find(None, now)
     ward_ids = {one.agenda.stay.room.ward_id for one in found.missed}
-    for ward_id in ward_ids | {alert.ward_id for alert in found.excused}:
-        with transaction.atomic():
-            lock_wards([ward_id])
-            _enter(_find(ward_id, now), now)
-            refresh_on_commit([ward_id])
+    with Failures() as failures:
+        for ward_id in ward_ids | {alert.ward_id for alert in found.excused}:
+            with failures.undone():
+                lock_wards([ward_id])
+                _enter(_find(ward_id, now), failures, now)
+                refresh_on_commit([ward_id])
     cache.set("rounds-looked-at", now)
 
 
@@ -87,31 +88,38 @@ def _missed_since(agenda: Agenda, task: Task, since: datetime) -> Iterator[Due]:
         since = due.at
 
 
-def _enter(found: _Findings, now: datetime) -> None:
+def _enter(found: _Findings, failures: Failures, now: datetime) -> None:
     for alert in found.excused:
-        end_cause(alert, at=now)
-    for agenda, task, rounds in found.missed:
-        stay, latest = agenda.stay, rounds[-1]
-        whose = {"resident": stay.resident, "ward_id": stay.room.ward_id}
-        rows = [
-            Round(
-                task=task, due_at=due.at, late_at=due.late_at, result=Round.Result.MISSED, **whose
-            )
-            for due in rounds
-        ]
-        Round.objects.bulk_create(rows, ignore_conflicts=True)
-        if earlier := found.unresolved.get((stay.resident_id, task)):
-            resume_causes(Alert.objects.filter(pk=earlier.pk), now=now)
-        elif latest.setting.priority != LOG:
-            alert = Alert(
-                kind=latest.rule.name,
-                priority=latest.setting.priority,
-                state=State.OPEN,
-                room=stay.room,
-                setting=msgspec.to_builtins(latest.setting) if latest.rule.presets else None,
-                phrase=say("record_the_round"),
-                occurred_at=latest.late_at,
-                raised_at=now,
-                **whose,
-            )
-            open_alert(alert, now=now)
+        with failures.undone():
+            end_cause(alert, at=now)
+    for missed in found.missed:
+        with failures.undone():
+            _enter_missed(missed, found.unresolved, now)
+
+
+def _enter_missed(
+    missed: _Missed, unresolved: dict[tuple[int | None, Task], Alert], now: datetime
+) -> None:
+    agenda, task, rounds = missed
+    stay, latest = agenda.stay, rounds[-1]
+    whose = {"resident": stay.resident, "ward_id": stay.room.ward_id}
+    rows = [
+        Round(task=task, due_at=due.at, late_at=due.late_at, result=Round.Result.MISSED, **whose)
+        for due in rounds
+    ]
+    Round.objects.bulk_create(rows, ignore_conflicts=True)
+    if earlier := unresolved.get((stay.resident_id, task)):
+        resume_causes(Alert.objects.filter(pk=earlier.pk), now=now)
+    elif latest.setting.priority != LOG:
+        alert = Alert(
+            kind=latest.rule.name,
+            priority=latest.setting.priority,
+            state=State.OPEN,
+            room=stay.room,
+            setting=msgspec.to_builtins(latest.setting) if latest.rule.presets else None,
+            phrase=say("record_the_round"),
+            occurred_at=latest.late_at,
+            raised_at=now,
+            **whose,
+        )
+        open_alert(alert, now=now)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from devices.metering import DEAD
@@ -17,6 +16,7 @@ from harweb.alerts.rules import PLAN_RULES
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import DEVICE_FAULT, GATEWAY_OFFLINE, POWER_FAULT
 from harweb.alerts.states import UNRESOLVED, Move, State
+from harweb.core.failures import Failures
 from harweb.core.languages import of_the_record
 from harweb.core.push import refresh_on_commit
 from harweb.faults.detection import Survey
@@ -35,12 +35,14 @@ EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 
 def reconcile(*, settled: bool, now: datetime, ward_id: int | None = None) -> None:
     """Review every ward, or one. Nothing is locked or written unless something has changed."""
-    for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(None, settled, now)}:
-        with transaction.atomic(), of_the_record():
-            lock_wards([pk])
-            for _, change in _changes(pk, settled, now):
-                change()
-            refresh_on_commit([pk])
+    with Failures() as failures:
+        for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(None, settled, now)}:
+            with failures.undone(), of_the_record():
+                lock_wards([pk])
+                for _, change in _changes(pk, settled, now):
+                    with failures.undone():
+                        change()
+                refresh_on_commit([pk])
 
 
 def reported(*, now: datetime) -> list[int]:

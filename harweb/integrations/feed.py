@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from harweb.alerts.models import AlertEvent
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from harweb.integrations.models import Event, Feed, Webhook, WebhookDelivery
 from recognition.models import Resident
@@ -79,15 +80,17 @@ def publish(*, now: datetime) -> None:
         return
     steps = _unpublished(now).select_related("alert__room", "alert__resident")
     waiting = _unnumbered(now)
-    with transaction.atomic():
+    with Failures() as failures, transaction.atomic():
         feed = _locked()
-        own, taken = list(waiting[:AT_ONCE]), list(steps[:AT_ONCE])
-        made = [_of_step(step) for step in taken]
-        for event in (events := [*own, *made]):
+        own, made = list(waiting[:AT_ONCE]), dict[int, Event]()
+        for step in steps[:AT_ONCE]:
+            with failures.kept():
+                made[step.pk] = _of_step(step)
+        for event in (events := [*own, *made.values()]):
             event.position = feed.head = feed.head + 1
         Event.objects.bulk_update(own, ["position"])
-        Event.objects.bulk_create(made)
-        AlertEvent.objects.filter(pk__in=[step.pk for step in taken]).update(published=True)
+        Event.objects.bulk_create(made.values())
+        AlertEvent.objects.filter(pk__in=made).update(published=True)
         feed.save()
         WebhookDelivery.objects.bulk_create(
             WebhookDelivery(

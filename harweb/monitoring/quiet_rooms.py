@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from devices.models import ReadingBatch
 from devices.models.hardware import OFFLINE_AFTER
 from harweb.care import company
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from harweb.monitoring.recognise import enter
 from pipeline.signals import STATE
@@ -43,8 +44,9 @@ def check_rooms(*, settled: bool = True, now: datetime) -> None:
     if _to_renew.exists(now):
         with transaction.atomic():
             whereabouts.carry_on(now=now)
-    for pk in _due.ids(now, settled):
-        with transaction.atomic():
-            actions.lock(Resident(pk))
-            rooms = list(whereabouts.lock([pk]).values())
-            enter(whereabouts.advance(rooms, {}, company.visits, now=now), now=now)
+    with Failures() as failures:
+        for pk in _due.ids(now, settled):
+            with failures.undone():
+                actions.lock(Resident(pk))
+                rooms = list(whereabouts.lock([pk]).values())
+                enter(whereabouts.advance(rooms, {}, company.visits, now=now), now=now)

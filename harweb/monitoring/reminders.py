@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 from msgspec.structs import replace
 
 from devices.models import Fault, Maintenance
 from harweb.alerts.lifecycle import open_alert
-from harweb.alerts.locks import lock_wards
+from harweb.alerts.locks import serve_by_ward
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.rules import PLAN_RULES, RULES
 from harweb.alerts.rules.base import Priority, due_at
@@ -33,11 +32,11 @@ def may_be_due(*, now: datetime) -> bool:
 
 def remind_due(*, now: datetime, hold: Q) -> None:
     """Raise the reminders whose time has come, except for spells that match ``hold``."""
-    for ward_id in {again.ward_id for again in _due(Q(), hold, now)}:
-        with transaction.atomic():
-            lock_wards([ward_id])
-            for again in list(_due(Q(ward=ward_id), hold, now)):
-                open_alert(again, now=now)
+    serve_by_ward(
+        (again.ward_id for again in _due(Q(), hold, now)),
+        lambda ward_id: _due(Q(ward=ward_id), hold, now),
+        lambda again: open_alert(again, now=now),
+    )
 
 
 def _due(where: Q, hold: Q, now: datetime) -> Iterator[Alert]:

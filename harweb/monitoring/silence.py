@@ -3,11 +3,10 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
 
 from harweb.alerts import spells
-from harweb.alerts.locks import lock_wards
+from harweb.alerts.locks import serve_by_ward
 from harweb.alerts.models import Spell
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.timers import judge
@@ -36,12 +35,16 @@ def check_residents(*, now: datetime) -> None:
     if not _wrongly_flagged.exists(now):
         return
     wrong = _wrongly_flagged(now).select_related("resident").order_by()
-    for ward_id in set(wrong.values_list("resident__ward", flat=True)):
-        with transaction.atomic():
-            lock_wards([ward_id])
-            for stay in wrong.filter(resident__ward=ward_id):
-                (_clear if stay.fresh else _flag)(stay.resident, now)
-            refresh_on_commit([ward_id], Changed.READINGS)
+    serve_by_ward(
+        wrong.values_list("resident__ward", flat=True),
+        lambda ward_id: wrong.filter(resident__ward=ward_id),
+        lambda stay: _put_right(stay.resident, stay.fresh, now),
+    )
+
+
+def _put_right(resident: Resident, is_seen: bool, now: datetime) -> None:
+    (_clear if is_seen else _flag)(resident, now)
+    refresh_on_commit([resident.ward_id], Changed.READINGS)
 
 
 def _flag(resident: Resident, now: datetime) -> None:

@@ -12,6 +12,7 @@ from harweb.alerts.models import Screen, Spell
 from harweb.alerts.notifications import paging
 from harweb.alerts.rules.watching import UNMONITORED
 from harweb.care import looking_in, overdue
+from harweb.core.failures import Failures
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.precompiled import Precompiled
 from harweb.faults import reconcile
@@ -82,10 +83,12 @@ def _fire_timers(*, settled: bool, now: datetime) -> None:
     hold = Q(kind=UNMONITORED)
     if settled:
         hold &= Q(resident__in=reconcile.reported(now=now))
-    if timed_out:
-        timers.judge_due(now=now, hold=hold)
-    if reminding:
-        reminders.remind_due(now=now, hold=hold)
+    with Failures() as failures:
+        if timed_out:
+            with failures.kept():
+                timers.judge_due(now=now, hold=hold)
+        if reminding:
+            reminders.remind_due(now=now, hold=hold)
 
 
 def _forget_screens(*, now: datetime) -> None:

@@ -12,6 +12,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.rules.base import Priority
 from harweb.alerts.rules.ward import UNUSUAL_NIGHT
 from harweb.alerts.states import State
+from harweb.core.failures import Failures
 from harweb.reports import nights
 from harweb.reports.models import Night
 from pipeline.nights import LIMITS, LOOK_BACK_NIGHTS, unusual
@@ -41,11 +42,13 @@ def keep_up(*, now: datetime, within_s: float = 30) -> None:
         for resident in Resident.objects.filter(pk__in=staying)
         if summed.get(resident.pk, start) < min(end, now - AGAIN_AFTER)
     ]
-    for resident in sorted(due, key=lambda resident: summed.get(resident.pk, start)):
-        if monotonic() > stop:
-            return
-        nights.store(resident, [day], now=now)
-        notice_night(resident, now=now)
+    with Failures() as failures:
+        for resident in sorted(due, key=lambda resident: summed.get(resident.pk, start)):
+            if monotonic() > stop:
+                return
+            with failures.kept():
+                nights.store(resident, [day], now=now)
+                notice_night(resident, now=now)
 
 
 def notice_night(resident: Resident, *, now: datetime) -> None:

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from devices.bulk import upsert
 from harweb.celery import app
+from harweb.core.failures import Failures
 from harweb.reports import days, mornings, new_samples
 from harweb.reports.models import Day, MonitoredShare
 from harweb.reports.timeline import monitored_share, timelines
@@ -20,18 +21,21 @@ def summarise_days() -> None:
     recent = now - timedelta(days.UNSETTLED_DAYS + 1)
     staying = Stay.objects.filter(lasting_past(recent)).values("resident")
     residents = list(Resident.objects.filter(pk__in=staying))
-    for first in range(0, len(residents), AT_ONCE):
-        ids = [resident.pk for resident in residents[first : first + AT_ONCE]]
-        lines = timelines(ids, now - timedelta(hours=24), now, now=now)
-        shares = [
-            MonitoredShare(resident_id=pk, share=monitored_share(spans), at=now)
-            for pk, spans in lines.items()
-        ]
-        upsert(shares, unique=["resident"], update=["share", "at"])
-    for resident in _whose_turn(residents, now):
-        days.bring_up_to_date(resident, now=now)
-        days.notice_changes(resident, now=now)
-        mornings.notice_night(resident, now=now)
+    with Failures() as failures:
+        for first in range(0, len(residents), AT_ONCE):
+            with failures.kept():
+                ids = [resident.pk for resident in residents[first : first + AT_ONCE]]
+                lines = timelines(ids, now - timedelta(hours=24), now, now=now)
+                shares = [
+                    MonitoredShare(resident_id=pk, share=monitored_share(spans), at=now)
+                    for pk, spans in lines.items()
+                ]
+                upsert(shares, unique=["resident"], update=["share", "at"])
+        for resident in _whose_turn(residents, now):
+            with failures.kept():
+                days.bring_up_to_date(resident, now=now)
+                days.notice_changes(resident, now=now)
+                mornings.notice_night(resident, now=now)
 
 
 @app.task
