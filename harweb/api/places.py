@@ -258,7 +258,7 @@ class WardsViewSet(WardViewSet):
     @extend_schema(request=ListSerializer, responses=ImportedSerializer)
     @action(["POST"], detail=True, url_path="import", parser_classes=[MultiPartParser])
     def import_list(self, request: Request, pk: str) -> Response:
-        """Preview or import a list of residents, rooms and sensors, all or nothing."""
+        """Preview or import a list of residents, rooms and sensors, unless a row is wrong."""
         ward, given = self.get_object(), self.given(ListSerializer)
         rows, ignored = spreadsheet.read(content := given["file"].read(), given["encoding"])
         spellings = sheets.spellings(content)

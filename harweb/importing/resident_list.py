@@ -1,18 +1,20 @@
-"""Bring a list of residents, rooms and sensors into a ward: all of it, or none."""
+"""Bring a list of residents, rooms and sensors into a ward: all of it, if no row is wrong."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from time import sleep
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
+from devices.bulk import SQLITE_PAUSE_S
 from devices.models import Room, Ward
 from harweb.access.wards import add_room
 from harweb.accounts.models import User
 from harweb.core.spans import local_moment
 from harweb.importing.doubts import without_zeros
+from harweb.importing.parts import parts_of, room_name
 from harweb.importing.sensors import Line, Sensors, check
 from harweb.importing.spreadsheet import Row, plain
 from harweb.records import audit
@@ -20,10 +22,40 @@ from harweb.residents import admissions
 from pipeline.errors import InputError
 from recognition.models import Resident, Stay
 
+NOTHING = "Nothing was imported."
+IN_PART = "The ward changed meanwhile, so only some rows were imported. Import the list again."
 
-@transaction.atomic
+
 def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: datetime) -> list[Line]:
-    """Return what each row does. A preview is the import itself, undone, so the two agree."""
+    """Return what each row does. A preview is the import itself, undone, so the two agree.
+
+    One transaction for a long list would hold up alerts. So all its parts are tried first.
+    """
+    parts = parts_of(rows, ward)
+
+    def go_through(*, keep: bool) -> list[Line]:
+        lines: dict[int, Line] = {}
+        for part in parts:
+            if lines and connection.vendor == "sqlite":
+                sleep(SQLITE_PAUSE_S)
+            with transaction.atomic():
+                own = _carry_out(ward, [rows[index] for index in part], by, now)
+                if keep:
+                    _refuse_problems(own, IN_PART if lines else NOTHING)
+                    _record(own, ward, by, now)
+                else:
+                    transaction.set_rollback(True)
+            lines |= zip(part, own, strict=True)
+        return [lines[index] for index in range(len(rows))]
+
+    if preview:
+        return go_through(keep=False)
+    if len(parts) > 1:
+        _refuse_problems(go_through(keep=False), NOTHING)
+    return go_through(keep=True)
+
+
+def _carry_out(ward: Ward, rows: Sequence[Row], by: User, now: datetime) -> list[Line]:
     importer, sensors = _Importer(ward, by, now), Sensors(ward, by, now)
     lines = [Line(row, problem="" if row.left_out else row.problem) for row in rows]
     for step in (importer.place, sensors.find, sensors.take_back, sensors.give):
@@ -39,25 +71,24 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
             line.warnings = list(importer.still_here(line.row))
         elif not line.problem:
             line.warnings = [*line.row.warnings, *sensors.warnings(line)]
-    if preview:
-        transaction.set_rollback(True)
-    elif wrong := next((line for line in lines if line.problem), None):
-        raise InputError(f"Nothing was imported. {wrong.row.where}: {wrong.problem}")
-    else:
-        changed = sum(bool(line.changes) for line in lines)
-        text = f"Imported a list: {changed} of {len(lines)} rows made the changes just before this"
-        audit.change(text, ward, by=by, now=now)
     return lines
 
 
-def _room_name(text: str) -> str:
-    return re.sub(r"(?i)^room\s*(?=\d)", "", text)
+def _refuse_problems(lines: list[Line], outcome: str) -> None:
+    if wrong := next((line for line in lines if line.problem), None):
+        raise InputError(f"{outcome} {wrong.row.where}: {wrong.problem}")
+
+
+def _record(lines: list[Line], ward: Ward, by: User, now: datetime) -> None:
+    changed = sum(bool(line.changes) for line in lines)
+    text = f"Imported a list: {changed} of {len(lines)} rows made the changes just before this"
+    audit.change(text, ward, by=by, now=now)
 
 
 class _Importer:
     def __init__(self, ward: Ward, by: User, now: datetime) -> None:
         self.ward, self.by, self.now = ward, by, now
-        self.rooms = {_room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
+        self.rooms = {room_name(room.name).casefold(): room.pk for room in ward.rooms.all()}
         self.rooms_before = set(self.rooms)
         self.without_zeros = cache(without_zeros)
         self.lacked_an_id = {s.pk: plain(s.resident.name) for s in self._without_an_id()}
@@ -72,7 +103,7 @@ class _Importer:
         if row.ward and plain(row.ward) != plain(self.ward.name):
             raise InputError(f"It is for the ward {row.ward}. Import each ward's list there.")
         self._check_repeats(row)
-        name = _room_name(row.room)
+        name = room_name(row.room)
         room = self.ward.rooms.get(pk=pk) if (pk := self.rooms.get(name.casefold())) else None
         if name and not room:
             self._check_new_room(name)
@@ -107,7 +138,7 @@ class _Importer:
     def _check_repeats(self, row: Row) -> None:
         """A resident may have a row for each of their sensors, but the rows must agree."""
         first = self.seen.setdefault(("id", row.id.casefold()), row)
-        pairs = (first.name, row.name), (_room_name(first.room), _room_name(row.room))
+        pairs = (first.name, row.name), (room_name(first.room), room_name(row.room))
         if row.id and any(one and two and one.casefold() != two.casefold() for one, two in pairs):
             raise InputError(
                 f"The ID {row.id} is also in {first.where.lower()}, with other details."
