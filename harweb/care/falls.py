@@ -12,6 +12,7 @@ from devices.models import Ward
 from harweb.accounts.models import User
 from harweb.alerts.locks import lock_wards
 from harweb.alerts.models import Alert
+from harweb.alerts.naming import name_fall
 from harweb.alerts.states import Outcome, WrongMoveError
 from harweb.care.agenda import running_series
 from harweb.care.models import FallAction, FallRecord, ObservationPlan, ObservationSeries
@@ -84,8 +85,7 @@ def _take(alert: Alert) -> Alert:
 def _name(alert: Alert, resident: Resident | None, by: User, now: datetime) -> Resident:
     if not resident or resident not in may_have_fallen(alert):
         raise InputError(_("Say who fell. It must be someone who was staying in that room."))
-    alert.resident = resident
-    alert.save(update_fields=["resident"])
+    name_fall(alert, resident, now=now)
     audit.change("Said whose fall it was", alert, by=by, now=now)
     return resident
 

@@ -137,7 +137,9 @@ def _spoken_of_lately(resident: Resident, now: datetime) -> set[date]:
     lately = now - timedelta(UNSETTLED_DAYS)
     corrected = resident.corrections.filter(made_at__gt=lately).values_list("started_at", flat=True)
     answered = resident.alerts.filter(events__at__gt=lately, events__by__isnull=False)
-    moments = {*corrected, *answered.values_list("occurred_at", flat=True)}
+    # Its record may have said only now whose fall it was.
+    named = resident.alerts.filter(fall_record__revisions__at__gt=lately)
+    moments = {*corrected, *(answered | named).values_list("occurred_at", flat=True)}
     # A night is counted on the day on which it ends.
     return {timezone.localdate(at) + timedelta(after) for at in moments for after in (0, 1)}
 

@@ -39,17 +39,25 @@ def times_down(
     resident_ids: Collection[int], start: datetime, end: datetime
 ) -> dict[int, list[Span]]:
     """Return when each was on the floor, which to a sensor looks like being in bed."""
+    found = times_down_by_sensor(resident_ids, start, end)
+    return {pk: [span for _sensor, span in own] for pk, own in found.items()}
+
+
+def times_down_by_sensor(
+    resident_ids: Collection[int], start: datetime, end: datetime
+) -> dict[int, list[tuple[int | None, Span]]]:
+    """The same, each with the sensor that saw the fall."""
     acted = Q(drill=True) & ~Q(outcome__in=CONFIRMED)
     denied = Alert.objects.filter(
         acted | Q(outcome=Outcome.FALSE), spell=OuterRef("pk"), kind__in=FALLS
     )
-    down = Spell.objects.filter(during(start, end), ~Exists(denied), kind=Kind.DOWN)
-    own = down.filter(resident__in=resident_ids).values_list("resident", "started_at", "ended_at")
-    # A sensor in a shared room names nobody, and the fall record then says who it was.
-    named = down.filter(resident=None, alerts__resident__in=resident_ids)
-    found = own.union(named.values_list("alerts__resident", "started_at", "ended_at"))
-    spans: dict[int, list[Span]] = {pk: [] for pk in resident_ids}
+    found = Spell.objects.filter(
+        during(start, end), ~Exists(denied), resident__in=resident_ids, kind=Kind.DOWN
+    )
+    spans: dict[int, list[tuple[int | None, Span]]] = {pk: [] for pk in resident_ids}
     why = _("From the fall until they were up")
-    for resident_id, began_at, ended_at in found:
-        spans[resident_id].append(Span(began_at, ended_at or end, DOWN, why))
+    for resident_id, sensor_id, began_at, ended_at in found.values_list(
+        "resident", "sensor", "started_at", "ended_at"
+    ):
+        spans[resident_id].append((sensor_id, Span(began_at, ended_at or end, DOWN, why)))
     return spans

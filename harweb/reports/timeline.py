@@ -18,7 +18,7 @@ from harweb.alerts.rules.base import Reason
 from harweb.core.spans import Span, flatten
 from harweb.faults.outages import upstream
 from harweb.monitoring.models import Uptime
-from harweb.reports.staff_word import corrections, times_down
+from harweb.reports.staff_word import corrections, times_down_by_sensor
 from pipeline.activities import NOBODY, NOT_WORN, POSSIBLE, UNKNOWN, shows_someone
 from pipeline.placements import LIMBS
 from pipeline.signals import SIGNALS
@@ -110,7 +110,8 @@ def timelines(
     for drill in held.prefetch_related("room__sensors"):
         for pk in drill.sensor_ids:
             drills[pk].append(Span(drill.started_at, drill.ends_at, UNKNOWN, Cause.DRILL))
-    corrected, down = corrections(resident_ids, start, end), times_down(resident_ids, start, end)
+    corrected = corrections(resident_ids, start, end)
+    down = times_down_by_sensor(resident_ids, start, end)
     runs = list(Uptime.objects.all())
     outages = [Span(a.seen_at, b.started_at, UNKNOWN, Cause.OUTAGE) for a, b in pairwise(runs)]
 
@@ -138,7 +139,12 @@ def timelines(
         if down[resident_id] or corrected[resident_id]:
             # Neither makes monitored time of a gap in which nothing was sensed.
             gaps = [s for s in spans if s.activity == UNKNOWN and s.why != Cause.UNSURE]
-            spans = flatten([gaps, down[resident_id], corrected[resident_id], spans], start, end)
+            # But a shared room's sensor, which is nobody's, did sense a fall that staff have named.
+            own = {None, *(sensor.pk for sensor in sensors)}
+            named = [span for pk, span in down[resident_id] if pk not in own]
+            fallen = [span for _sensor, span in down[resident_id]]
+            layers = [layers[0], named, gaps, fallen, corrected[resident_id], spans]
+            spans = flatten(layers, start, end)
         return [span for span in spans if span.why != NOT_STAYING]
 
     return {resident_id: timeline(resident_id) for resident_id in resident_ids}

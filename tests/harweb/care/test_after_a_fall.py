@@ -13,7 +13,9 @@ from harweb.care.models import FallRecord
 from harweb.privacy import retention
 from harweb.reports import fall_story
 from harweb.reports.staff_word import times_down
+from harweb.reports.timeline import timelines
 from harweb.residents import admissions
+from pipeline.activities import DOWN
 from pipeline.errors import InputError
 from tests.harweb.forms.browsing import browser, form_at, forms_of
 from tests.home import NIGHT, Home, later
@@ -108,6 +110,23 @@ def test_a_fall_in_a_shared_room_is_given_to_whoever_fell(home, resident):
 
     assert resident.alerts.get() == fall
     assert [s.seconds for s in times_down([resident.pk], NIGHT, later(600))[resident.pk]] == [90]
+
+
+@pytest.mark.parametrize("wears_a_sensor", [False, True])
+def test_a_fall_that_is_given_to_someone_enters_their_account_and_timeline(home, wears_a_sensor):
+    fallen = home.resident(signal="imu" if wears_a_sensor else None)
+    admissions.admit("Room-mate", fallen.stay.room, at=home.since)
+    if wears_a_sensor:
+        home.say(fallen.sensor, [("lying", 100)])
+    radar = home.sensor("uwb", room=fallen.stay.room)
+    now = home.say(radar, [("walking", 20), ("fall", 40), ("walking", 40)])
+
+    falls.save_record(Alert.objects.get(), {}, resident=fallen, by=home.nurse, now=now)
+
+    [spans] = timelines([fallen.pk], NIGHT, now, now=now).values()
+    assert [(s.start, s.end) for s in spans if s.activity == DOWN] == [(later(20), later(60))]
+    in_bed = fallen.spells.filter(kind="in_bed").order_by("started_at")
+    assert [spell.ended_at for spell in in_bed] == [later(20), None] * wears_a_sensor
 
 
 @pytest.mark.parametrize(
