@@ -25,7 +25,7 @@ from harweb.faults.surveyed import SAME_WITHIN, recent_faults
 from harweb.faults.watched import rooms_served
 from pipeline.phrases import Phrase
 from pipeline.signals import SIGNALS
-from recognition.models import Track
+from recognition.models import Resident, Track
 
 # A batteryless tag is often quiet for minutes.
 TAG_QUIET_FOR = timedelta(minutes=30)
@@ -180,11 +180,28 @@ def _alert(fault: Fault, now: datetime) -> None:
         occurred_at=fault.since,
         raised_at=now,
     )
+    name_wearer(alert, fault)
+    open_alert(alert, now=now)
+
+
+def name_wearer(alert: Alert, fault: Fault) -> None:
+    """Have an unsaved alert say who has the faulty sensor now, if anyone."""
     if sensor := fault.sensor:
         given = sensor.assignments.filter(ended_at=None).first()
         stay = given.resident.stay if given else None
         alert.resident, alert.room = (stay.resident, stay.room) if stay else (None, sensor.room)
-    open_alert(alert, now=now)
+
+
+def leave_behind(resident: Resident, *, now: datetime) -> None:
+    """A device stays in its ward when its resident leaves, and so does its fault.
+
+    The alerts that name them are closed. If the fault lasts, the next review raises it without
+    them. The caller holds the ward's lock.
+    """
+    theirs = Alert.objects.filter(resident=resident, fault__isnull=False, state__in=UNRESOLVED)
+    for alert in theirs.select_for_update(of=["self"]):
+        supersede(alert, now=now)
+        Fault.objects.filter(pk=alert.fault_id or 0, ended_at=None).update(told="")
 
 
 def _unresolved(fault: Fault) -> QuerySet[Alert]:

@@ -15,6 +15,7 @@ from harweb.alerts.rules.base import Priority, due_at
 from harweb.alerts.states import State
 from harweb.core.precompiled import Precompiled
 from harweb.faults.outages import upstream
+from harweb.faults.reconcile import name_wearer
 
 AFTER = {
     Priority.HIGH: timedelta(minutes=15),
@@ -88,7 +89,8 @@ def _of_fault(last: Alert, now: datetime) -> Iterator[Alert]:
         return
     serviced = {work.key for work in Maintenance.objects.filter(ends_at__gt=now)}
     if serviced.isdisjoint([fault.key, *upstream(fault.device)]):
-        yield _again(last, now)
+        name_wearer(again := _again(last, now), fault)
+        yield again
 
 
 def _again(last: Alert, now: datetime) -> Alert:

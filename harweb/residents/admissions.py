@@ -13,6 +13,7 @@ from harweb.alerts.models import Alert
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.core.languages import english
 from harweb.core.push import refresh_on_commit
+from harweb.faults import reconcile
 from harweb.integrations import feed
 from harweb.records import audit
 from harweb.residents import shared_rooms
@@ -81,6 +82,8 @@ def move(resident: Resident, room: Room, *, now: datetime, by: User | None = Non
     lock_wards(wards)
     _end_unfelt(room, now)
     resident.spells.filter(ended_at=None).update(ward=room.ward, room=room)
+    if len(wards) > 1:
+        reconcile.leave_behind(resident, now=now)
     for alert in Alert.objects.select_for_update().filter(resident=resident, state__in=UNRESOLVED):
         if alert.ward_id != room.ward_id:
             alert.ward, alert.told_after_s = room.ward, -1
