@@ -69,10 +69,14 @@ class RoomsSerializer(serializers.Serializer[None]):
     rooms = OwnRow(queryset=Room.objects.all(), many=True, allow_empty=False)
 
 
-class PromotionSerializer(RoomsSerializer):
+class LostCoverSerializer(serializers.Serializer[None]):
     accept_lost_cover = serializers.BooleanField(
-        default=False, help_text="Promote it even if a room then raises fewer kinds of alert."
+        default=False, help_text="Do it even if a room then raises fewer kinds of alert."
     )
+
+
+class PromotionSerializer(RoomsSerializer, LostCoverSerializer):
+    pass
 
 
 class ModelRoomSerializer(serializers.Serializer[None]):
@@ -185,11 +189,12 @@ class DeploymentViewSet(RegistryViewSet):
     serializer_class = DeploymentSerializer
     filterset_class = DeploymentFilter
 
-    @extend_schema(request=None)
+    @extend_schema(request=LostCoverSerializer)
     @action(["POST"], detail=True)
     def end(self, request: Request, pk: str) -> Response:
         """Roll back to what it replaced."""
-        actions.roll_back(deployment := self.get_object(), by=self.user, now=timezone.now())
+        deployment, given = self.get_object(), self.given(LostCoverSerializer)
+        actions.roll_back(deployment, **given, by=self.user, now=timezone.now())
         return self.show(deployment)
 
 

@@ -60,9 +60,17 @@ def _named(rooms: Sequence[Room]) -> str:
 
 
 @transaction.atomic
-def roll_back(deployment: Deployment, *, by: User, now: datetime) -> None:
+def roll_back(
+    deployment: Deployment, accept_lost_cover: bool = False, *, by: User, now: datetime
+) -> None:
+    with of_the_record():
+        lost = lost_alerts.lost_by_rolling_back(deployment)
+    # First, because a model that no longer runs should say so.
     registry.roll_back(deployment, by=by, now=now)
+    if lost and not accept_lost_cover:
+        raise InputError(f"Not rolled back. Accept first that these alerts would stop: {lost}.")
     text = f"Rolled back {english(deployment.model)} in {english(deployment.room)}"
+    text += f". Alerts that stop: {lost}" * bool(lost)
     audit.record(Kind.PROMOTION, text, deployment, by=by, now=now)
     refresh_on_commit([deployment.room.ward_id])
 

@@ -17,7 +17,9 @@ def lost_by_promoting(version: ModelVersion, rooms: Iterable[Room]) -> list[str]
     return [f"{', '.join(names)}: {titles}" for titles, names in losing.items() if titles]
 
 
-def lost_by_rolling_back(deployment: Deployment, running: Iterable[Deployment]) -> str:
+def lost_by_rolling_back(deployment: Deployment, running: Iterable[Deployment] = ()) -> str:
+    """``running`` spares a query, where the caller has the room's deployments already."""
+    running = running or deployment.room.deployments.filter(ended_at=None)
     return _titles(registry.lost_by_rolling_back(deployment, running))
 
 

@@ -168,8 +168,7 @@ def download(request: Request, version_id: int) -> HttpResponse:
 @require_POST
 def roll_back(request: Request, deployment_id: int) -> HttpResponse:
     deployment = find(request, Deployment.objects.all(), deployment_id, Right.MANAGE_WARD)
-    running = DEPLOYMENTS.filter(room=deployment.room_id, ended_at=None)
-    lost = lost_alerts.lost_by_rolling_back(deployment, running)
+    lost = lost_alerts.lost_by_rolling_back(deployment)
     back = reverse("models", args=[request.ward.pk])
     stops = f"These alerts will stop in {deployment.room}: {lost}."
     if lost and (
@@ -179,7 +178,7 @@ def roll_back(request: Request, deployment_id: int) -> HttpResponse:
     ):
         return question
     with refusals_as_messages(request):
-        actions.roll_back(deployment, by=request.user, now=timezone.now())
+        actions.roll_back(deployment, bool(lost), by=request.user, now=timezone.now())
         done = f"{deployment.model} no longer runs in {deployment.room}."
         messages.success(request, done + f" These alerts have stopped there: {lost}." * bool(lost))
     return redirect(back)

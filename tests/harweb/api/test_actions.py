@@ -67,7 +67,7 @@ def test_a_model_is_uploaded_promoted_and_rolled_back(home, api):
 
     [version] = api.client.post("/api/v1/models/upload/", sent).json()["results"]
     [running] = api("post", f"models/{version['id']}/promote/", rooms=[room.pk])["deployments"]
-    api("post", f"deployments/{running['id']}/end/")
+    api("post", f"deployments/{running['id']}/end/", accept_lost_cover=True)
 
     assert room.deployments.get().ended_at
     assert [e["kind"] for e in api("get", "audit/")["results"]] == ["promotion"] * 2 + ["change"]

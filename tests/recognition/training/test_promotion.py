@@ -101,6 +101,18 @@ def test_rolling_back_asks_before_any_alert_stops(manager, home):
     assert EXITS in str(*done.context["messages"])
 
 
+def test_the_api_asks_before_rolling_back_too_and_the_log_says_what_stopped(client, home):
+    room = home.resident().stay.room
+    url = f"/api/v1/deployments/{room.deployments.get().pk}/end/"
+    headers = home.bearer(home.staff("manager"))
+
+    assert EXITS in client.post(url, "", "application/json", headers=headers).text
+    assert running(room)
+    client.post(url, {"accept_lost_cover": True}, "application/json", headers=headers)
+    assert not running(room)
+    assert EXITS in AuditEntry.objects.get(kind="promotion").text
+
+
 @pytest.fixture
 def two_rooms():
     lessons = [replace(record("rfid", ROUND), room=name) for name in ("east", "west")]
