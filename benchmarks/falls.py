@@ -1,12 +1,14 @@
 """The figures on falls in docs/falls.md: python benchmarks/falls.py --help.
 
-DATA holds fall-labs, sisfall, hapt and wrist-day. The built-in weights are fitted to everyone, so
-each table fits them again without the people, or the laboratory, that it scores.
+DATA holds fall-labs, sisfall, hapt, wrist-day, gait and older-people. The built-in rules are what
+fall_choice.py chooses from everyone, so each table chooses them again without the people, or the
+laboratory, that it scores.
 """
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from unittest.mock import patch
 
 import click
 import numpy as np
+from fall_choice import Case, chosen
 from wearables import (
     FOLDER,
     Change,
@@ -29,14 +32,18 @@ from wearables import (
 )
 
 from pipeline import streams
-from pipeline.activities import FALL, POSSIBLE
+from pipeline.activities import FALL, POSSIBLE, UNKNOWN
+from pipeline.formats import reader_named
+from pipeline.formats.imu_files import read_numbers
 from pipeline.placements import Placement
 from pipeline.recogniser import Feed, State, quietly
-from pipeline.recording import US_PER_S, Recording, Samples
+from pipeline.recording import US_PER_S, FloatArray, IntArray, Recording, Samples
 from pipeline.signals import IMU
-from pipeline.wearable import fall_training
-from pipeline.wearable.fall_signs import Signs
-from pipeline.wearable.falls import ARM, TRUNK, WEIGHTS, Falls
+from pipeline.wearable.fall_rules import ARM, TRUNK, Rule
+from pipeline.wearable.fall_signs import WINDOWS, impacts_in, stirring_g
+from pipeline.wearable.fall_training import STRETCH_US
+from pipeline.wearable.falls import RULES, WAITS_US, Falls
+from pipeline.wearable.windows import RATE_HZ
 
 
 class Source(NamedTuple):
@@ -48,6 +55,10 @@ class Source(NamedTuple):
     @property
     def lab(self) -> str:
         return self.title.split(",")[0]
+
+    @property
+    def wrist(self) -> bool:
+        return self.placement == Placement.WRIST
 
 
 TRIALS = (
@@ -64,6 +75,9 @@ DAYS = (
     Source("An ordinary day, wrist", "wrist-day", Placement.WRIST),
 )
 FOLDS = 4
+# Someone who faints may topple in one plane, and land softly, as actors seldom do. So on a trunk a
+# lack of these says little.
+TRUNK_FLOORS = dict.fromkeys(("tumble", "roll", "rattle", "jolts", "knock"), -0.5)
 HEADER = ("Sensitivity", "Specificity", "Sure: sensitivity", "Sure: specificity")
 
 
@@ -127,59 +141,76 @@ def scored(model: Falls, trials: Sequence[Recording]) -> list[float]:
     return rates(trials, [alarms(model, trial) for trial in trials])
 
 
+def _impacts(recording: Recording) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Return when each impact is judged, its signs, and the least stirring while it may wait."""
+    pieces = [
+        (own.time_us, stirring_g(own, slice(None)), own.time_us[found.rows], *found[1:])
+        for own in WINDOWS.over(recording)
+        for found in [impacts_in(own)]
+    ]
+    time_us, stirs_g, at_us, ago_us, signs = map(np.concatenate, zip(*pieces, strict=True))
+    starts, stops = time_us.searchsorted([at_us, at_us - ago_us + WAITS_US + 1])
+    rest_g = [stirs_g[start:stop].min() for start, stop in zip(starts, stops, strict=True)]
+    return at_us, signs, np.array(rest_g)
+
+
 @cache
-def _examples(data: Path, source: Source, fold: int) -> list[fall_training.Example]:
-    own = in_fold(data, source, fold)
-    return [one for change in FITTED_AS for r in own for one in fall_training.examples(change(r))]
+def _cases(data: Path, source: Source, fold: int) -> list[Case]:
+    """Each trial is a case, and so is each stretch of a day."""
+    found = []
+    for recording in in_fold(data, source, fold):
+        for change in FITTED_AS:
+            at_us, signs, rest_g = _impacts(change(recording))
+            parts = at_us // STRETCH_US * (source in DAYS)
+            fall = source in TRIALS and fell(recording)
+            found += [Case(signs[parts == n], rest_g[parts == n], fall) for n in np.unique(parts)]
+    return found
 
 
 def _shares(data: Path, source: Source, folds: Sequence[int]) -> dict[bool, float]:
-    """Each set weighs alike, with its other trials three times as heavy as its falls."""
+    """Each set weighs alike, with its other trials three times as heavy as its falls.
+
+    A stretch of an ordinary day weighs as much as about five of those trials.
+    """
     if source in DAYS:
-        return {False: 0.6}
+        return {False: 3}
     falls = [fell(trial) for fold in folds for trial in in_fold(data, source, fold)]
     return {True: 150 / falls.count(True), False: 450 / falls.count(False)}
 
 
-def fitted(data: Path, like: Signs, without: str | int | None = None) -> Signs:
-    """Fit the signs that ``like`` uses, to everyone but one laboratory or one fold."""
+@cache
+def rule(data: Path, wrist: bool, without: str | int | None = None) -> Rule:
+    """Choose the wrist's rule or the trunk's, from everyone but one laboratory or one fold."""
     folds = [fold for fold in range(FOLDS) if fold != without]
-    found, shares = [], []
+    cases, others = [], 0
     for source in TRIALS + DAYS:
-        if WEIGHTS[source.placement] == like and source.lab != without:
-            own = [one for fold in folds for one in _examples(data, source, fold)]
+        if source.wrist == wrist and source.lab != without:
             share = _shares(data, source, folds)
-            found += own
-            shares += [share[one.fell] / len(FITTED_AS) for one in own]
-    leeway = np.array([10, *(abs(weight) > 0 for weight in like[1:])], float)
-    start = np.sign(like)
-    weights = fall_training.refined(start, found, leeway=leeway, shares=np.array(shares))
-    return Signs(*weights.round(1).tolist())
+            own = (case for fold in folds for case in _cases(data, source, fold))
+            cases += [case._replace(share=share[case.fell] / len(FITTED_AS)) for case in own]
+            others += 450 * (source in TRIALS)
+    return chosen(cases, most_sure_false=others / 200, floors={} if wrist else TRUNK_FLOORS)
+
+
+def chosen_without(data: Path, source: Source, without: str | int) -> AbstractContextManager[None]:
+    """Put in the place of the built-in rule one that never saw a laboratory, or a fold."""
+    return patch.dict(RULES, {source.placement: rule(data, source.wrist, without)})
 
 
 def held_out(data: Path) -> Iterator[tuple[Source, list[Recording]]]:
-    """Yield each set, while the built-in weights are those fitted without its laboratory."""
     for source in TRIALS:
-        weights = fitted(data, WEIGHTS[source.placement], without=source.lab)
-        click.echo(f"Without {source.lab}: {weights}", err=True)
-        with patch.dict(WEIGHTS, {source.placement: weights}):
+        with chosen_without(data, source, source.lab):
             yield source, _read(data, source)
-
-
-@cache
-def _without_fold(data: Path, like: Signs, fold: int) -> Signs:
-    return fitted(data, like, without=fold)
 
 
 def cross_validated(
     data: Path, source: Source, change: Change = as_recorded
 ) -> tuple[list[Recording], list[list[tuple[float, bool]]]]:
-    """Return every trial, and what is said in it by weights that were fitted without its person."""
+    """Return every trial, and what is said in it by a rule that was chosen without its person."""
     trials, said = [], []
     for fold in range(FOLDS):
         own = in_fold(data, source, fold)
-        weights = _without_fold(data, WEIGHTS[source.placement], fold)
-        with patch.dict(WEIGHTS, {source.placement: weights}):
+        with chosen_without(data, source, fold):
             said += [alarms(Falls(source.placement), change(trial)) for trial in own]
         trials += own
     return trials, said
@@ -196,8 +227,10 @@ def on_data(command: Callable[[Path], None]) -> click.Command:
 
 @on_data
 def choose(data: Path) -> None:
-    """Fit the built-in weights, and score each laboratory with weights fitted to the others."""
-    click.echo(f"TRUNK = {fitted(data, TRUNK)}\nARM = {fitted(data, ARM)}")
+    """Choose the built-in rules, and score each laboratory by rules chosen from the others."""
+    for name, wrist, built_in in (("TRUNK", False, TRUNK), ("ARM", True, ARM)):
+        own = rule(data, wrist)
+        click.echo(f"{name} = {own}  # {'as' if own == built_in else 'NOT as'} built in")
     row("Held out", *HEADER)
     for source, trials in held_out(data):
         row(source.title, *scored(Falls(), trials))
@@ -232,26 +265,40 @@ def learn(data: Path) -> None:
 
 @on_data
 def score(data: Path) -> None:
-    """Score everyone by weights fitted to other people, as recorded and through poorer sensors."""
+    """Score everyone by rules that were chosen from other people."""
     model, delays_s = Falls(), defaultdict(list)
-    row("Set", "Falls, others", *HEADER, "Built-in weights: false in older people")
+    row("Set", "Falls, others", *HEADER, "Sensitivity by person", "False in older people")
     for source in TRIALS:
         trials, said = cross_validated(data, source)
-        older = [t for t in trials if t.group.startswith(("old", "SE")) and not fell(t)]
-        false = f"{sum(bool(alarms(model, t)) for t in older)} of {len(older)}" if older else ""
-        falls = sum(map(fell, trials))
-        row(source.title, f"{falls}, {len(trials) - falls}", *rates(trials, said), false)
+        caught, older = defaultdict(list), []
         for trial, own in zip(trials, said, strict=True):
-            for at_s, sure in own[:1] if fell(trial) else ():
-                delays_s[sure].append(at_s - _impact_s(trial, at_s))
-    for sure, own_s in delays_s.items():
-        level = "Sure" if sure else "Possible"
-        click.echo(
-            f"{level}: after {np.percentile(own_s, [50, 95, 100]).round(1)} s (50, 95, 100%)"
-        )
+            if fell(trial):
+                caught[trial.group].append(bool(own))
+                for at_s, sure in own[:1]:
+                    delays_s["Sure" if sure else "Possible"].append(at_s - _impact_s(trial, at_s))
+            elif trial.group.startswith(("old", "SE")):
+                older.append((bool(own), bool(alarms(model, trial))))
+        falls, each = sum(map(fell, trials)), list(map(np.mean, caught.values()))
+        held, built_in = np.reshape(older, (-1, 2)).sum(axis=0, dtype=int)
+        counts, spread = f"{falls}, {len(trials) - falls}", f"{min(each):.2f} to {max(each):.2f}"
+        false = f"{held} of {len(older)}; built in: {built_in}"
+        row(source.title, counts, *rates(trials, said), spread, false)
+    for level, own_s in delays_s.items():
+        late = f"{np.sum(np.array(own_s) > 3)} of {len(own_s)} over 3 s"
+        row(level, f"{np.percentile(own_s, [50, 95, 100]).round(1)} s (50, 95, 100%)", late)
     for source in DAYS:
-        own = [alarm for recording in _read(data, source) for alarm in alarms(model, recording)]
-        click.echo(f"{source.title}: {sum(sure for _, sure in own)} sure of {len(own)} falls")
+        built_in = [alarms(model, day) for day in _read(data, source)]
+        row(source.title, _tally(cross_validated(data, source)[1]), f"built in: {_tally(built_in)}")
+
+
+def _tally(said: Sequence[list[tuple[float, bool]]]) -> str:
+    levels = [sure for own in said for _, sure in own]
+    return f"{levels.count(True)} sure, {levels.count(False)} possible"
+
+
+@on_data
+def poorer(data: Path) -> None:
+    """Score everyone as `score` does, through poorer sensors."""
     changes = {
         "20 Hz": slowed(20),
         "15 Hz": slowed(15),
@@ -271,6 +318,31 @@ def _impact_s(recording: Recording, until_s: float) -> float:
     time_s = recording.time_s[recording.time_s <= until_s]
     size_g = np.linalg.norm(recording.samples.values[: len(time_s), :3], axis=1)
     return float(time_s[size_g >= 0.8 * size_g.max()][-1])
+
+
+@on_data
+def unseen(data: Path) -> None:
+    """Score the built-in rules on sensors that had no part in the design."""
+    second = []
+    for trial in _read(data, TRIALS[2]):
+        values = trial.samples.values.copy()
+        values[:, :3] = read_numbers(Path(trial.name), 9)[:, 6:] / 1024
+        second.append(with_values(trial, values))
+    row("SisFall's second accelerometer", *scored(Falls(), second))
+    tags = [
+        replace(with_values(tag, tag.samples.values[:, :6] * np.repeat([1, np.nan], 3)), signal=IMU)
+        for tag in _read(data, Source("", "older-people", Placement.CHEST, "older-people"))
+    ]
+    reader = reader_named("imu-csv", {})
+    backs = [
+        replace(reader.read(path, labels=False), placement=Placement.WAIST)
+        for path in sorted(data.glob("gait/*.csv"))
+    ]
+    for title, own in (("Older people's RFID tags, chest", tags), ("Mobilise-D, back", backs)):
+        model = Falls(Placement(own[0].placement))
+        judged = sum(np.sum(streams.predict(model, r).activity != UNKNOWN) for r in own)
+        minutes = judged * WINDOWS.hop / RATE_HZ / 60
+        row(title, f"{minutes:.0f} minutes judged", _tally([alarms(model, r) for r in own]))
 
 
 @on_data

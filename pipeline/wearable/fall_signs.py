@@ -2,7 +2,7 @@
 
 Only lengths and angles are used, so the sensor may be worn any way round. Sizes are taken as
 logarithms of means, which change little with a sensor's rate and range. Each sign is about zero
-for a borderline fall, and about one for a telling difference.
+for a borderline fall, and about one for a telling difference. A `Rule` limits and weighs them.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ WINDOWS = Windower(length=375, hop=25, columns=3, bridge_s=5)
 
 
 class Signs(NamedTuple):
-    """A weight for each sign."""
+    """A number for each sign."""
 
     constant: float = 0
     impact: float = 0
@@ -51,6 +51,8 @@ class Signs(NamedTuple):
     """Jolts out of one plane."""
     knock: float = 0
     """The sharpest jolt. The floor stops a hand faster than its muscles do."""
+    stop: float = 0
+    """The speed lost in landing. A knock can be as hard as a fall, but is too short for this."""
 
 
 def _span(start_s: float, stop_s: float) -> slice:
@@ -59,14 +61,9 @@ def _span(start_s: float, stop_s: float) -> slice:
 
 # Lengths count grid points. An impact is judged three times, from 1.2 to 2.7 s after it.
 BEFORE, AFTER, LAST_LOOK = 200, 60, 135
-IMPACT_POINTS, LATELY_POINTS, TURN_POINTS = 5, 35, 15
+IMPACT_POINTS, LATELY_POINTS, TURN_POINTS, FLIGHT_POINTS = 5, 35, 15, 15
 # No training can make a fall of less than this.
 LEAST_IMPACT_G = 1.3
-# Many sensors clip at 2 g on each axis, so more than this proves nothing.
-MOST_IMPACT_G = 2.5
-MOST_TURN_DEG, MOST_DROP_M_S = 70, 2.0
-SMALL_TURN_DEG, FLIGHT_G, FLIGHT_POINTS = 30, 0.45, 15
-STILL_G = 0.08
 M_S_PER_G = 9.81 / RATE_HZ
 
 
@@ -111,11 +108,10 @@ def is_shaken(signs: FloatArray) -> BoolArray:
     return shaken
 
 
-def is_still(windows: Windows, rows: slice) -> BoolArray:
-    """Say which of these windows end without steps or jolts. Slowly turning over is still."""
+def stirring_g(windows: Windows, rows: slice) -> FloatArray:
+    """Return the size of the steps or jolts that end each window. Slowly turning over has none."""
     spread_g = _lengths(windows.values[rows, :, -LATELY_POINTS:]).std(axis=1)
-    still: BoolArray = (spread_g < STILL_G) & _is_heard(windows.measured[rows])
-    return still
+    return np.where(_is_heard(windows.measured[rows]), spread_g, np.inf)
 
 
 def _is_heard(measured: BoolArray) -> BoolArray:
@@ -150,8 +146,7 @@ def _signs(around: FloatArray, lately: FloatArray, impact_g: FloatArray) -> Floa
     turn_deg = np.minimum(_angle_deg(before, now), _angle_deg(long_before, now))
 
     sizes_g = _lengths(around[:, :, _span(-1.5, 1.2)])
-    speed_m_s = np.cumsum(1 - sizes_g[:, 25:75], axis=1) * M_S_PER_G
-    drop_m_s = (speed_m_s - np.minimum.accumulate(speed_m_s, axis=1)).max(axis=1)
+    drop_m_s, stop_m_s = _gain_m_s(1 - sizes_g[:, 25:75]), _gain_m_s(sizes_g[:, 60:100] - 1)
     lightest_g = _means(sizes_g[:, 18:82], FLIGHT_POINTS).min(axis=1)
 
     pushes = _means(around[:, :, _span(-0.34, 0.34)], IMPACT_POINTS)
@@ -169,24 +164,31 @@ def _signs(around: FloatArray, lately: FloatArray, impact_g: FloatArray) -> Floa
     unrest_g = _lengths(np.diff(_means(lately, 3, every=2), axis=2)).mean(axis=1)
     columns = [
         np.ones(len(around)),
-        np.log(np.minimum(impact_g, MOST_IMPACT_G) / 1.7) / np.log(1.4),
-        (np.minimum(turn_deg, MOST_TURN_DEG) - MOST_TURN_DEG) / 20,
+        np.log(impact_g / 1.7) / np.log(1.4),
+        (turn_deg - 70) / 20,
         np.log((unrest_g + 0.01) / 0.02),
-        (np.minimum(drop_m_s, MOST_DROP_M_S) - 1) / 0.5,
+        (drop_m_s - 1) / 0.5,
         np.log((sideways_g + 0.1) / 1.5) / 0.4,
-        # Someone who faints may topple in one plane, so a lack of this says little.
-        np.clip(np.log((least_g + 0.02) * (second_g + 0.02) / 0.2**2) / 0.8, -0.5, 2),
+        np.log((least_g + 0.02) * (second_g + 0.02) / 0.2**2) / 0.8,
         np.log((jolts_g[:, _span(-0.5, 0.5)].mean(axis=1) + 0.01) / 0.4) / 0.4,
         (energy[:, _span(-0.5, 0.6)].sum(axis=1) / (energy.sum(axis=1) + 1e-6) - 0.8) / 0.25,
         (sizes_g.mean(axis=1) - 1.1) / 0.1,
         np.log((_angle_deg(ways[:, :, :-1], ways[:, :, 1:]).sum(axis=1) + 5) / 150) / 0.5,
-        np.maximum(SMALL_TURN_DEG - turn_deg, 0) / 10,
-        np.maximum(FLIGHT_G - lightest_g, 0) / 0.15,
+        (30 - turn_deg) / 10,
+        (0.45 - lightest_g) / 0.15,
         np.log((roll_g + 0.02) / 0.17) / 0.4,
         np.log((rattle_g + 0.02) / 0.25) / 0.5,
         np.log((jolts_g[:, _span(-0.3, 0.3)].max(axis=1) + 0.05) / 2) / 0.5,
+        (stop_m_s - 2) / 0.8,
     ]
     return np.column_stack(columns)
+
+
+def _gain_m_s(pushes_g: FloatArray) -> FloatArray:
+    """Return the most speed that any stretch of each row adds."""
+    speed_m_s = np.cumsum(pushes_g, axis=1) * M_S_PER_G
+    gain_m_s: FloatArray = (speed_m_s - np.minimum.accumulate(speed_m_s, axis=1)).max(axis=1)
+    return gain_m_s
 
 
 def _spreads(vectors: FloatArray) -> FloatArray:

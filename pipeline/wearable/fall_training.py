@@ -7,14 +7,16 @@ import numpy as np
 
 from pipeline.activities import fallen
 from pipeline.recording import US_PER_S, FloatArray, Recording
+from pipeline.wearable.fall_rules import Rule
 from pipeline.wearable.fall_signs import WINDOWS, Signs, impacts_in
 
 # A labelled fall also explains what is seen this long after its label ends.
 LABEL_SLACK_US = 6 * US_PER_S
 # So much of any other movement is one example.
 STRETCH_US = 20 * US_PER_S
-# How far each weight is expected to differ in a home.
-LEEWAY = np.array([0.5] + [0.3] * (len(Signs._fields) - 1))
+# How far each weight is expected to differ in a home. Outcomes never show the many movements that
+# rightly raised nothing, so with more leeway a few missed falls would teach false alarms.
+LEEWAY = np.array([0.4] + [0.1] * (len(Signs._fields) - 1))
 
 
 class Example(NamedTuple):
@@ -43,35 +45,30 @@ def examples(recording: Recording) -> list[Example]:
     return [Example(np.array(rows), fell) for (fell, _), rows in events.items()]
 
 
-def refined(
-    start: FloatArray,
-    taught: Sequence[Example],
-    *,
-    leeway: FloatArray = LEEWAY,
-    shares: FloatArray | None = None,
-) -> FloatArray:
-    """Fit a logistic regression whose weights are held near ``start``.
+def learnt(rule: Rule, taught: Sequence[Example]) -> FloatArray:
+    """Return what to add to the rule's weights, by a logistic regression that is held near them.
 
-    Without ``shares`` each example counts once, except that the more common kind is scaled
-    down, so that a month of false alarms does not outvote the few falls.
+    Each example counts once, except that the more common kind is scaled down, so that a month
+    of false alarms does not outvote the few falls.
     """
     from scipy.optimize import minimize
     from scipy.special import expit
 
+    start, impacts = rule.weights, [rule.limited(example.signs) for example in taught]
     sides = np.array([1 if example.fell else -1 for example in taught])
-    if shares is None:
-        counts = np.where(sides > 0, np.sum(sides > 0), np.sum(sides < 0))
-        shares = np.minimum(3 * counts.min() / counts, 1)
+    counts = np.where(sides > 0, np.sum(sides > 0), np.sum(sides < 0))
+    shares = np.minimum(3 * counts.min() / counts, 1)
 
     def cost(steps: FloatArray, signs: FloatArray) -> tuple[float, FloatArray]:
-        margins = sides * (signs @ (start + steps * leeway))
-        slope = steps - leeway * ((shares * sides * expit(-margins)) @ signs)
+        margins = sides * (signs @ (start + steps * LEEWAY))
+        slope = steps - LEEWAY * ((shares * sides * expit(-margins)) @ signs)
         return float(shares @ np.logaddexp(0, -margins) + steps @ steps / 2), slope
 
     steps = np.zeros(len(start))
     # Which impact of an example is the most like a fall depends on the weights, so ask again.
     for _ in range(3):
-        weights = start + steps * leeway
-        signs = np.array([own[(own @ weights).argmax()] for own, _ in taught])
+        weights = start + steps * LEEWAY
+        signs = np.array([own[(own @ weights).argmax()] for own in impacts])
         steps = minimize(cost, steps, args=(signs,), jac=True).x
-    return start + steps * leeway
+    moved: FloatArray = steps * LEEWAY
+    return moved

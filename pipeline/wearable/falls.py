@@ -1,10 +1,9 @@
 """Falls from a wearable: the signs around each impact add up to a score, at two levels.
 
 A sure fall is said at once, whether or not they get up again. A doubtful one is said when they
-have come to rest. Both are ``fall``, and the doubtful one has the note `POSSIBLE`.
+have rested, if only for a moment. Both are ``fall``, and the doubtful one has the note `POSSIBLE`.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,48 +20,21 @@ from pipeline.recogniser import Decisions, Feed, Parts, Progress, Recogniser, Re
 from pipeline.recording import US_PER_S, FloatArray, Recording
 from pipeline.signals import IMU
 from pipeline.wearable import fall_training
+from pipeline.wearable.fall_rules import ARM, SURE, TRUNK, UNUSED, Rule
 from pipeline.wearable.fall_signs import (
     WINDOWS,
     Signs,
     impacts_in,
     is_plain_fall,
     is_shaken,
-    is_still,
+    stirring_g,
 )
 
-# `python benchmarks/falls.py choose` gives these two.
-TRUNK = Signs(
-    0.3,
-    impact=2.0,
-    turn=0.8,
-    unrest=-2.3,
-    drop=0.9,
-    sideways=0.5,
-    tumble=2.3,
-    unturned=-1.9,
-    flight=-1.8,
-)
-ARM = Signs(
-    0.2,
-    turn=0.7,
-    unrest=-1.2,
-    tumble=1.0,
-    jolts=0.5,
-    alone=1.2,
-    swing=-0.7,
-    to_and_fro=-1.4,
-    unturned=-1.4,
-    roll=1.2,
-    rattle=1.2,
-    knock=0.4,
-)
-# False alarms add up over a day, so every line lies a little higher than the best fit. A thigh
-# turns as far in sitting down as in a fall, so from a pocket more is asked.
-CAUTION = dict.fromkeys(Placement, 0.5) | {Placement.POCKET: 1.75}
-WEIGHTS = dict.fromkeys(Placement, TRUNK) | {Placement.WRIST: ARM}
-
-SURE = math.log(9)
-"""A score is the log of the odds. Above 0 a fall is possible, and above this it is sure."""
+RULES = dict.fromkeys(Placement, TRUNK) | {
+    # A thigh turns as far in sitting down as in a fall, so from a pocket more is asked.
+    Placement.POCKET: TRUNK.stricter(1.25),
+    Placement.WRIST: ARM,
+}
 NOTHING = -20.0
 # Training lowers no score by more than this. So a sure fall is still said, and one that is far
 # over the line is still sure.
@@ -87,8 +59,8 @@ class _Wearer(msgspec.Struct):
     was_possible: bool = False
     doubt: tuple[int, float] | None = None
     """The time and score of an impact that waits for stillness."""
-    was_sure: bool = False
-    """Only training has made that impact doubtful, so it is said even if they never rest."""
+    waited: bool = False
+    """They have rested since. Or only training made that impact doubtful, so it needs no rest."""
 
     def judge(self, time_us: int, look: _Look) -> float | None:
         """Return the score of the fall that is to be said now, if there is one."""
@@ -98,10 +70,11 @@ class _Wearer(msgspec.Struct):
             self.doubt = None
         if score > SURE and (self.was_possible or not held_off):
             return self._say(time_us, score)
+        self.waited = still or (self.waited and bool(self.doubt))
         if score > 0 and not held_off:
-            self.was_sure = untrained > SURE or (self.was_sure and bool(self.doubt))
+            self.waited |= untrained > SURE
             self.doubt = impact_us, max(score, self.doubt[1] if self.doubt else 0)
-        if self.doubt and (still or self.was_sure) and time_us - self.doubt[0] >= LAST_LOOK_US:
+        if self.doubt and self.waited and time_us - self.doubt[0] >= LAST_LOOK_US:
             return self._say(time_us, self.doubt[1])
         return None
 
@@ -131,6 +104,10 @@ class Falls(Recogniser):
         """This model for each placement. They are kept, so that their sensors step together."""
         return {placement: replace(self, placement=placement) for placement in Placement}
 
+    @property
+    def rule(self) -> Rule:
+        return RULES[self.placement]
+
     @classmethod
     def fit(cls, recordings: Sequence[Recording], options: Options, progress: Progress) -> Self:
         usual = parse_options(options, Placed).placement or Placement.WAIST
@@ -145,7 +122,7 @@ class Falls(Recogniser):
                 "it also works untrained."
             )
         learnt = {
-            placement.value: fall_training.refined(built_in(placement), own) - built_in(placement)
+            placement.value: fall_training.learnt(RULES[placement], own)
             for placement, own in found.items()
             if own
         }
@@ -153,9 +130,10 @@ class Falls(Recogniser):
 
     def scores(self, signs: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return each impact's score, and what that would be without training."""
-        trained = untrained = (signs * built_in(self.placement)).sum(axis=1)
+        limited = self.rule.limited(signs)
+        trained = untrained = (limited * self.rule.weights).sum(axis=1)
         if (learnt := self.learnt.get(self.placement)) is not None:
-            trained = untrained + np.maximum((signs * learnt).sum(axis=1), -MOST_UNLEARNT)
+            trained = untrained + np.maximum((limited * learnt).sum(axis=1), -MOST_UNLEARNT)
         if self.placement not in LIMBS:
             trained = np.where(is_shaken(signs), NOTHING, trained)
         least = np.where(is_plain_fall(signs), SURE + 1, -np.inf)
@@ -171,12 +149,14 @@ class Falls(Recogniser):
         activity = np.where(usable, NO_FALL, UNKNOWN)
         confidence = np.where(usable, _chance(np.abs(scores)), 0)
         possible, suspect = np.zeros(len(windows), bool), (scores > 0).tolist()
-        for rows, feed, state in zip(windows.by_feed(), feeds, states, strict=True):
+        by_feed = windows.by_feed()
+        for rows, feed, state in zip(by_feed, feeds, states, strict=True):
             state |= {key: feed.state[key] for key in REMEMBERED & feed.state.keys()}
             if not state.get("doubt") and not any(suspect[rows]):
                 continue
             wearer = msgspec.convert(state, _Wearer)
-            looks = (impact_us[rows], scores[rows], untrained[rows], is_still(windows, rows))
+            still = stirring_g(windows, rows) < self.rule.still_g
+            looks = (impact_us[rows], scores[rows], untrained[rows], still)
             for row, look in enumerate(map(_Look, *(own.tolist() for own in looks)), rows.start):
                 if (score := wearer.judge(int(windows.time_us[row]), look)) is not None:
                     activity[row], confidence[row] = FALL, _chance(np.array(score))
@@ -184,7 +164,7 @@ class Falls(Recogniser):
             state |= msgspec.structs.asdict(wearer)
         notes = np.where(possible, POSSIBLE, "")
         decisions = Decisions.of(windows.time_us, activity, confidence, note=notes)
-        return list(map(Result, (decisions[rows] for rows in windows.by_feed()), states))
+        return list(map(Result, (decisions[rows] for rows in by_feed), states))
 
     def save(self) -> Parts:
         return Parts({"placement": self.placement.value}, dict(self.learnt))
@@ -193,15 +173,13 @@ class Falls(Recogniser):
     def load(cls, parts: Parts) -> Self:
         arrays = {name: np.asarray_chkfinite(own, float) for name, own in parts.arrays.items()}
         if "placement" not in parts.settings:
-            moved = arrays["weights"].reshape(len(FIRST_WEIGHTS)) - FIRST_WEIGHTS
-            return cls(learnt={Placement.WAIST.value: np.array(Signs(*moved))})
-        learnt = {Placement(name).value: own.reshape(len(TRUNK)) for name, own in arrays.items()}
+            moved = Signs(*arrays["weights"].reshape(len(FIRST_WEIGHTS)) - FIRST_WEIGHTS)
+            # There, a full turn counted as none of that sign.
+            full_turn = TRUNK.terms.get("turn", UNUSED).most
+            moved = moved._replace(constant=moved.constant - moved.turn * full_turn)
+            return cls(learnt={Placement.WAIST.value: np.array(moved)})
+        learnt = {Placement(name).value: np.array(Signs(*own)) for name, own in arrays.items()}
         return cls(Placement(parts.settings["placement"]), learnt)
-
-
-def built_in(placement: Placement) -> FloatArray:
-    weights = WEIGHTS[placement]
-    return np.array(weights._replace(constant=weights.constant - CAUTION[placement]))
 
 
 def _chance(score: FloatArray) -> FloatArray:

@@ -13,7 +13,7 @@ from pipeline.signals import IMU
 from tests.home import NIGHT, cut, decided, end_of, later, starting
 from tests.wearing import softened, worn
 
-SOFT_FALL = softened(worn([("walking", 15), ("fall", 10)]), 1.6).samples
+SOFT_FALL = softened(worn([("walking", 15), ("fall", 10)]), 1.8).samples
 
 
 @pytest.fixture

@@ -50,14 +50,20 @@ def test_neither_lying_down_nor_a_knock_is_a_fall():
     assert falls_s(with_values(day, day.samples.values * knock[:, None])) == []
 
 
-def test_a_soft_fall_is_only_possible_and_waits_for_stillness():
-    soft = softened(worn(FALL), 1.6)
-    struggling = shaken(soft, 12.2, 18)
+def test_a_soft_fall_is_only_possible_and_counts_though_they_rest_just_a_moment():
+    soft = softened(worn(FALL), 1.8)
 
-    [(at_once_s, level)], [(later_s, _)] = falls(soft), falls(struggling)
+    [(at_s, level)] = falls(soft)
 
-    assert (level, at_once_s < 13.5, 18 < later_s < 19.5) == ("possible", True, True)
-    assert falls(shaken(soft, 12.2, 30)) == []
+    assert (level, at_s < 13.5) == ("possible", True)
+    assert falls(shaken(soft, 12.2, 30)) == falls(soft)
+
+
+def test_a_doubtful_fall_waits_for_stillness():
+    [(at_s, level)] = falls(shaken(worn(FALL), 10.8, 18))
+
+    assert (level, 18 < at_s < 19.5) == ("possible", True)
+    assert falls(shaken(worn(FALL), 10.8, 30)) == []
 
 
 def test_a_sure_fall_does_not_wait_and_counts_though_they_get_up():
@@ -69,7 +75,7 @@ def test_a_sure_fall_does_not_wait_and_counts_though_they_get_up():
 def test_a_hard_fall_just_after_a_soft_one_is_said_as_sure():
     day = worn([("walking", 10), ("fall", 3.5), ("standing", 3), ("fall", 6)])
     values = np.where(
-        day.time_s[:, None] < 14, softened(day, 1.6).samples.values, day.samples.values
+        day.time_s[:, None] < 14, softened(day, 1.8).samples.values, day.samples.values
     )
 
     assert [level for _, level in falls(with_values(day, values))] == ["possible", ""]
@@ -81,7 +87,7 @@ def test_a_plain_fall_is_sure_wherever_the_sensor_is_said_to_be(placement):
 
 
 def test_training_teaches_softer_falls_and_harder_lying_down_at_one_placement():
-    softer, soft = (softened(worn(FALL), most_g) for most_g in (1.35, 1.6))
+    softer, soft = (softened(worn(FALL), most_g) for most_g in (1.6, 1.8))
     flop = replace(soft, labels=np.where(soft.labels == "fall", "lying", ""))
 
     keener = Falls.fit([softer] * 5, {}, quietly)
@@ -93,7 +99,7 @@ def test_training_teaches_softer_falls_and_harder_lying_down_at_one_placement():
 
 
 def test_no_training_loses_a_sure_fall_even_if_they_never_rest():
-    firm = shaken(softened(worn(FALL), 2.1), 12.2, 30)
+    firm = shaken(softened(worn(FALL), 2.2), 12.2, 30)
     deaf = Falls(learnt={"waist": np.array(Signs(-100))})
 
     assert [level for _, level in falls(firm)] == [""]
@@ -112,7 +118,7 @@ def test_a_bundle_of_the_first_release_keeps_what_it_had_learnt(tmp_path, consta
 
     [model] = bundles.read(tmp_path / "old").models.values()
 
-    assert len(falls(softened(worn(FALL), 1.6), model)) == count
+    assert len(falls(softened(worn(FALL), 1.8), model)) == count
     assert len(falls(worn(FALL), model)) == 1
 
 

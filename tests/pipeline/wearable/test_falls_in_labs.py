@@ -8,22 +8,26 @@ from pipeline.formats import reader_named
 from pipeline.placements import Placement
 from pipeline.recogniser import quietly
 from pipeline.wearable import falls
-from pipeline.wearable.fall_signs import Signs
+from pipeline.wearable.fall_rules import Rule, Term
 from pipeline.wearable.falls import Falls
 
-# What `benchmarks/falls.py choose` fits to the other two laboratories' wrists.
-WITHOUT_WEDA = Signs(
-    0.8,
-    turn=0.2,
-    unrest=-1.4,
-    tumble=1.0,
-    alone=1.2,
-    swing=-0.6,
-    to_and_fro=-0.9,
-    unturned=-1.7,
-    roll=1.0,
-    rattle=1.7,
-    knock=0.6,
+# What benchmarks/falls.py chooses from the wrists of the other two laboratories.
+WITHOUT_WEDA = Rule(
+    0.1,
+    {
+        "turn": Term(0.3, -4, 0),
+        "unrest": Term(-1.3, -4, 4),
+        "drop": Term(0.2, -4, 4),
+        "tumble": Term(1.1, -4, 2),
+        "alone": Term(1.1, -4, 4),
+        "swing": Term(-0.4, -4, 4),
+        "to_and_fro": Term(-0.8, -4, 4),
+        "unturned": Term(-1.3, 0, 4),
+        "roll": Term(1.4, -4, 1),
+        "rattle": Term(2.0, -4, 1),
+        "knock": Term(0.6, -4, 1),
+    },
+    still_g=0.08,
 )
 NONE, POSSIBLE, SURE = range(3)
 
@@ -54,15 +58,16 @@ def test_a_wrist_catches_falls_and_not_clapping_or_hitting_a_table(trials):
     assert (~called[~fell(trials)]).mean() >= 0.94
 
 
-def test_a_loose_pendant_catches_falls_and_not_jumps(dataset):
+def test_a_loose_pendant_catches_falls_and_doubts_one_jump_at_most(dataset):
     reader, neck = reader_named("imu-csv", {}), dataset("fall-labs") / "fallalld-neck"
     acted, jumps = (
         [reader.read(path, labels=False) for path in sorted(neck.glob(pattern))]
-        for pattern in ("fall/fa05_*", "daily_activity/fa05_A02[67]_*")
+        for pattern in ("fall/fa05_*", "daily_activity/*_A02[67]_*")
     )
 
     assert (levels(Falls(Placement.NECK), acted) > NONE).mean() >= 0.75
-    assert levels(Falls(Placement.NECK), jumps).max() == NONE
+    assert len(jumps) == 64
+    assert sorted(levels(Falls(Placement.NECK), jumps))[-2:] <= [NONE, POSSIBLE]
 
 
 def test_shaking_a_phone_on_its_belt_is_no_fall(dataset):
@@ -75,7 +80,7 @@ def test_shaking_a_phone_on_its_belt_is_no_fall(dataset):
 def test_three_dozen_outcomes_improve_it_in_a_new_laboratory_and_lose_no_sure_fall(
     trials, monkeypatch
 ):
-    monkeypatch.setitem(falls.WEIGHTS, Placement.WRIST, WITHOUT_WEDA)
+    monkeypatch.setitem(falls.RULES, Placement.WRIST, WITHOUT_WEDA)
     truth, before = fell(trials), levels(Falls(Placement.WRIST), trials)
     after, people = before.copy(), sorted({trial.group for trial in trials})
 
