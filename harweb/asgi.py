@@ -14,6 +14,7 @@ from channels.routing import ProtocolTypeRouter
 from harweb import embedded
 from harweb.board.sockets import sockets
 from harweb.core import push
+from harweb.core.direct import DirectHandler
 from harweb.core.middleware import (
     Message,
     Receive,
@@ -22,6 +23,12 @@ from harweb.core.middleware import (
     limit_bodies,
 )
 from harweb.listeners import supervisor
+
+readings, the_rest = DirectHandler(), finish_changes(pages)
+
+
+async def http(scope: Message, receive: Receive, send: Send) -> None:
+    await (readings if scope["path"] == "/api/v1/ingest/" else the_rest)(scope, receive, send)
 
 
 async def lifespan(scope: Message, receive: Receive, send: Send) -> None:
@@ -39,5 +46,5 @@ async def lifespan(scope: Message, receive: Receive, send: Send) -> None:
 
 
 application = ProtocolTypeRouter(
-    {"http": limit_bodies(finish_changes(pages)), "websocket": sockets, "lifespan": lifespan}
+    {"http": limit_bodies(http), "websocket": sockets, "lifespan": lifespan}
 )

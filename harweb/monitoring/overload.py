@@ -14,6 +14,7 @@ from harweb.monitoring.payloads import Batch
 from pipeline.recording import Samples
 from pipeline.signals import Signal
 from pipeline.wearable.fall_signs import LEAST_IMPACT_G
+from recognition.models import Track
 
 # Past both of these, a gateway keeps its old samples. It has its own buffer, and ours is full.
 MOST_WAITING, MOST_WAITING_EACH = 300, 30
@@ -32,16 +33,23 @@ def must_wait(
         for batch, signal in sent
         if (now - batch.start).total_seconds() - batch.time_s[-1] <= PRESENT_S
     ]
-    if any(batch.may_show_a_fall(signal) for batch, signal in present):
+    if not sent or any(batch.may_show_a_fall(signal) for batch, signal in present):
         return False
     if not present and _is_swamped(sensor_ids):
         return True
     asked = sensor_ids[:: len(sensor_ids) // SENSORS_ASKED + 1]
+    if 2 * len(_seen.rows(asked, now - OVERDUE_AFTER)) >= len(asked):
+        return False
     with backlog.scanning_by_index():
         is_late = 2 * len(_overdue.rows(asked, now - OVERDUE_AFTER)) > len(asked)
     # While the worker is away, storing costs it nothing, and a gateway may have no buffer.
     run = health.last_run(now) if is_late else None
     return run is not None and now - run.seen_at < OVERDUE_AFTER
+
+
+@bulk.Query
+def _seen(sensors: RawSQL, since: datetime) -> QuerySet[Track, Any]:
+    return Track.objects.filter(pk__in=sensors, seen_at__gte=since).values_list("pk")
 
 
 @bulk.Query
