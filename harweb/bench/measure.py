@@ -27,10 +27,7 @@ class Rig:
         load.hubs = self.hubs[: -(-sensors // len(self.hubs[0].serials))]
         wards = {hub.ward_id for hub in load.hubs}
         load.viewers = [v for v in self.viewers if v.ward_id in wards] if recognising else []
-        # Workers load each model when they first meet it.
-        for seconds in (1, WARM_UP_S):
-            asyncio.run(load.run(seconds))
-            self._drain(recognising)
+        self.warm_up(recognising=recognising)
         newest = ReadingBatch.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
         cpu_before, began, disk_before = self._cpu_s(), time.monotonic(), _database_bytes()
         memory_mb = asyncio.run(self._run_and_weigh())
@@ -66,6 +63,12 @@ class Rig:
                 (_database_bytes() - disk_before) / max(accepted, 1) * 86400 / 1e6
             ),
         }
+
+    def warm_up(self, *, recognising: bool = True) -> None:
+        """Workers load each model when they first meet it."""
+        for seconds in (1, WARM_UP_S):
+            asyncio.run(self.load.run(seconds))
+            self._drain(recognising)
 
     def most_held(self, most: int, progress: Progress, *, recognising: bool) -> int:
         """Return, to the nearest gateway, the most sensors held without loss or delay."""

@@ -4,6 +4,7 @@ A hand flips over in half a second, many times an hour. A trunk hardly ever does
 """
 
 from math import cos, hypot, radians
+from operator import add, sub
 
 import msgspec
 import numpy as np
@@ -40,19 +41,20 @@ class Misplacement(msgspec.Struct, omit_defaults=True):
             return
         times_us = samples.time_us.tolist()
         starts = tick_starts(times_us, TICK_US)
-        terms = np.empty((len(times_us), 5))
-        terms[:, :3] = values = samples.values[:, :3]
-        terms[:, 3], terms[:, 4] = (values * values).sum(axis=1), 1
-        for start, sums in zip(starts, np.add.reduceat(terms, starts).tolist(), strict=True):
+        values = samples.values[:, :3].astype(np.float64)
+        totals, squares = (np.add.reduceat(v, starts).tolist() for v in (values, values * values))
+        counts = map(sub, [*starts[1:], len(times_us)], starts)
+        for start, total, square, count in zip(starts, totals, squares, counts, strict=True):
+            sums = (*total, sum(square), count)
             tick = times_us[start] // TICK_US
             if tick == self.tick and self.sums:
-                self.sums = tuple(map(sum, zip(self.sums, sums, strict=True)))
+                self.sums = tuple(map(add, self.sums, sums))
                 continue
             if self.sums:
                 self._end_tick(placement)
             if tick != self.tick + 1:
                 self.last = None
-            self.tick, self.sums = tick, tuple(sums)
+            self.tick, self.sums = tick, sums
 
     def _end_tick(self, placement: str) -> None:
         x, y, z, squares, count = self.sums
