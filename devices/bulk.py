@@ -56,7 +56,7 @@ class Query(Generic[M]):
         is_postgres = connection.vendor == "postgresql"
         adapt = connection.ops.adapt_datetimefield_value
         given = {_KEYS: f"{{{listed[1:-1]}}}" if is_postgres else listed, adapt(_A_TIME): adapt(at)}
-        with _cursor() as cursor:
+        with prepared_cursor() as cursor:
             cursor.execute(sql, [given.get(param, param) for param in params])
             rows: list[Any] = cursor.fetchall()
         if is_postgres:
@@ -126,7 +126,7 @@ def _arrays(fields: Fields) -> str:
 
 def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
     columns = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
-    with transaction.atomic(savepoint=False), _cursor() as cursor:
+    with transaction.atomic(savepoint=False), prepared_cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute(statement, list(map(list, columns)))
         else:
@@ -135,7 +135,7 @@ def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
             )
 
 
-def _cursor() -> Any:
+def prepared_cursor() -> Any:
     """On PostgreSQL it speaks binary, and psycopg itself turns JSON and times into values."""
     return getattr(connection, "prepared_cursor", connection.cursor)()
 

@@ -1,15 +1,15 @@
 """The unresolved alerts, as the board's cards: one for each incident, the most urgent first."""
 
-import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Model, OuterRef, QuerySet, TextField, When
-from django.db.models.functions import Cast
+from django.db.models import Case, Model, OuterRef, QuerySet, When
+from django.db.models.expressions import RawSQL
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from devices import bulk
 from devices.models import DEVICE_TYPES, Fault, Room, Sensor, Ward
 from devices.models.hardware import room_words
 from harweb.accounts.models import User
@@ -19,8 +19,8 @@ from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.alerts.states import State
 from harweb.board.incidents import Row, incidents, unresolved
 from harweb.core import words
-from harweb.core.precompiled import Prepared
 from harweb.faults.outages import Outages
+from pipeline.phrases import Phrase
 from recognition.models import Resident, Stay
 
 MOST_CARDS, MOST_STEPS = 100, 5
@@ -49,7 +49,7 @@ class _More(NamedTuple):
     late: bool
     reminder: bool
     escalations: int
-    phrase_json: str
+    phrase: Phrase
     nobodys_sensor: int | None
     """What raised it, if it is about no resident."""
 
@@ -83,25 +83,11 @@ class Deck:
     """Some wards' cards, in one language. Each is worded again only when it would differ."""
 
     def __init__(self, ward_ids: Sequence[int]) -> None:
-        alerts = unresolved(ward_ids).annotate(
-            resident_name=_its(Resident, "resident").values("name"),
-            room_name=_its(Room, "room").values("name"),
-            left_ward=_its(Room, "room")
-            .exclude(ward=OuterRef("ward"))
-            .values(called=_its(Ward, "ward").values("name")),
-            moved_to=Stay.objects.filter(resident=OuterRef("resident"), ended_at=None)
-            .exclude(room=OuterRef("room"))
-            .values(called=_its(Room, "room").values("name"))
-            .order_by(),
-            phrase_json=Cast("phrase", TextField()),
-            nobodys_sensor=Case(When(resident=None, then=_its(Spell, "spell").values("sensor"))),
-        )
-        self._alerts = Prepared(alerts.values_list(*Row._fields, *_More._fields))
-        self._names_wards = len(ward_ids) > 1
+        self._ward_ids = ward_ids
         self._worded: dict[int, _Worded] = {}
 
     def read(self, *, now: datetime) -> Cards:
-        rows, split = self._alerts.rows(), len(Row._fields)
+        rows, split = _alerts.rows(self._ward_ids), len(Row._fields)
         every = incidents(Row._make(row[:split]) for row in rows)
         # Among equals the newest are sure of a place, and whoever has waited longest stands first.
         newest = sorted((steps[0].rank, -steps[0].pk, steps) for steps in every)[:MOST_CARDS]
@@ -119,7 +105,7 @@ class Deck:
     def _word(self, steps: list[Row], more: _More, device: _Device, now: datetime) -> _Worded:
         facts, last = (steps, more, device), self._worded.get(steps[0].pk)
         if not last or last.facts != facts:
-            card = _card(steps[0], more, device, self._names_wards)
+            card = _card(steps[0], more, device, len(self._ward_ids) > 1)
         elif last.at <= now < last.until:
             return last
         else:
@@ -131,6 +117,23 @@ class Deck:
 
 def cards(ward_ids: Sequence[int], *, now: datetime) -> Cards:
     return Deck(ward_ids).read(now=now)
+
+
+@bulk.Query
+def _alerts(wards: RawSQL, at: datetime) -> QuerySet[Alert, Any]:
+    alerts = unresolved(wards).annotate(
+        resident_name=_its(Resident, "resident").values("name"),
+        room_name=_its(Room, "room").values("name"),
+        left_ward=_its(Room, "room")
+        .exclude(ward=OuterRef("ward"))
+        .values(called=_its(Ward, "ward").values("name")),
+        moved_to=Stay.objects.filter(resident=OuterRef("resident"), ended_at=None)
+        .exclude(room=OuterRef("room"))
+        .values(called=_its(Room, "room").values("name"))
+        .order_by(),
+        nobodys_sensor=Case(When(resident=None, then=_its(Spell, "spell").values("sensor"))),
+    )
+    return alerts.values_list(*Row._fields, *_More._fields)
 
 
 def _its(model: type[Model], field: str) -> QuerySet[Any]:
@@ -164,7 +167,7 @@ def _card(row: Row, more: _More, device: _Device, names_wards: bool) -> dict[str
         priority=row.priority,
         drill=more.drill,
         outcome=more.outcome,
-        phrase=json.loads(more.phrase_json),
+        phrase=more.phrase,
     )
     detail = f"{device.name}: {alert.detail}" if device.name and more.resident else alert.detail
     if device.uncovered:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
+from devices import bulk
 from harweb.alerts.incidents import lead_order
 from harweb.alerts.models import Alert
 from harweb.alerts.rules import RULES
@@ -46,10 +48,15 @@ def _rank(kind: str, priority: str, state: str, is_over: bool) -> Rank:
     return Rank(not sounds, urgency(kind, priority), RULES[kind].spell != Kind.DOWN)
 
 
-def unresolved(ward_ids: Sequence[int], *more: Any) -> QuerySet[Alert, tuple[Any, ...]]:
-    """Return the values of a `Row`, and ``more`` after them."""
-    found = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
-    return found.order_by().values_list(*Row._fields, *more)
+def unresolved(wards: RawSQL) -> QuerySet[Alert]:
+    return Alert.objects.filter(ward__in=wards, state__in=UNRESOLVED).order_by()
+
+
+_rows = bulk.Query(lambda wards, _: unresolved(wards).values_list(*Row._fields))
+
+
+def leads_in(ward_ids: Sequence[int]) -> list[Row]:
+    return [steps[0] for steps in incidents(map(Row._make, _rows.rows(ward_ids)))]
 
 
 def incidents(rows: Iterable[Row]) -> list[list[Row]]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from django.db import connection
 
-from harweb.core.precompiled import fetch
+from devices import bulk
 
 T = TypeVar("T")
 _PARAM_OR_IDS = re.compile(r"%s|IN \(([0-9, ]+)\)")
@@ -109,12 +109,18 @@ def _for_any_ids(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 def _answers(queries: list[_Query], now: datetime) -> list[object]:
     moved = [[_later(param, now - query.at) for param in query.params] for query in queries]
     if connection.vendor != "postgresql" or not queries:
-        return [repr(fetch(q.sql, params)) for q, params in zip(queries, moved, strict=True)]
+        return [repr(_fetch(q.sql, params)) for q, params in zip(queries, moved, strict=True)]
     # One statement for all, and no row leaves the server.
     digests = ", ".join(
         f"(SELECT sum(hash_record_extended(q, 0)) FROM ({query.sql}) q)" for query in queries
     )
-    return list(fetch(f"SELECT {digests}", [param for own in moved for param in own])[0])
+    return list(_fetch(f"SELECT {digests}", [param for own in moved for param in own])[0])
+
+
+def _fetch(sql: str, params: Sequence[Any]) -> list[Any]:
+    with bulk.prepared_cursor() as cursor:
+        cursor.execute(sql, params)
+        return list(cursor.fetchall())
 
 
 def _later(param: object, by: timedelta) -> object:

@@ -12,13 +12,12 @@ from harweb.access.rights import Right, own_wards, wards_for
 from harweb.accounts.models import User
 from harweb.alerts.models import Contact
 from harweb.board.cards import Deck
-from harweb.board.incidents import Row, incidents, unresolved
+from harweb.board.incidents import leads_in
 from harweb.board.memo import AFRESH, Afresh
 from harweb.board.on_shift import shift_state
 from harweb.board.overview import alerts_by_ward, head_counts
 from harweb.board.tiles import Roster
 from harweb.core import words
-from harweb.core.precompiled import Prepared
 from harweb.core.push import Changed
 from harweb.integrations.models import Webhook
 from harweb.monitoring import health, heartbeat
@@ -68,7 +67,6 @@ class LiveState:
 
     def __init__(self, view: View, memo: Afresh = AFRESH) -> None:
         self.view, self.memo, self.deck = view, memo, Deck(view.ward_ids)
-        self.elsewhere = Prepared(unresolved(view.other_ids))
         shown = Q(room__ward=view.board_of) if view.board_of else Q(resident=view.resident_id)
         self.stays = Stay.objects.in_wards(view.ward_ids).filter(shown)
         self.roster: Roster | None = None
@@ -103,8 +101,7 @@ class LiveState:
     def _read_alerts(self, now: datetime) -> None:
         self.rest["alerts"], self.rest["more"], leads = self.deck.read(now=now)
         listed, others = self.wards
-        elsewhere = incidents(map(Row._make, self.elsewhere.rows()))
-        lines = alerts_by_ward(others, (steps[0] for steps in elsewhere))
+        lines = alerts_by_ward(others, leads_in(self.view.other_ids))
         self.rest["elsewhere"] = [line for line in lines if line["alarm"]]
         if self.view.is_overview:
             lines = alerts_by_ward(listed, leads)

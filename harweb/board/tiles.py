@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.urls import reverse
 from django.utils.translation import get_language, pgettext
 from django.utils.translation import gettext as _
@@ -24,7 +25,6 @@ from harweb.board.cover import covers, watched
 from harweb.board.memo import AFRESH, Afresh
 from harweb.board.people import Person, people
 from harweb.core import words
-from harweb.core.precompiled import Prepared
 from harweb.faults.outages import Outages
 from harweb.monitoring.silence import QUIET_AFTER
 from harweb.reports.models import MonitoredShare
@@ -95,12 +95,12 @@ class Roster:
         self.memo, self.people = memo, memo(people, current, now=now)
         self.happening = memo(_happening, self.people, now=now)
         self.outages = memo(_outages, now=now)
-        self.tracks = memo(_tracks, self.people, now=now)
+        self.sensor_ids = [s.pk for one in self.people.values() for s, _since in one.sensors]
         self.labels: list[Look] = []
         self.say = partial(_said, get_language())
 
     def tiles(self, *, now: datetime) -> list[Look]:
-        rows = {row[0]: row for row in self.tracks.rows()}
+        rows = {row[0]: row for row in _tracks.rows(self.sensor_ids)}
         self.labels = self.labels or self._labels(rows, now)
         return [
             labels | self._look(person, self.happening[pk], _own(pk, person, rows), now)
@@ -214,10 +214,10 @@ def _outages(*, now: datetime) -> Outages:
     return Outages.current()
 
 
-def _tracks(found: People, *, now: datetime) -> Prepared:
-    ids = bulk.ids(sensor.pk for person in found.values() for sensor, _since in person.sensors)
-    tracks = Track.objects.filter(pk__in=ids)
-    return Prepared(tracks.values_list("sensor", "resident", "held_since", *_Track._fields[1:]))
+@bulk.Query
+def _tracks(sensors: RawSQL, at: datetime) -> QuerySet[Track, Any]:
+    tracks = Track.objects.filter(pk__in=sensors)
+    return tracks.values_list("sensor", "resident", "held_since", *_Track._fields[1:])
 
 
 def _own(resident_id: int, person: Person, rows: Rows) -> list[_Track]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 from django.core.cache import cache
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 
 from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes
 from harweb.alerts.locks import lock_wards
@@ -18,6 +18,7 @@ from harweb.care.agenda import RULES_OF, Agenda, agendas, with_rounds
 from harweb.care.models import Round, Task
 from harweb.care.timing import Due
 from harweb.core.failures import Failures
+from harweb.core.precompiled import Precompiled
 from harweb.core.push import refresh_on_commit
 from pipeline.phrases import say
 
@@ -41,14 +42,20 @@ class _Findings(NamedTuple):
     """Alerts about rounds that are due no longer, as when the resident has gone out."""
 
 
+_with_rounds = Precompiled(with_rounds)
+
+
+@Precompiled
+def _unresolved(now: datetime) -> QuerySet[Alert]:
+    return Alert.objects.filter(kind__in=TASK_OF, state__in=UNRESOLVED)
+
+
 def raise_due(*, now: datetime) -> None:
     looked_at = cache.get("rounds-looked-at")
     if looked_at and timedelta(0) < now - looked_at < LOOK_EVERY:
         return
-    found = _find(None, now)
-    ward_ids = {one.agenda.stay.room.ward_id for one in found.missed}
     with Failures() as failures:
-        for ward_id in ward_ids | {alert.ward_id for alert in found.excused}:
+        for ward_id in _wards_to_tell(now):
             with failures.undone():
                 lock_wards([ward_id])
                 _enter(_find(ward_id, now), failures, now)
@@ -56,11 +63,17 @@ def raise_due(*, now: datetime) -> None:
     cache.set("rounds-looked-at", now)
 
 
+def _wards_to_tell(now: datetime) -> set[int]:
+    if not (_with_rounds.exists(now) or _unresolved.exists(now)):
+        return set()
+    found = _find(None, now)
+    ward_ids = {one.agenda.stay.room.ward_id for one in found.missed}
+    return ward_ids | {alert.ward_id for alert in found.excused}
+
+
 def _find(ward_id: int | None, now: datetime) -> _Findings:
     of = agendas(with_rounds(now).filter(Q(room__ward=ward_id) if ward_id else Q()), now)
-    alerts = Alert.objects.filter(
-        Q(ward=ward_id) if ward_id else Q(), kind__in=TASK_OF, state__in=UNRESOLVED
-    )
+    alerts = _unresolved(now).filter(Q(ward=ward_id) if ward_id else Q())
     unresolved = {(alert.resident_id, TASK_OF[alert.kind]): alert for alert in alerts}
     dues = {(pk, task): due for pk in of for task in Task if (due := of[pk].due(task))}
     late = [key for key, due in dues.items() if due.late_at <= now]

@@ -1,4 +1,4 @@
-"""Queries that are asked every second. Django takes longer to write one than to run it."""
+"""Queries that the sweep asks every second. Django takes longer to write one than to run it."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -14,35 +14,6 @@ M = TypeVar("M", bound=Model)
 _FIRST = datetime(2001, 1, 1, 3, 4, 5, 6, UTC)
 _SECOND = datetime(2002, 7, 13, 16, 21, 24, 29, UTC)
 MORE_THAN_TIME = "A precompiled query depends on more than the time."
-
-
-def fetch(sql: str, params: Sequence[Any]) -> list[Any]:
-    """Return the rows as the driver gives them. PostgreSQL keeps the plan."""
-    database = connections[DEFAULT_DB_ALIAS]
-    with getattr(database, "prepared_cursor", database.cursor)() as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall())
-
-
-class Prepared:
-    """A `values_list` that does not depend on the time, to be read again and again."""
-
-    def __init__(self, values: QuerySet[Any, Any]) -> None:
-        self._compiler: Any = values.query.get_compiler(DEFAULT_DB_ALIAS)
-        try:
-            self.sql, self.params = self._compiler.as_sql()
-        except EmptyResultSet:
-            # It can match nothing, as with ``__in=[]``.
-            self.sql, self.params = "", ()
-        self._converters = self._compiler.get_converters([c[0] for c in self._compiler.select])
-
-    def rows(self) -> list[Any]:
-        return self.convert(fetch(self.sql, self.params) if self.sql else [])
-
-    def convert(self, rows: list[Any]) -> list[Any]:
-        if self._converters:
-            return list(map(tuple, self._compiler.apply_converters(rows, self._converters)))
-        return rows
 
 
 class Precompiled(Generic[M]):
@@ -70,10 +41,7 @@ class Precompiled(Generic[M]):
 
     def rows(self, now: datetime, *args: Any) -> list[M]:
         """Return its models, without what `select_related` or `annotate` would add."""
-        compiled = self._compiled(_unjoined, args)
-        rows, model, names = self._fetch(_unjoined, now, args), compiled.model, compiled.names
-        own = (row[: len(names)] for row in compiled.convert(rows))
-        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in own]
+        return self._compiled(_unjoined, args).models(self._fetch(_unjoined, now, args))
 
     def _fetch(self, shape: Callable[..., Any], now: datetime, args: tuple[Any, ...]) -> list[Any]:
         compiled, database = self._compiled(shape, args), connections[DEFAULT_DB_ALIAS]
@@ -88,24 +56,46 @@ class Precompiled(Generic[M]):
             cursor.execute(compiled.sql, params)
             return list(cursor.fetchall())
 
-    def _compile(self, shape: Callable[..., Any], args: tuple[Any, ...]) -> "_Timed":
-        """Write it for two moments. The parameters that differ are times, at offsets from now."""
-        return _Timed(*(shape(self(now, *args)) for now in (_FIRST, _SECOND)))
+    def _compile(self, shape: Callable[..., Any], args: tuple[Any, ...]) -> "_Statement":
+        return _Statement(*(shape(self(now, *args)) for now in (_FIRST, _SECOND)))
 
 
-class _Timed(Prepared):
+class _Statement:
+    """A queryset's SQL, written for two moments. The parameters that differ are times."""
+
     def __init__(self, first: QuerySet[Any], second: QuerySet[Any]) -> None:
-        super().__init__(first)
-        if (later := Prepared(second)).sql != self.sql:
-            raise ValueError(MORE_THAN_TIME)
-        self.offsets = [_offset(*pair) for pair in zip(self.params, later.params, strict=True)]
         self.model = first.model
+        self._compiler, self.sql, self.params = _written(first)
+        _, same, later = _written(second)
+        if same != self.sql:
+            raise ValueError(MORE_THAN_TIME)
+        self.offsets = [_offset(*pair) for pair in zip(self.params, later, strict=True)]
+
+    def models(self, rows: list[Any]) -> list[Any]:
+        if not rows:
+            return []
+        converted = self._compiler.apply_converters(rows, self._converters)
+        count, make = len(self._names), self.model.from_db
+        return [make(DEFAULT_DB_ALIAS, self._names, row[:count]) for row in converted]
 
     @cached_property
-    def names(self) -> list[str]:
+    def _converters(self) -> Any:
+        return self._compiler.get_converters([column[0] for column in self._compiler.select])
+
+    @cached_property
+    def _names(self) -> list[str]:
         """Those of the model's own fields, which come before any annotation."""
-        own = self._compiler.klass_info["select_fields"] if self.sql else []
+        own = self._compiler.klass_info["select_fields"]
         return [self._compiler.select[at][0].target.attname for at in own]
+
+
+def _written(rows: QuerySet[Any]) -> tuple[Any, str, Sequence[Any]]:
+    """Return no SQL for a query that can match nothing, such as one with ``__in=[]``."""
+    compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+    try:
+        return compiler, *compiler.as_sql()
+    except EmptyResultSet:
+        return compiler, "", ()
 
 
 def _offset(one: object, later: object) -> timedelta | None:

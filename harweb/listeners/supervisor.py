@@ -79,7 +79,7 @@ class Supervisor:
     def _lease(self) -> list[Listener]:
         now, enabled = timezone.now(), Listener.objects.filter(enabled=True)
         ours = enabled.filter(Q(owner__in=["", self.name]) | Q(beat_at__lt=now - LEASE))
-        if not ours.exists():
+        if not (self.runners or ours.exists()):
             return []
         ours.update(owner=self.name, beat_at=now)
         return list(enabled.filter(owner=self.name).prefetch_related("circuits", "gateways"))
