@@ -57,8 +57,6 @@ def test_a_change_that_nobody_announced_shows_at_the_next_heartbeat(home):
         lambda: MonitoredShare.objects.create(resident=ada, share=0.5, at=now),
         lambda: actions.pause_alerts(ada, Reason.AWAY, timedelta(hours=1), by=nurse, now=now),
         lambda: shifts.start_shift(home.ward, by=nurse, now=now),
-        lambda: Contact.objects.create(ward=home.ward, name="Desk", address="a@b.c", after_s=0),
-        lambda: Contact.objects.update(failures=9),
         lambda: Deployment.objects.update(ended_at=now),
         lambda: home.plan(ada, bed_exit=["off"]),
         lambda: Sensor.objects.filter(pk=bea.sensor.pk).update(placement="wrist"),
@@ -67,6 +65,8 @@ def test_a_change_that_nobody_announced_shows_at_the_next_heartbeat(home):
         lambda: home.agree(bea, monitoring=False),
         lambda: admissions.move(ada, home.room(), now=now),
         lambda: home.resident("Cleo"),
+        lambda: Contact.objects.create(ward=home.ward, name="Desk", after_s=0),
+        lambda: Contact.objects.update(failures=9),
     ]
 
     for number, change in enumerate(changes):
