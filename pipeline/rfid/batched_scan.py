@@ -69,10 +69,9 @@ class Lockstep:
         return [dict(zip(self._remembered, own, strict=True)) for own in ends]
 
     def _recall(self, name: str, fresh: NDArray[Any]) -> NDArray[Any]:
-        rows = [
-            state[name] if name in state else fresh[row].tobytes()
-            for row, state in enumerate(self._states)
-        ]
+        kept = (s[name] if name in s else fresh[row] for row, s in enumerate(self._states))
+        # Version 0.1.0 stored numbers and arrays.
+        rows = [k if isinstance(k, bytes) else np.asarray(k, fresh.dtype).tobytes() for k in kept]
         return np.frombuffer(b"".join(rows), fresh.dtype).reshape(fresh.shape)
 
     def _remember(self, name: str, rows: NDArray[Any]) -> NDArray[Any]:
