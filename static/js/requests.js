@@ -16,15 +16,16 @@ export function fetchWithin(seconds, url, options = {}) {
   return fetch(url, { ...options, signal: controller.signal });
 }
 
+export function postJson(url, body, csrf) {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrf };
+  return fetchWithin(8, url, { method: "POST", headers, body: JSON.stringify(body) });
+}
+
 // Return the answer, or tell the person why there is none and return null.
 export async function post(url, body = {}) {
   const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
   try {
-    const response = await fetchWithin(8, url, {
-      method: "POST",
-      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
-      body: JSON.stringify(body),
-    });
+    const response = await postJson(url, body, csrf);
     const answer = await response.json();
     if (response.ok) return answer;
     const isSignedOut = response.status === 401 || answer.detail.startsWith("CSRF");

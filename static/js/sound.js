@@ -1,7 +1,7 @@
 // Alarm signals, after the conventions of IEC 60601-1-8. They repeat on the audio thread, so a
 // hidden tab's slowed timers cannot delay them.
 
-export const SILENCE_S = 120;
+const SILENCE_S = 120;
 const RATE = 16000;
 const FIVE = [0, 0.2, 0.4, 0.8, 1];
 const SIGNALS = {
@@ -75,9 +75,10 @@ export function sound(causes) {
 }
 
 // Sound unless this is called again in time. It needs no timer, so it works in a sleeping tab.
+// Like any new cause, it is heard through a silence.
 export function expectAgainWithin(seconds) {
   deadMan?.stop();
-  deadMan = seconds ? start("medium", { after: seconds }) : null;
+  deadMan = seconds ? start("medium", { after: seconds, to: context.destination }) : null;
 }
 
 export function silence() {

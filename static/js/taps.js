@@ -1,7 +1,7 @@
 // Rounds that were tapped and have not reached the server. They wait on this phone, even through a
 // reload, and each has a key, so that sending one again is harmless.
 
-import { fetchWithin } from "./requests.js";
+import { postJson } from "./requests.js";
 
 const RETRY_MS = 5000;
 
@@ -22,11 +22,7 @@ export function tapQueue({ url, user, csrf, onChange, onSent, onRefused }) {
   async function send({ tappedAt, ...tap }) {
     // An age, since the phone's clock may be wrong.
     const seconds_ago = Math.max(0, Math.floor((Date.now() - tappedAt) / 1000));
-    const response = await fetchWithin(8, url, {
-      method: "POST",
-      headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
-      body: JSON.stringify({ ...tap, seconds_ago }),
-    });
+    const response = await postJson(url, { ...tap, seconds_ago }, csrf);
     if ([401, 403].includes(response.status)) return "signed-out";
     if (!response.ok && response.status !== 400) return "waiting";
     const answer = await response.json();
