@@ -120,7 +120,7 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
 
 def _arrays(fields: Fields) -> str:
     """One array a column, bound by the server: nothing is quoted or parsed value by value."""
-    types = (str(field.cast_db_type(connection)).partition("(")[0] for field in fields)
+    types = (str(field.db_type(connection)).partition("(")[0] for field in fields)
     return f"unnest({', '.join(f'%b::{name}[]' for name in types)})"
 
 

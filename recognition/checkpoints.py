@@ -7,8 +7,7 @@ last stored state and the samples since, which gives the same to the bit.
 import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
-from itertools import takewhile
+from datetime import datetime, timedelta
 from time import monotonic
 from typing import NamedTuple
 
@@ -58,7 +57,10 @@ _states = bulk.Query(lambda ids, _: Track.objects.filter(pk__in=ids).values_list
 @bulk.Query
 def _since_stored(sensors: RawSQL, _: datetime) -> QuerySet[ReadingBatch]:
     done = ReadingBatch.objects.filter(sensor__in=sensors, kind=SAMPLES, pending=False, error="")
-    return done.filter(last_at__gt=F("sensor__track__state_at")).order_by("first_at", "pk")
+    # A merged row may reach a minute past the track.
+    until = F("sensor__track__last_at") + timedelta(minutes=1)
+    since = done.filter(last_at__gt=F("sensor__track__state_at"), last_at__lte=until)
+    return since.order_by("first_at", "pk")
 
 
 def recall(sensors: Mapping[int, Sensor]) -> dict[int, Recalled]:
@@ -103,7 +105,7 @@ def _catch_up(behind: Sequence[tuple[Sensor, Recalled]]) -> None:
 def store(rounds: Sequence[tuple[Recalled, State, bool]]) -> None:
     """Save tracks, each with its new state and whether stepping the models was all that it took."""
     stamp, now_s = secrets.randbits(62) + 1, monotonic()
-    new, whole, progressed = [], [], []
+    new, whole, progressed = list[Track](), list[Track](), list[Track]()
     for (track, _, in_a_row, state_at), state, only_stepped in rounds:
         track.stamp = stamp
         _kept[track.sensor_id] = _Kept(stamp, state, in_a_row + 1, now_s)
@@ -116,8 +118,10 @@ def store(rounds: Sequence[tuple[Recalled, State, bool]]) -> None:
     bulk.upsert(new, unique=["sensor"], update=ALL_FIELDS)
     bulk.update(whole, ALL_FIELDS)
     bulk.update(progressed, PROGRESS)
-    for pk in list(takewhile(lambda pk: now_s - _kept[pk].since_s > KEPT_S, _kept)):
-        del _kept[pk]
+    for pk, oldest in _kept.copy().items():
+        if now_s - oldest.since_s <= KEPT_S:
+            break
+        _kept.pop(pk, None)
 
 
 def _is_due(track: Track, state_at: datetime | None) -> bool:

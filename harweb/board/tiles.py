@@ -126,7 +126,7 @@ class Roster:
 
     def _look(self, person: Person, own: _Happening, tracks: list[_Track], now: datetime) -> Look:
         heard = [track.seen_at for track in tracks if track.seen_at]
-        seen = {"seen_ms": as_us(max(heard)) // 1000 if heard else None}
+        seen: Look = {"seen_ms": as_us(max(heard)) // 1000 if heard else None}
         if person.withdrawn:
             return seen | _unmonitored(_("Agreement withdrawn"))
         look = seen | self._sensed(person, own, tracks, now)

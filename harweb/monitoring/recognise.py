@@ -50,9 +50,8 @@ def recognise_pending(*, now: datetime) -> int:
             break
     stop = monotonic() + BACKLOG_TIME_S
     for row in backlog.behind(waiting):
-        covered += _recognise_or_halve(
-            [row.sensor_id], partial(_one_turn, late=bool(row.late)), now
-        )
+        turn = partial(_one_turn, late=bool(row.late))
+        covered += _recognise_or_halve([row.sensor_id], turn, now)
         if monotonic() > stop:
             if connection.vendor == "sqlite":
                 sleep(SQLITE_PAUSE_S)

@@ -1,6 +1,8 @@
 """The record of alerts."""
 
-from django.core.paginator import Paginator
+from typing import Any
+
+from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
@@ -21,6 +23,7 @@ def history(request: Request, ward_id: int) -> HttpResponse:
     newest_first = ("-occurred_at", "-pk")
     alerts = form.apply(Alert.objects.answered_for_by([ward])).order_by(*newest_first)
     # Ids are sorted first, so that only one page's rows are joined to all that they show.
-    page = Paginator(alerts.values_list("pk", flat=True), 50).get_page(request.GET.get("page"))
+    ids: Any = alerts.values_list("pk", flat=True)
+    page: Page[Any] = Paginator(ids, 50).get_page(request.GET.get("page"))
     page.object_list = ALERTS.filter(pk__in=list(page)).order_by(*newest_first)
     return render(request, "alerts/list.html", {"page": page, "form": form})

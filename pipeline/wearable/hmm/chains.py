@@ -36,7 +36,8 @@ def follow(
         busy = np.flatnonzero(lengths >= stop)
         rows = np.arange(first, stop)[:, None] + starts[busy]
         belief, joints, unknown = last[busy], likelihood[rows].astype(float), ~known[rows]
-        for joint, forgets, any_forgets in zip(joints, unknown, unknown.any(axis=1), strict=True):
+        some = np.asarray(unknown.any(axis=1))
+        for joint, forgets, any_forgets in zip(joints, unknown, some, strict=True):
             # A matrix product would round differently with the number of sequences.
             joint *= np.add.reduce(belief[:, :, None] * transitions, axis=1)
             if any_forgets:
