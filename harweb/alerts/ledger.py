@@ -1,12 +1,16 @@
 """Between a resident's spells in the database and the `Account` that reasons about them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import NamedTuple, Self
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from devices import bulk
 from devices.clock import MICROSECOND, as_datetime, as_us
+from devices.models import Sensor
 from devices.readings import MAX_AHEAD
 from harweb.alerts.models import Spell
 from pipeline.conditions import LAG_US, Account, Condition, Kind, Witness
@@ -14,6 +18,8 @@ from pipeline.live.runner import ACTIVITY, FALLS
 from recognition.active_models import Lineups
 from recognition.attribution import Tenure
 from recognition.following import Report
+
+LAG = LAG_US * MICROSECOND
 
 
 class Whose(NamedTuple):
@@ -76,20 +82,37 @@ class Ledger:
         self.account.changed.clear()
 
 
+def _of_accounts(found: Q) -> QuerySet[Spell]:
+    return Spell.objects.filter(found, kind__in=[kind.value for kind in Kind]).order_by()
+
+
+# Asked apart, since with an "or" PostgreSQL would read every spell that a resident ever had.
+_going_on = bulk.Query(lambda ids, _: _of_accounts(Q(resident__in=ids, ended_at=None)))
+_ended = bulk.Query(lambda ids, since: _of_accounts(Q(resident__in=ids, ended_at__gte=since)))
+_sensors = bulk.Query(lambda ids, _: Sensor.objects.filter(pk__in=ids).order_by())
+
+
+def _bearing_on(since: Mapping[Whose, datetime], now: datetime) -> list[Spell]:
+    # Most evidence is of the present, and shares one query.
+    lately, by_time, spells = now - timedelta(minutes=1), defaultdict(list), list[Spell]()
+    for whose, at in since.items():
+        if whose.resident_id:
+            by_time[min(at, lately) - LAG].append(whose.resident_id)
+        else:
+            spells += _of_accounts(whose.filter & (Q(ended_at=None) | Q(ended_at__gte=at - LAG)))
+    spells += _going_on.models(pk for own in by_time.values() for pk in own)
+    for at, resident_ids in by_time.items():
+        spells += _ended.models(resident_ids, at)
+    sensors = {sensor.pk: sensor for sensor in _sensors.models({s.sensor_id for s in spells})}
+    for spell in spells:
+        spell.sensor = sensors[spell.sensor_id] if spell.sensor_id else None
+    return sorted(spells, key=attrgetter("id"))
+
+
 def open_ledgers(since: Mapping[Whose, datetime], *, now: datetime) -> dict[Whose, Ledger]:
-    """Read, in one query, all that bears on evidence from each account's time ``since``."""
-    lately, theirs = now - timedelta(minutes=1), Q(pk=None)
-    # Most evidence is of the present, and shares one condition.
-    present = {
-        whose.resident_id for whose, at in since.items() if whose.resident_id and at > lately
-    }
-    asked = [(w.filter, at) for w, at in since.items() if w.resident_id not in present]
-    for whose_filter, at in [(Q(resident__in=present), lately), *asked]:
-        theirs |= whose_filter & Q(ended_at=None)
-        theirs |= whose_filter & Q(ended_at__gte=at - LAG_US * MICROSECOND)
+    """Read all that bears on evidence from each account's time ``since``."""
     found: dict[Whose, list[Spell]] = {whose: [] for whose in since}
-    rows = Spell.objects.filter(theirs, kind__in=list(Kind)).select_related("sensor")
-    for spell in rows.order_by("pk"):
+    for spell in _bearing_on(since, now):
         # After the server's clock was set back, what had ended lies ahead, and must be passed over.
         if not spell.ended_at or spell.ended_at <= now + 2 * MAX_AHEAD:
             found[Whose.of(spell)].append(spell)

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
+from devices import bulk
 from devices.clock import as_us
 from devices.models import Commissioning, ReadingBatch
 from harweb.alerts.deduplication import known_already
@@ -32,6 +35,14 @@ HISTORY_AFTER = timedelta(minutes=15)
 # Whether an old exit is long over may be in the next request.
 REST_ARRIVES_WITHIN = timedelta(seconds=10)
 TIMED = {rule.spell for rule in PLAN_RULES} | set(DOUBTS)
+
+_plans = bulk.Query(lambda ids, _: CarePlan.objects.filter(resident__in=ids))
+
+
+@bulk.Query
+def _pauses(residents: RawSQL, since: datetime) -> QuerySet[Pause, Any]:
+    found = Pause.objects.filter(resident__in=residents, ends_at__gt=since)
+    return found.values_list("reason", "started_at", "ends_at")
 
 
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
@@ -74,7 +85,7 @@ def judge(
             spell.save()
             continue
         if spell.resident_id not in plans:
-            plans[spell.resident_id] = CarePlan.objects.filter(resident=spell.resident_id).first()
+            plans[spell.resident_id] = next(iter(_plans.models([spell.resident_id])), None)
         was_stored = spell.pk is not None
         raising = _set_timers(spell, plans[spell.resident_id], until, now, more_may_come)
         spell.save()
@@ -110,10 +121,7 @@ def _set_timers(
     spell: Spell, plan: CarePlan | None, until: datetime, now: datetime, more_may_come: bool
 ) -> list[tuple[Rule, Setting, datetime]]:
     """Set when the spell is to be looked at again, and return the rules that are due already."""
-    paused = Pause.objects.filter(resident=spell.resident_id, ends_at__gt=spell.started_at)
-    pauses = (
-        list(paused.values_list("reason", "started_at", "ends_at")) if spell.resident_id else []
-    )
+    pauses = _pauses.rows([spell.resident_id], spell.started_at)
     raising, waiting = [], []
     for rule, setting in settings_for(spell, plan.settings if plan else _without_a_plan(spell)):
         if rule.name in spell.settled:
