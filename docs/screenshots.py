@@ -20,7 +20,7 @@ PICTURES = {
     "escalation": ("/wards/{ward}/escalation/", WIDE),
     "reports": ("/wards/{ward}/reports/", WIDE),
     "care-plan": ("/residents/{resident}/plan/", WIDE),
-    "trends": ("/residents/{resident}/trends/", {"width": 1280, "height": 1400}),
+    "trends": ("/residents/{resident}/trends/", {"width": 1280, "height": 1100}),
     "fall": ("/alerts/{fall}/", WIDE),
     "agreement": ("/residents/{resident}/agreement/", WIDE),
     "import": ("/wards/{ward}/import/", LOW),
@@ -49,7 +49,7 @@ def main(folder: Path) -> None:
         token = {"Authorization": f"Bearer {demo['api_token']}"}
 
         def listed(name: str) -> list[dict]:
-            return page.request.get(f"/api/v1/{name}/", headers=token).json()["results"]
+            return page.request.get(f"/api/v1/{name}/?limit=1000", headers=token).json()["results"]
 
         residents = listed("residents")
         if not all(resident["simulated"] for resident in residents):
@@ -58,6 +58,10 @@ def main(folder: Path) -> None:
             "ward": listed("wards")[0]["id"],
             "resident": next(each["id"] for each in residents if "Okafor" in each["name"]),
         }
+
+        # The demo works out its past month in the background, one resident after another.
+        while len({night["resident"] for night in listed("nights")}) < len(residents):
+            page.wait_for_timeout(2000)
 
         def sign_in(role: str) -> None:
             page.context.clear_cookies()
