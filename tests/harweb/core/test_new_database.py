@@ -12,7 +12,8 @@ START = "from harweb.core import startup; startup.set_up_django(); startup.migra
 def made_by(folder, *words):
     """Return the columns, keys, indexes and triggers of a new database, and its counts of rows."""
     env = os.environ | {"HARWEB_DATA_DIR": str(folder), "DATABASE_URL": ""}
-    subprocess.run([sys.executable, *words], env=env, check=True, capture_output=True)
+    env["DJANGO_SETTINGS_MODULE"] = "harweb.settings"
+    subprocess.run([sys.executable, *words], env=env, check=True)
     with closing(sqlite3.connect(folder / "harweb.sqlite3")) as db:
         found = set(db.execute("SELECT name, sql FROM sqlite_master WHERE type != 'table'"))
         tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
