@@ -1,13 +1,12 @@
 """Time each feature through each way in, on a small and a large simulated input.
 
-    python benchmarks/features.py [ward] [phone] [backup] [files] [--wards 4] [--keep FOLDER]
+    python benchmarks/features.py [ward] [phone] [backup] [files] [--wards 4] [--size small]
 
 It prints Markdown tables. Each figure is the time by the clock, with processor time in brackets.
 """
 
 import os
 import resource
-import shutil
 import statistics
 import subprocess
 import sys
@@ -131,7 +130,7 @@ def time_ward(home, size, logger_file):
     return found
 
 
-def time_phone(folder, home, key):
+def time_phone(folder, key):
     """Return, for each page, when it can be used and when a chart is drawn, and the bytes sent."""
     from playwright.sync_api import sync_playwright
 
@@ -139,7 +138,7 @@ def time_phone(folder, home, key):
         "Board": ("/wards/1/", {"works": "#tiles > li"}),
         "Trends": ("/residents/1/trends/", {"works": "body.ready", "drawn": ".main-svg"}),
     }
-    found, web = {}, processes.Web(folder, {"HARWEB_DATA_DIR": str(home)})
+    found, web = {}, processes.Web(folder, {"HARWEB_DATA_DIR": str(folder / "home")})
     with web, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=processes.find_program("chromium"))
         web.wait()
@@ -182,6 +181,14 @@ def time_backup(folder, home):
         "`restore`": ("restore", "--data-dir", folder / "restored", file),
     }
     return {(name, "Command"): timed(partial(harweb, *words)) for name, words in commands.items()}
+
+
+def time_home(folder, size, wards, parts):
+    """Return a manager's session, the ward's timings and the backup's."""
+    key = apart(session_key, home := folder / "home", size, wards)
+    backups = time_backup(folder, home) if "backup" in parts else {}
+    ward = apart(time_ward, home, size, folder / "logger.csv") if "ward" in parts else {}
+    return key, ward, backups
 
 
 def in_python(verb, method, form, path, **options):
@@ -255,35 +262,37 @@ def print_table(title, by_size, show):
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--wards", default=1, help="How many wards each home has.")
 @click.option("--size", "only", type=click.Choice([size.name for size in SIZES]))
-@click.option("--keep", type=click.Path(path_type=Path), help="Keep the homes here, for next time.")
-def main(parts, wards, only, keep):
+def main(parts, wards, only):
     for name in [name for name in os.environ if name.startswith(processes.SETTINGS)]:
         del os.environ[name]
-    parts, (ward, phone, commands) = set(parts or PARTS), (defaultdict(dict) for _ in range(3))
-    for size in (size for size in SIZES if only in (None, size.name)):
-        with tempfile.TemporaryDirectory() as scratch:
-            click.echo(f"Timing the {size.name} inputs", err=True)
-            folder, home = Path(scratch), Path(keep or scratch) / f"{size.name}-{wards}"
-            logger_file = simulated_files.wearable(folder / "logger.csv", size.logged_minutes)
-            if "files" in parts:
-                commands[size.name] |= time_files(folder, size)
-            if parts == {"files"}:
-                continue
-            key = apart(session_key, home, size, wards)
-            # The timings add records, and a running server does too.
-            home = shutil.copytree(home, folder / "home") if keep else home
-            if "backup" in parts:
-                commands[size.name] |= time_backup(folder, home)
-            if "ward" in parts:
-                ward[size.name] = apart(time_ward, home, size, logger_file)
-            if "phone" in parts:
-                phone[size.name] = time_phone(folder, home, key)
+    parts, sizes = set(parts or PARTS), [size for size in SIZES if only in (None, size.name)]
+    ward, phone, commands = ({size.name: {} for size in sizes} for _ in range(3))
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs, keys = {}, {}
+        # Two at a time, the longest first. Nothing else runs beside the phone.
+        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+            for size in reversed(sizes):
+                (folder := Path(scratch) / size.name).mkdir()
+                simulated_files.wearable(folder / "logger.csv", size.logged_minutes)
+                if "files" in parts:
+                    jobs[size.name, "files"] = pool.submit(time_files, folder, size)
+                if parts - {"files"}:
+                    jobs[size.name, "home"] = pool.submit(time_home, folder, size, wards, parts)
+            for (name, what), job in jobs.items():
+                click.echo(f"Timing the {name} {what}", err=True)
+                if what == "files":
+                    commands[name] |= job.result()
+                else:
+                    keys[name], ward[name], backups = job.result()
+                    commands[name] |= backups
+        for name, key in keys.items() if "phone" in parts else ():
+            phone[name] = time_phone(Path(scratch) / name, key)
     for title, figures, show in (
         ("A ward, ms", ward, lambda own: f"{1000 * own[0]:,.0f} ({1000 * own[1]:,.0f})"),
         ("A slow phone", phone, "{:.1f}".format),
         ("Files, s", commands, lambda own: f"{own[0]:.1f} ({own[1]:.1f})"),
     ):
-        if figures:
+        if any(figures.values()):
             print_table(title, figures, show)
 
 
