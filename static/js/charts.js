@@ -75,6 +75,7 @@ export async function readyToPrint() {
 }
 
 addEventListener("beforeprint", () => {
+  if (waiting.size) hurry();
   if (window.Plotly) for (const [element, figure] of waiting) paint(element, figure);
 });
 for (const media of [matchMedia("(prefers-color-scheme: dark)"), printing]) {

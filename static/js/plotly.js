@@ -1,7 +1,5 @@
 // Fetch Plotly's megabytes once the page works, so that they hold up no alert and no button.
 
-// Starting Plotly stalls a phone, so there it waits this long, unless a chart comes near the screen.
-const PHONE_WAITS_MS = 10_000;
 const RETRY_MS = 5000;
 const address = document.querySelector("[data-plotly]")?.dataset.plotly;
 
@@ -27,4 +25,5 @@ const near = new IntersectionObserver((seen) => seen.some((chart) => chart.isInt
   rootMargin: "200px",
 });
 charts.forEach((chart) => near.observe(chart));
-if (charts.length) setTimeout(hurry, matchMedia("(pointer: coarse)").matches ? PHONE_WAITS_MS : 0);
+// Starting Plotly stalls a phone for seconds, so there it waits for a chart to be seen or printed.
+if (charts.length && !matchMedia("(pointer: coarse)").matches) hurry();

@@ -1,5 +1,6 @@
 """A day's or a file's mobility, in figures."""
 
+from bisect import bisect_right
 from statistics import median
 from typing import NamedTuple
 
@@ -46,11 +47,11 @@ def worn(gait: Gait) -> Gait:
 
 def during(gait: Gait, times: Times) -> Gait:
     """Return the part that falls in ``times``. A walk counts where it began."""
-    edges = np.ravel(times := merged(times))
+    edges = np.ravel(times := merged(times)).tolist()
     outside = without([(-np.inf, np.inf)], times)
     return Gait(
-        [walk for walk in gait.walks if edges.searchsorted(walk.start_s, "right") % 2],
-        [rise for rise in gait.rises if edges.searchsorted(rise.start_s, "right") % 2],
+        [walk for walk in gait.walks if bisect_right(edges, walk.start_s) % 2],
+        [rise for rise in gait.rises if bisect_right(edges, rise.start_s) % 2],
         without(gait.sensed, outside),
         without(gait.still, outside),
     )
