@@ -23,6 +23,7 @@ from harweb.alerts.rules.doubts import in_doubt
 from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
 from harweb.alerts.rules.falls import FALL, POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
+from harweb.alerts.rules.watching import UNMONITORED
 from harweb.alerts.states import UNRESOLVED, State
 from pipeline.activities import SEATED, UNPLACED
 from pipeline.conditions import DOUBTS, EXITS, Kind, Witness
@@ -34,6 +35,8 @@ LATE_AFTER = timedelta(seconds=30)
 HISTORY_AFTER = timedelta(minutes=15)
 # Whether an old exit is long over may be in the next request.
 REST_ARRIVES_WITHIN = timedelta(seconds=10)
+# A network that fails silences a whole home at once, and no fall must wait while that is recorded.
+SILENCES_AT_ONCE = 40
 TIMED = {rule.spell for rule in PLAN_RULES} | set(DOUBTS)
 
 _plans = bulk.Query(lambda ids, _: CarePlan.objects.filter(resident__in=ids))
@@ -152,6 +155,8 @@ def judge_due(*, now: datetime, hold: Q) -> None:
         sensor=OuterRef("sensor"), pending=True, first_at__lte=OuterRef("review_at")
     )
     due = Spell.objects.filter(review_at__lte=now).exclude(hold).exclude(Exists(unread))
+    silences = due.filter(kind=UNMONITORED).order_by("review_at").values_list("pk", flat=True)
+    due = due.filter(~Q(kind=UNMONITORED) | Q(pk__in=list(silences[:SILENCES_AT_ONCE])))
     serve_by_ward(
         due.values_list("ward", flat=True),
         lambda ward_id: due.filter(ward=ward_id).order_by("review_at").values_list("pk", flat=True),

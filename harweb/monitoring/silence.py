@@ -3,13 +3,16 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
+from django.db.models.functions import Greatest
 
+from devices import bulk
 from harweb.alerts import spells
-from harweb.alerts.locks import serve_by_ward
+from harweb.alerts.locks import lock_wards, serve_by_ward
 from harweb.alerts.models import Spell
-from harweb.alerts.rules.watching import UNMONITORED
-from harweb.alerts.timers import judge
+from harweb.alerts.rules.watching import NOT_MONITORED, UNMONITORED
+from harweb.alerts.timers import SILENCES_AT_ONCE, judge
 from harweb.core.precompiled import Precompiled
 from harweb.core.push import Changed, refresh_on_commit
 from recognition.models import Agreement, Resident, Stay, Track
@@ -35,11 +38,24 @@ def check_residents(*, now: datetime) -> None:
     if not _wrongly_flagged.exists(now):
         return
     wrong = _wrongly_flagged(now).select_related("resident").order_by()
+    _clear_unalerted(dict(wrong.filter(fresh=True).values_list("resident", "resident__ward")), now)
+    first = dict(wrong.order_by("-fresh").values_list("pk", "resident__ward")[:SILENCES_AT_ONCE])
     serve_by_ward(
-        wrong.values_list("resident__ward", flat=True),
-        lambda ward_id: wrong.filter(resident__ward=ward_id),
+        first.values(),
+        lambda ward_id: wrong.filter(pk__in=first, resident__ward=ward_id),
         lambda stay: _put_right(stay.resident, stay.fresh, now),
     )
+
+
+@transaction.atomic
+def _clear_unalerted(ward_of: dict[int, int], now: datetime) -> None:
+    """After an outage everyone is seen again together, so this is one statement."""
+    lock_wards(ward_ids := set(ward_of.values()))
+    quiet = Spell.objects.filter(resident__in=bulk.ids(ward_of), kind=UNMONITORED, ended_at=None)
+    quiet.filter(alerts=None).update(
+        ended_at=Greatest("started_at", now), review_at=None, settled=[NOT_MONITORED.name]
+    )
+    refresh_on_commit(ward_ids, Changed.READINGS)
 
 
 def _put_right(resident: Resident, is_seen: bool, now: datetime) -> None:

@@ -1,5 +1,7 @@
-from harweb.alerts.models import Alert
+from harweb.alerts import timers
+from harweb.alerts.models import Alert, Spell
 from harweb.board.tiles import Roster
+from harweb.monitoring import silence
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.residents import admissions
 from recognition.models import Stay
@@ -109,3 +111,27 @@ def test_a_discharge_during_an_outage_calls_nobody_to_the_empty_room(home):
     admissions.discharge(resident, now=later(minutes=21))
 
     assert home.kinds() == ["gateway_offline"]
+
+
+def test_a_whole_home_falls_silent_a_few_at_a_sweep_and_is_seen_again_in_one(home, monkeypatch):
+    for module in (silence, timers):
+        monkeypatch.setattr(module, "SILENCES_AT_ONCE", 2)
+    residents = [home.resident(taught=False) for _ in range(5)]
+    silent = Spell.objects.filter(kind="unmonitored", ended_at=None)
+
+    def be_seen(start):
+        for resident in residents:
+            home.act(resident, [IN_BED], start)
+
+    be_seen(later(-20))
+    counts = [home.sweep(later(seconds)) or silent.count() for seconds in (60, 61, 62)]
+    assert counts == [2, 4, 5]
+    assert {(NIGHT - spell.started_at).seconds < 5 for spell in silent} == {True}
+
+    be_seen(later(100))
+    home.sweep(later(120))
+    assert not silent.all()
+
+    for seconds in range(3):
+        home.sweep(later(seconds, minutes=20))
+    assert home.kinds() == ["not_monitored"] * 5
