@@ -66,7 +66,7 @@ class Rig:
 
     def warm_up(self, *, recognising: bool = True) -> None:
         """Workers load each model when they first meet it."""
-        for seconds in (1, WARM_UP_S):
+        for seconds in (1, WARM_UP_S, WARM_UP_S):
             asyncio.run(self.load.run(seconds))
             self._drain(recognising)
 

@@ -16,8 +16,8 @@ from django.db.models.functions import Coalesce, Length
 from devices import bulk
 from devices.models import ReadingBatch
 from devices.models.batches import DECISIONS
-from harweb.core.precompiled import Precompiled
 from pipeline.signals import SIGNALS, STATE
+from recognition.checkpoints import is_kept_elsewhere
 
 # A round's queries cost as much as some 40 sensors do, however few it has.
 SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 100
@@ -31,6 +31,8 @@ TURN_DECISIONS = 50
 # Late samples are recognised again with minutes around them, so a turn keeps to one stretch.
 LATE_STRETCH = timedelta(minutes=5)
 PRESENT = timedelta(seconds=30)
+# Taking over another worker's sensor means rebuilding its state, and loading its model.
+LEFT_IF_BUSY, LEFT_IF_IDLE = timedelta(seconds=3), timedelta(seconds=0.15)
 # A doubtful fall is told this long after its impact at most.
 AFTER_A_JOLT = timedelta(seconds=15)
 
@@ -54,13 +56,15 @@ class Waiting(NamedTuple):
     """One sensor's new batches, or its late ones."""
 
     sensor_id: int
-    late: int
+    late: bool
     cost: int
     oldest_id: int
     urgent: int
     """They may hold a fall or a call."""
-    unsearched: int
-    """Some are of the present, and have not been searched for falls."""
+    waits_since: datetime
+    newest_at: datetime
+    looked_at: datetime | None
+    stamp: int | None
 
     @property
     def keeps_up(self) -> bool:
@@ -86,30 +90,33 @@ def pending() -> QuerySet[ReadingBatch]:
     return ReadingBatch.objects.filter(pending=True)
 
 
-_pending = Precompiled(lambda now: pending())
-
-
-def _unsearched(now: datetime) -> Q:
-    looked_at = "sensor__track__looked_at"
-    unseen = Q(**{looked_at: None}) | Q(last_at__gt=F(looked_at))
-    return unseen & Q(error="", last_at__gt=now - PRESENT)
-
-
-def _any(condition: Q) -> Max:
-    return Max(Case(When(condition, then=1), default=0))
-
-
-@Precompiled
-def _by_sensor(now: datetime) -> QuerySet[ReadingBatch, Any]:
+@bulk.Query
+def _by_sensor(*_: object) -> QuerySet[ReadingBatch, Any]:
     rows = pending().values_list("sensor", _IS_LATE)
     return rows.annotate(
-        cost=Sum(_COST), first=Min("pk"), urgent=_any(_URGENT), news=_any(_unsearched(now))
+        cost=Sum(_COST),
+        first=Min("pk"),
+        urgent=Max(Case(When(_URGENT, then=1), default=0)),
+        since=Min("received_at"),
+        last=Max("last_at"),
+        looked=Max("sensor__track__looked_at"),
+        stamp=Max("sensor__track__stamp"),
     )
 
 
 @scanning_by_index()
 def waiting(*, now: datetime) -> list[Waiting]:
-    return list(map(Waiting._make, _by_sensor.numbers(now))) if _pending.exists(now) else []
+    """Return what this worker may take. It helps with another's sensors if it has none itself."""
+    rows = list(map(Waiting._make, _by_sensor.rows()))
+    for left_for in (LEFT_IF_BUSY, LEFT_IF_IDLE):
+        before = now - left_for
+        if free := [
+            row
+            for row in rows
+            if row.urgent or not (before < row.waits_since and is_kept_elsewhere(row.stamp))
+        ]:
+            break
+    return free
 
 
 def in_rounds(rows: Iterable[Waiting]) -> list[list[int]]:
@@ -129,10 +136,11 @@ def behind(rows: list[Waiting]) -> list[Waiting]:
     return sorted((row for row in rows if not row.keeps_up), key=attrgetter("cost"))
 
 
-def with_news(rows: list[Waiting]) -> list[int]:
+def with_news(rows: list[Waiting], *, now: datetime) -> list[int]:
     """Return the sensors whose present may hold a fall, and waits unsearched behind a backlog."""
-    found = (row for row in rows if row.urgent and row.unsearched and not row.late)
-    return [row.sensor_id for row in found if not row.keeps_up]
+    found = (row for row in rows if row.urgent and not row.late and not row.keeps_up)
+    since = now - PRESENT
+    return [row.sensor_id for row in found if row.newest_at > max(since, row.looked_at or since)]
 
 
 _new = bulk.Query(lambda ids, _: new().filter(sensor__in=ids))
@@ -143,7 +151,9 @@ def new_batches(sensor_ids: list[int]) -> list[ReadingBatch]:
 
 
 def newest_batches(sensor_ids: list[int], *, now: datetime) -> QuerySet[ReadingBatch]:
-    own = new().filter(_unsearched(now), sensor__in=bulk.ids(sensor_ids))
+    looked_at = "sensor__track__looked_at"
+    unseen = Q(**{looked_at: None}) | Q(last_at__gt=F(looked_at))
+    own = new().filter(unseen, sensor__in=bulk.ids(sensor_ids), error="", last_at__gt=now - PRESENT)
     return own.order_by("first_at", "pk")
 
 

@@ -36,7 +36,7 @@ Choice = Callable[[list[int]], Iterable[ReadingBatch]]
 def recognise_pending(*, now: datetime) -> int:
     """Recognise what is urgent, a round of the present and a little backlog. Count the sensors."""
     waiting, covered = backlog.waiting(now=now), 0
-    hidden = backlog.with_news(waiting)
+    hidden = backlog.with_news(waiting, now=now)
     for first in range(0, len(hidden), backlog.LOOK_AHEAD_AT_ONCE):
         _look_ahead(hidden[first : first + backlog.LOOK_AHEAD_AT_ONCE], now)
     if len(rounds := backlog.in_rounds(waiting)) > 1:
@@ -50,7 +50,7 @@ def recognise_pending(*, now: datetime) -> int:
             break
     stop = monotonic() + BACKLOG_TIME_S
     for row in backlog.behind(waiting):
-        turn = partial(_one_turn, late=bool(row.late))
+        turn = partial(_one_turn, late=row.late)
         covered += _recognise_or_halve([row.sensor_id], turn, now)
         if monotonic() > stop:
             if connection.vendor == "sqlite":

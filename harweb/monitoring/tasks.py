@@ -2,8 +2,9 @@
 
 import logging
 from datetime import datetime
-from time import monotonic
+from time import monotonic, sleep
 
+from django.conf import settings
 from django.utils import timezone
 
 from devices.merging import merge_old
@@ -13,11 +14,13 @@ from harweb.monitoring import overload
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.monitoring.wakeup import note_awake, wake_recogniser
+from recognition import checkpoints
 
 logger = logging.getLogger(__name__)
 
 # However long the backlog, deadlines are looked at this often.
 TURN_S = 0.5
+LOOKS_AGAIN_S = 0.02
 
 
 @app.task
@@ -28,8 +31,14 @@ def recognise() -> None:
 
 def _recognise_for(seconds: float) -> None:
     stop = monotonic() + seconds
-    while recognise_pending(now=(now := timezone.now())):
-        _page(now)
+    while True:
+        if recognise_pending(now=(now := timezone.now())):
+            _page(now)
+        elif settings.CLUSTER and checkpoints.has_many():
+            # Its sensors' next wake-up may go to another worker, which would leave them to it.
+            sleep(LOOKS_AGAIN_S)
+        else:
+            return
         if monotonic() > stop:
             wake_recogniser()
             return

@@ -3,12 +3,19 @@
 from django.db import migrations, models
 
 
+def store_states_uncompressed(apps, editor):
+    """They are mostly noise, and trying to compress one takes longer than recognising a batch."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute("ALTER TABLE recognition_track ALTER COLUMN state SET STORAGE EXTERNAL")
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("recognition", "0009_uncompressed_track_state"),
     ]
 
     operations = [
+        migrations.RunPython(store_states_uncompressed, migrations.RunPython.noop),
         migrations.AddField(
             model_name="track",
             name="stamp",

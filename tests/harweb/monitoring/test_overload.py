@@ -9,6 +9,7 @@ from harweb.monitoring import backlog, health, overload, payloads
 from harweb.monitoring.ingest import BusyError, ingest
 from harweb.monitoring.recognise import recognise_pending
 from pipeline.signals import SIGNALS
+from recognition import checkpoints
 from recognition.models import Track
 from tests.home import FALLS, NIGHT, acted, cut, end_of, later
 
@@ -100,3 +101,18 @@ def test_each_bad_batch_among_like_ones_is_refused_alone_with_its_own_cause(home
     assert "backward" in errors[4]
     assert errors[6].startswith("ay_g has")
     assert ReadingBatch.objects.count() == 3
+
+
+def test_a_busy_workers_sensors_are_left_to_it_only_for_a_moment_and_never_a_jolted_one(
+    home, monkeypatch
+):
+    tag, wearable = (home.resident(signal=s, taught=False).sensor for s in ("rfid", "imu"))
+    monkeypatch.setattr(checkpoints, "MANY", 2)
+    for second in range(2):
+        home.deliver(resting(tag, second), resting(wearable, second), now=later(second))
+    monkeypatch.setattr(checkpoints, "_SIGNATURE", 2)
+
+    assert is_taken(home, resting(tag, 30), second=30)
+    home.send(wearable, acted(FALLS, later(2), "imu"), now=later(30))
+    assert (home.kinds(), backlog.pending().get().sensor) == (["fall"], tag)
+    assert recognise_pending(now=later(30.2)) == 1

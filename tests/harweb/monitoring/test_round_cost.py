@@ -7,7 +7,7 @@ from tests.home import NIGHT, acted, cut, end_of
 
 
 @pytest.mark.parametrize("count", [1, 8])
-def test_an_uneventful_round_reads_in_eleven_queries_however_many_sensors(home, count):
+def test_an_uneventful_round_reads_in_ten_queries_however_many_sensors(home, count):
     sensors = [home.resident().sensor for _ in range(count)]
     taken = []
 
@@ -22,7 +22,7 @@ def test_an_uneventful_round_reads_in_eleven_queries_however_many_sensors(home, 
         with connection.execute_wrapper(note):
             assert recognise_pending(now=end_of(samples)) == count
 
-    assert sum(sql.startswith("SELECT") for sql in taken) == 11
+    assert sum(sql.startswith("SELECT") for sql in taken) == 10
     assert len(taken) <= 20
 
 
