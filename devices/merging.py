@@ -1,5 +1,6 @@
 """Merge old batches into one compressed row a minute. Most of a short batch's disk is its row."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -15,6 +16,8 @@ from devices.models import ReadingBatch, Sensor
 from pipeline.live.sensor_health import WRONG_CLOCK
 from pipeline.recording import Samples
 from pipeline.signals import SIGNALS, STREAMS
+
+logger = logging.getLogger(__name__)
 
 # A sensor that is found frozen has up to two hours of its batches set aside, one by one.
 MERGED_AFTER = timedelta(hours=3)
@@ -34,10 +37,19 @@ def merge_old(*, now: datetime, within_s: float = 30) -> None:
     )
     due = Sensor.objects.filter(Exists(old), signal__in=list(STREAMS)).order_by("merged_until")
     for sensor_id in list(due.values_list("pk", flat=True)):
-        while monotonic() < stop and _merge_step(sensor_id, now):
+        while monotonic() < stop and _try_step(sensor_id, now):
             if connection.vendor == "sqlite" and monotonic() > paused + SQLITE_HELD_S:
                 sleep(bulk.SQLITE_PAUSE_S)
                 paused = monotonic()
+
+
+def _try_step(sensor_id: int, now: datetime) -> bool:
+    """A sensor with a damaged batch is always furthest behind, and must not hold up the others."""
+    try:
+        return _merge_step(sensor_id, now)
+    except ValueError:
+        logger.exception("The batches of sensor %s cannot be merged", sensor_id)
+        return False
 
 
 @transaction.atomic

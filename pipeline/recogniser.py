@@ -30,7 +30,7 @@ def quietly(stage: str, done: float) -> None:
     """The `Progress` for when nobody is watching."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Decisions:
     """What a sensor's wearer is doing. Each row holds until the next; shapes are (n_rows,)."""
 

@@ -22,7 +22,7 @@ def to_us(time_s: FloatArray) -> IntArray:
     return np.rint(np.asarray(time_s, dtype=np.float64) * US_PER_S).astype(np.int64)
 
 
-@dataclass(slots=True)
+@dataclass
 class Samples:
     """One sensor's readings, oldest first.
 

@@ -10,6 +10,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from harweb.access import stations
 from harweb.alerts.states import WrongMoveError
 from harweb.core.limits import DATABASE_DOWN, RETRY_AFTER
 from pipeline.errors import InputError
@@ -67,7 +68,9 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return HttpResponse(render_to_string("503.html"), status=503, headers=RETRY_AFTER)
     if is_api:
         return JsonResponse({"code": "error", "detail": "harweb failed; see its log."}, status=500)
-    return defaults.server_error(request)
+    # A wall display that sat quietly on an error would look like a quiet ward.
+    page = render_to_string("500.html", {"is_display": stations.COOKIE in request.COOKIES})
+    return HttpResponse(page, status=500)
 
 
 def _flatten(detail: Any, path: str = "") -> list[tuple[str, str]]:

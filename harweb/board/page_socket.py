@@ -13,9 +13,10 @@ from django.utils import translation
 
 from harweb.board.live_pages import EVERY_S
 from harweb.board.pusher import Pusher
-from harweb.board.shared_state import HEARTBEAT_S, in_thread
+from harweb.board.shared_state import HEARTBEAT_S
 from harweb.core import push
 from harweb.core.push import Changed
+from harweb.core.threads import in_thread
 from harweb.records import audit
 
 logger = logging.getLogger(__name__)

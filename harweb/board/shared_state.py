@@ -3,23 +3,22 @@
 import asyncio
 import logging
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-from channels.db import database_sync_to_async
 from django.utils import timezone, translation
 
 from harweb.board.memo import Memo
 from harweb.board.state import STOPPED, LiveState, View
 from harweb.core import push
 from harweb.core.push import Changed
+from harweb.core.threads import in_thread
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 HEARTBEAT_S = 5
 # A busy ward changes many times a second; its screens need not.
@@ -31,11 +30,6 @@ _feeds: dict[View, "SharedState"] = {}
 def within_a_heartbeat() -> float:
     """Return a wait that varies: pages that opened together must not all come due together."""
     return HEARTBEAT_S * random.uniform(0.8, 0.98)
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    result: T = await database_sync_to_async(work, thread_sensitive=False)()
-    return result
 
 
 def stopped(language: str) -> dict[str, Any]:

@@ -20,9 +20,10 @@ from harweb.alerts.models import Screen
 from harweb.board.memo import Memo
 from harweb.board.page_socket import PageConsumer
 from harweb.board.pusher import Pusher
-from harweb.board.shared_state import following, in_thread, stopped, within_a_heartbeat
+from harweb.board.shared_state import following, stopped, within_a_heartbeat
 from harweb.board.state import View, view_for
 from harweb.core.limits import DATABASE_DOWN
+from harweb.core.threads import in_thread
 
 logger = logging.getLogger(__name__)
 

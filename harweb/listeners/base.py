@@ -2,10 +2,6 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
-from typing import TypeVar
-
-from channels.db import database_sync_to_async
 
 from devices.metering import Meter
 from devices.models import Listener
@@ -13,15 +9,9 @@ from harweb.core import outbound
 from pipeline.errors import InputError
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 RETRY_AFTER_S = (0.5, 1, 2, 5)
 MOST_OFFERS = 200
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    result: T = await database_sync_to_async(work, thread_sensitive=False)()
-    return result
 
 
 def _in_words(error: Exception) -> str:

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from devices.models import Gateway, Listener
 from harweb.core.limits import DATABASE_DOWN
-from harweb.listeners.base import Runner, in_thread
+from harweb.core.threads import in_thread
+from harweb.listeners.base import Runner
 from harweb.listeners.sources import Sources
 from harweb.monitoring import health
 from pipeline.errors import InputError

@@ -14,8 +14,9 @@ from django.utils import timezone
 
 from devices.models import Gateway, Listener
 from harweb.core.limits import DATABASE_DOWN
+from harweb.core.threads import in_thread
 from harweb.gateway.client import batch_of
-from harweb.listeners.base import MOST_OFFERS, Runner, in_thread
+from harweb.listeners.base import MOST_OFFERS, Runner
 from harweb.monitoring import health, payloads
 from harweb.monitoring.ingest import ingest
 from pipeline.errors import InputError

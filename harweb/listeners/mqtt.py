@@ -22,7 +22,8 @@ from devices.models import Circuit, Listener
 from devices.models.supply import SLOWEST_METER
 from harweb.core import limits
 from harweb.core.limits import DATABASE_DOWN
-from harweb.listeners.base import Runner, in_thread
+from harweb.core.threads import in_thread
+from harweb.listeners.base import Runner
 from harweb.listeners.bridges import ANNOUNCEMENTS, Bridges
 from harweb.listeners.broker import KEEPALIVE_S, Watcher, client_for
 from harweb.monitoring import health, payloads

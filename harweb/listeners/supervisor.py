@@ -19,8 +19,9 @@ from django.utils import timezone
 
 from devices.metering import STATUS
 from devices.models import Circuit, Listener, PowerDetail, PowerSummary, key_of
+from harweb.core.threads import in_thread
 from harweb.inventory.enrolment import SETTINGS
-from harweb.listeners.base import Runner, in_thread
+from harweb.listeners.base import Runner
 from harweb.listeners.esphome import EsphomeRunner
 from harweb.listeners.llrp import LlrpRunner
 from harweb.listeners.mqtt import MqttRunner

@@ -102,3 +102,12 @@ def test_an_erasure_takes_only_their_part_of_a_merged_minute(home):
 
     time_us = np.concatenate([second.time_us for second in seconds])
     assert stored(resident.sensor)[0] == time_us[time_us >= as_us(later(20))].tolist()
+
+
+def test_a_damaged_batch_keeps_no_other_sensor_from_being_merged(home):
+    damaged, sound = (wear(home, [("lying", 5)])[0].sensor for _ in range(2))
+    damaged.batches.filter(pk=damaged.batches.earliest("pk").pk).update(values=b"odd")
+
+    merge_old(now=MORNING)
+
+    assert (damaged.batches.count(), sound.batches.count()) == (5, 1)

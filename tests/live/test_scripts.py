@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.test import RequestFactory
 
+from harweb.api.errors import server_error
 from tests.live.listening import EAR
 
 ORIGIN = "http://127.0.0.1:1"
@@ -43,9 +45,10 @@ def site(browser_of):
     "html",
     [
         lambda: render_to_string("503.html"),
+        lambda: server_error(RequestFactory(HTTP_COOKIE="harweb_station=key").get("/")).text,
         lambda: '<script type="module" src="/static/js/display.js"></script>',
     ],
-    ids=["monitoring has stopped", "a display on another page"],
+    ids=["monitoring has stopped", "a display on an error", "a display on another page"],
 )
 def test_a_page_that_sounds_stays_until_the_server_is_back(site, html):
     site.page.clock.install()
