@@ -59,7 +59,7 @@ class Sightings(msgspec.Struct):
     def follow(self, decisions: Decisions, signal: Signal) -> list[Sighting]:
         found = [Sighting(self.activity, self.placed_us, quiet=True)] if self.taken_over else []
         self.taken_over, stoop_us = False, signal.stoop_s * US_PER_S
-        going_on = ""
+        going_on: str | None = None
         for time_us, activity, confidence, note in zip(
             decisions.time_us.tolist(),
             decisions.activity.tolist(),
@@ -70,7 +70,7 @@ class Sightings(msgspec.Struct):
             if activity == going_on and time_us - self.placed_us <= NEWS_AFTER_US:
                 self.placed_us = time_us
                 continue
-            doubt, going_on = confidence < SURE and signal.comes_and_goes, ""
+            doubt, going_on = confidence < SURE and signal.comes_and_goes, None
             if activity in PLACED:
                 if not self._has_settled(activity, time_us, stoop_us):
                     continue
@@ -82,7 +82,7 @@ class Sightings(msgspec.Struct):
                     self.doubtful = doubt
                 self.activity, self.placed_us = activity, time_us
                 self.fell_us = None if activity in RECOVERED else self.fell_us
-                going_on = "" if self.doubtful else said
+                going_on = None if self.doubtful else said
             elif is_fall(activity):
                 found += self._fall(time_us, possible=note == POSSIBLE)
             elif activity == MOVING:

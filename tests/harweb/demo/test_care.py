@@ -9,7 +9,7 @@ from harweb.residents import admissions
 from tests.home import NIGHT, Home
 
 
-def test_the_demo_has_past_falls_and_rounds_that_are_due_but_not_late_even_after_a_restart(db):
+def test_the_demo_has_past_falls_and_rounds_that_are_due_soon_even_after_a_restart(db):
     home = Home(since=NIGHT - timedelta(30))
     User.objects.create_user(history.COLLEAGUE)
     for number in range(12):
@@ -21,7 +21,7 @@ def test_the_demo_has_past_falls_and_rounds_that_are_due_but_not_late_even_after
     for now in (NIGHT, NIGHT + timedelta(3)):
         care.catch_up(home.ward, now=now)
         overdue.raise_due(now=now)
-        assert any(stop.is_due for stop in rounds_list.stops(home.ward, now=now))
+        assert any(stop.is_listed for stop in rounds_list.stops(home.ward, now=now))
         assert set(home.kinds()) == {"fall"}
 
     report = figures.report(home.ward, Period.of(last=NIGHT.date()), now=now)
