@@ -52,6 +52,7 @@ class Rig:
             "batches": sent,
             "refused": sent - accepted,
             "lost": max(accepted - done.count(), 0),
+            "of_those_still_waiting": stored.filter(pending=True).count(),
             "cpu_cores": {
                 name: round((cpu_s[name] - cpu_before[name]) / elapsed_s, 2) for name in cpu_s
             },
