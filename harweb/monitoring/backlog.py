@@ -33,6 +33,7 @@ LATE_STRETCH = timedelta(minutes=5)
 PRESENT = timedelta(seconds=30)
 # Taking over another worker's sensor means rebuilding its state, and loading its model.
 LEFT_IF_BUSY, LEFT_IF_IDLE = timedelta(seconds=3), timedelta(seconds=0.15)
+TAKEN_OVER_AT_ONCE = 20
 # A doubtful fall is told this long after its impact at most.
 AFTER_A_JOLT = timedelta(seconds=15)
 
@@ -108,15 +109,16 @@ def _by_sensor(*_: object) -> QuerySet[ReadingBatch, Any]:
 def waiting(*, now: datetime) -> list[Waiting]:
     """Return what this worker may take. It helps with another's sensors if it has none itself."""
     rows = list(map(Waiting._make, _by_sensor.rows()))
-    for left_for in (LEFT_IF_BUSY, LEFT_IF_IDLE):
+
+    def free_after(left_for: timedelta) -> list[Waiting]:
         before = now - left_for
-        if free := [
+        return [
             row
             for row in rows
             if row.urgent or not (before < row.waits_since and is_kept_elsewhere(row.stamp))
-        ]:
-            break
-    return free
+        ]
+
+    return free_after(LEFT_IF_BUSY) or free_after(LEFT_IF_IDLE)[:TAKEN_OVER_AT_ONCE]
 
 
 def in_rounds(rows: Iterable[Waiting]) -> list[list[int]]:
