@@ -13,7 +13,7 @@ from harweb.bench.load import Load
 from harweb.bench.processes import Process
 from pipeline.recogniser import Progress
 
-WARM_UP_S = 5
+WARM_UP_S, STUCK_AFTER_S = 5, 60
 HELD_UNDER_MS = 500
 
 
@@ -33,6 +33,7 @@ class Rig:
         memory_mb = asyncio.run(self._run_and_weigh())
         cpu_s, elapsed_s = self._cpu_s(), time.monotonic() - began
         self._drain(recognising)
+        caught_up_s = time.monotonic() - began - elapsed_s
         stored = ReadingBatch.objects.filter(pk__gt=newest)
         done = stored.filter(pending=False, error="") if recognising else stored
         sent, accepted = load.answers.total(), load.answers[202]
@@ -52,7 +53,7 @@ class Rig:
             "batches": sent,
             "refused": sent - accepted,
             "lost": max(accepted - done.count(), 0),
-            "of_those_still_waiting": stored.filter(pending=True).count(),
+            "caught_up_after_s": round(caught_up_s, 1),
             "cpu_cores": {
                 name: round((cpu_s[name] - cpu_before[name]) / elapsed_s, 2) for name in cpu_s
             },
@@ -84,10 +85,16 @@ class Rig:
         return low * step
 
     def _drain(self, recognising: bool) -> None:
-        pending, deadline = ReadingBatch.objects.filter(pending=True), time.monotonic() + 120
+        """Wait for as long as the backlog shrinks, so that nothing late is counted as lost."""
+        pending = ReadingBatch.objects.filter(pending=True)
         if not recognising:
             pending.update(pending=False)
-        while pending.exists() and time.monotonic() < deadline:
+        before, deadline = 0, 0.0
+        while waiting := pending.count():
+            if waiting != before:
+                before, deadline = waiting, time.monotonic() + STUCK_AFTER_S
+            elif time.monotonic() > deadline:
+                return
             time.sleep(0.2)
 
     async def _run_and_weigh(self) -> list[int]:
