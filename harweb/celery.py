@@ -7,6 +7,8 @@ from celery.schedules import schedstate, schedule
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "harweb.settings")
 
 LIVE, TRAINING = QUEUES = ("live", "training")
+# This one runs when new batches wake it.
+RECOGNISE = "harweb.monitoring.tasks.recognise"
 # Task, seconds between runs, and queue. Beat follows this in a cluster; threads do when embedded.
 SCHEDULE = (
     ("harweb.monitoring.tasks.sweep", 1, LIVE),

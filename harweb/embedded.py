@@ -1,18 +1,14 @@
 """Embedded mode: the Celery tasks, run by threads of the server process."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from threading import Event, Thread
 from time import monotonic
 
-from django.db import connection
-
-from harweb.celery import LIVE, QUEUES, SCHEDULE, app
-from harweb.monitoring.wakeup import RECOGNISE, batches_waiting
-
-logger = logging.getLogger(__name__)
+from harweb.celery import LIVE, QUEUES, RECOGNISE, SCHEDULE, app
+from harweb.core.threads import run_task
+from harweb.monitoring.wakeup import batches_waiting
 
 
 @contextmanager
@@ -41,15 +37,7 @@ def _work(queue: str, stopping: Event) -> None:
         wait_s = due[task] - monotonic()
         if wait_s > 0 and woken.wait(wait_s):
             woken.clear()
-            _run(RECOGNISE)
+            run_task(RECOGNISE)
         else:
             due[task] = monotonic() + periods[task]
-            _run(task)
-
-
-def _run(task: str) -> None:
-    try:
-        resolve_name(task).run()
-    except Exception:
-        logger.exception("%s failed", task)
-        connection.close()
+            run_task(task)

@@ -108,7 +108,7 @@ if DATABASE_URL:
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "harweb.sqlite",
             "NAME": DATA_DIR / "harweb.sqlite3",
             "OPTIONS": {
                 "init_command": (

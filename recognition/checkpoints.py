@@ -28,9 +28,6 @@ from recognition.models import Track
 EVERY_S, KEPT_S = 10, 60
 # A sensor that workers take by turns is stored each time, or each would have to rebuild it.
 ROUNDS_IN_A_ROW = 5
-# A worker with this many signs its stamps, in their upper half, so that others leave them to it.
-MANY, HALF_BITS = 200, 31
-_SIGNATURE = secrets.randbits(HALF_BITS) | 1
 
 ALL_FIELDS = [field.name for field in Track._meta.concrete_fields if not field.primary_key]
 PROGRESS = ["last_at", "seen_at", "known_at", "state_at", "stamp"]
@@ -64,15 +61,6 @@ def _since_stored(sensors: RawSQL, _: datetime) -> QuerySet[ReadingBatch]:
     until = F("sensor__track__last_at") + timedelta(minutes=1)
     since = done.filter(last_at__gt=F("sensor__track__state_at"), last_at__lte=until)
     return since.order_by("first_at", "pk")
-
-
-def has_many() -> bool:
-    """Say whether this worker has lately had many sensors."""
-    return len(_kept) >= MANY and monotonic() - next(reversed(_kept.copy().values())).since_s < 2
-
-
-def is_kept_elsewhere(stamp: int | None) -> bool:
-    return (stamp or 0) >> HALF_BITS not in (0, _SIGNATURE)
 
 
 def recall(sensors: Mapping[int, Sensor]) -> dict[int, Recalled]:
@@ -116,8 +104,7 @@ def _catch_up(behind: Sequence[tuple[Sensor, Recalled]]) -> None:
 
 def store(rounds: Sequence[tuple[Recalled, State, bool]]) -> None:
     """Save tracks, each with its new state and whether stepping the models was all that it took."""
-    stamp = (_SIGNATURE * has_many()) << HALF_BITS | secrets.randbits(HALF_BITS)
-    now_s = monotonic()
+    stamp, now_s = secrets.randbits(62), monotonic()
     new, whole, progressed = list[Track](), list[Track](), list[Track]()
     for (track, _, in_a_row, state_at), state, only_stepped in rounds:
         track.stamp = stamp

@@ -1,10 +1,11 @@
 """The cluster's Celery processes, started with the options that harweb relies on."""
 
 import os
+from functools import partial
 
 import click
 
-from harweb.celery import LIVE, QUEUES, app
+from harweb.celery import LIVE, QUEUES, RECOGNISE, app
 from harweb.commands import server
 from harweb.core import startup
 from pipeline.errors import InputError
@@ -19,6 +20,18 @@ def _join_cluster() -> None:
     startup.migrate()
 
 
+def _start_recognising() -> None:
+    from harweb.core.threads import run_task
+    from harweb.monitoring.wakeup import work_when_woken
+    from harweb.operations.warm_up import warm_up
+
+    warm_up(recognises=True)
+    # Celery cannot bind its tasks while another thread is still adding some.
+    app.loader.import_default_modules()
+    app.finalize()
+    work_when_woken(partial(run_task, RECOGNISE))
+
+
 @click.command("worker")
 @click.option("--queue", type=click.Choice(QUEUES), default=LIVE, show_default=True)
 @server.takes_data_dir
@@ -28,9 +41,7 @@ def worker(queue: str) -> None:
         os.nice(15)
     _join_cluster()
     if queue == LIVE:
-        from harweb.operations.warm_up import warm_up
-
-        warm_up(recognises=True)
+        _start_recognising()
     options = ["--pool=solo", "--without-mingle", "--without-gossip", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", f"--queues={queue}", *options])
 

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import Case, F, IntegerField, Max, Min, Q, QuerySet, Sum, When
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce, Length
 
 from devices import bulk
 from devices.models import ReadingBatch
 from devices.models.batches import DECISIONS
+from harweb.monitoring import shares
 from pipeline.signals import SIGNALS, STATE
-from recognition.checkpoints import is_kept_elsewhere
 
 # A round's queries cost as much as some 40 sensors do, however few it has.
 SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 100
@@ -32,8 +33,7 @@ TURN_DECISIONS = 50
 LATE_STRETCH = timedelta(minutes=5)
 PRESENT = timedelta(seconds=30)
 # Taking over another worker's sensor means rebuilding its state, and loading its model.
-LEFT_IF_BUSY, LEFT_IF_IDLE = timedelta(seconds=3), timedelta(seconds=0.15)
-TAKEN_OVER_AT_ONCE = 20
+LEFT_FOR, TAKEN_OVER_AT_ONCE = timedelta(seconds=2), 20
 # A doubtful fall is told this long after its impact at most.
 AFTER_A_JOLT = timedelta(seconds=15)
 
@@ -62,10 +62,10 @@ class Waiting(NamedTuple):
     oldest_id: int
     urgent: int
     """They may hold a fall or a call."""
-    waits_since: datetime
+    is_own: int
+    """Their gateway is in this worker's share."""
     newest_at: datetime
     looked_at: datetime | None
-    stamp: int | None
 
     @property
     def keeps_up(self) -> bool:
@@ -76,14 +76,18 @@ class Waiting(NamedTuple):
 def scanning_by_index() -> Iterator[None]:
     """Keep PostgreSQL to plain index scans, which clear the entries of finished batches.
 
-    Any other plan reads them all again each round, until a vacuum that may be days away.
+    Any other plan reads them all again each round, until a vacuum that may be days away. With
+    so little to choose from, a prepared query need not be planned anew either.
     """
     if connection.vendor != "postgresql":
         # No transaction: on SQLite even one that only reads would hold up ingest.
         yield
         return
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+        cursor.execute(
+            "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; "
+            "SET LOCAL plan_cache_mode = force_generic_plan"
+        )
         yield
 
 
@@ -91,34 +95,29 @@ def pending() -> QuerySet[ReadingBatch]:
     return ReadingBatch.objects.filter(pending=True)
 
 
+def _any(match: Q) -> Max:
+    return Max(Case(When(match, then=1), default=0))
+
+
 @bulk.Query
-def _by_sensor(*_: object) -> QuerySet[ReadingBatch, Any]:
-    rows = pending().values_list("sensor", _IS_LATE)
-    return rows.annotate(
+def _by_sensor(own_parts: RawSQL, left_since: datetime) -> QuerySet[ReadingBatch, Any]:
+    rows, own = pending().alias(part=F("sensor__gateway") % shares.PARTS), Q(part__in=own_parts)
+    rows = rows.filter(own | _URGENT | Q(received_at__lt=left_since))
+    return rows.values_list("sensor", _IS_LATE).annotate(
         cost=Sum(_COST),
         first=Min("pk"),
-        urgent=Max(Case(When(_URGENT, then=1), default=0)),
-        since=Min("received_at"),
+        urgent=_any(_URGENT),
+        is_own=_any(own),
         last=Max("last_at"),
         looked=Max("sensor__track__looked_at"),
-        stamp=Max("sensor__track__stamp"),
     )
 
 
 @scanning_by_index()
 def waiting(*, now: datetime) -> list[Waiting]:
-    """Return what this worker may take. It helps with another's sensors if it has none itself."""
-    rows = list(map(Waiting._make, _by_sensor.rows()))
-
-    def free_after(left_for: timedelta) -> list[Waiting]:
-        before = now - left_for
-        return [
-            row
-            for row in rows
-            if row.urgent or not (before < row.waits_since and is_kept_elsewhere(row.stamp))
-        ]
-
-    return free_after(LEFT_IF_BUSY) or free_after(LEFT_IF_IDLE)[:TAKEN_OVER_AT_ONCE]
+    """Return its share, and all that is urgent. With neither, it helps another worker."""
+    rows = list(map(Waiting._make, _by_sensor.rows(shares.own_parts(), now - LEFT_FOR)))
+    return [row for row in rows if row.is_own or row.urgent] or rows[:TAKEN_OVER_AT_ONCE]
 
 
 def in_rounds(rows: Iterable[Waiting]) -> list[list[int]]:

@@ -1,10 +1,10 @@
-"""The tasks on batches. Celery runs them in a cluster, and a thread does in embedded mode."""
+"""The tasks on batches. Workers run them in a cluster, and threads do in embedded mode."""
 
 import logging
 from datetime import datetime
-from time import monotonic, sleep
+from threading import Lock
+from time import monotonic
 
-from django.conf import settings
 from django.utils import timezone
 
 from devices.merging import merge_old
@@ -13,32 +13,26 @@ from harweb.celery import app
 from harweb.monitoring import overload
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
-from harweb.monitoring.wakeup import note_awake, wake_recogniser
-from recognition import checkpoints
+from harweb.monitoring.wakeup import wake_recogniser
 
 logger = logging.getLogger(__name__)
 
 # However long the backlog, deadlines are looked at this often.
 TURN_S = 0.5
-LOOKS_AGAIN_S = 0.02
+# A live worker has a thread for each. If recognising hangs, the sweep's heartbeat must stop too.
+_one_at_a_time = Lock()
 
 
 @app.task
 def recognise() -> None:
-    note_awake()
-    _recognise_for(TURN_S)
+    with _one_at_a_time:
+        _recognise_for(TURN_S)
 
 
 def _recognise_for(seconds: float) -> None:
     stop = monotonic() + seconds
-    while True:
-        if recognise_pending(now=(now := timezone.now())):
-            _page(now)
-        elif settings.CLUSTER and checkpoints.has_many():
-            # Its sensors' next wake-up may go to another worker, which would leave them to it.
-            sleep(LOOKS_AGAIN_S)
-        else:
-            return
+    while recognise_pending(now=(now := timezone.now())):
+        _page(now)
         if monotonic() > stop:
             wake_recogniser()
             return
@@ -54,8 +48,9 @@ def _page(now: datetime) -> None:
 
 @app.task
 def sweep() -> None:
-    _recognise_for(0)
-    sweep_deadlines(now=timezone.now())
+    with _one_at_a_time:
+        _recognise_for(0)
+        sweep_deadlines(now=timezone.now())
 
 
 @app.task

@@ -71,7 +71,8 @@ def _scan(now: datetime) -> bool:
     last = ends["fresh"] - 1 if ends["fresh"] else ends["last"]
     if last < first:
         return False
-    late = Q(received_at__gt=F("last_at") + LATE, count=None)
+    # The first test only spares SQLite the second, which it works out in Python.
+    late = Q(last_at__lt=now - LATE) & Q(received_at__gt=F("last_at") + LATE, count=None)
     measured = Q(sensor__signal=IMU.name, kind=ReadingBatch.Kind.SAMPLES)
     news = rows.filter(measured | late, pk__lte=last, sensor__signal__in=list(STREAMS), error="")
     found = news.values_list(

@@ -5,11 +5,10 @@ import pytest
 
 from devices.models import Jolt, ReadingBatch
 from harweb.gateway.client import batch_of
-from harweb.monitoring import backlog, health, overload, payloads
+from harweb.monitoring import backlog, health, overload, payloads, shares
 from harweb.monitoring.ingest import BusyError, ingest
 from harweb.monitoring.recognise import recognise_pending
 from pipeline.signals import SIGNALS
-from recognition import checkpoints
 from recognition.models import Track
 from tests.home import FALLS, NIGHT, acted, cut, end_of, later
 
@@ -103,16 +102,42 @@ def test_each_bad_batch_among_like_ones_is_refused_alone_with_its_own_cause(home
     assert ReadingBatch.objects.count() == 3
 
 
-def test_a_busy_workers_sensors_are_left_to_it_only_for_a_moment_and_never_a_jolted_one(
-    home, monkeypatch
+@pytest.fixture
+def another_worker(home, monkeypatch):
+    """It has the home's gateway in its share, and does nothing."""
+    monkeypatch.setattr(shares, "_heard_s", {})
+    monkeypatch.setattr(shares, "GONE_AFTER_S", 3600)
+    shares.note_worker("z" if home.gateway.pk % 2 else "")
+
+
+def test_another_workers_sensors_are_left_to_it_for_a_moment_but_never_a_jolted_one(
+    home, another_worker
 ):
     tag, wearable = (home.resident(signal=s, taught=False).sensor for s in ("rfid", "imu"))
-    monkeypatch.setattr(checkpoints, "MANY", 2)
-    for second in range(2):
-        home.deliver(resting(tag, second), resting(wearable, second), now=later(second))
-    monkeypatch.setattr(checkpoints, "_SIGNATURE", 2)
 
     assert is_taken(home, resting(tag, 30), second=30)
     home.send(wearable, acted(FALLS, later(2), "imu"), now=later(30))
     assert (home.kinds(), backlog.pending().get().sensor) == (["fall"], tag)
-    assert recognise_pending(now=later(30.2)) == 1
+    assert recognise_pending(now=later(31)) == 0
+    assert recognise_pending(now=later(32.1)) == 1
+
+
+def test_the_share_of_a_worker_that_has_gone_is_taken_at_once(home, another_worker, monkeypatch):
+    assert is_taken(home, resting(home.resident(taught=False).sensor, 30), second=30)
+    assert recognise_pending(now=later(30)) == 0
+
+    monkeypatch.setattr(shares, "GONE_AFTER_S", 0)
+    assert recognise_pending(now=later(30)) == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 32])
+def test_each_gateway_is_in_the_share_of_one_worker(monkeypatch, count):
+    monkeypatch.setattr(shares, "_heard_s", {})
+    names, parts = [f"worker {number}" for number in range(count)], []
+    for name in names:
+        shares.note_worker(name)
+    for name in names:
+        monkeypatch.setattr(shares, "NAME", name)
+        parts += shares.own_parts()
+
+    assert sorted(parts) == list(range(shares.PARTS))
