@@ -153,12 +153,15 @@ def read(path: Path) -> Bundle:
         return unpack(file.read(MAX_BUNDLE_BYTES + 1))
 
 
-def unpack(packed: bytes) -> Bundle:
+def unpack(packed: bytes, *, was_tried: bool = False) -> Bundle:
     """Open a bundle and try each of its models, or say why it is refused."""
     if len(packed) > MAX_BUNDLE_BYTES:
         raise InputError(f"The model bundle is larger than {MAX_BUNDLE_BYTES // 2**20} MB.")
     try:
-        return _unpack(_members(packed, MAX_UNPACKED_BYTES))
+        bundle = _unpack(_members(packed, MAX_UNPACKED_BYTES))
+        for model in () if was_tried else bundle.models.values():
+            _try_out(model, bundle.signal)
+        return bundle
     except InputError:
         raise
     except Exception as error:
@@ -191,7 +194,6 @@ def _unpack(members: dict[str, bytes]) -> Bundle:
         spare -= sum(map(len, npys.values()))
         parts = Parts(entry.settings, _arrays(npys), graphs)
         models[entry.room] = method_named(manifest.method).load(parts)
-        _try_out(models[entry.room], signal)
     if not models:
         raise InputError("The model bundle holds no model.")
     return Bundle(manifest.method, signal, models, manifest.simulated, manifest.trained_on)

@@ -1,6 +1,7 @@
 """Decisions, as episodes."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,23 +25,18 @@ def runs(decisions: Decisions, end_us: int) -> list[Run]:
     """Return the unbroken runs of one activity, or of silence. Each ends where the next starts."""
     if not len(decisions):
         return []
-    # There are mostly two or three, which plain Python gets through sooner than NumPy does.
+    # There are mostly a few, which plain Python gets through sooner than NumPy does.
     activities, notes = decisions.activity.tolist(), decisions.note.tolist()
-    if len(set(activities)) == 1 and SILENCE not in notes:
-        count, start_us = len(activities), decisions.time_us.item(0)
-        confidence = sum(decisions.confidence.tolist()) / count
-        return [Run(activities[0], start_us, end_us, confidence, count, notes[0])]
     starts = [0] + [
         row
         for row in range(1, len(activities))
         if activities[row] != activities[row - 1]
         or (notes[row] == SILENCE) != (notes[row - 1] == SILENCE)
     ]
-    times_us = [*decisions.time_us.tolist(), end_us]
-    totals = np.add.reduceat(decisions.confidence, starts).tolist()
+    times_us, sure = [*decisions.time_us.tolist(), end_us], decisions.confidence.tolist()
     return [
-        Run(activities[a], times_us[a], times_us[b], total / (b - a), b - a, notes[a])
-        for a, b, total in zip(starts, [*starts[1:], len(activities)], totals, strict=True)
+        Run(activities[a], times_us[a], times_us[b], sum(sure[a:b]) / (b - a), b - a, notes[a])
+        for a, b in pairwise([*starts, len(activities)])
     ]
 
 

@@ -172,7 +172,7 @@ def loaded(version_id: int) -> Recogniser:
 
 def read(version_id: int) -> Recogniser:
     packed = ModelVersion.objects.values_list("bundle", flat=True).get(pk=version_id)
-    [model] = bundles.unpack(bytes(packed)).models.values()
+    [model] = bundles.unpack(bytes(packed), was_tried=True).models.values()
     return model
 
 

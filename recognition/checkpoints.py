@@ -38,8 +38,6 @@ class Recalled(NamedTuple):
     state: State
     rounds: int
     """How many in a row this worker has had the sensor for."""
-    state_at: datetime | None
-    """The newest sample that the stored state has seen."""
 
 
 class _Kept(NamedTuple):
@@ -71,13 +69,14 @@ def recall(sensors: Mapping[int, Sensor]) -> dict[int, Recalled]:
         # Taken out, since the round changes it. If that is rolled back, the stamps will differ.
         kept = _kept.pop(pk, None)
         if not (track := tracks.get(pk)):
-            found[pk] = Recalled(Track(sensor_id=pk), {}, 0, None)
+            found[pk] = Recalled(Track(sensor_id=pk), {}, 0)
         elif kept and kept.stamp == track.stamp:
-            found[pk] = Recalled(track, kept.state, kept.rounds, track.state_at or track.last_at)
+            track.state_at = track.state_at or track.last_at
+            found[pk] = Recalled(track, kept.state, kept.rounds)
         else:
             stored[pk] = track
     for pk, packed in _states.rows(stored):
-        found[pk] = Recalled(stored[pk], unpack_state(bytes(packed)), 0, None)
+        found[pk] = Recalled(stored[pk], unpack_state(bytes(packed)), 0)
     _catch_up([(sensors[pk], found[pk]) for pk, track in stored.items() if track.state_at])
     return found
 
@@ -87,7 +86,7 @@ def _catch_up(behind: Sequence[tuple[Sensor, Recalled]]) -> None:
     for batch in _since_stored.models(sensor.id for sensor, _ in behind):
         parts[batch.sensor_id].append(batch.samples)
     watchers, feeds = [], []
-    for sensor, (track, state, *_) in behind:
+    for sensor, (track, state, _) in behind:
         if not (parts[sensor.id] and track.state_at and track.last_at):
             continue
         samples = Samples.join(parts[sensor.id])
@@ -102,15 +101,14 @@ def _catch_up(behind: Sequence[tuple[Sensor, Recalled]]) -> None:
         feed.state.update(watched.state)
 
 
-def store(rounds: Sequence[tuple[Recalled, State, bool]]) -> None:
-    """Save tracks, each with its new state and whether stepping the models was all that it took."""
+def store(done: Sequence[tuple[Track, State, int, bool]]) -> None:
+    """Save tracks, each with its state, its rounds, and whether it only had its models stepped."""
     stamp, now_s = secrets.randbits(62), monotonic()
     new, whole, progressed = list[Track](), list[Track](), list[Track]()
-    for (track, _, in_a_row, state_at), state, only_stepped in rounds:
+    for track, state, in_a_row, only_stepped in done:
         track.stamp = stamp
         _kept[track.sensor_id] = _Kept(stamp, state, in_a_row + 1, now_s)
-        if only_stepped and in_a_row >= ROUNDS_IN_A_ROW and not _is_due(track, state_at):
-            track.state_at = state_at
+        if only_stepped and in_a_row >= ROUNDS_IN_A_ROW and not _is_due(track):
             progressed.append(track)
         else:
             track.state, track.state_at = pack_state(state), None
@@ -118,17 +116,13 @@ def store(rounds: Sequence[tuple[Recalled, State, bool]]) -> None:
     bulk.upsert(new, unique=["sensor"], update=ALL_FIELDS)
     bulk.update(whole, ALL_FIELDS)
     bulk.update(progressed, PROGRESS)
-    for pk, oldest in _kept.copy().items():
-        if now_s - oldest.since_s <= KEPT_S:
-            break
-        _kept.pop(pk, None)
+    while _kept and now_s - _kept[oldest := next(iter(_kept))].since_s > KEPT_S:
+        del _kept[oldest]
 
 
-def _is_due(track: Track, state_at: datetime | None) -> bool:
-    if not (state_at and track.last_at):
+def _is_due(track: Track) -> bool:
+    if not (track.state_at and track.last_at):
         return True
     # Shifted by its id, so that a tenth of the sensors are due each second.
-    shift = track.sensor_id
-    return (state_at.timestamp() + shift) // EVERY_S != (
-        track.last_at.timestamp() + shift
-    ) // EVERY_S
+    stored_s, now_s = (at.timestamp() + track.sensor_id for at in (track.state_at, track.last_at))
+    return stored_s // EVERY_S != now_s // EVERY_S

@@ -46,9 +46,10 @@ class Follower:
     """When the last of them arrived."""
     tenures: list[Tenure]
     lineups: Lineups
-    recalled: checkpoints.Recalled
     track: Track
     state: State
+    rounds: int
+    """How many in a row this worker has had the sensor for."""
     only_stepped: bool
     """Its state is what stepping the models over its samples gives, and its activity goes on."""
 
@@ -67,16 +68,16 @@ def load(sensors: Sequence[Sensor], batches: Sequence[ReadingBatch]) -> list[Fol
     lineups = Lineups(tenure.room_id for own in tenures.values() for tenure in own)
     followers = []
     for pk, sensor in busy.items():
-        own, was = by_sensor[pk], recalled[pk]
+        own = by_sensor[pk]
         received_at, raw = max([batch.received_at for batch in own]), own[0].kind != DECISIONS
         followers.append(
-            Follower(sensor, own, received_at, tenures[pk], lineups, was, was.track, was.state, raw)
+            Follower(sensor, own, received_at, tenures[pk], lineups, *recalled[pk], raw)
         )
     return followers
 
 
 def save(followers: Sequence[Follower]) -> None:
-    checkpoints.store([(own.recalled, own.state, own.only_stepped) for own in followers])
+    checkpoints.store([(own.track, own.state, own.rounds, own.only_stepped) for own in followers])
 
 
 def note_present(

@@ -9,6 +9,8 @@ from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
+from devices import bulk
+
 M = TypeVar("M", bound=Model)
 # They differ in every part, so that a query that rounds the time, or reads its hour, is found out.
 _FIRST = datetime(2001, 1, 1, 3, 4, 5, 6, UTC)
@@ -75,8 +77,8 @@ class _Statement:
         if not rows:
             return []
         converted = self._compiler.apply_converters(rows, self._converters)
-        count, make = len(self._names), self.model.from_db
-        return [make(DEFAULT_DB_ALIAS, self._names, row[:count]) for row in converted]
+        each = (dict(zip(self._names, row, strict=False)) for row in converted)
+        return [bulk.instance(self.model, values, stored=True) for values in each]
 
     @cached_property
     def _converters(self) -> Any:

@@ -38,6 +38,7 @@ def must_wait(
     if not present and _is_swamped(sensor_ids):
         return True
     asked = sensor_ids[:: len(sensor_ids) // SENSORS_ASKED + 1]
+    # That they were lately recognised is quick to see, and nearly always settles it.
     if 2 * len(_seen.rows(asked, now - OVERDUE_AFTER)) >= len(asked):
         return False
     with backlog.scanning_by_index():

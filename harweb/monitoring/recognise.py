@@ -107,7 +107,9 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
             sensor=sensor,
             now=now,
         )
-    ReadingBatch.objects.filter(pk__in=bulk.ids(b.id for b in batches)).update(pending=False)
+    for batch in batches:
+        batch.pending = False
+    bulk.update(batches, ["pending"])
     return len(sensors)
 
 
