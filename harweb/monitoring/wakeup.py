@@ -44,7 +44,7 @@ def work_when_woken(work: Callable[[], None]) -> None:
 
 def _listen(work: Callable[[], None]) -> None:
     """Return when the subscription seems lost, since not even its own name comes back."""
-    with _redis().pubsub(ignore_subscribe_messages=True) as news:  # type: ignore[no-untyped-call]
+    with _redis().pubsub(ignore_subscribe_messages=True) as news:
         news.subscribe(_channel())
         spoke_s, heard_s = float("-inf"), monotonic()
         while monotonic() < heard_s + DEAF_AFTER_S:

@@ -40,7 +40,7 @@ def _in_turn(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 class _Cursor(base.SQLiteCursorWrapper):
-    def execute(self, query: str, params: Any = None) -> Any:  # type: ignore[override]
+    def execute(self, query: str, params: Any = None) -> Any:
         if self.connection.in_transaction or query.startswith("SELECT"):
             return super().execute(query, params)
         with _in_turn(self.connection):
