@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pipeline.recording import BoolArray, FloatArray, IntArray
+from pipeline.wearable.geometry import lengths
 from pipeline.wearable.windows import RATE_HZ, STEP_US, Windower, Windows
 
 # A radio often drops out as a body lands on it.
@@ -110,7 +111,7 @@ def is_shaken(signs: FloatArray) -> BoolArray:
 
 def stirring_g(windows: Windows, rows: slice) -> FloatArray:
     """Return the size of the steps or jolts that end each window. Slowly turning over has none."""
-    spread_g = _lengths(windows.values[rows, :, -LATELY_POINTS:]).std(axis=1)
+    spread_g = lengths(windows.values[rows, :, -LATELY_POINTS:]).std(axis=1)
     return np.where(_is_heard(windows.measured[rows]), spread_g, np.inf)
 
 
@@ -122,7 +123,7 @@ def _is_heard(measured: BoolArray) -> BoolArray:
 
 def _hardest(windows: Windows) -> tuple[IntArray, IntArray, FloatArray]:
     """Return the windows with an impact, its place in each, and its size."""
-    sizes_g = _lengths(windows.values)
+    sizes_g = lengths(windows.values)
     rows = np.flatnonzero(sizes_g[:, :-AFTER].max(axis=1, initial=0) > LEAST_IMPACT_G)
     rows = rows[_is_heard(windows.measured[rows])]
     pushes_g = _means(sizes_g[rows], IMPACT_POINTS)
@@ -145,23 +146,23 @@ def _signs(around: FloatArray, lately: FloatArray, impact_g: FloatArray) -> Floa
     # Someone who bends down and straightens up has turned from one of the two only.
     turn_deg = np.minimum(_angle_deg(before, now), _angle_deg(long_before, now))
 
-    sizes_g = _lengths(around[:, :, _span(-1.5, 1.2)])
+    sizes_g = lengths(around[:, :, _span(-1.5, 1.2)])
     drop_m_s, stop_m_s = _gain_m_s(1 - sizes_g[:, 25:75]), _gain_m_s(sizes_g[:, 60:100] - 1)
     lightest_g = _means(sizes_g[:, 18:82], FLIGHT_POINTS).min(axis=1)
 
     pushes = _means(around[:, :, _span(-0.34, 0.34)], IMPACT_POINTS)
-    along_g = (pushes * (before / (_lengths(before)[:, None] + 1e-6))[:, :, None]).sum(axis=1)
-    sideways_g = np.sqrt(np.maximum(_lengths(pushes) ** 2 - along_g**2, 0).max(axis=1))
+    along_g = (pushes * (before / (lengths(before)[:, None] + 1e-6))[:, :, None]).sum(axis=1)
+    sideways_g = np.sqrt(np.maximum(lengths(pushes) ** 2 - along_g**2, 0).max(axis=1))
 
     jolts = around[:, :, 2:] - around[:, :, :-2]
     least_g, second_g, _ = _spreads(around[:, :, _span(-0.7, 0.7)])
     roll_g, _, _ = _spreads(_means(around[:, :, _span(-1.24, 1.2)], IMPACT_POINTS, every=2))
     rattle_g, _, _ = _spreads(jolts[:, :, _span(-0.7, 0.7)])
 
-    jolts_g = _lengths(jolts)
+    jolts_g = lengths(jolts)
     energy = jolts_g**2
     ways = _means(around[:, :, _span(-1.14, 1.04)], TURN_POINTS, every=5)
-    unrest_g = _lengths(np.diff(_means(lately, 3, every=2), axis=2)).mean(axis=1)
+    unrest_g = lengths(np.diff(_means(lately, 3, every=2), axis=2)).mean(axis=1)
     columns = [
         np.ones(len(around)),
         np.log(impact_g / 1.7) / np.log(1.4),
@@ -199,15 +200,8 @@ def _spreads(vectors: FloatArray) -> FloatArray:
     return spreads
 
 
-def _lengths(vectors: FloatArray) -> FloatArray:
-    """Here x, y and z are the second axis, so that NumPy works along the long one."""
-    x, y, z = vectors[:, 0], vectors[:, 1], vectors[:, 2]
-    lengths: FloatArray = np.sqrt(x * x + y * y + z * z)
-    return lengths
-
-
 def _angle_deg(first: FloatArray, second: FloatArray) -> FloatArray:
-    cosine = (first * second).sum(axis=1) / (_lengths(first) * _lengths(second) + 1e-6)
+    cosine = (first * second).sum(axis=1) / (lengths(first) * lengths(second) + 1e-6)
     angle: FloatArray = np.degrees(np.arccos(np.clip(cosine, -1, 1)))
     return angle
 

@@ -1,11 +1,12 @@
 """What the default activity model measures in a window."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, combinations_with_replacement, pairwise
 
 import numpy as np
 
 from pipeline.recording import BoolArray, FloatArray
-from pipeline.wearable.geometry import unit
+from pipeline.wearable.geometry import along, lengths, unit
+from pipeline.wearable.moments import centred, mean, mean_product, variance
 from pipeline.wearable.posture import RECENT
 from pipeline.wearable.windows import RATE_HZ
 
@@ -15,10 +16,12 @@ WINDOWS_AT_ONCE = 64
 # In bins of 0.39 Hz, up to 7.4 Hz: what a sensor at 15 Hz still shows.
 BAND_EDGES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20])
 TAPER = np.hanning(RECENT + 2)[1:-1].astype(np.float32)
+# So few bins are wanted that a product with their cosines and sines is quicker than an FFT.
+WAVES = np.fft.rfft(np.diag(TAPER))[:, : BAND_EDGES[-1]].astype(np.complex64).view(np.float32)
 
 
 def has_gyroscope(values: FloatArray) -> BoolArray:
-    return np.asarray(np.isfinite(values[:, 3:]).all(axis=(1, 2)))
+    return np.asarray(np.isfinite(mean(values[:, 3:])).all(axis=1))
 
 
 def describe(values: FloatArray) -> FloatArray:
@@ -28,16 +31,15 @@ def describe(values: FloatArray) -> FloatArray:
 
 
 def _describe(values: FloatArray) -> FloatArray:
-    acceleration, turning = values[:, :3], values[:, 3:]
-    down = unit(acceleration[:, :, -RECENT:].mean(axis=2))[:, :, None]
-    size = np.sqrt((acceleration**2).sum(axis=1, keepdims=True))
-    channels = [acceleration, (acceleration * down).sum(axis=1, keepdims=True)]
-    if turning.size:
-        channels += [turning, (turning * down).sum(axis=1, keepdims=True)]
+    acceleration, turning, recent = values[:, :3], values[:, 3:], values[:, :, -RECENT:]
+    down = unit(mean(recent[:, :3]))
+    channels = []
+    for sensor in np.split(recent, values.shape[1] // 3, axis=1):
+        channels += [sensor, along(sensor, down)[:, None]]
     # Smoothing takes out what differs most between sensors: their noise, and their rate.
     parts = [
-        *_course(_smooth(acceleration), _smooth(size), turning),
-        *_texture(_smooth(np.concatenate(channels, axis=1)[:, :, -RECENT:])),
+        *_course(_smooth(acceleration), _smooth(lengths(acceleration)[:, None]), turning),
+        *_texture(_smooth(np.concatenate(channels, axis=1))),
     ]
     return np.concatenate([part.reshape(len(values), -1) for part in parts], axis=1)
 
@@ -64,8 +66,14 @@ def names(width: int) -> list[str]:
 
 
 def _smooth(values: FloatArray) -> FloatArray:
-    padded = np.concatenate([values[:, :, :1], values, values[:, :, -1:]], axis=2)
-    smooth: FloatArray = (padded[:, :, :-2] + padded[:, :, 2:] + values) / 3
+    """Return the mean of each point and its neighbours. An end stands in for the one it lacks."""
+    # All the rows are added as one line, which is quicker. Then their ends are put right.
+    line, smooth = values.ravel(), np.empty(values.shape, values.dtype)
+    np.add(line[:-2], line[2:], out=smooth.ravel()[1:-1])
+    smooth[..., 0] = values[..., 0] + values[..., 1]
+    smooth[..., -1] = values[..., -2] + values[..., -1]
+    smooth += values
+    smooth /= 3
     return smooth
 
 
@@ -76,29 +84,31 @@ def _blocks(values: FloatArray, count: int) -> FloatArray:
 def _course(acceleration: FloatArray, size: FloatArray, turning: FloatArray) -> list[FloatArray]:
     """How the trunk tilted, rose and sank over the whole window."""
     blocks = _blocks(acceleration, BLOCKS)
-    gravity = blocks.mean(axis=3)
+    gravity = mean(blocks)
     moved = gravity[:, :, :-1] - gravity[:, :, -1:]
-    lift = _blocks(size - size.mean(axis=2, keepdims=True), 2 * BLOCKS).mean(axis=3)
+    lift = mean(_blocks(centred(size), 2 * BLOCKS))
     return [
         gravity[:, :, -1],
-        gravity[:, :, BLOCKS // 2 :].mean(axis=2),
+        mean(gravity[:, :, BLOCKS // 2 :]),
         _squash(moved, 0.2),
-        _squash(np.sqrt((moved**2).sum(axis=1)), 0.05),
-        np.log(np.sqrt(blocks.var(axis=3).sum(axis=1)) + 0.01),
+        _squash(lengths(moved), 0.05),
+        np.log(np.sqrt(variance(blocks).sum(axis=1)) + 0.01),
         _squash(lift, 0.05),
-        _squash(_blocks(turning, BLOCKS).mean(axis=3), 0.3),
+        _squash(mean(_blocks(turning, BLOCKS)), 0.3),
     ]
 
 
 def _texture(channels: FloatArray) -> list[FloatArray]:
-    """The rhythm and the shape of the newest movement."""
-    centred = channels - channels.mean(axis=2, keepdims=True)
-    spread = np.sqrt((centred**2).mean(axis=2, keepdims=True))
-    scaled = centred / (spread + 0.02)
+    """The rhythm and the shape of the newest movement.
+
+    Each window has matrix products of its own, so that its neighbours change no rounding.
+    """
+    scaled = centred(channels)
+    spread = np.sqrt(mean_product(scaled, scaled))
+    scaled /= spread[:, :, None] + 0.02
     slope = np.diff(scaled, axis=2)
-    slope /= np.sqrt((slope**2).mean(axis=2, keepdims=True)) + 0.05
-    power = np.abs(np.fft.rfft(scaled * TAPER)[:, :, : BAND_EDGES[-1]]) ** 2
-    bands = np.sqrt(np.add.reduceat(power, BAND_EDGES[:-1], axis=2))
+    slope /= np.sqrt(mean_product(slope, slope))[:, :, None] + 0.05
+    bands = np.sqrt(np.add.reduceat((scaled @ WAVES) ** 2, 2 * BAND_EDGES[:-1], axis=2))
     paired = min(channels.shape[1], 7)
     # A step's shape lies in which axis leads which, and that holds at any pace.
     return [
@@ -106,21 +116,21 @@ def _texture(channels: FloatArray) -> list[FloatArray]:
         bands,
         scaled.max(axis=2),
         scaled.min(axis=2),
-        (scaled * scaled * scaled).mean(axis=2),
-        (slope * slope * slope).mean(axis=2),
-        *_with_later(scaled, scaled[:, :paired]),
-        *_with_later(scaled[:, :, 1:], slope[:, :paired]),
-        (scaled[:, 3:4, :-8] * scaled[:, :, 8:]).mean(axis=2),
-        (scaled[:, 3:4, 8:] * scaled[:, :, :-8]).mean(axis=2),
+        mean_product(scaled * scaled, scaled),
+        mean_product(slope * slope, slope),
+        _with_later(scaled[:, :paired], scaled[:, :paired]),
+        _with_later(scaled[:, :paired, 1:], slope[:, :paired]),
+        mean_product(scaled[:, 3:4, :-8], scaled[:, :, 8:]),
+        mean_product(scaled[:, 3:4, 8:], scaled[:, :, :-8]),
     ]
 
 
-def _with_later(ones: FloatArray, others: FloatArray) -> list[FloatArray]:
+def _with_later(ones: FloatArray, others: FloatArray) -> FloatArray:
     """Return the mean product of each channel of ``ones`` with each later one of ``others``."""
-    return [
-        (ones[:, row : row + 1] * others[:, row + 1 :]).mean(axis=2)
-        for row in range(others.shape[1] - 1)
-    ]
+    products = ones[:, :-1] @ others[:, 1:].mT
+    rows, columns = zip(*combinations_with_replacement(range(products.shape[1]), 2), strict=True)
+    means: FloatArray = products[:, rows, columns] / ones.shape[2]
+    return means
 
 
 def _squash(values: FloatArray, scale: float) -> FloatArray:

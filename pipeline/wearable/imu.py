@@ -77,8 +77,8 @@ class Imu(WindowClassifier):
         chances = np.empty((len(windows), len(self.activities)))
         for name, rows, width in ((ALONE, ~both, 3), (BOTH, both, 6)):
             if rows.any():
-                features = describe(windows.values[rows, :width])
-                chances[rows] = self.networks[name].probabilities(features)
+                own = windows.values if rows.all() else windows.values[rows]
+                chances[rows] = self.networks[name].probabilities(describe(own[:, :width]))
         return chances
 
     def save(self) -> Parts:

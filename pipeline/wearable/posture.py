@@ -14,7 +14,8 @@ import numpy as np
 from pipeline.activities import LYING, UNKNOWN, UPRIGHT, WALKING
 from pipeline.recogniser import State
 from pipeline.recording import US_PER_S, BoolArray, FloatArray, StrArray
-from pipeline.wearable.geometry import angle_deg, unit
+from pipeline.wearable.geometry import along, angle_deg, lengths, unit
+from pipeline.wearable.moments import centred, mean, variance
 from pipeline.wearable.windows import RATE_HZ, Windower, Windows
 
 WINDOWS = Windower(length=256, hop=32)
@@ -57,8 +58,8 @@ def postures(windows: Windows, states: Sequence[State]) -> tuple[Postures, list[
     usable = windows.usable(RECENT)
     stepping = (usable & _stepping(acceleration[:, :, -RECENT:])).tolist()
     standing = _standing_end(acceleration, usable)
-    lately = unit(acceleration[:, :, -RECENT:].mean(axis=2)).tolist()
-    now = unit(acceleration[:, :, -RATE_HZ:].mean(axis=2)).astype(np.float64)
+    lately = unit(mean(acceleration[:, :, -RECENT:])).tolist()
+    now = unit(mean(acceleration[:, :, -RATE_HZ:])).astype(np.float64)
 
     gravity, time_us, is_usable = now.tolist(), windows.time_us.tolist(), usable.tolist()
     activity, known_ups, walked, followed = [], [], [], []
@@ -130,7 +131,9 @@ def _tilt_deg(up: Direction, gravity: Direction) -> float:
 
 
 def _nudged(up: Direction, toward: Direction) -> Direction:
-    x, y, z = (0.9 * old + 0.1 * new for old, new in zip(up, toward, strict=True))
+    x = 0.9 * up[0] + 0.1 * toward[0]
+    y = 0.9 * up[1] + 0.1 * toward[1]
+    z = 0.9 * up[2] + 0.1 * toward[2]
     size = math.sqrt(x * x + y * y + z * z) + 1e-6
     return [x / size, y / size, z / size]
 
@@ -138,10 +141,9 @@ def _nudged(up: Direction, toward: Direction) -> Direction:
 def _stepping(acceleration: FloatArray) -> BoolArray:
     """Say which windows bounce steadily, at the pace of steps, with the trunk held one way."""
     count, _, length = acceleration.shape
-    halves = acceleration.reshape(count, 3, 2, length // 2).mean(axis=3)
-    bounce = (acceleration * unit(halves.sum(axis=2))[:, :, None]).sum(axis=1)
-    bounce -= bounce.mean(axis=1, keepdims=True)
-    thirds = bounce[:, length % 3 :].reshape(count, 3, length // 3).std(axis=2)
+    halves = mean(acceleration.reshape(count, 3, 2, length // 2))
+    bounce = centred(along(acceleration, unit(halves.sum(axis=2))))
+    thirds = np.sqrt(variance(bounce[:, length % 3 :].reshape(count, 3, length // 3)))
     stepping: BoolArray = (thirds.min(axis=1) > 0.035) & (
         thirds.min(axis=1) > 0.35 * thirds.max(axis=1)
     )
@@ -165,9 +167,9 @@ def _standing_end(acceleration: FloatArray, usable: BoolArray) -> dict[int, Dire
     edge = 20
     rows = np.flatnonzero(usable)
     for end in (slice(edge), slice(-edge, None)):
-        rows = rows[acceleration[rows, :, end].var(axis=2).sum(axis=1) < 0.055**2]
-    size_g = np.sqrt((acceleration[rows] ** 2).sum(axis=1))
-    moved = (size_g.std(axis=1) > 0.025) & (size_g.max(axis=1) < 2)
+        rows = rows[variance(acceleration[rows, :, end]).sum(axis=1) < 0.055**2]
+    size_g = lengths(acceleration[rows])
+    moved = (variance(size_g) > 0.025**2) & (size_g.max(axis=1) < 2)
     if not moved.any():
         return {}
     # Rising is a push and then a brake; sinking is the reverse. Over so short a time, a

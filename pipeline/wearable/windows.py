@@ -16,11 +16,13 @@ from numpy.typing import NDArray
 from pipeline.recogniser import Decisions, Feed, State
 from pipeline.recording import US_PER_S, BoolArray, FloatArray, IntArray, Recording, Samples
 from pipeline.streams import PIECE_SAMPLES
+from pipeline.wearable import geometry
+from pipeline.wearable.moments import mean
 
 RATE_HZ = 50
 STEP_US = US_PER_S // RATE_HZ
 # A grid point is the mean of the signal at these instants, so that fast sensors don't alias.
-INSTANTS_US = np.array([-15_000, -10_000, -5_000, 0])
+INSTANTS_US = (-15_000, -10_000, -5_000, 0)
 # Between samples further apart than this, a point is a guess and not a measurement.
 MEASURED_WITHIN_US = 150_000
 
@@ -46,7 +48,7 @@ class Windows:
 
     def usable(self, last: int) -> BoolArray:
         """Say whose ``last`` points are mostly measured, by a sensor that feels gravity."""
-        size_g = np.linalg.norm(self.values[:, :3, -last:], axis=1).mean(axis=1)
+        size_g = mean(geometry.lengths(self.values[:, :3, -last:]))
         measured = self.measured[:, -last:].mean(axis=1)
         usable: BoolArray = (measured >= 0.5) & (size_g > 0.5) & (size_g < 4)
         return usable
@@ -82,7 +84,7 @@ class Windower:
         The states hold this windower's keys alone, and a feed's state may hold others.
         """
         runs = [run for index, feed in enumerate(feeds) for run in self._runs(index, feed)]
-        counts = np.array([(run.time_us[-1] - run.next_us) // STEP_US + 1 for run in runs])
+        counts = np.array([(run.time_us.item(-1) - run.next_us) // STEP_US + 1 for run in runs])
         points, newest_us = _resample(runs, counts)
 
         kept = self.length - 1
@@ -97,7 +99,7 @@ class Windower:
             pieces.append(np.concatenate([tail, points[first : first + count]]))
             due = range(first + self.hop - 1 - run.phase, first + count, self.hop)
             # One sample can complete several windows across a dropout; the last speaks.
-            speaking = {newest_us[point]: point for point in due}.values()
+            speaking = {newest_us.item(point): point for point in due}.values()
             ends += [offset - first + point for point in speaking]
             times += speaking
             sizes[run.feed + 1] += len(speaking)
@@ -138,10 +140,10 @@ class Windower:
             time_us = np.concatenate([state["time_us"], time_us])
             values = np.concatenate([state["values"], values])
         gaps, bridge_us = list[int](), self.bridge_s * US_PER_S
-        if time_us[-1] - time_us[0] > bridge_us:
+        if time_us.item(-1) - time_us.item(0) > bridge_us:
             gaps = (np.flatnonzero(time_us[1:] - time_us[:-1] > bridge_us) + 1).tolist()
         for start, stop in pairwise([0, *gaps, len(time_us)]):
-            grid = (int(time_us[start]), 0, None)
+            grid = (time_us.item(start), 0, None)
             if start == 0 and "tail" in state:
                 grid = (state["next_us"], state["phase"], state["tail"])
             yield _Run(index, time_us[start:stop], values[start:stop], *grid)
@@ -155,7 +157,7 @@ def _resample(runs: Sequence[_Run], counts: IntArray) -> tuple[NDArray[np.float1
     lengths = np.array([len(run.time_us) for run in runs])
     firsts = np.cumsum(lengths) - lengths
     time_us = np.concatenate([run.time_us for run in runs])
-    values = np.concatenate([run.values for run in runs]).astype(np.float32)
+    values = np.concatenate([run.values for run in runs], dtype=np.float32)
     # Laid end to end on one clock, all the runs are searched at once.
     spans_us = time_us[firsts + lengths - 1] - time_us[firsts] + 1
     shifts_us = np.cumsum(spans_us) - spans_us - time_us[firsts]

@@ -31,6 +31,7 @@ def follow(
     even = np.full(len(transitions), 1 / len(transitions))
     last = np.array([even if belief is None else belief for belief in beliefs])
     chances, lengths = np.empty(likelihood.shape), np.diff(starts)
+    arrivals = transitions.T.copy()
     # Between one sequence's end and the next's, the same ones are stepped side by side.
     for first, stop in pairwise(np.unique([0, *lengths.tolist()]).tolist()):
         busy = np.flatnonzero(lengths >= stop)
@@ -39,7 +40,7 @@ def follow(
         some = np.asarray(unknown.any(axis=1))
         for joint, forgets, any_forgets in zip(joints, unknown, some, strict=True):
             # A matrix product would round differently with the number of sequences.
-            joint *= np.add.reduce(belief[:, :, None] * transitions, axis=1)
+            joint *= np.vecdot(belief[:, None], arrivals)
             if any_forgets:
                 joint[forgets] = even
             belief = np.divide(joint, np.add.reduce(joint, axis=1, keepdims=True), out=joint)
