@@ -19,6 +19,7 @@ from pipeline.recording import FloatArray
 
 Unit = Literal["d", "h", "min", "s", "ms", "us", "ns"]
 S_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60, "h": 3600, "d": DAY_S}
+SMALL_UNITS = ["s", "ms", "us", "ns"]
 SPELLINGS = {
     "ns": r"\b(ns|nsecs?|nano\w*)\b",
     # Whatever a code page has made of the µ.
@@ -36,6 +37,10 @@ HEADING = re.compile(
 # As a count, 20240131220559 would be followed by a gap of 41.
 RUN_TOGETHER = re.compile(r"20[0-4]\d(0\d|1[012])[0-3]\d[0-2]\d[0-5]\d([0-5]\d(\d{3}|[.,]\d+)?)?")
 MOST_RATE_HZ = 20_000
+# Fewer steps than this may all be pauses.
+LEAST_TELLING_STEPS = 10
+# From 1998 to 2096.
+OUR_AGE_S = (9e8, 4e9)
 # A spreadsheet's days, from 1990 to 2060.
 DAY_SERIALS = (32_874, 58_440)
 SERIAL_OF_1970 = 25_569
@@ -50,6 +55,9 @@ class Pace(NamedTuple):
     shortest_s: float
     longest_s: float
 
+    def fits(self, step: float, unit: str) -> bool:
+        return self.shortest_s <= step * S_PER_UNIT[unit] < self.longest_s
+
 
 class Unusable(InputError):
     """Another column of times may yet serve."""
@@ -62,9 +70,9 @@ def time_columns(table: Table) -> list[int]:
 class Clock:
     """One column of times. The first block that it reads settles what they count."""
 
-    def __init__(self, column: int, pace: Pace | None, unit: str | None = None) -> None:
-        """Without a ``pace``, small counts are seconds unless they say otherwise."""
-        self.column, self.pace, self.unit = column, pace, unit
+    def __init__(self, column: int, pace: Pace, unit: str | None = None, usual: str = "") -> None:
+        """A given ``unit`` is believed. A heading's, or the format's ``usual``, is checked."""
+        self.column, self.pace, self.unit, self.usual = column, pace, unit, usual
         self.dates: Dates | None = None
         self.last_s: float | None = None
 
@@ -88,7 +96,7 @@ class Clock:
         """Return one of its times as a date, unless it has none or that can be read two ways."""
         is_serial = self.unit == "d" and DAY_SERIALS[0] < time_s / DAY_S < DAY_SERIALS[1]
         time_s -= SERIAL_OF_1970 * DAY_S * is_serial
-        if not 9e8 < time_s < 4e9:
+        if not OUR_AGE_S[0] < time_s < OUR_AGE_S[1]:
             return None
         moment = datetime.fromtimestamp(time_s, UTC)
         if not self.dates:
@@ -102,9 +110,7 @@ class Clock:
         counts = table.numbers(self.column, "the time", gaps=True)
         if not (known := np.abs(counts) < 1e20).all():
             raise Unusable(table.error(known.argmin(), "the time is missing"))
-        heading = words(table.heading(self.column))
-        stated = (unit for unit in SPELLINGS if re.search(SPELLINGS[unit], heading))
-        self.unit = self.unit or next(stated, None) or self._unstated_unit(table, counts)
+        self.unit = self.unit or self._settled_unit(table, counts)
         time_s = counts * S_PER_UNIT[self.unit]
         if 0 < np.ptp(time_s) < (np.count_nonzero(np.diff(time_s))) / MOST_RATE_HZ:
             raise Unusable(
@@ -116,20 +122,45 @@ class Clock:
             time_s.round(2 if np.ptp(time_s) > len(time_s) else 3) if self.unit == "d" else time_s
         )
 
-    def _unstated_unit(self, table: Table, counts: FloatArray) -> str:
-        """Return the one unit in which the times are dates of our age, or else fit the pace."""
-        if all(RUN_TOGETHER.fullmatch(table.row(row)[self.column]) for row in (0, -1)):
+    def _settled_unit(self, table: Table, counts: FloatArray) -> str:
+        heading = words(table.heading(self.column))
+        stated = next((unit for unit in SPELLINGS if re.search(SPELLINGS[unit], heading)), None)
+        if not stated and all(RUN_TOGETHER.fullmatch(table.row(i)[self.column]) for i in (0, -1)):
             raise Unusable(table.error(0, "the time seems a date; write it like 2024-01-31 22:05"))
-        steps, middle = np.diff(np.unique(counts)), np.median(counts)
+        steps, middle = np.diff(np.unique(counts)), float(np.median(counts))
         step = float(np.percentile(steps, 60)) if len(steps) else 0.01
-        small = list(S_PER_UNIT)[:4]
-        for unit in small:
-            if 9e8 < middle * S_PER_UNIT[unit] < 4e9 and 1e-4 < step * S_PER_UNIT[unit] <= DAY_S:
-                return unit
-        if not self.pace:
-            return "s"
-        units = [*small, "d"] if DAY_SERIALS[0] < middle < DAY_SERIALS[1] else small
-        fit = [u for u in units if self.pace[0] <= step * S_PER_UNIT[u] < self.pace[1]]
+        dated = _dated_unit(middle, step)
+        if not (unit := stated or dated or self.usual):
+            return self._paced_unit(table, middle, step)
+        if unit != dated and (doubt := self._doubt(unit, dated, middle, step, steps)):
+            likely, why = doubt
+            raise Unusable(
+                f"The times in {table.path} should be in {unit}, but seem to be in {likely}: "
+                f"{why}. Give --format-option time_unit={likely}, or {unit} if that is right."
+            )
+        return unit
+
+    def _doubt(
+        self, unit: str, dated: str | None, middle: float, step: float, steps: FloatArray
+    ) -> tuple[str, str] | None:
+        """Return a likelier unit than the one that the file claims, and why."""
+        scale = S_PER_UNIT[unit]
+        if dated and middle * scale > OUR_AGE_S[1]:
+            return dated, "they would be centuries from now"
+        if len(steps) < LEAST_TELLING_STEPS:
+            return None
+        # Pauses must not make a device seem too slow, nor a radio's bursts too quick.
+        if step * scale < self.pace.longest_s:
+            step = float(steps.mean())
+            if step * scale >= self.pace.shortest_s:
+                return None
+        likely = next((other for other in SMALL_UNITS if self.pace.fits(step, other)), None)
+        return (likely, f"rows would be {step * scale:.3g} s apart") if likely else None
+
+    def _paced_unit(self, table: Table, middle: float, step: float) -> str:
+        """Return the one unit in which the times fit the pace."""
+        units = [*SMALL_UNITS, "d"] if DAY_SERIALS[0] < middle < DAY_SERIALS[1] else SMALL_UNITS
+        fit = [unit for unit in units if self.pace.fits(step, unit)]
         # Steps of exactly 1 may as well be a count of rows.
         if len(fit) != 1 or step == 1:
             raise Unusable(
@@ -137,6 +168,15 @@ class Clock:
                 "time_unit=d, h, min, s, ms, us or ns."
             )
         return fit[0]
+
+
+def _dated_unit(middle: float, step: float) -> str | None:
+    """Return the unit in which counts are dates of our age, if there is one."""
+    for unit in SMALL_UNITS:
+        scale = S_PER_UNIT[unit]
+        if OUR_AGE_S[0] < middle * scale < OUR_AGE_S[1] and 1e-4 < step * scale <= DAY_S:
+            return unit
+    return None
 
 
 def written_times(table: Table, column: int) -> Texts:

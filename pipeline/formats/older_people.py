@@ -18,6 +18,7 @@ from pipeline.signals import RFID, Column
 
 TRIAL_NAME = re.compile(r"d(\d+)p\d+", re.IGNORECASE)
 LABELS = {1.0: SITTING_ON_BED, 2.0: SITTING_ON_CHAIR, 3.0: LYING, 4.0: WALKING}
+PACE = clocks.Pace(0.001, 10)
 # What a header may call each column, in the order of a file that has none.
 HEADINGS = (
     r"time|^t$|sec",
@@ -34,6 +35,7 @@ HEADINGS = (
 
 class Settings(msgspec.Struct):
     room: str = ""
+    time_unit: clocks.Unit | None = None
 
 
 class OlderPeople(Reader):
@@ -45,7 +47,7 @@ class OlderPeople(Reader):
         table = read_table(path, min_numbers=1 + len(RFID.columns))
         *places, label_place = _places(table)
         # The published files have no header, and count seconds.
-        time_s = clocks.Clock(places[0], None).rising(table)
+        time_s = clocks.Clock(places[0], PACE, self.settings.time_unit, usual="s").rising(table)
         values = [_column(table, *own) for own in zip(places[1:], RFID.columns, strict=True)]
         trial = TRIAL_NAME.match(path.name)
         return Recording(

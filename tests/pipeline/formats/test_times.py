@@ -133,3 +133,45 @@ def test_a_home_s_repeated_hour_is_not_sorted_away(tmp_path):
     assert [event.on for event in home("%d/%m/%Y %H:%M %z").events] == [True, False] * 2
     with pytest.raises(InputError, match="line 4: time runs backward by 2400 s"):
         home("%d/%m/%Y %H:%M")
+
+
+@pytest.mark.parametrize("form", ["imu-csv", "points-csv"])
+@pytest.mark.parametrize(
+    ("heading", "per_s", "unit"),
+    [("time_s", 1e3, "ms"), ("time_s", 1e6, "us"), ("time_ms", 1e6, "us"), ("time_ms", 1, "s")],
+)
+def test_a_heading_that_the_pace_belies_is_refused(tmp_path, form, heading, per_s, unit):
+    with pytest.raises(InputError, match=f"should be in {heading[5:]}, but seem to be in {unit}:"):
+        seconds(tmp_path, form, heading, STEPS_S * per_s)
+
+    found = seconds(tmp_path, form, heading, STEPS_S * per_s, time_unit=unit)
+    np.testing.assert_allclose(found, STEPS_S, atol=2e-6)
+
+
+@pytest.mark.parametrize("form", ["imu-csv", "power-csv", "points-csv"])
+def test_a_heading_that_the_dates_belie_is_refused(tmp_path, form):
+    with pytest.raises(InputError, match="seem to be in ms: they would be centuries from now"):
+        seconds(tmp_path, form, "time_s", (1.75e9 + STEPS_S) * 1000)
+
+
+@pytest.mark.parametrize(
+    ("heading", "times"),
+    [
+        pytest.param("time_s", 1.75e9 + 1000 * STEPS_S, id="slow, but dated"),
+        pytest.param("time_us", 1.75e9 + 1e6 * STEPS_S, id="half an hour after switching on"),
+        pytest.param("time_ms", [n // 10 * 200 + n % 10 / 10 for n in range(100)], id="bursts"),
+        pytest.param("time_s", [n // 10 * 600 + n % 10 / 50 for n in range(100)], id="pauses"),
+    ],
+)
+def test_a_heading_that_may_be_right_is_believed(tmp_path, heading, times):
+    assert len(seconds(tmp_path, "imu-csv", heading, times)) == 100
+
+
+@pytest.mark.parametrize("header", ["", "time_s,front,vert,lat,antenna,rssi,phase,freq\n"])
+def test_a_tag_s_milliseconds_are_not_read_as_seconds(tmp_path, header):
+    path = tmp_path / "d1p01M"
+    path.write_text(header + "".join(f"{n * 250},0,1,0,1,-60,1,920\n" for n in range(40)))
+
+    with pytest.raises(InputError, match="seem to be in ms: rows would be 250 s apart"):
+        reader_named("older-people", {}).read(path, labels=False)
+    assert reader_named("older-people", {"time_unit": "ms"}).read(path, labels=False).time_s[4] == 1
