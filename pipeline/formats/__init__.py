@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, get_type_hints
@@ -83,6 +84,15 @@ def joined(pieces: Iterable[Recording]) -> Recording:
     given = [part.labels for part in parts if part.labels is not None]
     samples = Samples.join([part.samples for part in parts])
     return replace(parts[0], samples=samples, labels=np.concatenate(given) if given else None)
+
+
+def read_ahead(pieces: Iterator[Recording]) -> Iterator[Recording]:
+    """Read each piece on another core, while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(next, pieces, None)
+            yield piece
 
 
 def _files_in(folder: Path) -> list[Path]:

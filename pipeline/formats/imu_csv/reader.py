@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import InputError
-from pipeline.formats import Reader, joined
+from pipeline.formats import Reader, joined, read_ahead
 from pipeline.formats.cells import sample_rows
 from pipeline.formats.imu_csv import units
 from pipeline.formats.imu_csv.export import Export, Settings, label_of
@@ -56,7 +56,7 @@ class ImuCsv(Reader):
         return bool(both) or not OTHER_FILES.search(path.stem)
 
     def rows(self, path: Path) -> Iterator[Sequence[object]]:
-        return sample_rows(self._pieces(path, labels=False))
+        return sample_rows(read_ahead(self._pieces(path, labels=False)))
 
     def read(self, path: Path, *, labels: bool) -> Recording:
         return joined(self.pieces(path, labels=labels))
@@ -73,7 +73,8 @@ class ImuCsv(Reader):
                 f"{path} is sampled at {1 / step_s:.3g} Hz, but recognition needs "
                 f"{MIN_RATE_HZ} Hz or more."
             )
-        yield from chain([first], pieces)
+        yield first
+        yield from read_ahead(pieces)
 
     def _pieces(self, path: Path, *, labels: bool) -> Iterator[Recording]:
         """The start of a file settles its units, so a week needs no more memory than an hour."""
