@@ -1,4 +1,4 @@
-"""Give the space of deleted rows back to the disk. On PostgreSQL these do nothing."""
+"""Look after SQLite's file and its cache. On PostgreSQL these do nothing."""
 
 from time import sleep
 
@@ -14,6 +14,12 @@ PAGES_AT_ONCE = 2000
 def pragma(name: str) -> int:
     with connection.cursor() as cursor:
         return int(cursor.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def widen_cache() -> None:
+    """Keep 64 MB of indexes in memory, while this connection fills large tables."""
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA cache_size=-64000")
 
 
 def allow_shrinking() -> None:

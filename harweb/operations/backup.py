@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,19 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
+from django.db.models import (
+    BooleanField,
+    CharField,
+    DateTimeField,
+    FloatField,
+    ForeignKey,
+    IntegerField,
+    Model,
+    TextField,
+)
 
 from harweb.core.new_database import create_if_new
-from harweb.core.sqlite import allow_shrinking
+from harweb.core.sqlite import allow_shrinking, widen_cache
 from harweb.records import sequences
 from pipeline.errors import InputError
 from pipeline.recogniser import Progress
@@ -30,7 +40,7 @@ SNAPSHOT = "snapshot"
 PREFILLED = ("auth.permission", "contenttypes.contenttype")
 # Its keys are the very cookies of those who are signed in.
 SESSIONS = "sessions.session"
-STORED_AS_GIVEN = (BooleanField, CharField, ForeignKey, IntegerField, TextField)
+STORED_AS_GIVEN = (BooleanField, CharField, FloatField, ForeignKey, IntegerField, TextField)
 
 
 class Manifest(msgspec.Struct):
@@ -113,6 +123,7 @@ def restore(path: Path, progress: Progress) -> int:
             manifest = msgspec.json.decode(archive.read("manifest.json"), type=Manifest)
             progress("Making the tables", 0)
             models = _prepare(manifest)
+            widen_cache()
             with transaction.atomic():
                 for label in PREFILLED:
                     models[label]._base_manager.all().delete()
@@ -178,7 +189,9 @@ def _insert(model: type[Model], rows: list[list[Any]]) -> None:
     fields = [by_name[name] for name in _columns(model)]
     columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
     for place, field in enumerate(fields):
-        if not isinstance(field, STORED_AS_GIVEN):
+        if isinstance(field, DateTimeField):
+            columns[place] = _as_stored(columns[place])
+        elif not isinstance(field, STORED_AS_GIVEN):
             columns[place] = [field.get_db_prep_save(value, database) for value in columns[place]]
     table, *names = map(
         database.ops.quote_name, [model._meta.db_table, *(str(field.column) for field in fields)]
@@ -186,3 +199,10 @@ def _insert(model: type[Model], rows: list[list[Any]]) -> None:
     sql = f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(['%s'] * len(names))})"
     with database.cursor() as cursor:
         cursor.executemany(sql, list(zip(*columns, strict=True)))
+
+
+def _as_stored(times: Sequence[datetime | None]) -> Sequence[datetime | str | None]:
+    """Do as Django does, several times as fast. A backup's times are all in UTC."""
+    if connection.vendor == "postgresql":
+        return times
+    return [time and time.isoformat(" ").removesuffix("+00:00") for time in times]
