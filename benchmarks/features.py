@@ -136,7 +136,10 @@ def time_phone(folder, key):
 
     pages = {
         "Board": ("/wards/1/", {"works": "#tiles > li"}),
-        "Trends": ("/residents/1/trends/", {"works": "body.ready", "drawn": ".main-svg"}),
+        "Trends": (
+            "/residents/1/trends/",
+            {"works": "body.ready", "sketched": ".sketch", "drawn": ".main-svg"},
+        ),
     }
     found, web = {}, processes.Web(folder, {"HARWEB_DATA_DIR": str(folder / "home")})
     with web, sync_playwright() as playwright:
@@ -169,7 +172,7 @@ def visit_slowly(phone, url, signs):
         if sign == "drawn":
             page.evaluate("document.querySelector('.chart').scrollIntoView()")
         page.wait_for_selector(selector, state="attached", timeout=300_000)
-        found[{"works": "Works, s", "drawn": "Chart, s"}[sign]] = time.perf_counter() - start
+        found[f"{sign.capitalize()}, s"] = time.perf_counter() - start
     page.close()
     return found | {"MB": sum(sizes) / 1e6}
 

@@ -1,6 +1,7 @@
 // Draws the server's Plotly figures in the page's own colours.
 
 import { hurry, plotly } from "./plotly.js";
+import { sketch } from "./sketch.js";
 
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
 const AXIS = { gridcolor: "var(--line)", zerolinecolor: "var(--line)", automargin: true };
@@ -38,14 +39,26 @@ function themed(figure) {
 function paint(element, figure) {
   drawn.set(element, figure);
   waiting.delete(element);
+  element.querySelector(".sketch")?.remove();
   element.style.height = "";
   element.removeAttribute("aria-busy");
   return Plotly.react(element, { ...themed(figure), config: CONFIG });
 }
 
+function wait(element, figure) {
+  waiting.set(element, figure);
+  // Its room is kept, so that no button moves when it is drawn.
+  element.style.height = `${figure.layout.height ?? PLOTLY_HEIGHT_PX}px`;
+  element.querySelector(".sketch")?.remove();
+  element.append(sketch(themed(figure), element.clientWidth) ?? "");
+}
+
 export async function draw(element, figure) {
+  if (window.Plotly) return paint(element, figure);
+  wait(element, figure);
   await plotly;
-  return paint(element, figure);
+  // A newer figure may have come meanwhile.
+  if (waiting.has(element)) await paint(element, waiting.get(element));
 }
 
 async function drawWaiting() {
@@ -60,11 +73,7 @@ async function drawWaiting() {
 for (const element of document.querySelectorAll(".chart")) {
   element.setAttribute("aria-busy", "true");
   const source = element.querySelector(":scope > script");
-  if (!source) continue;
-  const figure = JSON.parse(source.textContent);
-  waiting.set(element, figure);
-  // Its room is kept, so that no button moves when it is drawn.
-  element.style.height = `${figure.layout.height ?? PLOTLY_HEIGHT_PX}px`;
+  if (source) wait(element, JSON.parse(source.textContent));
 }
 const allDrawn = drawWaiting();
 

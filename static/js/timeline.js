@@ -36,11 +36,12 @@ async function show({ figures, summary: html, date, date_before }) {
   for (const [id, figure] of Object.entries(figures)) {
     const element = document.getElementById(id);
     if (!element) continue;
-    const isNew = !element.data;
     // The moving window would otherwise pull a zoomed view along with it.
     if (element.zoom) figure.layout.xaxis.range = element.zoom;
-    await draw(element, figure);
-    if (isNew) listen(element);
+    const drawing = draw(element, figure);
+    element.listening ??= drawing.then(() => listen(element));
+    // Until Plotly has come, the sketch in its place must keep up with the ward.
+    if (window.Plotly) await drawing;
   }
 }
 
