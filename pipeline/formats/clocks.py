@@ -132,7 +132,13 @@ class Clock:
         dated = _dated_unit(middle, step)
         if not (unit := stated or dated or self.usual):
             return self._paced_unit(table, middle, step)
-        if unit != dated and (doubt := self._doubt(unit, dated, middle, step, steps)):
+        # Times that were rounded to whole numbers have a refusal of their own.
+        is_rounded = step == 1 and len(counts) > 2 * len(steps) + 2
+        if (
+            unit != dated
+            and not is_rounded
+            and (doubt := self._doubt(unit, dated, middle, step, steps))
+        ):
             likely, why = doubt
             raise Unusable(
                 f"The times in {table.path} should be in {unit}, but seem to be in {likely}: "

@@ -175,3 +175,8 @@ def test_a_tag_s_milliseconds_are_not_read_as_seconds(tmp_path, header):
     with pytest.raises(InputError, match="seem to be in ms: rows would be 250 s apart"):
         reader_named("older-people", {}).read(path, labels=False)
     assert reader_named("older-people", {"time_unit": "ms"}).read(path, labels=False).time_s[4] == 1
+
+
+def test_rounded_seconds_are_not_taken_for_milliseconds(tmp_path):
+    with pytest.raises(InputError, match="share their time"):
+        seconds(tmp_path, "imu-csv", "time_s", np.arange(1000) // 50)
