@@ -26,8 +26,9 @@ from pipeline.formats.events_csv import Home, read_home
 from pipeline.rooms.states import life_changes, moment_of, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 
-Stretch = tuple[str, int, int, int, str]
-"""A kind of spell; its earliest start, start and end in microseconds; the sensor of a moment."""
+Stretch = tuple[str, int, int, int, bool, int | None]
+"""A kind of spell; its `TIMES` in microseconds; whether it is possible; a moment's sensor."""
+TIMES = ("earliest_at", "started_at", "ended_at")
 
 
 def spells_in(home: Home) -> Iterator[Stretch]:
@@ -42,15 +43,16 @@ def spells_in(home: Home) -> Iterator[Stretch]:
             for change in life_changes(is_quiet, before_us, life_us, now_us):
                 account.feel(change, room)
         if event.on and (kind := moments[event.device]):
-            yield kind, now_us, now_us, now_us, event.device
+            yield kind, now_us, now_us, now_us, False, list(moments).index(event.device)
     for seen in sightings_of(Verdict(0, UNKNOWN, False), verdicts):
         account.see(seen, room)
     end_us = home.events[-1].time_us
     for spell in account.changed:
-        yield spell.kind, spell.earliest_us, spell.started_us, spell.ended_us or end_us, ""
+        times_us = spell.earliest_us, spell.started_us, spell.ended_us or end_us
+        yield spell.kind, *times_us, spell.possible, None
     for verdict, following in pairwise(verdicts):
         if verdict.where == UNKNOWN:
-            yield "unmonitored", verdict.time_us, verdict.time_us, following.time_us, ""
+            yield "unmonitored", verdict.time_us, verdict.time_us, following.time_us, False, None
 
 
 def night_of(moment: datetime) -> date:
@@ -61,28 +63,27 @@ def count(home: Home) -> tuple[int, Counter[tuple[str, str, bool]]]:
     """Return the nights with data, and the alerts by preset, rule and whether it was night."""
     from harweb.alerts.deduplication import same_event_since
     from harweb.alerts.models import Spell
+    from harweb.alerts.plan_preview import alerts_of
     from harweb.alerts.presets import PRESETS
-    from harweb.alerts.rules.base import HIGH, LOG, NIGHT, Setting, due_at
+    from harweb.alerts.rules.base import HIGH, NIGHT, Setting
     from harweb.alerts.rules.doubts import LOOK_IN
-    from harweb.alerts.timers import settings_for
 
     nights = {night_of(as_datetime(event.time_us)) for event in home.events}
+    spells = []
+    for kind, *times_us, possible, door in spells_in(home):
+        times = dict(zip(TIMES, map(as_datetime, times_us), strict=True))
+        spells.append(Spell(kind=kind, resident_id=1, sensor_id=door, possible=possible, **times))
     alerts: Counter[tuple[str, str, bool]] = Counter()
-    raised: dict[tuple[str, str], datetime] = {}
-    for kind, *times_us, sensor in spells_in(home):
-        earliest, start, end = map(as_datetime, times_us)
-        spell = Spell(kind=kind, resident_id=1, earliest_at=earliest, started_at=start)
-        for name, preset in PRESETS.items():
-            for rule, setting in settings_for(spell, preset.settings):
-                due = due_at(rule, setting, spell.timed_from, [])
-                sounds = due and due <= end and setting.priority != LOG
-                key = name, "doubt" if kind in DOUBTS else sensor
-                last = raised.get(key) if key[1] else None
-                repeats = last and last >= same_event_since(rule, start)
-                answered = kind in DOUBTS and rule is not LOOK_IN
-                if due and sounds and not (repeats or answered) and night_of(due) in nights:
-                    raised[key] = due
-                    alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
+    for name, preset in PRESETS.items():
+        raised: dict[int | None, datetime] = {}
+        end = as_datetime(home.events[-1].time_us)
+        for due, rule, spell in alerts_of(spells, preset.settings, [], now=end):
+            last = raised.get(spell.sensor_id) if rule.same_for_s else None
+            repeats = last and last >= same_event_since(rule, spell.started_at)
+            answered = spell.kind in DOUBTS and rule is not LOOK_IN
+            if not (repeats or answered) and night_of(due) in nights:
+                raised[spell.sensor_id] = due
+                alerts[name, rule.name, Setting(HIGH, 0, *NIGHT).covers(due)] += 1
     return len(nights), alerts
 
 

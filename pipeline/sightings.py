@@ -41,6 +41,8 @@ class Sighting(NamedTuple):
     """A surer sensor's word stands against it."""
     possible: bool = False
     """It is a fall of which the sensor itself is not sure."""
+    moved_us: int | None = None
+    """If it is a guess that they are at rest, the movement after which they went still."""
 
 
 class Sightings(msgspec.Struct):

@@ -16,8 +16,8 @@ from pipeline.rooms.sensors import MOTION
 from recognition.active_models import Lineups
 
 BED_IS_A_GUESS = _(
-    "With no bed sensor, lying on the floor looks like lying in bed, and a fall beside the bed "
-    "looks like turning over."
+    "With no bed sensor, lying on the floor looks like lying in bed, and so does leaving with a "
+    "visitor. While Bed exit or Not back in bed is on, you are asked to look in after they move."
 )
 
 

@@ -58,7 +58,9 @@ DETAILS: Catalogue = {
         "They got up, and have not been seen back in bed. "
         "Their sensors cannot tell the bed from the floor."
     ),
-    "maybe_got_up": _("They may have got up. Their sensors cannot confirm that they are in bed."),
+    "maybe_got_up": _(
+        "They moved, and then went still. Their sensors cannot confirm that they are in bed."
+    ),
     "maybe_out_of_chair": _("They left their chair, and have not been seen to sit or lie down."),
     "maybe_in_bathroom": _("They have not been seen to leave the bathroom."),
     "maybe_out_of_room": _("They have not been seen back in their room."),

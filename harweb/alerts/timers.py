@@ -17,9 +17,8 @@ from harweb.alerts.lifecycle import end_cause, open_alert, resume_causes, supers
 from harweb.alerts.locks import serve_by_ward
 from harweb.alerts.models import Alert, CarePlan, Pause, Spell
 from harweb.alerts.presets import DEFAULT, Settings
-from harweb.alerts.rules import PLAN_RULES
+from harweb.alerts.rules import PLAN_RULES, doubts
 from harweb.alerts.rules.base import Priority, Rule, Setting, due_at
-from harweb.alerts.rules.doubts import in_doubt
 from harweb.alerts.rules.exits import BED_EXIT, CHAIR_EXIT
 from harweb.alerts.rules.falls import FALL, POSSIBLE_FALL
 from harweb.alerts.rules.rooms import EXIT_DOOR
@@ -51,10 +50,7 @@ def _pauses(residents: RawSQL, since: datetime) -> QuerySet[Pause, Any]:
 def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
     """Yield the rules that time ``spell``, each with its setting."""
     if spell.kind in DOUBTS:
-        # With no exit seen, only the wait for them to be back is left to time.
-        unseen = (BED_EXIT,) if spell.earliest_at == spell.started_at else ()
-        rules = (r for r in PLAN_RULES if r.spell == DOUBTS[Kind(spell.kind)] and r not in unseen)
-        yield from in_doubt({r: plan[r.name] for r in rules}, spell.earliest_at, spell.started_at)
+        yield from _for_a_doubt(spell, plan)
         return
     other_level = FALL if spell.possible else POSSIBLE_FALL
     for rule in PLAN_RULES:
@@ -65,6 +61,16 @@ def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]
         elif spell.resident_id or rule.needs_no_name:
             offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
             yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
+
+
+def _for_a_doubt(doubt: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
+    kind, began = DOUBTS[Kind(doubt.kind)], doubt.timed_from
+    timing = {rule: plan[rule.name] for rule in PLAN_RULES if rule.spell == kind}
+    dues = {} if doubt.possible else doubts.dues_left(timing, began, doubt.started_at)
+    if kind == Kind.OUT_OF_BED and not dues:
+        still = began if doubt.possible else doubt.started_at
+        dues = doubts.dues_if_out_of_bed(timing, still, doubt.started_at)
+    return doubts.in_doubt(timing, dues, began)
 
 
 def for_possible_fall(plan: Settings, at: datetime) -> Setting:
@@ -201,7 +207,7 @@ def _long_over(spell: Spell, now: datetime) -> bool:
 
 def _detail(spell: Spell) -> Phrase:
     if spell.kind in DOUBTS:
-        return say("maybe_got_up" if spell.earliest_at == spell.started_at else spell.kind)
+        return say("maybe_got_up" if spell.possible else spell.kind)
     if spell.possible and spell.kind in EXITS:
         return say("left_a_guess")
     return say("untaught") if spell.stands_in else ""

@@ -8,7 +8,6 @@ from a sensor that lags another.
 from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
 from operator import attrgetter
 
 from pipeline.activities import (
@@ -56,6 +55,8 @@ SAME_FALL_US = 60 * US_PER_S
 LAG_US = 120 * US_PER_S
 # For this long after staff have closed a fall, getting up is being helped off the floor.
 HELPED_US = 120 * US_PER_S
+# No rule waits longer than this, from the start of its hours.
+DOUBT_LASTS_US = 48 * 3600 * US_PER_S
 
 # A condition found in the past is over, at the latest, when one of these is known to have begun.
 _OVER_BY = {
@@ -95,7 +96,9 @@ class Account:
         if seen.activity == MOVING:
             return
         if seen.activity == UNKNOWN:
-            # Room sensors have come to doubt it. "Not monitored" takes over from here.
+            # Room sensors have come to doubt it or, if that is not doubtful, have been lost.
+            if seen.doubtful:
+                self._carry_on(Kind.MAYBE_IN_BATHROOM, witness, time_us)
             self._end([Kind.IN_BATHROOM], time_us, cut_short=True)
             return
         if seen.doubtful and self._is_overruled(seen, witness):
@@ -169,17 +172,28 @@ class Account:
 
     def _doubt(self, guess: Sighting, witness: Witness) -> None:
         at_us = guess.at_us
+        if guess.activity == ON_BED and not self.holding(Kind.OUT_OF_BED, at_us):
+            # No exit was seen, but a fall beside the bed would look just the same.
+            moved_us = guess.moved_us or at_us
+            self._add(Condition(Kind.MAYBE_OUT_OF_BED, witness, moved_us, at_us, possible=True))
+            for old in self._open(Kind.MAYBE_OUT_OF_BED):
+                if at_us - old.started_us > DOUBT_LASTS_US:
+                    self.end(old, at_us, cut_short=True)
         for doubt, kind in DOUBTS.items():
-            if guess.activity in ENDED_BY[kind] and (over := self.holding(kind, at_us)):
-                self.end(over, at_us, cut_short=True)
-                self._add(Condition(doubt, witness, over.started_us, at_us))
-        if guess.activity == guess.before == ON_BED:
-            # No exit was seen, but something has put the bed in doubt.
-            self._add(Condition(Kind.MAYBE_OUT_OF_BED, witness, at_us, at_us))
+            if guess.activity in ENDED_BY[kind]:
+                self._carry_on(doubt, witness, at_us)
+
+    def _carry_on(self, doubt: Kind, witness: Witness, at_us: int) -> None:
+        if over := self.holding(DOUBTS[doubt], at_us):
+            self.end(over, at_us, cut_short=True)
+            self._add(Condition(doubt, witness, over.started_us, at_us))
+
+    def _open(self, doubt: Kind) -> list[Condition]:
+        return [condition for condition in self._of[doubt] if condition.ended_us is None]
 
     def _clear_doubts(self, activity: str, time_us: int) -> None:
         for doubt, kind in DOUBTS.items():
-            for open_ in takewhile(lambda c: c.ended_us is None, reversed(self._of[doubt])):
+            for open_ in self._open(doubt):
                 if activity in ENDED_BY[doubt] and open_.started_us <= time_us:
                     self.end(open_, time_us, cut_short=activity not in ENDED_BY[kind])
 

@@ -95,7 +95,10 @@ class Condition:
     cut_short: bool = False
     """Nobody saw it end."""
     possible: bool = False
-    """It is a fall of which no sensor is sure, a guess at a place, or an exit from that."""
+    """It is a fall of which no sensor is sure, a guess at a place, or an exit from that.
+
+    Or it is a doubt with no exit before it, and ``earliest_us`` is when they last moved.
+    """
 
     def lasts_past(self, time_us: int) -> bool:
         return self.ended_us is None or self.ended_us > time_us

@@ -37,6 +37,11 @@ BEDTIME = (22, 6)
 """In these hours, someone who goes into the bedroom is expected to lie down."""
 
 
+def since(hour: int, local_us: int) -> int:
+    """Return how long ago the clock last struck that hour."""
+    return (local_us - hour * HOUR) % DAY
+
+
 def left_of(hours: tuple[int, int], local_us: int) -> int:
     """Return how much of these hours of the day is left, which is 0 outside them."""
-    return max((hours[1] - hours[0]) % 24 * HOUR - (local_us - hours[0] * HOUR) % DAY, 0)
+    return max((hours[1] - hours[0]) % 24 * HOUR - since(hours[0], local_us), 0)

@@ -196,9 +196,26 @@ class Room(msgspec.Struct):
     @property
     def stillness_is_rest(self) -> bool:
         """Nothing better tells of the bed, nobody has fallen, and movement would be noticed."""
-        fallen = any(sensor.kind == FALL and sensor.on for sensor in self)
         only_presence = self.has(PRESENCE, BEDROOM) and not self.has(MOTION, BEDROOM)
-        return not (self.has(BED) or fallen or only_presence)
+        return not (self.has(BED) or self._sees_a_fall or only_presence)
+
+    @property
+    def may_miss_a_sleeper(self) -> bool:
+        """It has a mat, which may have failed unnoticed, and movement would be seen without it."""
+        return self.has(BED) and self.has(MOTION, BEDROOM) and not self._sees_a_fall
+
+    @property
+    def _sees_a_fall(self) -> bool:
+        return any(sensor.kind == FALL and sensor.on for sensor in self)
+
+    @property
+    def mats_are_sound(self) -> bool:
+        faults = [sensor.fault for sensor in self if sensor.kind == BED]
+        return bool(faults) and not any(faults)
+
+    def was_in_bed_since(self, time_us: int) -> bool:
+        used = (s for s in self if s.kind == BED and s.hold_us is not None)
+        return any(mat.changed_us >= time_us for mat in used)
 
     @property
     def pad(self) -> Sensor | None:

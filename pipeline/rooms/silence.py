@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from pipeline.activities import ELSEWHERE, IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAIR, UNKNOWN
 from pipeline.rooms.durations import (
+    BEDTIME,
     BRIEF_US,
+    DAY,
     DAYTIME,
     FORGET_US,
     FRESH_US,
@@ -15,6 +17,7 @@ from pipeline.rooms.durations import (
     SETTLE_US,
     STAY_US,
     left_of,
+    since,
 )
 from pipeline.rooms.room import Room
 from pipeline.rooms.sensors import BATHROOM, BEDROOM, MOTION
@@ -29,7 +32,7 @@ def meanings(
 ) -> Meanings:
     yield from _fading(seen)
     if seen.pressed_us is not None:
-        yield seen.pressed_us + BRIEF_US, Sighting(ON_BED, seen.pressed_us)
+        yield seen.pressed_us + BRIEF_US, _rest(seen.pressed_us)
     if seen.where in (ON_BED, IN_ROOM) and room.is_watched:
         yield from _unseen_way_to_the_bathroom(seen, room)
     # Nobody has gone, or gone still, while a sensor there is kept on.
@@ -43,20 +46,39 @@ def meanings(
         return
     elif seen.where == IN_ROOM and room.stillness_is_rest:
         due_us = max([seen.time_us + SETTLE_US, *kept_on])
-        rest = Sighting(ON_BED, seen.time_us, rest_us=due_us)
+        rest = _rest(seen.time_us)
         if not just_rose and (day_us := left_of(DAYTIME, due_us + utc_offset_us)):
             rest.nap_ends_us, rest.fresh = due_us + day_us, seen.fresh
         yield due_us, rest
+    elif seen.where == IN_ROOM and room.may_miss_a_sleeper:
+        yield from _beside_an_empty_mat(seen, room, kept_on, utc_offset_us)
     elif seen.by_the_door and room.stillness_is_rest and not room.holds_someone(ELSEWHERE):
-        yield max([seen.time_us + FRESH_US, *kept_on]), Sighting(ON_BED, seen.time_us)
+        yield max([seen.time_us + FRESH_US, *kept_on]), _rest(seen.time_us)
     elif seen.where == IN_BATHROOM and not room.holds_someone(BATHROOM):
         yield from _in_the_bathroom(seen, room, is_kept_on=bool(kept_on))
 
 
+def _rest(moved_us: int) -> Sighting:
+    return Sighting(ON_BED, moved_us, rest_us=moved_us)
+
+
+def _beside_an_empty_mat(
+    seen: Sighting, room: Room, kept_on: list[int], utc_offset_us: int
+) -> Meanings:
+    """They are long still at night, and never lay down: the mat is dead, or this is the floor."""
+    due_us = max([seen.time_us + STAY_US, *kept_on])
+    evening_us = due_us - since(BEDTIME[0], due_us + utc_offset_us)
+    if not left_of(BEDTIME, due_us + utc_offset_us):
+        due_us = evening_us = evening_us + DAY
+    if not room.was_in_bed_since(evening_us):
+        yield due_us, _rest(seen.time_us)
+
+
 def _fading(seen: Sighting) -> Meanings:
-    if seen.restless_us is not None:
-        due_us = seen.restless_us + LINK_US
-        yield due_us, replace(seen, rest_us=due_us, restless_us=None)
+    if seen.stirred_us:
+        first_us, last_us = seen.stirred_us
+        due_us = min(last_us, first_us + SETTLE_US) + LINK_US
+        yield due_us, replace(seen, rest_us=last_us, stirred_us=None)
     if seen.nap_ends_us:
         yield seen.nap_ends_us, replace(seen, nap_ends_us=None)
     if seen.fresh:

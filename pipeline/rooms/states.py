@@ -42,7 +42,8 @@ def visible_to(kind: str, place: str) -> set[Kind]:
     can_see = {
         Kind.OUT_OF_BED: kind == sensors.BED or (kind, place) == (sensors.MOTION, sensors.BEDROOM),
         Kind.OUT_OF_CHAIR: (kind, place) == (sensors.CHAIR, sensors.BEDROOM),
-        Kind.IN_BATHROOM: passed and place == sensors.BATHROOM,
+        # A door alone can't tell going in from coming out.
+        Kind.IN_BATHROOM: moves and place == sensors.BATHROOM,
         Kind.OUT_OF_ROOM: (passed and place in (sensors.ELSEWHERE, sensors.EXIT))
         or (kind, place) == (sensors.DOOR, sensors.BEDROOM),
         Kind.NO_LIFE: kind in LOCATING,
@@ -58,7 +59,8 @@ def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
     for before, now in pairwise([was, *verdicts]):
         if now.rest_us is None or now.rest_us != before.rest_us:
             (place, is_guess), at_us = _for_alarms(now), now.time_us
-            found.append(Sighting(place, at_us, _for_alarms(before)[0], at_us, doubtful=is_guess))
+            seen = Sighting(place, at_us, _for_alarms(before)[0], at_us, doubtful=is_guess)
+            found.append(seen._replace(moved_us=now.rest_us))
     return found
 
 

@@ -18,7 +18,7 @@ class Verdict(NamedTuple):
     where: str
     sure: bool
     rest_us: int | None = None
-    """When rest last became a guess, or a weaker one. Alarms take any rest for bed, even by day."""
+    """If rest is a guess, the last movement to put it in doubt. Alarms take any rest for bed."""
 
 
 class Sighting(msgspec.Struct, omit_defaults=True):
@@ -42,11 +42,11 @@ class Sighting(msgspec.Struct, omit_defaults=True):
     pressed_us: int | None = None
     """When a chattering mat first changed after this."""
     rest_us: int | None = None
-    """When stillness last made it a guess that they are in bed."""
+    """When they last went still, if it is only a guess that they did so in bed."""
     nap_ends_us: int | None = None
     """Until then the guess is not shown, since by day they are more likely in an armchair."""
-    restless_us: int | None = None
-    """When they last moved for too long to be turning over, and too briefly to be up."""
+    stirred_us: tuple[int, int] | None = None
+    """The first and last movement since then: turning over, a visitor, or a fall."""
 
     @property
     def place(self) -> str:

@@ -13,7 +13,6 @@ from pipeline.activities import ELSEWHERE, IN_BATHROOM, IN_ROOM, ON_BED, ON_CHAI
 from pipeline.rooms import silence
 from pipeline.rooms.durations import (
     BEDTIME,
-    BRIEF_US,
     FRESH_US,
     LINK_US,
     PASSING_US,
@@ -142,7 +141,9 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         return time_us
 
     def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
-        seen, where = self.seen, IN_ROOM if self.seen.nap_ends_us else self.seen.where
+        seen = self.seen
+        is_unshown = seen.nap_ends_us or (seen.rest_us is not None and self.room.mats_are_sound)
+        where = IN_ROOM if is_unshown else seen.where
         if pad := self.room.pad:
             doubted_us = pad.doubted_us if pad.kind == BED else None
             verdict = Verdict(now_us, RESTING_ON[pad.kind], not pad.doubts, doubted_us)
@@ -192,6 +193,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             near = seen.where in (IN_ROOM, UNKNOWN) or not self.room.is_watched
             if seen.where == ON_BED:
                 seen.time_us, self.stir = now_us, None
+                if not self.room.has(MOTION, BEDROOM):
+                    self._note_stirring(now_us)
             elif near and seen.where != OUTSIDE and seen.pressed_us is None:
                 seen.pressed_us = now_us
 
@@ -203,8 +206,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if sensor.kind == MOTION and (moved_us := sensor.moved_us) > seen.time_us:
             if sensor.place == self.seen.place:
                 seen.time_us, seen.passing = moved_us, False
-                if self.stir and moved_us - self.stir.last_us < SETTLE_US and not self.room.pad:
-                    self._note_restlessness(self.stir, moved_us)
+                self._note_stirring(moved_us)
                 if seen.leaving and moved_us - seen.leaving[1] > PASSING_US:
                     seen.leaving = None
             elif sensor.place == BATHROOM and seen.lapsed:
@@ -232,6 +234,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         if self.room.pad:
             return
         if sensor.place == BEDROOM and sensor.kind != FALL:
+            self._note_stirring(now_us)
             if self._is_visitor(sensor, now_us):
                 return
             if left_of(BEDTIME, now_us + self.utc_offset_us):
@@ -240,15 +243,15 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             turning_over = sensor.kind != DOOR and now_us - self.stir.first_us < SETTLE_US
             if self.seen.where == ON_BED and turning_over:
                 self.seen.time_us, self.seen.fresh, self.seen.leaving = now_us, True, None
-                self._note_restlessness(self.stir, now_us)
                 return
         if self._is_borne_out(name, now_us):
             self._see(name, now_us)
 
-    def _note_restlessness(self, stir: Run, moved_us: int) -> None:
-        """Turning over is brief. Longer movement may be someone who has got up, or fallen."""
-        if self.seen.where == ON_BED and moved_us - stir.first_us >= BRIEF_US:
-            self.seen.restless_us = moved_us
+    def _note_stirring(self, moved_us: int) -> None:
+        """With no mat, a fall beside the bed looks like turning over, and leaving like a visit."""
+        if self.seen.where == ON_BED and not self.room.pad:
+            first_us, last_us = self.seen.stirred_us or (moved_us, moved_us)
+            self.seen.stirred_us = first_us, max(last_us, moved_us)
 
     def _is_visitor(self, sensor: Sensor, now_us: int) -> bool:
         """Say whether someone came in: nobody reaches the door from inside without moving."""

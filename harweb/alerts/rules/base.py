@@ -69,6 +69,12 @@ class Setting(msgspec.Struct, frozen=True):
             return self.start <= clock < self.end
         return clock >= self.start or clock < self.end
 
+    def waiting(self, delay_s: int, began: datetime) -> "Setting":
+        """Return it with another delay, and with no hours if they would leave ``began`` out."""
+        if self.covers(began):
+            return msgspec.structs.replace(self, delay_s=delay_s)
+        return Setting(self.priority, delay_s)
+
     def next_covered(self, moment: datetime) -> datetime:
         if self.covers(moment):
             return moment

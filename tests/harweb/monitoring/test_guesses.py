@@ -32,6 +32,7 @@ def asleep(home, hours=0):
     flat = Flat(home, mat=False)
     flat.now += timedelta(hours=hours)
     moves(flat, flat.motion)
+    checks(home, flat)
     minutes_pass(flat, 9)
     return flat
 
@@ -148,16 +149,6 @@ def test_the_look_follows_the_plan_at_one_priority_less(home, flat, setting, pri
     assert [card["priority"] for card in home.cards(flat.now)] == priorities
 
 
-@pytest.mark.parametrize(("times", "kinds"), [(1, []), (4, ["look_in"])])
-def test_more_than_turning_over_and_then_stillness_gets_a_look(home, times, kinds):
-    flat = asleep(home)
-    moves(flat, *[flat.motion] * times)
-
-    minutes_pass(flat, 24)
-
-    assert home.kinds() == kinds
-
-
 def test_getting_up_from_a_nap_by_day_is_a_bed_exit_that_says_it_is_a_guess(home):
     flat = asleep(home, hours=13)
     assert "bed" not in flat.tile["headline"]
@@ -202,11 +193,12 @@ def test_a_mat_that_never_comes_on_is_a_fault_and_exits_are_heard_again(home):
         flat.says(flat.bathroom, "same")
         moves(flat, flat.motion)
     minutes_pass(flat, 6)
+    exits = home.kinds().count("bed_exit")
 
     moves(flat, flat.motion, flat.bathroom)
 
     assert Fault.objects.get(sensor=flat.mat).kind == "unchanging"
-    assert home.kinds().count("bed_exit") == 2
+    assert home.kinds().count("bed_exit") == exits + 1
 
 
 @pytest.mark.parametrize(("clears", "kinds"), [(False, ["look_in"]), (True, [])])

@@ -233,7 +233,7 @@ def test_staff_who_have_claimed_an_alert_do_not_pass_for_the_resident(home):
     flat = Flat(home, mat=False)
     flat.says(flat.motion, "on", 5)
     flat.says(flat.motion, "off", 60)
-    flat.wait(1800)
+    flat.wait(600)
     flat.says(flat.button, "on")
     actions.claim_alert(Alert.objects.get().pk, by=home.nurse, now=flat.now)
 
