@@ -43,6 +43,8 @@ class Sighting(NamedTuple):
     """It is a fall of which the sensor itself is not sure."""
     moved_us: int | None = None
     """If it is a guess that they are at rest, the movement after which they went still."""
+    leeway_us: int = 0
+    """It may have been this much earlier: its message waited, and had no time in it."""
 
 
 class Sightings(msgspec.Struct):

@@ -116,7 +116,7 @@ POINTS = Signal("points", _("mmWave point cloud"), (), max_silence_s=10, method=
 STATE = Signal(
     "state",
     _("Room sensor"),
-    (Column("state", "What it said: see pipeline.rooms.states", 0, 4, whole=True),),
+    (Column("state", "What it said: see pipeline.rooms.states", 0, 5, whole=True),),
     max_silence_s=30,
     method="whereabouts",
     checks=(),

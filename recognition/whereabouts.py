@@ -6,7 +6,7 @@ the timeline read it like any other sensor's. Those sensors are quiet while noth
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
@@ -15,7 +15,7 @@ from django.db.models import Q, QuerySet
 from django.utils.timezone import localtime
 
 from devices import bulk
-from devices.clock import MICROSECOND, as_datetime, as_us
+from devices.clock import EPOCH, MICROSECOND, as_datetime, as_us
 from devices.models import FaultKind, Sensor, SensorWatch
 from devices.models.hardware import OFFLINE_AFTER
 from devices.readings import MAX_AHEAD
@@ -25,8 +25,8 @@ from pipeline.decoding import Run
 from pipeline.phrases import say
 from pipeline.rooms.durations import QUIET_US
 from pipeline.rooms.room import BLIND, CHATTERING, STUCK
-from pipeline.rooms.sensors import Device, Event
-from pipeline.rooms.states import LOCATING, Said, life_changes, sightings_of
+from pipeline.rooms.sensors import Device, Event, Lag
+from pipeline.rooms.states import LOCATING, Said, backdated, life_changes, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
 from pipeline.sightings import Sighting
 from pipeline.signals import STATE
@@ -39,6 +39,8 @@ from recognition.models import Assignment, Episode, RoomTrack, Stay, Track
 RENEW_EVERY = timedelta(seconds=10)
 # If nothing has renewed their word for this long, nobody was listening, and the timeline has a gap.
 LAPSES_AFTER = timedelta(seconds=45)
+# A bridge whose queued messages have come has this long to show that it is still there.
+ANSWERS_WITHIN = timedelta(seconds=5)
 PROBABLY = 0.6
 FAULTS = {
     CHATTERING: (FaultKind.FLAPPING, say("chatters")),
@@ -59,17 +61,20 @@ class Heard(NamedTuple):
     time_us: int
     sensor_id: int
     said: Said
+    lag: Lag | None = None
+
+
+def _reachable() -> QuerySet[Assignment]:
+    given = Assignment.objects.filter(ended_at=None, sensor__signal=STATE.name).order_by()
+    return given.filter(sensor__track__reachable=True)
 
 
 def working(now: datetime) -> QuerySet[Assignment]:
     """A quiet sensor works for as long as its kind and its bridge say so."""
-    return Assignment.objects.filter(
-        ended_at=None,
-        sensor__signal=STATE.name,
-        sensor__track__reachable=True,
+    return _reachable().filter(
         sensor__track__seen_at__gt=now - timedelta(seconds=STATE.silent_after_s),
         sensor__gateway__seen_at__gt=now - OFFLINE_AFTER,
-    ).order_by()
+    )
 
 
 def lock(resident_ids: Collection[int]) -> dict[int, RoomTrack]:
@@ -122,7 +127,14 @@ def advance(
     if not (ids := [room.pk for room in rooms]):
         return []
     given, company = defaultdict(list), visits(ids, now=now)
-    for one in working(now).filter(resident__in=ids).select_related("sensor"):
+    usable = working(now)
+    if queued := {word.sensor_id for own in heard.values() for word in own if word.lag}:
+        # They worked when those were sent, whether or not they do now.
+        bridges = Sensor.objects.filter(pk__in=queued).values("gateway")
+        usable |= _reachable().filter(
+            sensor__gateway__in=bridges, sensor__track__seen_at__isnull=False
+        )
+    for one in usable.filter(resident__in=ids).select_related("sensor__gateway"):
         given[one.resident_id].append(one)
     stays = {s.resident_id: s for s in Stay.objects.filter(resident__in=ids, ended_at=None)}
     steps = [
@@ -148,6 +160,9 @@ class _Step:
         locating = [a for a in given if a.sensor.kind in LOCATING]
         lead = min(locating, key=lambda a: (LOCATING.index(a.sensor.kind), a.pk), default=None)
         self.lead, self.tenure = None, None
+        self.is_present = all(
+            (a.sensor.gateway.seen_at or EPOCH) > now - OFFLINE_AFTER for a in given
+        )
         if lead and stay:
             since = max(lead.started_at, stay.started_at)
             self.lead, self.tenure = lead.sensor, Tenure(room.pk, stay.room_id, since, None)
@@ -162,36 +177,59 @@ class _Step:
         room, method = self.room, self.method
         was = Verdict(as_us(self.now), method.where, method.sure, method.rest_us)
         faults, life_us = method.faults, method.last_life_us
-        verdicts = self._run(sorted(heard, key=lambda h: h.time_us))
+        lagging = self._run(sorted(heard, key=lambda h: h.time_us))
         _report_faults(faults, method.faults)
-        if room.lead_id and room.lead != self.lead:
+        shown = self.lead if self.is_present else None
+        if room.lead_id and room.lead != shown:
             Track.objects.filter(pk=room.lead_id).update(unsure=True, says=UNKNOWN)
         report = None
         if self.lead and self.tenure:
-            self._write(self.lead, self.tenure, was, verdicts)
-            seen, changes = sightings_of(was, verdicts), self._life(life_us)
+            if shown:
+                self._write(shown, self.tenure, was, [verdict for verdict, _ in lagging])
+            seen, changes = list(self._sightings(was, lagging)), self._life(life_us)
             report = Report(self.lead, self.tenure, Lineup(STATE.name, ()), self.now, seen, changes)
         elif room.lead and room.stay:
             tenure = Tenure(room.pk, room.stay.room_id, self.now, None)
             lost = [Sighting(UNKNOWN, as_us(self.now))]
             report = Report(room.lead, tenure, Lineup(STATE.name, ()), self.now, lost)
-        room.lead, room.sensors, room.checked_at = self.lead, list(self.sensors), self.now
+        room.lead, room.sensors, room.checked_at = shown, list(self.sensors), self.now
         room.state, room.on_mat = msgspec.msgpack.encode(method), method.mat_is_occupied
         timers = [as_datetime(method.due_us) if method.due_us else None, self._quiet_at()]
+        timers.append(None if shown else self.now + ANSWERS_WITHIN)
         room.due_at = min(filter(None, timers), default=None) if self.lead else None
         room.save()
         return report
 
-    def _run(self, heard: list[Heard]) -> list[Verdict]:
+    def _run(self, heard: list[Heard]) -> list[tuple[Verdict, Lag | None]]:
+        """Return each verdict, with the lag of the last message before it."""
         devices = {pk: Device(str(pk), s.kind, s.place) for pk, s in self.sensors.items()}
-        verdicts, company = [], self.company
-        for time_us, sensor_id, said in heard:
+        method, lagging = self.method, list[tuple[Verdict, Lag | None]]()
+
+        def step(known: Iterable[Device], events: list[Event], until_us: int) -> None:
+            verdicts = method.step(known, events, until_us, company=self.company)
+            lagging.extend((verdict, method.lag) for verdict in verdicts)
+
+        for time_us, sensor_id, said, lag in heard:
             # A device that is left out for a step is forgotten.
             told = said in (Said.ON, Said.OFF)
             known = [device for pk, device in devices.items() if told or pk != sensor_id]
-            events = [Event(time_us, str(sensor_id), said == Said.ON)] * told
-            verdicts += self.method.step(known, events, time_us, company=company)
-        return verdicts + self.method.step(devices.values(), [], as_us(self.now), company=company)
+            step(known, [], time_us)
+            if told:
+                method.lag = lag
+                step(known, [Event(time_us, str(sensor_id), said == Said.ON)], time_us)
+        step(devices.values(), [], as_us(self.now))
+        return lagging
+
+    def _sightings(
+        self, was: Verdict, lagging: list[tuple[Verdict, Lag | None]]
+    ) -> Iterator[Sighting]:
+        for verdict, lag in lagging:
+            for seen in sightings_of(was, [verdict]):
+                dated = backdated(seen, lag, self.method.told_us) if lag else seen
+                if seen.activity != UNKNOWN:
+                    self.method.told_us = dated.at_us
+                yield dated
+            was = verdict
 
     def _write(self, lead: Sensor, tenure: Tenure, was: Verdict, verdicts: list[Verdict]) -> None:
         room, now = self.room, self.now

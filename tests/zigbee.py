@@ -71,11 +71,12 @@ class Hearing:
         self.bridges = Bridges(self.listener.pk, self.counts)
         self.bridges.load(self.now)
 
-    def send(self, topic, payload, after_s=1, retained=False):
+    def send(self, topic, payload, after_s=1, retained=False, queued=False):
         self.now += timedelta(seconds=after_s)
         if not isinstance(payload, bytes):
             payload = (payload if isinstance(payload, str) else json.dumps(payload)).encode()
-        self.counts[self.bridges.hear(topic, payload, retained=retained, now=self.now)] += 1
+        how = {"retained": retained, "queued": queued, "now": self.now}
+        self.counts[self.bridges.hear(topic, payload, **how)] += 1
         self.recognise()
 
     def says(self, name, after_s=1, retained=False, **fields):
@@ -130,4 +131,4 @@ class Hearing:
 def told(sensor):
     """Return all that the server has been told of a sensor."""
     batches = sensor.batches.order_by("received_at", "pk")
-    return [Said(int(batch.samples.values[0, 0])).name.lower() for batch in batches]
+    return [Said(int(batch.samples.values[-1, 0])).name.lower() for batch in batches]

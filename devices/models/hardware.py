@@ -1,10 +1,10 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -18,6 +18,8 @@ from pipeline.signals import IMU, SIGNALS, STREAMS
 
 # A gateway sends at least a heartbeat every 15 s, however quiet its sensors are.
 OFFLINE_AFTER = timedelta(seconds=60)
+# Its quiet sensors show nothing after this. With a page's 5 s between readings, that is under 30.
+OUT_OF_TOUCH_AFTER = timedelta(seconds=22)
 
 
 class Ward(models.Model):
@@ -81,6 +83,9 @@ class Gateway(models.Model):
     status_topic = models.CharField(max_length=250, blank=True, editable=False)
     key_digest = models.CharField(max_length=64, blank=True, db_index=True, editable=False)
     seen_at = models.DateTimeField(null=True, editable=False)
+    lost_at = models.DateTimeField(
+        null=True, editable=False, help_text="When its listener last knew that it had gone."
+    )
     refusal = models.CharField(max_length=300, blank=True, editable=False)
     refused_at = models.DateTimeField(null=True, editable=False)
 
@@ -97,6 +102,13 @@ class Gateway(models.Model):
             raise ValidationError({"listener": "Its sensors are heard through its own listener."})
         if not self.bridge and self.listener and self.listener.protocol not in ("mqtt", "llrp"):
             raise ValidationError({"listener": "Choose an MQTT broker or an RFID reader."})
+
+    @classmethod
+    def out_of_touch(cls, *, now: datetime) -> "models.QuerySet[Gateway]":
+        """Return those that can't speak for the present, though that may be no fault yet."""
+        return cls.objects.filter(
+            Q(lost_at__gte=F("seen_at")) | Q(seen_at__lt=now - OUT_OF_TOUCH_AFTER)
+        ).order_by()
 
     @property
     def ingest_topic(self) -> str:

@@ -78,6 +78,7 @@ class Ledger:
             spell.started_at = as_datetime(condition.started_us)
             spell.ended_at = None if condition.ended_us is None else as_datetime(condition.ended_us)
             spell.cut_short, spell.possible = condition.cut_short, condition.possible
+            spell.leeway = condition.leeway_us * MICROSECOND
             self.changed[condition] = spell
         self.account.changed.clear()
 
@@ -134,4 +135,5 @@ def _condition(spell: Spell) -> Condition:
         as_us(spell.ended_at) if spell.ended_at else None,
         spell.cut_short,
         spell.possible,
+        spell.leeway // MICROSECOND,
     )

@@ -19,6 +19,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import State
 from harweb.alerts.transports import Message
 from harweb.alerts.urgency import most_urgent_first
+from harweb.core import words
 from pipeline.phrases import Phrase, say
 
 # What a message may name, for select_related.
@@ -134,6 +135,8 @@ def priority_and_time(alert: Alert) -> str:
 def _when(alert: Alert) -> str:
     at = timezone.localtime(alert.occurred_at)
     when = f"{at:%H:%M}"
+    if (by := alert.occurred_by) and (end := words.clock(by, at)) != when:
+        when += f"\N{EN DASH}{end}"
     if at.date() != timezone.localdate():
         when = _("%(time)s on %(day)s") % {"time": when, "day": date_format(at, _("j M"))}
     return _("%(time)s, reported late") % {"time": when} if alert.late else when

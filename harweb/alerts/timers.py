@@ -60,7 +60,18 @@ def settings_for(spell: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]
             yield rule, for_possible_fall(plan, spell.started_at)
         elif spell.resident_id or rule.needs_no_name:
             offers = [plan[rule.name], *([plan[BED_EXIT.name]] if spell.stands_in else [])]
-            yield rule, min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
+            best = min(offers, key=lambda s: (not s.covers(spell.started_at), s.priority.rank))
+            yield rule, _if_it_may_be_covered(best, spell) if rule.on_onset else best
+
+
+def _if_it_may_be_covered(setting: Setting, spell: Spell) -> Setting:
+    """What may have begun within a rule's hours is timed from the first moment that it can have."""
+    if not spell.leeway or setting.priority == Priority.OFF:
+        return setting
+    outside = setting.next_covered(spell.timed_from) - spell.timed_from
+    if outside > spell.leeway:
+        return setting
+    return setting.waiting(setting.delay_s + int(outside.total_seconds()), spell.timed_from)
 
 
 def _for_a_doubt(doubt: Spell, plan: Settings) -> Iterator[tuple[Rule, Setting]]:
@@ -217,6 +228,7 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
     priority = setting.priority
     if _long_over(spell, now) and not rule.emergency and priority != Priority.LOG:
         priority = Priority.LOW
+    is_late = now - due > LATE_AFTER and spell.sensor_id is not None
     alert = Alert(
         kind=rule.name,
         priority=priority,
@@ -231,6 +243,7 @@ def _raise(spell: Spell, rule: Rule, setting: Setting, due: datetime, now: datet
         phrase=_detail(spell),
         occurred_at=due,
         raised_at=now,
-        late=now - due > LATE_AFTER and spell.sensor_id is not None,
+        late=is_late,
+        occurred_by=min(due + spell.leeway, now) if is_late and spell.leeway else None,
     )
     open_alert(alert, now=now)

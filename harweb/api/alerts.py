@@ -42,6 +42,7 @@ class AlertSerializer(serializers.ModelSerializer[Alert]):
             "state", "reminder", "drill", "setting", "detail", "occurred_at", "raised_at", "late",
             "cause_ended_at", "claimed_at", "resolved_at", "outcome", "voided", "note",
             "escalations", "ward", "room", "resident", "fault", "incident", "called_by",
+            "occurred_by",
         ]  # fmt: skip
 
 

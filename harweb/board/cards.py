@@ -47,6 +47,7 @@ class _More(NamedTuple):
     drill: bool
     outcome: str
     late: bool
+    occurred_by: datetime | None
     reminder: bool
     escalations: int
     phrase: Phrase
@@ -216,10 +217,15 @@ def _times(steps: list[Row], more: _More, now: datetime) -> dict[str, str]:
         f"{title}\N{NO-BREAK SPACE}{words.clock(at, now)}" for at, title in others[-MOST_STEPS:]
     ]
     return {
-        "when": _("%(time)s, %(duration)s ago") % when,
+        "when": _between(at, more.occurred_by, now) or _("%(time)s, %(duration)s ago") % when,
         "steps": _("Also: %(alerts)s") % {"alerts": ", ".join(told)} if told else "",
         "owner": _owner(lead, more, now),
     }
+
+
+def _between(start: datetime, end: datetime | None, now: datetime) -> str:
+    times = {"start": words.clock(start, now), "end": words.clock(end or start, now)}
+    return _("Between %(start)s and %(end)s") % times if times["start"] != times["end"] else ""
 
 
 def _owner(row: Row, more: _More, now: datetime) -> str:

@@ -10,12 +10,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from devices.models import Ward
+from devices.models import Gateway, Ward
 from devices.readings import MAX_AHEAD
 from harweb.alerts.rules import RULES
 from harweb.alerts.states import State
 from harweb.board.incidents import Row
 from harweb.monitoring.silence import QUIET_AFTER
+from pipeline.signals import STATE
 from recognition.models import Agreement, Stay, Track
 
 
@@ -55,7 +56,7 @@ def head_counts(ward_ids: Sequence[int], *, now: datetime) -> dict[int, dict[str
     lately = (now - QUIET_AFTER, now + MAX_AHEAD)
     fresh = Track.objects.filter(
         resident=OuterRef("resident"), known_at__range=lately, unsure=False
-    )
+    ).exclude(sensor__signal=STATE.name, sensor__gateway__in=Gateway.out_of_touch(now=now))
     is_seen = Exists(fresh) & ~Q(resident__in=Agreement.withdrawn().values("resident"))
     rows = (
         Stay.objects.in_wards(ward_ids)

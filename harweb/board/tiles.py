@@ -15,13 +15,14 @@ from django.utils.translation import gettext as _
 
 from devices import bulk
 from devices.clock import as_us
-from devices.models import FaultKind, Sensor
+from devices.models import Fault, FaultKind, Sensor
 from devices.readings import MAX_AHEAD
 from harweb.alerts.models import Pause, Spell
 from harweb.alerts.rules.base import Reason
 from harweb.alerts.rules.falls import POSSIBLE_FALL
 from harweb.alerts.rules.watching import NOT_MONITORED
 from harweb.board.cover import covers, watched
+from harweb.board.cut_off import cut_off
 from harweb.board.memo import AFRESH, Afresh
 from harweb.board.people import Person, people
 from harweb.core import words
@@ -95,6 +96,7 @@ class Roster:
         self.memo, self.people = memo, memo(people, current, now=now)
         self.happening = memo(_happening, self.people, now=now)
         self.outages = memo(_outages, now=now)
+        self.cut_off = memo(cut_off, self.people, now=now)
         self.sensor_ids = [s.pk for one in self.people.values() for s, _since in one.sensors]
         self.labels: list[Look] = []
         self.say = partial(_said, get_language())
@@ -142,6 +144,8 @@ class Roster:
     def _sensed(self, person: Person, own: _Happening, tracks: list[_Track], now: datetime) -> Look:
         blinding = self.outages.blinding
         for sensor, seen_at, known_at, activity, since, unsure, says in tracks:
+            if self.cut_off and self.cut_off.silences(sensor, says, person):
+                continue
             if not unsure and _is_fresh(known_at, now) and not blinding(sensor, seen_at):
                 ago_s = words.told_s(now - (known_at or now))
                 lasted_s = words.told_s(now - (since or now))
@@ -152,7 +156,7 @@ class Roster:
         faults = [blinding(sensor, heard.get(sensor.pk)) for sensor, _since in person.sensors]
         # Of a silent sensor, the care plan says when it counts as not monitoring.
         if faults and all(fault and fault.kind != FaultKind.SILENT for fault in faults):
-            unseen = _unmonitored(str(faults[0]))
+            unseen = _unmonitored(_in_ward_words(faults[0]))
         if any(pause.reason == Reason.AWAY for pause in own.pauses):
             return unseen | {"status": "quiet", "headline": str(Reason.AWAY.label), "icon": "away"}
         return unseen
@@ -239,6 +243,11 @@ def _heard(resident_id: int, person: Person, rows: Rows) -> dict[int, datetime |
 def _is_fresh(moment: datetime | None, now: datetime) -> bool:
     """A moment that lies ahead was noted before the clock went back."""
     return moment is not None and -MAX_AHEAD <= now - moment <= QUIET_AFTER
+
+
+def _in_ward_words(fault: Fault | None) -> str:
+    is_listener = fault and fault.kind == FaultKind.LISTENER_DOWN
+    return _("No connection to the sensors") if is_listener else str(fault)
 
 
 def _pause_words(pause: Pause, now: datetime) -> str:

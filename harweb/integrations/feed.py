@@ -47,6 +47,7 @@ def _of_step(step: AlertEvent) -> Event:
         "room_name": alert.room and alert.room.name,
         "title": str(alert),
         "occurred_at": alert.occurred_at.isoformat(),
+        "occurred_by": alert.occurred_by and alert.occurred_by.isoformat(),
         **{
             name: getattr(alert, name) for name in ("kind", "priority", "state", "outcome", "drill")
         },

@@ -12,6 +12,8 @@ from paho.mqtt.client import topic_matches_sub
 
 from devices.models import Gateway, Sensor
 from harweb.core.precompiled import Precompiled
+from harweb.listeners.arrivals import Arrival
+from harweb.listeners.base import lose
 from harweb.listeners.sources import Sources
 from pipeline.errors import InputError
 from pipeline.makes import FINDERS, PROBES
@@ -88,7 +90,7 @@ class Bridges:
         self.beat_s = -math.inf
         self.vouched_s: float | None = None
 
-    def tick(self, now: datetime) -> list[str]:
+    def tick(self, now: datetime, *, is_behind: bool = False) -> list[str]:
         """Follow what has been found and placed. Return the topics on which to ask for life."""
         with self.lock:
             if self.changed:
@@ -96,10 +98,12 @@ class Bridges:
                 self.changed, self.placed = set(), None
             if self.placed != _placed.numbers(now, self.sources.listener_id):
                 self.load(now)
-            if _within(BEAT_EVERY_S, self.beat_s, now):
+            if is_behind or _within(BEAT_EVERY_S, self.beat_s, now):
                 return []
             alive = [pk for pk, bridge in self.bridges.items() if bridge.is_alive(now)]
-            Gateway.objects.filter(pk__in=alive).update(seen_at=now)
+            # One that answers is seen when it does so, and no later.
+            if unasked := [pk for pk in alive if self.bridges[pk].answered_s is None]:
+                Gateway.objects.filter(pk__in=unasked).update(seen_at=now)
             if self.vouched_s is None:
                 self.vouched_s = now.timestamp()
             elif not _within(VOUCH_EVERY_S, self.vouched_s, now):
@@ -145,38 +149,41 @@ class Bridges:
                 return f"{bridge.name} does not answer. If it runs, let harweb publish to {topic}"
         return ""
 
-    def hear(self, topic: str, payload: bytes, *, retained: bool, now: datetime) -> str | None:
-        """Take in a message, and return what to count it as, or None if it is not for this."""
+    def hear(
+        self, topic: str, payload: bytes, *, retained: bool, queued: bool = False, now: datetime
+    ) -> str | None:
+        """Take in a message, and return what to count it as, or None if it is not for this.
+
+        One that was ``queued`` has waited at the broker, and says nothing of the present.
+        """
         with self.lock:
             if roles := self.topics.get(topic):
                 for role, gateway_ids in roles.items():
-                    self._hear(role, gateway_ids, topic, payload, retained, now)
-                return "retained messages" if retained else "messages"
+                    self._hear(role, gateway_ids, topic, payload, Arrival(now, retained, queued))
+                return "retained messages" if retained else "queued " * queued + "messages"
             for finder in FINDERS:
                 if any(topic_matches_sub(wanted, topic) for wanted in finder.topics):
                     return self._announced(finder, topic, payload)
             return None
 
-    def _hear(
-        self, role: str, ids: set[int], topic: str, payload: bytes, retained: bool, now: datetime
-    ) -> None:
-        bridges = [self.bridges[pk] for pk in ids]
+    def _hear(self, role: str, ids: set[int], topic: str, payload: bytes, came: Arrival) -> None:
+        bridges, now = [self.bridges[pk] for pk in ids], came.at
         start = next((bridge.start for bridge in bridges if bridge.may_replay(topic, now)), None)
         if role == "state":
-            if self.sources.hear(topic, payload, retained=retained, start=start, now=now):
+            if self.sources.hear(topic, payload, came, start=start) and came.is_live:
                 self._prove(bridges, now, answered=False)
         elif role == "answer":
-            self._prove([] if retained else bridges, now, answered=True)
+            if came.is_live:
+                self._prove(bridges, now, answered=True)
+                Gateway.objects.filter(pk__in=ids).update(seen_at=now)
         elif (online := is_online(payload)) is None:
             return
         elif role == "availability":
-            self.sources.availability(
-                topic, online, retained=retained, restarted=bool(start), now=now
-            )
+            self.sources.availability(topic, online, came, restarted=bool(start))
         else:
             for pk in ids:
-                self._status(pk, online, retained, now)
-        for bridge in bridges if start and not retained else ():
+                self._status(pk, online, came)
+        for bridge in bridges if start and not came.retained else ():
             bridge.heard.add(topic)
 
     def _prove(self, bridges: list[_Bridge], now: datetime, *, answered: bool) -> None:
@@ -187,16 +194,18 @@ class Bridges:
             if answered or bridge.answered_s is not None:
                 bridge.answered_s = now.timestamp()
 
-    def _status(self, pk: int, online: bool, retained: bool, now: datetime) -> None:
-        bridge = self.bridges[pk]
+    def _status(self, pk: int, online: bool, came: Arrival) -> None:
+        bridge, now = self.bridges[pk], came.at
         # Some devices repeat that they are online, which is no start.
-        if online and not retained and (bridge.probe or not bridge.online):
+        if online and not came.retained and (bridge.probe or not bridge.online):
             self.sources.bridge_started(pk, now=now)
             # Zigbee2MQTT says it twice, and by then it has been seen again.
             again = _within(REPLAYS_WITHIN_S, bridge.start.at_s, now)
             saved_s = bridge.start.saved_s if again else _last_seen_s(pk) - SAVES_WITHIN_S
             bridge.start, bridge.heard = Start(now.timestamp(), saved_s), set()
-            self._prove([bridge], now, answered=False)
+            self._prove([bridge] if came.is_live else [], now, answered=False)
+        elif not online:
+            lose(Gateway.objects.filter(pk=pk), now=now)
         bridge.online, bridge.is_proven = online, bridge.is_proven and online
 
     def _announced(self, finder: Finder, topic: str, payload: bytes) -> str:

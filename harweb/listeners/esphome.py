@@ -11,6 +11,7 @@ from django.utils import timezone
 from devices.models import Gateway, Listener
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.threads import in_thread
+from harweb.listeners.arrivals import Arrival
 from harweb.listeners.base import Runner
 from harweb.listeners.sources import Sources
 from harweb.monitoring import health
@@ -125,7 +126,7 @@ class EsphomeRunner(Runner):
 
     def _hear(self, key: str, value: bytes) -> None:
         # The device itself is speaking, of the present. There is no cache between it and harweb.
-        self.sources.hear(key, value, retained=False, start=None, now=timezone.now())
+        self.sources.hear(key, value, Arrival(timezone.now()), start=None)
 
     def _beat(self) -> None:
         """Say that it is alive, and give its present states to sensors that may lack them."""

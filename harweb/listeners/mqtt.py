@@ -26,6 +26,7 @@ from harweb.core.threads import in_thread
 from harweb.listeners.base import Runner
 from harweb.listeners.bridges import ANNOUNCEMENTS, Bridges
 from harweb.listeners.broker import KEEPALIVE_S, Watcher, client_for
+from harweb.listeners.catching_up import CatchingUp
 from harweb.monitoring import health, payloads
 from harweb.monitoring.device_checks import check_devices
 from harweb.monitoring.ingest import ingest
@@ -65,6 +66,7 @@ class MqttRunner(Runner):
         self.asked_s = -math.inf
         self.finding: int | None = None
         self.refusal, self.has_heard = "", False
+        self.catching_up = CatchingUp(listener.pk)
 
     @property
     def is_well(self) -> bool:
@@ -101,7 +103,7 @@ class MqttRunner(Runner):
             await asyncio.to_thread(watcher.stop)
 
     def _tick(self, client: Client, watcher: Watcher) -> None:
-        questions = self.bridges.tick(now := timezone.now())
+        questions = self.bridges.tick(now := timezone.now(), is_behind=self.catching_up.is_behind)
         if self.subscribed is not (wanted := self.bridges.topics):
             if new := wanted.keys() - self.subscribed:
                 client.subscribe([(topic, 1) for topic in new])
@@ -130,7 +132,10 @@ class MqttRunner(Runner):
             self.error = self.refusal = f"The broker refused: {reason}"
             return
         self.refusal, self.subscribed = "", self.bridges.topics
-        self.asked_s = -math.inf
+        self.asked_s, self.catching_up = -math.inf, CatchingUp(self.listener.pk)
+        if flags.session_present and self.subscribed:
+            self.catching_up.begin(client)
+            self.catching_up.waits()
         # A plug's messages are not to be queued: they are judged by when they arrive.
         wanted = dict.fromkeys(self.plugs, 0) | dict.fromkeys([*self.gateways, *self.subscribed], 1)
         if wanted:
@@ -143,6 +148,8 @@ class MqttRunner(Runner):
             self.finding = None
             if not self.refusal:
                 self.works()
+        elif mid in self.catching_up.subscriptions:
+            self.catching_up.subscriptions.remove(mid)
         elif any(reason.is_failure for reason in reasons):
             self.error = self.refusal = "The broker refused a subscription; check its access list"
 
@@ -150,10 +157,15 @@ class MqttRunner(Runner):
         self.stopping.set()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        self.catching_up.takes(message.topic, bytes(message.payload))
         while True:
             try:
-                self.counts[self._handle(message)] += 1
+                if message.topic != self.catching_up.topic:
+                    self.counts[self._handle(message)] += 1
             except DATABASE_DOWN:
+                # This one waits, and so do all behind it.
+                if self.subscribed:
+                    self.catching_up.begin(client)
                 health.note_failed_store(now=timezone.now())
                 # Unacknowledged, it stays with the broker if this process goes.
                 if self.stopping.wait(1):
@@ -168,6 +180,7 @@ class MqttRunner(Runner):
             finally:
                 connection.close()
             client.ack(message.mid, message.qos)
+            self.catching_up.waits()
             return
 
     def _handle(self, message: MQTTMessage) -> str:
@@ -176,7 +189,8 @@ class MqttRunner(Runner):
         self.has_heard |= (
             topic in self.bridges.topics or topic in self.plugs or topic in self.gateways
         )
-        counted = self.bridges.hear(topic, payload, retained=bool(message.retain), now=now)
+        retained, queued = bool(message.retain), self.catching_up.is_behind
+        counted = self.bridges.hear(topic, payload, retained=retained, queued=queued, now=now)
         if counted and topic not in self.plugs:
             return counted
         if message.retain:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from devices.models import Discovery, Sensor, Source
 from harweb.inventory.connecting import gateway_for
+from harweb.listeners.arrivals import Arrival, Sent, store_queued
 from harweb.monitoring.ingest import ingest_state
 from pipeline.errors import InputError
 from pipeline.makes.changes import Memory, Start
@@ -39,14 +40,12 @@ class Sources:
         return rows.select_for_update(of=["self"])
 
     @transaction.atomic
-    def hear(
-        self, topic: str, payload: bytes, *, retained: bool, start: Start | None, now: datetime
-    ) -> bool:
+    def hear(self, topic: str, payload: bytes, came: Arrival, *, start: Start | None) -> bool:
         """Take in a message, and say whether it was new.
 
         ``start`` is given with a topic's first message after its bridge has just connected.
         """
-        is_new, now_s = False, now.timestamp()
+        is_new, now, retained = False, came.at, came.retained
         for source in self._locked(Q(topic=topic)):
             mapping, memory, kind = source.mapping, source.memory, source.sensor.kind
             try:
@@ -56,6 +55,8 @@ class Sources:
                 self.counts["junk"] += 1
             if not message:
                 continue
+            sent = came.sent(source.sensor.gateway, message.seen_s)
+            now_s = (sent[1] if sent else now).timestamp()
             cached = start is not None and memory.may_be_replay(mapping, message, start, now_s)
             replayed = retained or cached
             memory.is_retained |= retained and mapping.events
@@ -71,21 +72,19 @@ class Sources:
                 heard = {"at": now.isoformat(), "value": message.value}
                 source.test_heard = [*source.test_heard, heard][-MOST_IN_A_TEST:]
                 source.save(update_fields=["test_heard"])
-            _tell(source, memory, said, now, NO_MESSAGE if replayed else message)
+            _tell(source, memory, said, now, NO_MESSAGE if replayed else message, sent)
         return is_new
 
     @transaction.atomic
-    def availability(
-        self, topic: str, online: bool, *, retained: bool, restarted: bool, now: datetime
-    ) -> None:
+    def availability(self, topic: str, online: bool, came: Arrival, *, restarted: bool) -> None:
         for source in self._locked(Q(availability_topic=topic)):
             memory, said = source.memory, None
             if not online:
                 memory.available, said = False, memory.forget(Said.OFFLINE)
-            elif not retained:
+            elif not came.retained:
                 memory.available = True
-                said = None if restarted else memory.alive(now.timestamp())
-            _tell(source, memory, said, now)
+                said = None if restarted else memory.alive(came.at.timestamp())
+            _tell(source, memory, said, came.at, sent=came.sent(source.sensor.gateway))
 
     @transaction.atomic
     def bridge_started(self, gateway_id: int, *, now: datetime) -> None:
@@ -160,11 +159,14 @@ def _tell(
     said: Said | None,
     now: datetime,
     message: Message = NO_MESSAGE,
+    sent: Sent | None = None,
 ) -> None:
     """The memory and the batch are stored together, so a crash loses both or neither."""
     if (stored := msgspec.to_builtins(memory)) != source.stored_memory:
         source.stored_memory = stored
         source.save(update_fields=["stored_memory"])
-    if said is not None:
+    if said is not None and sent:
+        store_queued(source.sensor, said, sent, now=now)
+    elif said is not None:
         health = {name: getattr(message, name) for name in HEALTH}
         ingest_state(source.sensor, said, now=now, **health)

@@ -69,6 +69,7 @@ def _shift(step: timedelta, now: datetime) -> None:
     # What was last heard must age, or the dead would look alive until the clock came round.
     for heard in (Gateway, Circuit, Screen):
         back(heard.objects.all(), "seen_at")
+    back(Gateway.objects.all(), "lost_at")
     back(RoomTrack.objects.all(), "due_at", "checked_at")
     back(Listener.objects.all(), "beat_at", "ok_at")
     back(SensorNotice.objects.all(), "at")

@@ -96,7 +96,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
         streamed, [spell for ledger in ledgers for spell in ledger.changed.values()], now=now
     )
     _judge(ledgers, now)
-    for (kind, sensor, tenure, at), ward_id in zip(found, wards, strict=True):
+    for (kind, sensor, tenure, at, leeway), ward_id in zip(found, wards, strict=True):
         resident_id, room_id = tenure[:2] if tenure else (None, None)
         moments.report(
             kind,
@@ -105,6 +105,7 @@ def _recognise(sensor_ids: list[int], choose: Choice, now: datetime) -> int:
             room_id=room_id,
             resident_id=resident_id,
             sensor=sensor,
+            leeway=leeway,
             now=now,
         )
     for batch in batches:

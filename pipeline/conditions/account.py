@@ -83,12 +83,19 @@ class Account:
         """A sound bed sensor is occupied now."""
         self.is_worn = False
         """A sensor that they wear sees them now."""
+        self._leeway_us = 0
+        """That of the evidence in hand, which passes to what it begins."""
 
     def holding(self, kind: Kind, time_us: int) -> Condition | None:
         latest = self._latest(kind, time_us)
         return latest if latest and latest.lasts_past(time_us) else None
 
     def see(self, seen: Sighting, witness: Witness) -> None:
+        self._leeway_us = seen.leeway_us
+        self._see(seen, witness)
+        self._leeway_us = 0
+
+    def _see(self, seen: Sighting, witness: Witness) -> None:
         time_us = seen.at_us
         if seen.activity == FALL:
             self._fall(time_us, witness, possible=seen.possible)
@@ -186,7 +193,8 @@ class Account:
     def _carry_on(self, doubt: Kind, witness: Witness, at_us: int) -> None:
         if over := self.holding(DOUBTS[doubt], at_us):
             self.end(over, at_us, cut_short=True)
-            self._add(Condition(doubt, witness, over.started_us, at_us))
+            self._add(left := Condition(doubt, witness, over.started_us, at_us))
+            left.leeway_us = over.leeway_us
 
     def _open(self, doubt: Kind) -> list[Condition]:
         return [condition for condition in self._of[doubt] if condition.ended_us is None]
@@ -278,6 +286,7 @@ class Account:
             self._add(Condition(kind, witness, earliest_us, time_us, possible=possible))
 
     def _add(self, new: Condition) -> None:
+        new.leeway_us = self._leeway_us
         later = (self._next(kind, new.started_us) for kind in _OVER_BY.get(new.kind, [new.kind]))
         if following := min(filter(None, later), key=_START, default=None):
             new.ended_us, new.cut_short = following.started_us, following.kind == new.kind
@@ -321,7 +330,7 @@ def _helped(was: Condition, seen: Sighting) -> bool:
 
 
 def _shows_them_up(seen: Sighting, witness: Witness, down: Condition) -> bool:
-    if seen.at_us - down.started_us <= FALL_SETTLES_US:
+    if seen.at_us - seen.leeway_us - down.started_us <= FALL_SETTLES_US:
         return False
     # Movement in the room may be theirs on the floor, but weight on their bed or chair is not.
     if seen.activity in (ON_BED, ON_CHAIR):

@@ -99,6 +99,8 @@ class Condition:
 
     Or it is a doubt with no exit before it, and ``earliest_us`` is when they last moved.
     """
+    leeway_us: int = 0
+    """All its times may be this much too late, so its timers start that much earlier."""
 
     def lasts_past(self, time_us: int) -> bool:
         return self.ended_us is None or self.ended_us > time_us

@@ -66,17 +66,22 @@ class Sensor(msgspec.Struct, omit_defaults=True):
     doubted_us: int | None = None
     run_us: tuple[int, int] | None = None
     """The first and last of its latest firings that followed each other within `LINK_US`."""
+    was_queued: bool = False
+    """Its last change waited on the way, so how long it has been on or off is not known."""
 
-    def report(self, on: bool, now_us: int) -> bool:
+    def report(self, on: bool, now_us: int, *, queued: bool = False) -> bool:
         """Take in a state, and say whether something happened."""
         self.says_off |= not on
         # A repeat is a bridge's cache, unless repeating is the only way that the device has.
         if on == self.on and (self.says_off or self.kind in (*HOLDING, FALL)):
             return False
+        is_timed, self.was_queued = not (queued or self.was_queued), queued
+        if queued:
+            self.blinked_us = None
         if not on:
-            self._end_stay(now_us - self.changed_us, now_us)
+            self._end_stay(now_us - self.changed_us if is_timed else BRIEF_US, now_us)
         elif self.kind in PADS:
-            if self.hold_us is not None and now_us - self.changed_us < RELEASE_US:
+            if is_timed and self.hold_us is not None and now_us - self.changed_us < RELEASE_US:
                 self.blinked_us = now_us
             if self.fault in (STUCK, BLIND) or self.clean_stays >= CLEAN_STAYS:
                 self.fault, self.clean_stays = "", 0

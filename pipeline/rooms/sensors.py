@@ -24,3 +24,10 @@ class Event(NamedTuple):
     """The `Device.id`."""
     on: bool
     """Occupied, moving, open, pressed or fallen."""
+
+
+class Lag(NamedTuple):
+    """How long a message waited before it arrived."""
+
+    least_us: int
+    most_us: int

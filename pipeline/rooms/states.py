@@ -7,6 +7,7 @@ from pipeline.activities import ON_BED
 from pipeline.conditions import Change, Kind
 from pipeline.rooms import sensors
 from pipeline.rooms.durations import QUIET_US
+from pipeline.rooms.sensors import Lag
 from pipeline.rooms.whereabouts import Verdict
 from pipeline.sightings import Sighting
 
@@ -20,6 +21,8 @@ class Said(IntEnum):
     """What it last said may no longer be true. That is no sign of life."""
     OFFLINE = 4
     """Its bridge can't reach it."""
+    QUEUED = 5
+    """The next word waited on its way. It was said between this one's time and its own."""
 
 
 PERSONAL = (sensors.BED, sensors.CHAIR, sensors.BUTTON)
@@ -62,6 +65,18 @@ def sightings_of(was: Verdict, verdicts: list[Verdict]) -> list[Sighting]:
             seen = Sighting(place, at_us, _for_alarms(before)[0], at_us, doubtful=is_guess)
             found.append(seen._replace(moved_us=now.rest_us))
     return found
+
+
+def backdated(seen: Sighting, lag: Lag, not_before_us: int) -> Sighting:
+    """Date evidence that came of a queued message: by its latest time, with the rest as leeway."""
+    at_us = min(max(seen.at_us - lag.least_us, not_before_us), seen.at_us)
+    back_us = seen.at_us - at_us
+    return seen._replace(
+        at_us=at_us,
+        before_us=at_us,
+        moved_us=seen.moved_us and seen.moved_us - back_us,
+        leeway_us=lag.most_us - back_us,
+    )
 
 
 def _for_alarms(verdict: Verdict) -> tuple[str, bool]:

@@ -34,6 +34,7 @@ from pipeline.rooms.sensors import (
     PRESENCE,
     Device,
     Event,
+    Lag,
 )
 from pipeline.rooms.trail import Run, Sighting, Verdict, extended, going
 
@@ -68,6 +69,10 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     """The sensor that last saw them elsewhere."""
     utc_offset_us: int = 0
     """The caller sets this, so that the time of day is known."""
+    lag: Lag | None = None
+    """The caller sets this before an event that was queued, and clears it before a fresh one."""
+    told_us: int = 0
+    """The caller's note of how it dated the last verdict, so that none is dated before it."""
 
     @property
     def due_us(self) -> int | None:
@@ -107,7 +112,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         self._say(now_us, verdicts)
         for time_us, name, on in events:
             now_us = self._run_to(time_us, verdicts)
-            if name in self.room.sensors and self.room.sensors[name].report(on, now_us):
+            sensor = self.room.sensors.get(name)
+            if sensor and sensor.report(on, now_us, queued=self.lag is not None):
                 self._hear(name, now_us, any(start <= time_us < end for start, end in company))
                 self._say(now_us, verdicts)
         self._run_to(until_us, verdicts)
@@ -174,7 +180,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             self._hear_movement(name, now_us)
         by_others = in_company or (self._is_visited(now_us) and sensor.kind != BUTTON)
         if acted and (sensor.is_own or not by_others) and not sensor.fault and sensor.kind != FALL:
-            self.last_life_us = now_us
+            lived_us = now_us - (self.lag.most_us if self.lag else 0)
+            self.last_life_us = max(lived_us, self.last_life_us or lived_us)
 
     def _take_back(self, chattering: Sensor) -> None:
         """Forget a sighting that nothing but a chattering sensor gave."""

@@ -88,7 +88,7 @@ def test_each_account_speaks_only_for_itself_and_a_denied_subscription_is_grante
     assert not broker.connect(None).is_in
     assert not broker.connect("listener", "two").is_in
     own = {
-        "listener": ["zigbee2mqtt/bridge/request/health_check"],
+        "listener": ["zigbee2mqtt/bridge/request/health_check", "harweb/listeners/1"],
         "zigbee2mqtt": ["zigbee2mqtt/Room 1/bed", "homeassistant/binary_sensor/0x1/contact/config"],
         "7": ["harweb/gateways/7/ingest", "harweb/gateways/7/ingest/msgpack"],
         "mat": ["mat/binary_sensor/bed/state", "tele/mat/SENSOR"],

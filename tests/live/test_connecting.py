@@ -16,11 +16,12 @@ from devices.models import Discovery, Fault, Gateway, Listener, Sensor, Source
 from harweb.alerts.models import Alert
 from harweb.faults.detection import LISTENER_DOWN_AFTER
 from harweb.inventory import connecting
-from harweb.listeners import esphome, mqtt, supervisor
+from harweb.listeners import catching_up, esphome, mqtt, supervisor
+from pipeline.rooms.states import Said
 from tests import needs
 from tests.harweb.faults.wiring import listener
 from tests.live.acting import until
-from tests.zigbee import LIST, binary, device, enum, told
+from tests.zigbee import KIT, LIST, binary, device, enum, told
 
 KEY = base64.b64encode(bytes(range(32))).decode()
 
@@ -118,6 +119,48 @@ def test_a_listener_that_the_access_list_leaves_deaf_is_a_fault(home, start_brok
     assert (Fault.objects.get().kind, Fault.objects.get().reason) == ("listener_down", mqtt.DEAF)
 
 
+@pytest.mark.parametrize("marks", [True, False], ids=["marker", "marker denied"])
+def test_a_press_that_the_broker_kept_is_told_from_a_fresh_one(home, start_broker, marks):
+    broker = start_broker(acl="topic readwrite " + ("#\n" if marks else "zigbee2mqtt/#\n"))
+    own, room = listener(home, "mqtt", broker.port), home.resident(signal=None).stay.room
+    broker.publish(LIST, json.dumps(KIT), retain=True)
+
+    def says(pressed):
+        broker.publish("zigbee2mqtt/cord", json.dumps({"sos": pressed}))
+        return True
+
+    with supervisor.running():
+        until_heard(cord := place(home, own, room, "cord"), lambda: says(False))
+    heard_at = Gateway.objects.get(listener=own).seen_at
+    for _ in range(30):
+        says(False)
+    says(True)
+
+    with supervisor.running():
+        until(lambda: told(cord)[-1] == "on")
+        assert Gateway.objects.get(listener=own).seen_at == heard_at
+        time.sleep(0 if marks else catching_up.MOST_WAITING_S)
+        says(False)
+        until(lambda: told(cord)[-1] == "off")
+
+    first_words = [batch.samples.values[0, 0] for batch in cord.batches.order_by("pk")]
+    assert first_words[-2:] == [Said.QUEUED, Said.OFF]
+
+
+def test_losing_the_broker_is_known_at_once(home, broker, bridge):
+    own, room = listener(home, "mqtt", broker.port), home.resident(signal=None).stay.room
+    with supervisor.running():
+        until_heard(
+            mat := place(home, own, room, "mat"), lambda: bridge.says("mat", occupancy=True)
+        )
+        broker.child.terminate()
+
+        gone = until(lambda: Gateway.objects.filter(lost_at__isnull=False).first())
+
+    assert gone == mat.gateway
+    assert gone in Gateway.out_of_touch(now=gone.lost_at)
+
+
 @pytest.fixture
 def stand_in():
     needs.module("aioesphomeapi")
@@ -144,7 +187,7 @@ def test_an_esphome_device_is_heard_by_its_address_through_a_lost_connection(hom
 
     assert (told(fall), "off" in told(bed)) == (["off", "on"], False)
     assert [sensor.kind for sensor in (fall, bed, call)] == ["fall", "bed", "button"]
-    assert Gateway.objects.get(name="bedside").seen_at
+    assert Gateway.objects.get(name="bedside").lost_at
 
 
 @pytest.mark.parametrize(

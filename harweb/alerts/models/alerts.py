@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
@@ -47,6 +47,9 @@ class Spell(models.Model):
         default=False, help_text="Sitting up, seen by a sensor that cannot see a bed exit."
     )
     possible = models.BooleanField(default=False, help_text="No sensor is sure of it.")
+    leeway = models.DurationField(
+        default=timedelta(), help_text="It may have begun this much earlier: its message waited."
+    )
     settled = models.JSONField(default=list, help_text="The rules that are done with this spell.")
     review_at = models.DateTimeField(null=True, help_text="When the next rule falls due.")
 
@@ -71,7 +74,7 @@ class Spell(models.Model):
     @property
     def timed_from(self) -> datetime:
         """A doubt carries on the timers of the spell that a guess ended."""
-        return self.earliest_at if self.kind in DOUBTS else self.started_at
+        return (self.earliest_at if self.kind in DOUBTS else self.started_at) - self.leeway
 
 
 def rule_choices() -> list[tuple[str, str]]:
@@ -137,6 +140,9 @@ class Alert(models.Model):
     )
     phrase = models.JSONField(default=str, blank=True, help_text="Its detail, as a code.")
     occurred_at = models.DateTimeField()
+    occurred_by = models.DateTimeField(
+        null=True, help_text="If its time is not known, it was between occurred_at and this."
+    )
     raised_at = models.DateTimeField()
     late = models.BooleanField(default=False, help_text="Raised well after it occurred.")
     cause_ended_at = models.DateTimeField(null=True)

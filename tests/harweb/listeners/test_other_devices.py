@@ -84,7 +84,6 @@ def test_after_a_retained_online_a_node_must_answer_its_ping(room, node):
     assert "esphome/ping/bed1" in room.bridges.doubt
 
     room.send("esphome/discover/bed1", {"name": "bed1"})
-    room.wait(20)
 
     assert (room.bridges.doubt, Sensor.objects.get().gateway.seen_at) == ("", room.now)
 
