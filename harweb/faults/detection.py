@@ -5,6 +5,7 @@ It takes a few queries however many devices there are, and one more for each fau
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from datetime import datetime, timedelta
 from typing import Any
@@ -27,6 +28,7 @@ from devices.models import (
 )
 from devices.models import FaultKind as Kind
 from devices.models.hardware import OFFLINE_AFTER
+from harweb.core.failures import Failures
 from harweb.faults import surveyed
 from harweb.faults.outages import DIES_WITHIN, WAKES_WITHIN, Outages
 from harweb.faults.surveyed import LOW_PERCENT, WEAK_LINK
@@ -79,8 +81,15 @@ class Survey:
     """
 
     def __init__(
-        self, ward_id: int | None, recent: list[Fault], *, settled: bool, now: datetime
+        self,
+        ward_id: int | None,
+        recent: list[Fault],
+        failures: Failures,
+        *,
+        settled: bool,
+        now: datetime,
     ) -> None:
+        self.failures = failures
         self.ward_id, self.settled, self.now = ward_id, settled, now
         self.open = {fault.key: fault for fault in recent if not fault.ended_at}
         self.ended = {f.key: f for f in recent if f.ended_at and _is_outage(f)}
@@ -128,6 +137,17 @@ class Survey:
         self.found[old.key] = kept = copy(old)
         kept.mended_at = mended_at
 
+    @contextmanager
+    def _judging(self, device: Device) -> Iterator[None]:
+        """A device that can't be judged keeps the fault that it has, and holds up no other."""
+        with self.failures.kept():
+            try:
+                yield
+            except Exception:
+                if old := self.open.get(key_of(device)):
+                    self._keep(old, old.mended_at)
+                raise
+
     def _keep_while_starting(self, old: Fault) -> bool:
         """An outage is not over when its cause is, but when what it silenced is heard again."""
         mended_at = old.mended_at or self.now
@@ -168,28 +188,32 @@ class Survey:
 
     def _circuits(self) -> None:
         for circuit in surveyed.circuits.rows(self.now, self.ward_id):
-            if not (seen_at := circuit.seen_at):
-                continue
-            silent = self._silent(circuit, seen_at, circuit.patience)
-            silent |= circuit.state == State.UNKNOWN
-            # A meter that falls silent has not shown that the power is back.
-            measured = circuit.state in DEAD or (circuit.state == State.FAULTY and not silent)
-            if (old := self.open.get(key_of(circuit))) and old.blinds:
-                still_out = measured and (circuit.state in DEAD or circuit.kind == old.kind)
-                if not still_out and self._outage_lasts(old, silent):
-                    continue
-            if measured:
-                self._fault(
-                    circuit,
-                    circuit.kind,
-                    circuit.phrase,
-                    circuit.changed_at,
-                    state=circuit.state,
-                    blinds=self._blinds(circuit, old),
-                    **circuit.latest,
-                )
-            elif silent and not self._meter_excused(circuit, seen_at):
-                self._silent_meter(circuit, seen_at)
+            with self._judging(circuit):
+                self._circuit(circuit)
+
+    def _circuit(self, circuit: Circuit) -> None:
+        if not (seen_at := circuit.seen_at):
+            return
+        silent = self._silent(circuit, seen_at, circuit.patience)
+        silent |= circuit.state == State.UNKNOWN
+        # A meter that falls silent has not shown that the power is back.
+        measured = circuit.state in DEAD or (circuit.state == State.FAULTY and not silent)
+        if (old := self.open.get(key_of(circuit))) and old.blinds:
+            still_out = measured and (circuit.state in DEAD or circuit.kind == old.kind)
+            if not still_out and self._outage_lasts(old, silent):
+                return
+        if measured:
+            self._fault(
+                circuit,
+                circuit.kind,
+                circuit.phrase,
+                circuit.changed_at,
+                state=circuit.state,
+                blinds=self._blinds(circuit, old),
+                **circuit.latest,
+            )
+        elif silent and not self._meter_excused(circuit, seen_at):
+            self._silent_meter(circuit, seen_at)
 
     def _blinds(self, circuit: Circuit, old: Fault | None) -> bool:
         """Whatever a meter says, it blinds nobody while its circuit's gateways are being heard."""
@@ -273,10 +297,10 @@ class Survey:
             if (at := self._outage_ended_at(key)) and self.now - at <= WAKES_WITHIN
         ]
         outages = Outages([*waking, *self.found.values()])
-        troubles: dict[Sensor, dict[str, dict[str, Any]]] = {
-            sensor: dict(self._troubles(sensor, notices[sensor.pk], outages))
-            for sensor in suspects.select_related("gateway", "track", "watch").defer("track__state")
-        }
+        troubles: dict[Sensor, dict[str, dict[str, Any]]] = {}
+        for sensor in suspects.select_related("gateway", "track", "watch").defer("track__state"):
+            with self._judging(sensor):
+                troubles[sensor] = dict(self._troubles(sensor, notices[sensor.pk], outages))
         self._never_connected(troubles)
         self._share_out(troubles)
         for sensor, own in troubles.items():

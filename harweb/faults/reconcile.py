@@ -36,10 +36,11 @@ EXITS = [rule.name for rule in PLAN_RULES if rule.scored and not rule.emergency]
 def reconcile(*, settled: bool, now: datetime, ward_id: int | None = None) -> None:
     """Review every ward, or one. Nothing is locked or written unless something has changed."""
     with Failures() as failures:
-        for pk in [ward_id] if ward_id else {pk for pk, _ in _changes(None, settled, now)}:
+        changes = partial(_changes, failures=failures, settled=settled, now=now)
+        for pk in [ward_id] if ward_id else {pk for pk, _ in changes(None)}:
             with failures.undone(), of_the_record():
                 lock_wards([pk])
-                for _, change in _changes(pk, settled, now):
+                for _, change in changes(pk):
                     with failures.undone():
                         change()
                 refresh_on_commit([pk])
@@ -56,10 +57,10 @@ def reported(*, now: datetime) -> list[int]:
 
 
 def _changes(
-    ward_id: int | None, settled: bool, now: datetime
+    ward_id: int | None, *, failures: Failures, settled: bool, now: datetime
 ) -> Iterator[tuple[int, Callable[[], None]]]:
     recent = recent_faults.rows(now, ward_id)
-    survey = Survey(ward_id, recent, settled=settled, now=now)
+    survey = Survey(ward_id, recent, failures, settled=settled, now=now)
     found = survey.found
     stored = {
         fault.key: fault

@@ -17,6 +17,7 @@ from harweb.alerts.models import Alert, Delivery, PlanChange, Push, Shift, Spell
 from harweb.alerts.states import UNRESOLVED
 from harweb.care.models import Check, FallAction, FallRecord, Note, Round, Signature
 from harweb.core import sqlite
+from harweb.core.failures import Failures
 from harweb.integrations import feed
 from harweb.integrations.models import WebhookDelivery
 from harweb.privacy import scrubbing
@@ -24,7 +25,7 @@ from harweb.records import audit
 from harweb.records.models import Retention
 from harweb.reports import new_samples
 from harweb.reports.days import LOOK_BACK_DAYS
-from harweb.reports.models import Day, LoggerFile, Mobility, Movement, Night
+from harweb.reports.models import Day, LoggerFile, Mobility, Movement, Night, WaitingHour
 from pipeline.errors import InputError
 from recognition.models import Episode, ShadowEpisode
 
@@ -67,21 +68,35 @@ def delete_in_steps(rows: QuerySet[Any]) -> None:
 
 
 def expire(*, now: datetime) -> None:
-    for period in periods():
-        if period.days is not None:
+    with Failures() as failures:
+        for period in periods():
+            if period.days is None:
+                continue
+            cutoff = now - timedelta(period.days)
             if period.kind == Kind.SAMPLES:
-                new_samples.finish_before(now - timedelta(period.days), now=now)
-            for rows in _expired(period.kind, now - timedelta(period.days)):
-                delete_in_steps(rows)
-    sqlite.shrink()
-    scrubbing.empty_the_log()
+                with failures.kept():
+                    _expire_samples(cutoff, now)
+            for rows in _expired(period.kind, cutoff):
+                with failures.kept():
+                    delete_in_steps(rows)
+        sqlite.shrink()
+        scrubbing.empty_the_log()
+
+
+def _expire_samples(cutoff: datetime, now: datetime) -> None:
+    with Failures() as failures:
+        with failures.kept():
+            new_samples.finish_before(cutoff, now=now)
+        # What could not be measured stays until it can be.
+        unmeasured = WaitingHour.objects.filter(hour__lte=cutoff).values("sensor")
+        for sensor in Sensor.objects.exclude(pk__in=unmeasured).select_related("gateway"):
+            with failures.kept():
+                for rows in _expired_samples(sensor, cutoff):
+                    delete_in_steps(rows)
 
 
 def _expired(kind: str, cutoff: datetime) -> Iterator[QuerySet[Any]]:
     match kind:
-        case Kind.SAMPLES:
-            for sensor in Sensor.objects.select_related("gateway"):
-                yield from _expired_samples(sensor, cutoff)
         case Kind.EPISODES:
             for sensor in Sensor.objects.all():
                 yield Episode.objects.filter(

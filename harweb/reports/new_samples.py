@@ -17,6 +17,7 @@ from django.db.models.functions import TruncHour
 from devices.bulk import upsert
 from devices.models import ReadingBatch, Sensor
 from devices.readings import samples_between, usable_batches
+from harweb.core.failures import Failures
 from harweb.core.limits import DATABASE_DOWN
 from harweb.reports import days, mobility
 from harweb.reports.mobility import HOUR, as_times
@@ -40,16 +41,14 @@ def keep_up(*, now: datetime, within_s: float = 30) -> None:
     stop = monotonic() + within_s
     while _scan(now) and monotonic() < stop - within_s / 2:
         pass
-    while _take_in(now - HOUR - 2 * SETTLED_AFTER, now, stop) and monotonic() < stop:
-        pass
+    _take_in(now - HOUR - 2 * SETTLED_AFTER, now, stop)
 
 
 def finish_before(moment: datetime, *, now: datetime) -> None:
     """Measure all that was sensed before ``moment``, because its samples are about to go."""
     while _scan(now):
         pass
-    while _take_in(moment + MARGIN, now, float("inf"), hurried=True):
-        pass
+    _take_in(moment + MARGIN, now, float("inf"), hurried=True)
 
 
 def waiting_in(sensor: Sensor) -> Q:
@@ -95,30 +94,50 @@ def _scan(now: datetime) -> bool:
     return True
 
 
-def _take_in(before: datetime, now: datetime, stop: float, *, hurried: bool = False) -> bool:
-    """Take in some of the oldest hours that began by ``before``. Say whether there were any."""
-    due = WaitingHour.objects.filter(hour__lte=before)
+def _take_in(before: datetime, now: datetime, stop: float, *, hurried: bool = False) -> None:
+    """Take in the hours that began by ``before``, oldest first. One that fails waits on."""
+    due = WaitingHour.objects.filter(hour__lte=before).select_related("sensor").order_by("hour")
     if not hurried:
         # A late hour's timeline must be written before its day is summed up again.
         unrecognised = ReadingBatch.objects.filter(pending=True).values("sensor")
         due = due.exclude(is_late=True, sensor__in=unrecognised.filter(last_at__lt=now - LATE))
-    taken, changed, late = list[WaitingHour](), defaultdict(set), defaultdict(set)
-    for waiting in due.select_related("sensor").order_by("hour")[:HOURS_AT_ONCE]:
+    failed = set[int]()
+    with Failures() as failures:
+        while some := list(due.exclude(pk__in=failed)[:HOURS_AT_ONCE]):
+            failed |= _take_some(some, now, stop, failures)
+            if monotonic() > stop:
+                break
+
+
+def _take_some(some: list[WaitingHour], now: datetime, stop: float, failures: Failures) -> set[int]:
+    """Take in at least the first, and return the ids of those that failed."""
+    taken, failed, theirs = list[WaitingHour](), set[int](), defaultdict(set)
+    changed, late = defaultdict(set), defaultdict(set)
+    for waiting in some:
         if taken and monotonic() > stop:
             break
         taken.append(waiting)
-        for resident_id, times in _wearers(waiting.sensor, waiting.hour).items():
-            if _measure_safely(waiting, resident_id, times, now):
-                changed[resident_id].add(waiting.hour)
-            if waiting.is_late:
-                late[resident_id].add(waiting.hour)
+        failed.add(waiting.pk)
+        with failures.kept():
+            for resident_id, times in _wearers(waiting.sensor, waiting.hour).items():
+                theirs[resident_id].add(waiting.pk)
+                if _measure_safely(waiting, resident_id, times, now):
+                    changed[resident_id].add(waiting.hour)
+                if waiting.is_late:
+                    late[resident_id].add(waiting.hour)
+            failed.remove(waiting.pk)
     for resident in Resident.objects.filter(pk__in=[*changed, *late]):
-        mobility.store(resident, mobility.dates_of(changed[resident.pk]), now=now)
-        if hours := late[resident.pk]:
-            days.sum_up_again(resident, min(hours), max(hours) + HOUR, now=now)
+        before = set(failed)
+        failed |= theirs[resident.pk]
+        with failures.kept():
+            mobility.store(resident, mobility.dates_of(changed[resident.pk]), now=now)
+            if hours := late[resident.pk]:
+                days.sum_up_again(resident, min(hours), max(hours) + HOUR, now=now)
+            failed = before
     for waiting in taken:
-        WaitingHour.objects.filter(pk=waiting.pk, received_at=waiting.received_at).delete()
-    return bool(taken)
+        if waiting.pk not in failed:
+            WaitingHour.objects.filter(pk=waiting.pk, received_at=waiting.received_at).delete()
+    return failed
 
 
 def _wearers(sensor: Sensor, hour: datetime) -> dict[int, gait.Times]:

@@ -21,6 +21,7 @@ from harweb.alerts.rules.base import Priority
 from harweb.alerts.states import UNRESOLVED, State
 from harweb.alerts.urgency import urgency
 from harweb.core import outbox
+from harweb.core.failures import Failures
 from harweb.core.precompiled import Precompiled
 from recognition.models import Stay
 
@@ -74,8 +75,10 @@ def _ringing(now: datetime) -> QuerySet[Push]:
 
 
 def page(*, now: datetime) -> list[Thread]:
-    queue_due(now=now)
-    return sending.send_due(now=now)
+    with Failures() as failures:
+        with failures.kept():
+            queue_due(now=now)
+        return sending.send_due(now=now)
 
 
 def page_if_raised(*, now: datetime) -> None:
@@ -87,22 +90,28 @@ def page_if_raised(*, now: datetime) -> None:
 def queue_due(*, now: datetime) -> None:
     if not (_open_with_phones.exists(now) or _ringing.exists(now)):
         return
+    with Failures() as failures:
+        _queue(failures, now)
+
+
+def _queue(failures: Failures, now: datetime) -> None:
     teams = _teams(now)
-    calls = _calls(list(teams)) if teams else []
+    calls = _calls(list(teams), failures) if teams else []
     rows = list(_ringing(now).select_related("alert"))
     by_pair = {(row.subscription_id, row.alert_id): row for row in rows}
     told = {(r.subscription_id, r.alert.incident_id or r.alert.pk) for r in rows if r.alert}
     wanted = list(_audience(calls, teams, told, now))
     new, repeats = [], []
     for phone, call in _without_floods(wanted):
-        if not (row := by_pair.get((phone.pk, call.pk))):
-            new.append(
-                Push.to(phone, Push.Kind.ALERT, now=now, ward_id=call.ward, alert_id=call.pk)
-            )
-        elif row.ward_id != call.ward:
-            Push.objects.filter(pk=row.pk).update(ward=call.ward)
-        elif _is_due_again(row, call, now):
-            repeats.append(row)
+        with failures.kept():
+            if not (row := by_pair.get((phone.pk, call.pk))):
+                new.append(
+                    Push.to(phone, Push.Kind.ALERT, now=now, ward_id=call.ward, alert_id=call.pk)
+                )
+            elif row.ward_id != call.ward:
+                Push.objects.filter(pk=row.pk).update(ward=call.ward)
+            elif _is_due_again(row, call, now):
+                repeats.append(row)
     still = {(phone.pk, call.pk) for phone, call in wanted}
     over = [row for row in rows if (row.subscription_id, row.alert_id) not in still]
     _ring(new, repeats, now)
@@ -125,21 +134,19 @@ def _teams(now: datetime) -> dict[int, _Team]:
     return {ward_id: team for ward_id, team in teams.items() if team.phones}
 
 
-def _calls(ward_ids: list[int]) -> list[_Call]:
+def _calls(ward_ids: list[int], failures: Failures) -> list[_Call]:
     """Return the alerts that sound, one for each incident and dated by its first, newest first."""
     unresolved = Alert.objects.in_wards(ward_ids).filter(state__in=UNRESOLVED)
     incidents = defaultdict(list)
     for call in map(_Call._make, unresolved.values_list(*_Call._fields)):
         incidents[call.incident or call.pk].append(call)
-    leads = [
-        min(steps, key=lead_order)._replace(raised_at=min(step.raised_at for step in steps))
-        for steps in incidents.values()
-    ]
-    return [
-        lead
-        for lead in leads
-        if lead.state == State.OPEN and RULES[lead.kind].calls(over=bool(lead.cause_ended_at))
-    ]
+    leads = []
+    for steps in incidents.values():
+        with failures.kept():
+            lead = min(steps, key=lead_order)
+            if lead.state == State.OPEN and RULES[lead.kind].calls(over=bool(lead.cause_ended_at)):
+                leads.append(lead._replace(raised_at=min(step.raised_at for step in steps)))
+    return leads
 
 
 def _audience(

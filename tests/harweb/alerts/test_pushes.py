@@ -4,6 +4,7 @@ import io
 import zipfile
 from threading import Event
 
+import pytest
 import time_machine
 from django.urls import reverse
 from django.utils.translation import get_language
@@ -329,3 +330,21 @@ def test_a_push_is_in_its_owners_language_or_else_its_browsers(night, monkeypatc
 
     labels = [phone.got[-1].claim["label"] for phone in (chose, browser, neither)]
     assert labels == ["de", "de", "en-gb"]
+
+
+def test_an_alert_that_cannot_be_read_keeps_no_other_from_ringing(night):
+    anna = night.on_shift("Anna")
+    fall = night.alert()
+    Alert.objects.create(
+        kind="of no rule",
+        priority="high",
+        state="open",
+        ward=fall.ward,
+        occurred_at=NIGHT,
+        raised_at=NIGHT,
+    )
+
+    with pytest.raises(ExceptionGroup):
+        paging.queue_due(now=NIGHT)
+
+    assert Push.objects.filter(alert=fall, subscription__user=anna.owner).exists()

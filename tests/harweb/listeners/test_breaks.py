@@ -5,7 +5,7 @@ from datetime import time, timedelta
 import pytest
 from django.utils import timezone
 
-from devices.models import Gateway, Sensor
+from devices.models import Gateway, Listener, Sensor
 from harweb.alerts import messages
 from harweb.alerts.models import Alert, Spell
 from harweb.board.overview import head_counts
@@ -169,3 +169,11 @@ def test_a_nights_queued_exits_are_neither_blinks_nor_chatter(home, room, mat):
 
     assert (home.kinds().count("bed_exit"), room.headline) == (7, "In bed")
     assert not Alert.objects.filter(fault__sensor=mat).exists()
+
+
+def test_a_tile_speaks_of_a_lost_connection_and_not_of_a_listener(home, room, mat):
+    Listener.objects.update(enabled=True, ok_at=room.now)
+    room.now += 2 * MINUTE
+    home.sweep(room.now, heartbeat=False)
+
+    assert home.tile(room.resident, room.now)["detail"] == "No connection to the sensors"

@@ -5,15 +5,19 @@ from datetime import timedelta
 import pytest
 import time_machine
 
+from devices.models import Fault, ReadingBatch
 from harweb.alerts import delivery, messages, timers
 from harweb.alerts.models import Contact, Delivery
+from harweb.faults.detection import Survey
 from harweb.monitoring import health, silence
 from harweb.monitoring.models import Uptime
 from harweb.monitoring.sweep import sweep_deadlines
-from harweb.reports import days, nights, tasks
+from harweb.privacy import retention
+from harweb.reports import days, new_samples, nights, tasks
+from harweb.reports.models import WaitingHour
 from recognition import whereabouts
 from recognition.models import RoomTrack
-from tests.home import NIGHT, later
+from tests.home import NIGHT, acted, later
 
 
 @pytest.fixture
@@ -106,3 +110,35 @@ def test_the_others_are_summed_up(home, fails_for_one, task, module, name):
         task()
 
     assert sum(resident.nights.exists() for resident in residents) == 2
+
+
+def test_the_other_sensors_faults_are_found_and_its_own_is_kept(home, monkeypatch):
+    mats = [home.fit(resident.stay.room, "bed") for resident in three(home, signal=None)]
+    home.switch(mats[0], "offline", NIGHT)
+    home.sweep(NIGHT)
+    real = Survey._troubles
+
+    def troubles(survey, sensor, *rest):
+        return 1 / 0 if sensor == mats[0] else real(survey, sensor, *rest)
+
+    monkeypatch.setattr(Survey, "_troubles", troubles)
+    for mat in mats[1:]:
+        home.switch(mat, "offline", later(1))
+
+    sweep_and_fail(home, later(2))
+
+    assert Fault.objects.filter(ended_at=None).count() == 3
+
+
+def test_the_others_old_samples_are_measured_and_expire(home, fails_for_one):
+    for resident in three(home):
+        now = home.say(resident.sensor, [("lying", 20)])
+        home.post(resident.sensor, acted([("lying", 20)], now, "imu"), now=later(60))
+    ReadingBatch.objects.update(pending=False)
+    fails_for_one(new_samples, "_wearers", lambda sensor: sensor.pk)
+
+    with pytest.raises(ExceptionGroup):
+        retention.expire(now=later(hours=24 * 31))
+
+    assert len(set(ReadingBatch.objects.values_list("sensor"))) == 1
+    assert WaitingHour.objects.get().sensor == ReadingBatch.objects.first().sensor
