@@ -23,6 +23,8 @@ from pipeline.rooms.states import Said
 from pipeline.signals import SIGNALS, Signal
 from recognition.refusals import permitted
 
+FAULT_IS_NEWS_S = 120
+
 
 class BusyError(Exception):
     pass
@@ -80,7 +82,9 @@ def ingest(
         notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
         notices.link(sensor_id, batch.link_quality)
         if batch.fault:
-            notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
+            # One from a gateway's backlog may be long over. One that lasts is sent again.
+            if (now - batch.start).total_seconds() - batch.time_s[-1] <= FAULT_IS_NEWS_S:
+                notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
             continue
         try:
             if isinstance(samples, InputError):

@@ -125,3 +125,15 @@ def test_a_device_that_says_only_lying_for_half_a_day_is_checked_and_still_watch
     assert not radar.batches.exclude(error="").exists()
     says(home, radar, ["walking"], 12 * 3600 + 10)
     assert going_on() == []
+
+
+@pytest.mark.parametrize(("age_s", "faults"), [(5, ["frozen"]), (3600, [])])
+def test_a_gateways_report_of_a_fault_counts_only_while_it_is_fresh(home, age_s, faults):
+    sensor, fault = home.resident().sensor, {"kind": "frozen", "reason": "Stuck"}
+    home.send(sensor, acted([IN_BED], later(-80)))
+    report = {"sensor": sensor.serial, "start": later(-age_s), "time_s": [0], "fault": fault}
+
+    home.deliver(report, now=NIGHT)
+    home.sweep(NIGHT)
+
+    assert going_on() == faults
