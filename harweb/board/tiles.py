@@ -201,8 +201,10 @@ def _happening(found: People, *, now: datetime) -> dict[int, _Happening]:
     for pause in Pause.objects.filter(**theirs, ends_at__gt=now).select_related("by"):
         each[pause.resident_id].pauses.append(pause)
     down = Spell.objects.filter(**theirs, kind=Kind.DOWN, ended_at=None)
-    for pk, started_at, possible in down.values_list("resident", "started_at", "possible"):
-        each[pk].down_since, each[pk].is_possible_fall = started_at, possible
+    for pk, at, leeway, possible in down.values_list(
+        "resident", "started_at", "leeway", "possible"
+    ):
+        each[pk].down_since, each[pk].is_possible_fall = at - leeway, possible
     return each
 
 

@@ -39,10 +39,12 @@ class Source(StrEnum):
 class Floor(NamedTuple):
     seconds: float
     source: Source
+    at_most: bool = False
+    """It is not known when they fell, and this counts from the earliest time."""
 
     @property
     def is_known(self) -> bool:
-        return self.source in (Source.STAFF, Source.SENSOR)
+        return not self.at_most and self.source in (Source.STAFF, Source.SENSOR)
 
 
 def on_the_floor(alert: Alert, record: FallRecord | None, now: datetime) -> Floor | None:
@@ -52,8 +54,8 @@ def on_the_floor(alert: Alert, record: FallRecord | None, now: datetime) -> Floo
     if not (down := alert.spell):
         return None
     source = Source.CLOSED if down.cut_short else Source.SENSOR
-    seconds = ((down.ended_at or now) - down.started_at).total_seconds()
-    return Floor(seconds, source if down.ended_at else Source.GOING_ON)
+    seconds = ((down.ended_at or now) - down.timed_from).total_seconds()
+    return Floor(seconds, source if down.ended_at else Source.GOING_ON, bool(down.leeway))
 
 
 def label_of(name: str) -> str:

@@ -219,7 +219,7 @@ class Room(msgspec.Struct):
         return bool(faults) and not any(faults)
 
     def was_in_bed_since(self, time_us: int) -> bool:
-        used = (s for s in self if s.kind == BED and s.hold_us is not None)
+        used = (s for s in self if s.kind == BED and s.hold_us is not None and not s.fault)
         return any(mat.changed_us >= time_us for mat in used)
 
     @property

@@ -177,3 +177,15 @@ def test_a_tile_speaks_of_a_lost_connection_and_not_of_a_listener(home, room, ma
     home.sweep(room.now, heartbeat=False)
 
     assert home.tile(room.resident, room.now)["detail"] == "No connection to the sensors"
+
+
+def test_time_on_the_floor_counts_from_the_earliest_that_they_can_have_fallen(
+    client, home, room, radar
+):
+    Outage(room, 4).queued("radar", fall_down_status="fall")
+    client.force_login(home.nurse)
+
+    page = client.get(f"/alerts/{Alert.objects.get(kind='fall').pk}/").text
+
+    assert home.tile(room.resident, room.now)["detail"].startswith("for 4 min")
+    assert "It may be less" in page

@@ -134,3 +134,19 @@ def test_a_bed_that_stays_empty_through_two_nights_in_the_bedroom_is_blind(sleep
 
     assert night.state.faults == faults
     assert night.on("mat").says == "in_bed"
+
+
+@pytest.mark.parametrize("fault", ["chattering", "stuck", "blind"])
+def test_beside_a_faulty_mat_one_movement_puts_the_rest_in_doubt(fault):
+    night = Night(KIT)
+    if fault == "chattering":
+        night.chatter("mat")
+    elif fault == "stuck":
+        night.on("mat").wait(25 * HOUR)
+    for _ in range(30 if fault == "blind" else 1):
+        night.fire("pir").wait(HOUR + MINUTE)
+    moved_s = night.now_s
+
+    night.on("pir").wait(2).off("pir").wait(6 * MINUTE)
+
+    assert (night.state.faults, night.state.rest_us) == ({"mat": fault}, moved_s * S)
