@@ -303,9 +303,9 @@ class Survey:
                 troubles[sensor] = dict(self._troubles(sensor, notices[sensor.pk], outages))
         self._never_connected(troubles)
         self._share_out(troubles)
-        for sensor, own in troubles.items():
+        for troubled, own in troubles.items():
             if kind := next((kind for kind in SENSOR_KINDS if kind in own), None):
-                self._fault(sensor, kind, **own[kind])
+                self._fault(troubled, kind, **own[kind])
 
     def _troubles(
         self, sensor: Any, notices: list[SensorNotice], outages: Outages

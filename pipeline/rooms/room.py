@@ -213,11 +213,6 @@ class Room(msgspec.Struct):
     def _sees_a_fall(self) -> bool:
         return any(sensor.kind == FALL and sensor.on for sensor in self)
 
-    @property
-    def mats_are_sound(self) -> bool:
-        faults = [sensor.fault for sensor in self if sensor.kind == BED]
-        return bool(faults) and not any(faults)
-
     def was_in_bed_since(self, time_us: int) -> bool:
         used = (s for s in self if s.kind == BED and s.hold_us is not None and not s.fault)
         return any(mat.changed_us >= time_us for mat in used)

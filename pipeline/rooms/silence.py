@@ -71,7 +71,7 @@ def _beside_an_empty_mat(
     if not left_of(BEDTIME, due_us + utc_offset_us):
         due_us = evening_us = evening_us + DAY
     if not room.was_in_bed_since(evening_us):
-        yield due_us, _rest(seen.time_us)
+        yield due_us, replace(_rest(seen.time_us), off_the_mat=True)
 
 
 def _fading(seen: Sighting) -> Meanings:

@@ -45,6 +45,8 @@ class Sighting(msgspec.Struct, omit_defaults=True):
     """When they last went still, if it is only a guess that they did so in bed."""
     nap_ends_us: int | None = None
     """Until then the guess is not shown, since by day they are more likely in an armchair."""
+    off_the_mat: bool = False
+    """The mat says otherwise, so the guess is not shown for as long as that is believed."""
     stirred_us: tuple[int, int] | None = None
     """The first and last movement since then: turning over, a visitor, or a fall."""
 

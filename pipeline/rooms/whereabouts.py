@@ -148,7 +148,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
 
     def _say(self, now_us: int, verdicts: list[Verdict]) -> None:
         seen = self.seen
-        is_unshown = seen.nap_ends_us or (seen.rest_us is not None and self.room.mats_are_sound)
+        is_unshown = seen.nap_ends_us or (seen.off_the_mat and self.room.has(BED))
         where = IN_ROOM if is_unshown else seen.where
         if pad := self.room.pad:
             doubted_us = pad.doubted_us if pad.kind == BED else None
@@ -199,7 +199,7 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             # It may chatter with nobody on it, so it can't bring them past a sensor unseen.
             near = seen.where in (IN_ROOM, UNKNOWN) or not self.room.is_watched
             if seen.where == ON_BED:
-                seen.time_us, self.stir = now_us, None
+                seen.time_us, seen.off_the_mat, self.stir = now_us, False, None
                 if not self.room.has(MOTION, BEDROOM):
                     self._note_stirring(now_us)
             elif near and seen.where != OUTSIDE and seen.pressed_us is None:

@@ -226,7 +226,8 @@ def test_the_incident_has_the_minutes_before_and_the_time_on_the_floor(home, the
     before = fall_story.minutes_before(fall, now=end)
     assert [step.activity for step in before.steps] == ["unknown", *(s[0] for s in script[:3])]
     assert before.last_check == seen
-    assert fall_story.on_the_floor(fall, None, end) == (120 if source == "sensor" else 150, source)
+    floor = fall_story.on_the_floor(fall, None, end)
+    assert floor == fall_story.Floor(120 if source == "sensor" else 150, source)
     record = falls.save_record(fall, {"floor_minutes": 5}, by=home.nurse, now=end)
     assert fall_story.on_the_floor(fall, record, end) == (300, "staff")
 
