@@ -160,7 +160,9 @@ class Bridges:
             if roles := self.topics.get(topic):
                 for role, gateway_ids in roles.items():
                     self._hear(role, gateway_ids, topic, payload, Arrival(now, retained, queued))
-                return "retained messages" if retained else "queued " * queued + "messages"
+                if retained:
+                    return "retained messages"
+                return "queued messages" if queued else "messages"
             for finder in FINDERS:
                 if any(topic_matches_sub(wanted, topic) for wanted in finder.topics):
                     return self._announced(finder, topic, payload)

@@ -229,7 +229,7 @@ def test_the_incident_has_the_minutes_before_and_the_time_on_the_floor(home, the
     floor = fall_story.on_the_floor(fall, None, end)
     assert floor == fall_story.Floor(120 if source == "sensor" else 150, source)
     record = falls.save_record(fall, {"floor_minutes": 5}, by=home.nurse, now=end)
-    assert fall_story.on_the_floor(fall, record, end) == (300, "staff")
+    assert fall_story.on_the_floor(fall, record, end) == fall_story.Floor(300, "staff")
 
 
 def test_a_fall_with_a_record_outlives_the_retention_of_closed_alerts(home, record):
