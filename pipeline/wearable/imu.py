@@ -96,6 +96,7 @@ def _train(features: FloatArray, classes: IntArray, seed: int) -> Classifier:
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+    from threadpoolctl import threadpool_limits
 
     # About 4,000 steps, however much there is to learn from. More only learns the people.
     batch = min(256, len(features))
@@ -104,6 +105,10 @@ def _train(features: FloatArray, classes: IntArray, seed: int) -> Classifier:
         (256,), alpha=0.05, batch_size=batch, max_iter=epochs, random_state=seed
     )
     model = make_pipeline(StandardScaler(), network)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # Threads gain little on matrices so small, and on a busy machine they wait for each other.
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         model.fit(features, classes)
     return Classifier(to_onnx(model, features.shape[1]))
