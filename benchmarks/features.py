@@ -170,7 +170,7 @@ def visit_slowly(phone, url, signs):
     page.goto(url, wait_until="commit")
     for sign, selector in signs.items():
         if sign == "drawn":
-            page.evaluate("document.querySelector('.chart').scrollIntoView()")
+            page.evaluate("document.querySelector('.chart').click()")
         page.wait_for_selector(selector, state="attached", timeout=300_000)
         found[f"{sign.capitalize()}, s"] = time.perf_counter() - start
     page.close()

@@ -61,7 +61,8 @@ class Charts:
             "yaxis2": fixed | {"domain": [0.88, 1], "range": [-1, 1], "visible": False},
             "shapes": [*_band(trend), *map(_fall_line, self.marks[0]["x"])],
         }
-        return {"data": [line, *self.marks[::-1]], "layout": layout, "paper": ON_PAPER}
+        data = [line, *self.marks[::-1]]
+        return {"data": data, "layout": layout, "paper": ON_PAPER, "sketch_will_do": True}
 
     def _days_axis(self) -> dict[str, Any]:
         last, layout = len(self.dates) - 1, _("j M")

@@ -50,7 +50,9 @@ function wait(element, figure) {
   // Its room is kept, so that no button moves when it is drawn.
   element.style.height = `${figure.layout.height ?? PLOTLY_HEIGHT_PX}px`;
   element.querySelector(".sketch")?.remove();
-  element.append(sketch(themed(figure), element.clientWidth) ?? "");
+  const picture = sketch(themed(figure), element.clientWidth);
+  if (picture) element.append(picture);
+  if (picture && figure.sketch_will_do) element.removeAttribute("aria-busy");
 }
 
 export async function draw(element, figure) {
@@ -89,6 +91,7 @@ addEventListener("beforeprint", () => {
 });
 for (const media of [matchMedia("(prefers-color-scheme: dark)"), printing]) {
   media.addEventListener("change", () => {
+    if (!printing.matches) for (const [element, figure] of waiting) wait(element, figure);
     for (const [element, figure] of drawn) {
       paint(element, figure);
       // Plotly keeps the paper's width until it is told to measure the screen again.

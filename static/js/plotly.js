@@ -20,10 +20,13 @@ function fetchScript(loaded) {
 
 export const plotly = Promise.all([wanted, pageWorks]).then(() => new Promise(fetchScript));
 
-const charts = document.querySelectorAll(".chart");
-const near = new IntersectionObserver((seen) => seen.some((chart) => chart.isIntersecting) && hurry(), {
-  rootMargin: "200px",
-});
-charts.forEach((chart) => near.observe(chart));
 // Starting Plotly stalls a phone for seconds, so there it waits for a chart to be seen or printed.
+// If a chart's sketch will do, it waits for a tap.
+const needsIt = ({ isIntersecting, target }) => isIntersecting && target.hasAttribute("aria-busy");
+const near = new IntersectionObserver((seen) => seen.some(needsIt) && hurry(), { rootMargin: "200px" });
+const charts = document.querySelectorAll(".chart");
+for (const chart of charts) {
+  near.observe(chart);
+  chart.addEventListener("click", hurry);
+}
 if (charts.length && !matchMedia("(pointer: coarse)").matches) hurry();

@@ -5,6 +5,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from harweb.alerts.actions import record_missed_fall
+from harweb.reports import nights
 from tests.live.conftest import PHONE
 
 
@@ -50,3 +51,20 @@ def test_a_timeline_is_sketched_until_plotly_has_come(home, page_server, browser
     expect(drawn).to_be_visible(timeout=45_000)
     assert abs(drawn.bounding_box()["x"] - at) < 20
     expect(page.locator(".sketch")).to_have_count(0)
+
+
+def test_a_phone_fetches_plotly_for_trends_only_after_a_tap(home, page_server, browser_of):
+    resident = home.resident()
+    start, end = nights.bounds(day := timezone.localdate() - timedelta(1))
+    resident.mobility.create(date=day, started_at=start, ended_at=end, worn_hours=13, steps=3000)
+    page = browser_of(home.nurse, page_server, **PHONE)
+    page.goto(reverse("trends", args=[resident.pk]))
+    chart = page.locator("#steps .chart")
+    chart.scroll_into_view_if_needed()
+    expect(chart.locator(".sketch")).to_contain_text("3,000")
+    page.evaluate("new Promise((go) => requestAnimationFrame(() => requestAnimationFrame(go)))")
+    assert not page.locator("script[src$='plotly.min.js']").count()
+
+    chart.tap()
+
+    expect(chart.locator(".main-svg").first).to_be_visible(timeout=45_000)

@@ -178,7 +178,8 @@ def test_no_page_breaks_an_accessibility_rule_or_overflows(home, server, browser
         page.goto(url)
         for chart in page.locator(".chart").all():
             chart.scroll_into_view_if_needed()
-            expect(chart.locator(".main-svg").first).to_be_visible()
+            expect(chart.locator(".main-svg, .sketch").first).to_be_visible()
+            expect(chart).not_to_have_attribute("aria-busy", "true")
         check(url)
     page.get_by_role("button", name="Menu").click()
     check("the menu")
