@@ -106,6 +106,7 @@ def fall(alert: Alert) -> Resource:
     sensor_id = alert.spell and alert.spell.sensor_id
     record = getattr(alert, "fall_record", None)
     statuses: dict[str, str] = {"": "preliminary", Outcome.FALSE: "entered-in-error"}
+    at, by = alert.occurred_at.isoformat(), alert.occurred_by
     return resource(
         "Observation",
         f"fall-{alert.pk}",
@@ -115,7 +116,8 @@ def fall(alert: Alert) -> Resource:
         code=concept(FALL) | {"text": "Fall"},
         subject={"reference": f"Patient/{alert.resident_id}"},
         device={"reference": f"Device/{sensor_id}"} if sensor_id else None,
-        effectiveDateTime=alert.occurred_at.isoformat(),
+        effectiveDateTime=None if by else at,
+        effectivePeriod={"start": at, "end": by.isoformat()} if by else None,
         valueBoolean=alert.outcome != Outcome.FALSE,
         note=[{"text": record.account}] if record and record.account else None,
         component=list(_answers(record)) if record else None,

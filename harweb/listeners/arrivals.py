@@ -28,6 +28,8 @@ class Arrival(NamedTuple):
     retained: bool = False
     queued: bool = False
     """It may have waited at the broker, since its bridge was last heard."""
+    changed: Sent | None = None
+    """It speaks of the present, but a change that it tells of was earlier."""
 
     @property
     def is_live(self) -> bool:

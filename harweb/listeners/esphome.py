@@ -3,15 +3,17 @@
 import asyncio
 import math
 import time
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from devices.models import Gateway, Listener
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.threads import in_thread
-from harweb.listeners.arrivals import Arrival
+from harweb.listeners.arrivals import Arrival, Sent
 from harweb.listeners.base import Runner
 from harweb.listeners.sources import Sources
 from harweb.monitoring import health
@@ -23,6 +25,7 @@ from pipeline.makes.mapping import as_text
 
 PROBE_EVERY_S, MOST_ENTITIES, MOST_WAITING = 3, 200, 1000
 ORIGIN = "esphome"
+LATE_AFTER = timedelta(seconds=5)
 
 
 class EsphomeRunner(Runner):
@@ -30,7 +33,7 @@ class EsphomeRunner(Runner):
         super().__init__(listener, urgent)
         self.sources = Sources(listener.pk, self.counts)
         self.offered: dict[tuple[int, int], Offer] = {}
-        self.waiting: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue(MOST_WAITING)
+        self.waiting: asyncio.Queue[tuple[str, bytes, datetime]] = asyncio.Queue(MOST_WAITING)
         self.present: dict[str, bytes] = {}
         self.placed: list[object] = []
         self.repeated_s = -math.inf
@@ -94,12 +97,12 @@ class EsphomeRunner(Runner):
         else:
             value = None if state.missing_state else state.state
         try:
-            self.waiting.put_nowait((offer.key, as_text(value).encode()))
+            self.waiting.put_nowait((offer.key, as_text(value).encode(), timezone.now()))
         except asyncio.QueueFull:
             self.counts["messages over the limit"] += 1
 
     async def _follow(self, client: Any) -> None:
-        probed_s = -math.inf
+        probed_s, heard_at = -math.inf, await in_thread(self._last_heard)
         while True:
             # Its heartbeat is its answer to a question, never just an open socket.
             if time.monotonic() - probed_s >= PROBE_EVERY_S:
@@ -108,12 +111,15 @@ class EsphomeRunner(Runner):
                 self.works()
                 await self._store(self._beat)
             try:
-                key, value = await asyncio.wait_for(self.waiting.get(), PROBE_EVERY_S)
+                key, value, at = await asyncio.wait_for(self.waiting.get(), PROBE_EVERY_S)
             except TimeoutError:
                 continue
-            await self._store(partial(self._hear, key, value))
+            is_state = any(o.key == key and not o.mapping.events for o in self.offered.values())
+            # A state that it gives on connecting may have changed at any time while it was away.
+            since = min(heard_at or at, at) if is_state and key not in self.present else at
+            await self._store(partial(self._hear, key, value, (since, at)))
             self.counts["messages"] += 1
-            if any(o.key == key and not o.mapping.events for o in self.offered.values()):
+            if is_state:
                 self.present[key] = value
 
     async def _store(self, work: Any) -> None:
@@ -124,14 +130,25 @@ class EsphomeRunner(Runner):
                 health.note_failed_store(now=timezone.now())
                 await asyncio.sleep(1)
 
-    def _hear(self, key: str, value: bytes) -> None:
+    def _hear(self, key: str, value: bytes, changed: Sent | None = None) -> None:
         # The device itself is speaking, of the present. There is no cache between it and harweb.
-        self.sources.hear(key, value, Arrival(timezone.now()), start=None)
+        now = timezone.now()
+        is_late = changed and now - changed[0] > LATE_AFTER
+        self.sources.hear(
+            key, value, Arrival(now, changed=changed if is_late else None), start=None
+        )
+
+    def _gateways(self) -> QuerySet[Gateway]:
+        return Gateway.objects.filter(listener=self.listener).exclude(bridge="")
+
+    def _last_heard(self) -> datetime | None:
+        at: datetime | None = self._gateways().aggregate(at=Max("seen_at"))["at"]
+        return at
 
     def _beat(self) -> None:
         """Say that it is alive, and give its present states to sensors that may lack them."""
         now, placed = timezone.now(), self.sources.all().order_by("pk")
-        own = Gateway.objects.filter(listener=self.listener).exclude(bridge="")
+        own = self._gateways()
         own.update(seen_at=now)
         rows: list[object] = list(placed.values_list("pk", "stored_mapping", "test_until"))
         if rows != self.placed or time.monotonic() - self.repeated_s > SAME_EVERY_S:

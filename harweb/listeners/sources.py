@@ -63,6 +63,9 @@ class Sources:
             was, on = memory.value, mapping.is_on(message.value)
             said = memory.hear(mapping, kind, message, replayed=replayed, now_s=now_s)
             is_new |= not replayed
+            is_change = mapping.events or mapping.is_on(was) not in (None, on)
+            if came.changed and is_change and said in (Said.ON, Said.OFF):
+                sent = came.changed
             if message.value and on is None:
                 self.counts["unknown values"] += 1
             elif on and replayed and mapping.events:

@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -17,6 +18,7 @@ from harweb.alerts.models import Alert
 from harweb.faults.detection import LISTENER_DOWN_AFTER
 from harweb.inventory import connecting
 from harweb.listeners import catching_up, esphome, mqtt, supervisor
+from harweb.monitoring.recognise import recognise_pending
 from pipeline.rooms.states import Said
 from tests import needs
 from tests.harweb.faults.wiring import listener
@@ -188,6 +190,24 @@ def test_an_esphome_device_is_heard_by_its_address_through_a_lost_connection(hom
     assert (told(fall), "off" in told(bed)) == (["off", "on"], False)
     assert [sensor.kind for sensor in (fall, bed, call)] == ["fall", "bed", "button"]
     assert Gateway.objects.get(name="bedside").lost_at
+
+
+def test_a_fall_while_an_esphome_device_was_away_is_dated_between_then_and_now(home, stand_in):
+    room = home.resident(signal=None).stay.room
+    with closing(stand_in.StandIn()) as node:
+        with supervisor.running():
+            fall = place(home, listener(home, "esphome", node.port), room, "Fall")
+            until(lambda: told(fall) == ["off"])
+        left_at, back_at = timezone.now() - timedelta(minutes=4), timezone.now()
+        Gateway.objects.update(seen_at=left_at)
+        node.states[stand_in.FALL] = True
+        with supervisor.running():
+            until(lambda: told(fall)[-1] == "on")
+    recognise_pending(now=timezone.now())
+
+    alert = Alert.objects.get(kind="fall")
+    assert (alert.late, alert.occurred_at) == (True, left_at)
+    assert alert.occurred_by >= back_at
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,7 @@ ALERT_COLUMNS = {
     "resolved_by": "resolved_by__username",
     "escalations": "escalations",
     "note": "note",
+    "occurred_by": "occurred_by",
 }
 ALERTS = Alert.objects.select_related("resident", "room", "spell__sensor__gateway")
 

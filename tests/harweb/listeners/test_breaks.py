@@ -3,6 +3,7 @@
 from datetime import time, timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from devices.models import Gateway, Listener, Sensor
@@ -103,6 +104,7 @@ def test_otherwise_the_card_the_phone_and_the_record_say_between_which_times(
     assert "reported late" in messages.priority_and_time(alert)
     client.force_login(home.nurse)
     assert f"between {start}:" in client.get(f"/alerts/{alert.pk}/").text
+    assert f"{start}\N{EN DASH}{end}" in client.get(reverse("alerts", args=[home.ward.pk])).text
 
 
 @pytest.mark.parametrize(("minute", "due_minute"), [(None, 20), (2, 22)])
