@@ -6,8 +6,11 @@ from pkgutil import resolve_name
 from threading import Event, Thread
 from time import monotonic
 
+from django.db import connection
+
 from harweb.celery import LIVE, QUEUES, RECOGNISE, SCHEDULE, app
 from harweb.core.threads import run_task
+from harweb.core.turns import give_way
 from harweb.monitoring.wakeup import batches_waiting
 
 
@@ -32,6 +35,8 @@ def _work(queue: str, stopping: Event) -> None:
     periods = {task: every_s for task, every_s, its_queue in SCHEDULE if its_queue == queue}
     due = dict.fromkeys(periods, monotonic())
     woken = batches_waiting if queue == LIVE else Event()
+    if queue != LIVE:
+        connection.execute_wrappers.append(give_way)
     while not stopping.is_set():
         task = min(due, key=lambda name: due[name])
         wait_s = due[task] - monotonic()

@@ -17,6 +17,7 @@ from harweb.board.state import STOPPED, LiveState, View
 from harweb.core import push
 from harweb.core.push import Changed
 from harweb.core.threads import in_thread
+from harweb.core.turns import in_turn
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ class SharedState:
                     async with asyncio.timeout(whole_due - monotonic()):
                         await self.news.arrived.wait()
 
+    @in_turn()
     def _read(self, changed: Changed) -> dict[str, Any]:
         with translation.override(self.view.language):
             self.state = self.state or LiveState(self.view, Memo())

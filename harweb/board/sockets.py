@@ -24,6 +24,7 @@ from harweb.board.shared_state import following, stopped, within_a_heartbeat
 from harweb.board.state import View, view_for
 from harweb.core.limits import DATABASE_DOWN
 from harweb.core.threads import in_thread
+from harweb.core.turns import in_turn
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,7 @@ class LiveConsumer(Pusher):
                 await asyncio.sleep(1)
         return self.view
 
+    @in_turn()
     def _still_permitted(self) -> View | None:
         self.memo.review(now=(now := timezone.now()))
         return self.memo(self._permitted, now=now)

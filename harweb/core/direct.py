@@ -14,6 +14,8 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpResponseBase
 
+from harweb.core.turns import in_turn
+
 
 class DirectHandler(ASGIHandler):
     """It is for views that do not stream their answer."""
@@ -28,6 +30,7 @@ class DirectHandler(ASGIHandler):
             response = await loop.run_in_executor(self._threads, self._answer, scope, body)
             await self.send_response(response, send)
 
+    @in_turn()
     def _answer(self, scope: Any, body: IO[bytes]) -> HttpResponseBase:
         signals.request_started.send(sender=type(self), scope=scope)
         request, refusal = self.create_request(scope, body)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from devices.merging import merge_old
 from harweb.alerts.notifications import paging
 from harweb.celery import app
+from harweb.core.turns import in_turn
 from harweb.monitoring import overload
 from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
@@ -31,11 +32,17 @@ def recognise() -> None:
 
 def _recognise_for(seconds: float) -> None:
     stop = monotonic() + seconds
-    while recognise_pending(now=(now := timezone.now())):
-        _page(now)
+    while _recognise_round():
         if monotonic() > stop:
             wake_recogniser()
             return
+
+
+@in_turn()
+def _recognise_round() -> int:
+    if covered := recognise_pending(now=(now := timezone.now())):
+        _page(now)
+    return covered
 
 
 def _page(now: datetime) -> None:
@@ -50,7 +57,8 @@ def _page(now: datetime) -> None:
 def sweep() -> None:
     with _one_at_a_time:
         _recognise_for(0)
-        sweep_deadlines(now=timezone.now())
+        with in_turn():
+            sweep_deadlines(now=timezone.now())
 
 
 @app.task
