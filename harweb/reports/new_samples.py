@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Min, Q
+from django.db.models import Count, F, Max, Q
 from django.db.models.functions import TruncHour
 
 from devices.bulk import upsert
@@ -66,8 +66,9 @@ def _scan(now: datetime) -> bool:
     rows = ahead.filter(pk__lt=first + BATCHES_AT_ONCE).order_by()
     # A batch that arrived in the future did so before the server's clock was set back.
     fresh = Q(received_at__range=(now - SETTLED_AFTER, now + SETTLED_AFTER))
-    ends = rows.aggregate(last=Max("pk"), fresh=Min("pk", filter=fresh))
-    last = ends["fresh"] - 1 if ends["fresh"] else ends["last"]
+    ids = rows.values_list("pk", flat=True)
+    first_fresh = ids.filter(fresh).order_by("pk").first()
+    last = first_fresh - 1 if first_fresh else ids.latest("pk")
     if last < first:
         return False
     # The first test only spares SQLite the second, which it works out in Python.
