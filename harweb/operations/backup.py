@@ -192,7 +192,9 @@ def _insert(model: type[Model], rows: list[list[Any]]) -> None:
         if isinstance(field, DateTimeField):
             columns[place] = _as_stored(columns[place])
         elif not isinstance(field, STORED_AS_GIVEN):
-            columns[place] = [field.get_db_prep_save(value, database) for value in columns[place]]
+            # A backup holds dates and durations as text.
+            values = map(field.to_python, columns[place])
+            columns[place] = [field.get_db_prep_save(value, database) for value in values]
     table, *names = map(
         database.ops.quote_name, [model._meta.db_table, *(str(field.column) for field in fields)]
     )
