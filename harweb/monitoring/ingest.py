@@ -83,7 +83,7 @@ def ingest(
         notices.link(sensor_id, batch.link_quality)
         if batch.fault:
             # One from a gateway's backlog may be long over. One that lasts is sent again.
-            if (now - batch.start).total_seconds() - batch.time_s[-1] <= FAULT_IS_NEWS_S:
+            if batch.age_s(now) <= FAULT_IS_NEWS_S:
                 notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
             continue
         try:

@@ -28,11 +28,7 @@ def must_wait(
     sent: Sequence[tuple[Batch, Signal]], sensor_ids: list[int], *, now: datetime
 ) -> bool:
     """Say whether to turn a request away. One that may hold a fall or a call of now never is."""
-    present = [
-        (batch, signal)
-        for batch, signal in sent
-        if (now - batch.start).total_seconds() - batch.time_s[-1] <= PRESENT_S
-    ]
+    present = [(batch, signal) for batch, signal in sent if batch.age_s(now) <= PRESENT_S]
     if not sent or any(batch.may_show_a_fall(signal) for batch, signal in present):
         return False
     if not present and _is_swamped(sensor_ids):

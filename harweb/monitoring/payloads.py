@@ -129,6 +129,10 @@ class Batch(msgspec.Struct, forbid_unknown_fields=True):
             "models": own.models,
         } | ({"own_model": True} if own.own_model else {})
 
+    def age_s(self, now: datetime) -> float:
+        """Return how old its newest sample is, by the sender's clock."""
+        return (now - self.start).total_seconds() - self.time_s[-1]
+
     def may_show_a_fall(self, signal: Signal) -> bool:
         return not self.clip and (signal.sees_falls or self.decisions is not None)
 
