@@ -87,9 +87,7 @@ def _expire_samples(cutoff: datetime, now: datetime) -> None:
     with Failures() as failures:
         with failures.kept():
             new_samples.finish_before(cutoff, now=now)
-        # What could not be measured stays until it can be.
-        unmeasured = WaitingHour.objects.filter(hour__lte=cutoff).values("sensor")
-        for sensor in Sensor.objects.exclude(pk__in=unmeasured).select_related("gateway"):
+        for sensor in Sensor.objects.select_related("gateway"):
             with failures.kept():
                 for rows in _expired_samples(sensor, cutoff):
                     delete_in_steps(rows)
@@ -149,7 +147,9 @@ def _expired_samples(sensor: Sensor, cutoff: datetime) -> Iterator[QuerySet[Read
 
 
 def _kept(sensor: Sensor, until: datetime) -> Iterator[tuple[datetime, datetime]]:
-    """Yield each label, and the moments of each alert about the sensor's resident or room."""
+    """Yield each label, each hour yet to be measured, and the moments of each alert about it."""
+    for waiting in WaitingHour.objects.filter(sensor=sensor, hour__lte=until):
+        yield waiting.hour, waiting.hour + timedelta(hours=1)
     yield from sensor.corrections.values_list("started_at", "ended_at")
     about = [Q(ward=sensor.gateway.ward_id, spell__sensor=sensor)]
     if sensor.room_id:

@@ -24,14 +24,14 @@ from tests.home import NIGHT, acted, later
 def fails_for_one(monkeypatch):
     """Have a function always fail for the first resident that it is called for."""
 
-    def spoil(module, name, whose):
+    def spoil(module, name, whose, place=0):
         real, unlucky = getattr(module, name), []
 
-        def spoilt(first, *rest, **named):
-            unlucky.append(whose(first))
+        def spoilt(*given, **named):
+            unlucky.append(whose(given[place]))
             if unlucky[-1] == unlucky[0]:
                 raise ZeroDivisionError
-            return real(first, *rest, **named)
+            return real(*given, **named)
 
         monkeypatch.setattr(module, name, spoilt)
 
@@ -142,3 +142,19 @@ def test_the_others_old_samples_are_measured_and_expire(home, fails_for_one):
 
     assert len(set(ReadingBatch.objects.values_list("sensor"))) == 1
     assert WaitingHour.objects.get().sensor == ReadingBatch.objects.first().sensor
+
+
+def test_an_hour_that_cannot_be_measured_keeps_only_its_own_samples(home, fails_for_one):
+    sensor = home.resident(signal="imu").sensor
+    for hours in (0, 3):
+        samples = acted([("lying", 20)], later(600, hours=hours), "imu")
+        home.post(sensor, samples, now=later(660, hours=hours))
+    ReadingBatch.objects.update(pending=False)
+    fails_for_one(new_samples, "_wearers", lambda hour: hour, place=1)
+
+    with pytest.raises(ExceptionGroup):
+        retention.expire(now=later(hours=24 * 31))
+
+    assert {at.hour for at in sensor.batches.values_list("first_at", flat=True)} == {
+        WaitingHour.objects.get().hour.hour
+    }
