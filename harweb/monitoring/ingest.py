@@ -1,8 +1,8 @@
 """Store what a gateway sent. Once this returns, the good batches are stored for good."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypedDict
 
@@ -82,8 +82,7 @@ def ingest(
         notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
         notices.link(sensor_id, batch.link_quality)
         if batch.fault:
-            # One from a gateway's backlog may be long over. One that lasts is sent again.
-            if batch.age_s(now) <= FAULT_IS_NEWS_S:
+            if not _is_over(batch, sensor_id, decoded.values(), now):
                 notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
             continue
         try:
@@ -124,6 +123,18 @@ def ingest(
     if rows:
         wake_recogniser()
     return receipt
+
+
+def _is_over(
+    report: payloads.Batch, sensor_id: int, beside: Iterable[payloads.Batch], now: datetime
+) -> bool:
+    """An old report of a fault may only have a slow clock, unless newer data shows otherwise."""
+    if (age_s := report.age_s(now)) <= FAULT_IS_NEWS_S:
+        return False
+    data = (batch for batch in beside if batch.sensor == report.sensor and not batch.fault)
+    since = now - timedelta(seconds=age_s - FAULT_IS_NEWS_S)
+    stored = ReadingBatch.objects.filter(sensor=sensor_id, last_at__gt=since, error="")
+    return any(batch.age_s(now) < age_s for batch in data) or stored.exists()
 
 
 def ingest_state(sensor: Sensor, said: Said, *, now: datetime, **health: float | None) -> None:

@@ -127,10 +127,16 @@ def test_a_device_that_says_only_lying_for_half_a_day_is_checked_and_still_watch
     assert going_on() == []
 
 
-@pytest.mark.parametrize(("age_s", "faults"), [(5, ["frozen"]), (3600, [])])
-def test_a_gateways_report_of_a_fault_counts_only_while_it_is_fresh(home, age_s, faults):
+@pytest.mark.parametrize(
+    ("age_s", "data_age_s", "faults"),
+    [(5, 80, ["frozen"]), (3600, 80, []), (3600, 3680, ["frozen"])],
+    ids=["fresh", "from a backlog", "by a slow clock"],
+)
+def test_a_gateways_report_of_a_fault_counts_unless_it_is_old_and_newer_data_has_come(
+    home, age_s, data_age_s, faults
+):
     sensor, fault = home.resident().sensor, {"kind": "frozen", "reason": "Stuck"}
-    home.send(sensor, acted([IN_BED], later(-80)))
+    home.send(sensor, acted([IN_BED], later(-data_age_s)))
     report = {"sensor": sensor.serial, "start": later(-age_s), "time_s": [0], "fault": fault}
 
     home.deliver(report, now=NIGHT)
