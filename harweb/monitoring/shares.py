@@ -15,7 +15,9 @@ _heard_s: dict[str, float] = {}
 
 
 def note_worker(name: str) -> None:
-    _heard_s[name] = monotonic()
+    _heard_s[name] = now_s = monotonic()
+    for gone in [name for name, at_s in _heard_s.items() if at_s < now_s - GONE_AFTER_S]:
+        del _heard_s[gone]
 
 
 def own_parts() -> range:
