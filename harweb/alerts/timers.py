@@ -151,9 +151,11 @@ def _set_timers(
         if due is None and rule.on_onset:
             # A plan that is changed later does not reach back to this moment.
             spell.settled.append(rule.name)
-        if due is None or (spell.ended_at and due > spell.ended_at):
+        # A trip of unknown length that is over is no reason to say that it took too long.
+        unproven = spell.leeway if rule.least_delay_s and not spell.cut_short else timedelta()
+        if due is None or (spell.ended_at and due + unproven > spell.ended_at):
             continue
-        old = now - due > HISTORY_AFTER and not rule.emergency
+        old = (now - due > HISTORY_AFTER or bool(unproven)) and not rule.emergency
         # An end beyond the samples is only the latest possible: a backlog may bring an earlier one.
         if due > until and (more_may_come or not spell.ended_at):
             waiting.append(due)

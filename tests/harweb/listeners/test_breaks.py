@@ -1,5 +1,6 @@
 """While a bridge is out of touch no tile claims anything, and what was queued keeps its time."""
 
+import csv
 from datetime import time, timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from devices.models import Gateway, Listener, Sensor
 from harweb.alerts import messages
 from harweb.alerts.models import Alert, Spell
 from harweb.board.overview import head_counts
+from harweb.integrations import fhir
 from harweb.monitoring import quiet_rooms
 from tests.zigbee import STATE
 
@@ -115,6 +117,39 @@ def test_a_timer_starts_as_early_as_it_can_have(home, room, mat, minute, due_min
 
     assert home.kinds() == ["bed_exit"]
     assert Spell.objects.get(kind="out_of_bed").review_at == outage.began + due_minute * MINUTE
+
+
+@pytest.mark.parametrize(
+    ("left", "came_back", "is_raised"), [(None, None, False), (2, 40, True), (None, "no", True)]
+)
+def test_a_queued_trip_is_too_long_only_if_that_is_known_or_it_goes_on(
+    home, room, mat, left, came_back, is_raised
+):
+    outage = Outage(room, 45)
+
+    outage.queued("mat", left, occupancy=False)
+    if came_back != "no":
+        outage.queued("mat", came_back, occupancy=True)
+    room.wait(11)
+
+    assert "bed_exit" in home.kinds()
+    assert ("not_back_in_bed" in home.kinds()) == is_raised
+
+
+def test_the_reports_csv_and_fhir_give_the_span_of_a_queued_fall(client, home, room, radar):
+    outage = Outage(room, 4)
+    outage.queued("radar", fall_down_status="fall")
+    alert, day = Alert.objects.get(kind="fall"), timezone.localdate(room.now)
+    client.force_login(home.staff("manager"))
+
+    asked = {"csv": "every_alert", "first": day, "last": day}
+    text = client.get(reverse("reports", args=[home.ward.pk]), asked).getvalue().decode("utf-8-sig")
+
+    [row] = [row for row in csv.DictReader(text.splitlines()) if row["kind"] == "fall"]
+    assert clock(outage.began) in row["occurred_at"]
+    assert clock(room.now) in row["occurred_by"]
+    period = fhir.fall(alert)["effectivePeriod"]
+    assert (period["start"], period["end"]) == (outage.began.isoformat(), room.now.isoformat())
 
 
 def test_a_door_that_may_have_opened_within_its_hours_alerts(home, room):
