@@ -63,6 +63,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
     """Firings that nothing has borne out."""
     visited_us: int | None = None
     """When someone came in while the resident was still."""
+    door_us: int = 0
+    """When the room's door last opened or closed."""
     rose_us: int | None = None
     """When a firing last ended a stay in bed."""
     outer: str = ""
@@ -178,6 +180,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
             self._hear_staff(sensor, now_us)
         else:
             self._hear_movement(name, now_us)
+        if (sensor.kind, sensor.place) == (DOOR, BEDROOM):
+            self.door_us = now_us
         by_others = in_company or (self._is_visited(now_us) and sensor.kind != BUTTON)
         if acted and (sensor.is_own or not by_others) and not sensor.fault and sensor.kind != FALL:
             lived_us = now_us - (self.lag.most_us if self.lag else 0)
@@ -238,7 +242,8 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
         sensor = self.room.sensors[name]
         if not (self.room.pad and self._is_visitor(sensor, now_us)):
             self.room.doubt_those_against(sensor, now_us)
-        if self.room.pad:
+        if pad := self.room.pad:
+            self._hear_beside(pad, name, now_us)
             return
         if sensor.place == BEDROOM and sensor.kind != FALL:
             self._note_stirring(now_us)
@@ -253,6 +258,18 @@ class Whereabouts(msgspec.Struct, omit_defaults=True):
                 return
         if self._is_borne_out(name, now_us):
             self._see(name, now_us)
+
+    def _hear_beside(self, pad: Sensor, name: str, now_us: int) -> None:
+        """Doubt a mat if someone stirs, goes to the room's door, and nobody had come in."""
+        sensor = self.room.sensors[name]
+        if sensor.place != BEDROOM or not self.room.is_watched:
+            return
+        if sensor.kind == MOTION:
+            self.stir = extended(self.stir, name, now_us)
+        elif sensor.kind == DOOR and sensor.on and (stir := going(self.stir, now_us)):
+            others_us = max(pad.changed_us, self.door_us)
+            if others_us + FRESH_US < stir.first_us < now_us - PASSING_US:
+                pad.doubt(now_us)
 
     def _note_stirring(self, moved_us: int) -> None:
         """With no mat, a fall beside the bed looks like turning over, and leaving like a visit."""

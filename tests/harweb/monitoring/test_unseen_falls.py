@@ -164,3 +164,13 @@ def test_the_tile_says_that_a_bathrooms_door_alone_cannot_see_a_long_stay(home):
         home.switch(sensor, "on", now)
 
     assert "long_in_bathroom" in home.tile(resident, now)["blind_spots"]
+
+
+def test_walking_out_past_a_mat_that_has_just_stuck_gets_a_look(home):
+    flat = Flat(home)
+    flat.wait(1500)
+
+    flat.says(flat.motion, "on")
+    flat.says(flat.door, "on", 30)
+
+    assert looks(home, flat, 20)

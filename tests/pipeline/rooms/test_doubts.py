@@ -150,3 +150,18 @@ def test_beside_a_faulty_mat_one_movement_puts_the_rest_in_doubt(fault):
     night.on("pir").wait(2).off("pir").wait(6 * MINUTE)
 
     assert (night.state.faults, night.state.rest_us) == ({"mat": fault}, moved_s * S)
+
+
+@pytest.mark.parametrize(
+    ("came_in_s", "stirred_s", "says"),
+    [(None, 30, "probably in_bed"), (600, 30, "in_bed"), (None, 0, "in_bed")],
+    ids=["from the bed to the door", "a visitor leaves", "someone comes in"],
+)
+def test_a_mat_that_stays_on_as_they_walk_out_is_doubted(came_in_s, stirred_s, says):
+    night = Night(KIT).on("mat").wait(2 * HOUR)
+    if came_in_s:
+        night.fire("door", "pir").wait(came_in_s)
+
+    night.fire("pir").wait(stirred_s).fire("door").wait(5 * MINUTE)
+
+    assert night.says == says
