@@ -12,8 +12,9 @@ from devices.clock import MICROSECOND
 from devices.models import FaultKind, Room, Sensor
 from pipeline.errors import InputError
 from pipeline.placements import Placement
+from pipeline.rooms.room import PADS
 from pipeline.signals import IMU
-from recognition.models import Agreement, Assignment, Resident, Stay
+from recognition.models import Agreement, Assignment, Resident, RoomTrack, Stay
 from recognition.periods import lasting_past
 
 
@@ -75,7 +76,14 @@ def _share_out_fixed_sensors(room: Room, at: datetime, *, new: Stay | None = Non
         elif sensor.is_personal and (occupants[0] != new or has_twin(sensor)):
             continue
         elif not sensor.assignments.filter(ended_at=None).exists():
-            sensor.assignments.create(resident_id=occupants[0].resident_id, started_at=since)
+            _give(sensor, occupants[0].resident_id, since)
+
+
+def _give(sensor: Sensor, resident_id: int, at: datetime) -> Assignment:
+    if sensor.kind in PADS:
+        # They may be on it already, and then it has nothing new to say.
+        RoomTrack.objects.update_or_create({"due_at": at}, resident_id=resident_id)
+    return sensor.assignments.create(resident_id=resident_id, started_at=at)
 
 
 def has_twin(sensor: Sensor) -> bool:
@@ -122,7 +130,7 @@ def assign(resident: Resident, sensor: Sensor, placement: str = "", *, at: datet
             resident.stays.filter(known_since__gt=since).filter(lasting_past(since)).update(
                 known_since=since
             )
-    return resident.assignments.create(sensor=sensor, started_at=at)
+    return _give(sensor, resident.pk, at)
 
 
 def place(sensor: Sensor, placement: str, *, at: datetime) -> bool:

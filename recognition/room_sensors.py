@@ -12,7 +12,7 @@ from devices.models import ReadingBatch, Sensor
 from pipeline.conditions import Kind
 from pipeline.rooms.sensors import BED, CHAIR, Lag
 from pipeline.rooms.states import Said, moment_of
-from pipeline.streams import pack_state, unpack_state
+from pipeline.streams import pack_state
 from recognition import whereabouts
 from recognition.attribution import Tenure, tenures_since
 from recognition.following import Report
@@ -56,7 +56,7 @@ def follow(
             # A slow clock may date it before the sensor was put there.
             held = (t for moment in (at, batch.received_at) for t in own if t.holds(moment))
             tenure = next(held, None)
-            was = last_said(track)
+            was = track.last_said
             word = _as_heard(sensor, said, earliest_us, time_us, batch.received_at)
             alive_at = batch.received_at if earliest_us is None else as_datetime(earliest_us)
             _note(track, said, time_us, alive_at)
@@ -79,12 +79,6 @@ def follow(
     for pk in tracks.keys() & present.keys():
         whereabouts.give(tracks[pk], present[pk])
     return whereabouts.advance([rooms[pk] for pk in heard], heard, visits, now=now), moments
-
-
-def last_said(track: Track) -> tuple[bool, datetime] | None:
-    """Return whether a sensor is on, and when it said so, unless that is not known."""
-    state = unpack_state(bytes(track.state))
-    return (state["on"], as_datetime(state["said_us"])) if "on" in state else None
 
 
 def _turn(batch: ReadingBatch) -> datetime:

@@ -16,7 +16,7 @@ from django.utils.timezone import localtime
 
 from devices import bulk
 from devices.clock import EPOCH, MICROSECOND, as_datetime, as_us
-from devices.models import FaultKind, Sensor, SensorWatch
+from devices.models import Fault, FaultKind, Sensor, SensorWatch
 from devices.models.hardware import OFFLINE_AFTER
 from devices.readings import MAX_AHEAD
 from pipeline.activities import UNKNOWN, probably
@@ -24,7 +24,7 @@ from pipeline.conditions import Change
 from pipeline.decoding import Run
 from pipeline.phrases import say
 from pipeline.rooms.durations import QUIET_US
-from pipeline.rooms.room import BLIND, CHATTERING, STUCK
+from pipeline.rooms.room import BLIND, CHATTERING, PADS, STUCK
 from pipeline.rooms.sensors import Device, Event, Lag
 from pipeline.rooms.states import LOCATING, Said, backdated, life_changes, sightings_of
 from pipeline.rooms.whereabouts import Verdict, Whereabouts
@@ -35,12 +35,14 @@ from recognition.attribution import Tenure
 from recognition.episodes import LONGEST, Writer, owned_by
 from recognition.following import Report
 from recognition.models import Assignment, Episode, RoomTrack, Stay, Track
+from recognition.periods import lasting_past
 
 RENEW_EVERY = timedelta(seconds=10)
 # If nothing has renewed their word for this long, nobody was listening, and the timeline has a gap.
 LAPSES_AFTER = timedelta(seconds=45)
 # A bridge whose queued messages have come has this long to show that it is still there.
 ANSWERS_WITHIN = timedelta(seconds=5)
+STILL_TRUE_FOR = timedelta(hours=1)
 PROBABLY = 0.6
 FAULTS = {
     CHATTERING: (FaultKind.FLAPPING, say("chatters")),
@@ -127,23 +129,37 @@ def advance(
     if not (ids := [room.pk for room in rooms]):
         return []
     given, company = defaultdict(list), visits(ids, now=now)
-    usable = working(now)
-    if queued := {word.sensor_id for own in heard.values() for word in own if word.lag}:
-        # They worked when those were sent, whether or not they do now.
-        bridges = Sensor.objects.filter(pk__in=queued).values("gateway")
-        usable |= _reachable().filter(
-            sensor__gateway__in=bridges, sensor__track__seen_at__isnull=False
-        )
-    for one in usable.filter(resident__in=ids).select_related("sensor__gateway"):
+    for one in _usable(ids, heard, now).select_related("sensor__gateway"):
         given[one.resident_id].append(one)
     stays = {s.resident_id: s for s in Stay.objects.filter(resident__in=ids, ended_at=None)}
-    steps = [
-        _Step(room, given[room.pk], stays.get(room.pk), company[room.pk], now).take(
-            heard.get(room.pk, [])
-        )
-        for room in rooms
-    ]
-    return [report for report in steps if report]
+    reports = []
+    for room in rooms:
+        own, stay, words = given[room.pk], stays.get(room.pk), heard.get(room.pk, [])
+        new = [a.sensor for a in own if a.started_at > room.checked_at]
+        words = [*_already_occupied(new, words, now), *words]
+        reports.append(_Step(room, own, stay, company[room.pk], now).take(words))
+    return [report for report in reports if report]
+
+
+def _usable(
+    resident_ids: list[int], heard: Mapping[int, list[Heard]], now: datetime
+) -> QuerySet[Assignment]:
+    """A gateway whose queued words have just come worked then, whether or not it does now."""
+    queued = {word.sensor_id for own in heard.values() for word in own if word.lag}
+    lately = Q(track__resident__in=resident_ids, track__seen_at__gt=now - OFFLINE_AFTER)
+    spoke = Sensor.objects.filter(Q(pk__in=queued) | lately, signal=STATE.name).values("gateway")
+    behind = _reachable().filter(sensor__gateway__in=spoke, sensor__track__seen_at__isnull=False)
+    return (working(now) | behind).filter(resident__in=resident_ids)
+
+
+def _already_occupied(new: list[Sensor], heard: list[Heard], now: datetime) -> Iterator[Heard]:
+    """Repeat the word of a mat or chair that has just become theirs, unless it may be stale."""
+    pads = {sensor.pk for sensor in new if sensor.kind in PADS} - {h.sensor_id for h in heard}
+    for track in Track.objects.filter(pk__in=pads):
+        is_on, said_at = track.last_said or (False, EPOCH)
+        breaks = Fault.objects.filter(lasting_past(said_at), blinds=True, sensor=None)
+        if is_on and now - said_at < STILL_TRUE_FOR and not breaks.exists():
+            yield Heard(min([as_us(now), *(h.time_us for h in heard)]), track.pk, Said.ON)
 
 
 class _Step:

@@ -28,7 +28,6 @@ from recognition import fall_cover
 from recognition.active_models import Lineups
 from recognition.episodes import overlapping
 from recognition.models import Assignment, Episode, Track
-from recognition.room_sensors import last_said
 from recognition.training.labels import sensors_at_hand
 
 LASTS = timedelta(minutes=20)
@@ -128,7 +127,7 @@ def _judge_room(room: Room, since: datetime) -> dict[str, Any]:
     """
     own = Track.objects.filter(sensor__room=room, sensor__place=BEDROOM, sensor__retired_at=None)
     tracks = own.filter(sensor__kind__in=[*LOCATING, DOOR]).select_related("sensor")
-    said = [(track.sensor, last) for track in tracks if (last := last_said(track))]
+    said = [(track.sensor, last) for track in tracks if (last := track.last_said)]
     active = [
         sensor.name or sensor.serial
         for sensor, (on, at) in said

@@ -133,7 +133,7 @@ class MqttRunner(Runner):
             return
         self.refusal, self.subscribed = "", self.bridges.topics
         self.asked_s, self.catching_up = -math.inf, CatchingUp(self.listener.pk)
-        if flags.session_present and self.subscribed:
+        if flags.session_present and (self.subscribed or self.gateways):
             self.catching_up.begin(client)
             self.catching_up.waits()
         # A plug's messages are not to be queued: they are judged by when they arrive.
@@ -164,7 +164,7 @@ class MqttRunner(Runner):
                     self.counts[self._handle(message)] += 1
             except DATABASE_DOWN:
                 # This one waits, and so do all behind it.
-                if self.subscribed:
+                if self.subscribed or self.gateways:
                     self.catching_up.begin(client)
                 health.note_failed_store(now=timezone.now())
                 # Unacknowledged, it stays with the broker if this process goes.
@@ -200,10 +200,11 @@ class MqttRunner(Runner):
             if len(payload) > limits.MAX_BODY_BYTES:
                 raise InputError("The message is too large.")
             binary = topic.endswith(BINARY)
-            receipt = ingest(
-                gateway, payloads.split(payload, binary=binary), now=now, binary=binary
-            )
-            return "messages with refused batches" if receipt.errors else "messages"
+            batches = payloads.split(payload, binary=binary)
+            receipt = ingest(gateway, batches, now=now, binary=binary, proves_life=not queued)
+            if receipt.errors:
+                return "messages with refused batches"
+            return "queued messages" if queued else "messages"
         self._hear_plugs(message, now)
         return "messages" if topic in self.plugs else "junk"
 

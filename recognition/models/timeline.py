@@ -1,12 +1,14 @@
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Self
 
+import msgspec
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from devices.clock import EPOCH
+from devices.clock import EPOCH, as_datetime
 from devices.models import Room, Sensor
 from devices.scoping import M, WardQuerySet
 from recognition.models.registry import ModelVersion
@@ -84,6 +86,12 @@ class Track(models.Model):
 
     def __str__(self) -> str:
         return f"Track of sensor {self.pk}"
+
+    @property
+    def last_said(self) -> tuple[bool, datetime] | None:
+        """Whether a room sensor is on, and when it said so, unless that is not known."""
+        state = msgspec.msgpack.decode(self.state) if self.state else {}
+        return (state["on"], as_datetime(state["said_us"])) if "on" in state else None
 
 
 class RoomTrack(models.Model):

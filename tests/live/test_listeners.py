@@ -14,7 +14,7 @@ from django.utils import timezone
 from paho.mqtt.client import CallbackAPIVersion, Client
 from playwright.sync_api import expect
 
-from devices.models import Circuit, Fault, Listener, PowerDetail, ReadingBatch, Sensor
+from devices.models import Circuit, Fault, Gateway, Listener, PowerDetail, ReadingBatch, Sensor
 from devices.protocols.simulator import SimulatedPmu
 from harweb.bench import processes
 from harweb.gateway.client import batch_of
@@ -172,6 +172,23 @@ def test_a_gateways_json_is_ingested_and_junk_on_its_topic_is_skipped(home, brok
         until(lambda: (counted("junk"), counted("messages")) == (2, 1))
 
     assert ReadingBatch.objects.count() == 1
+
+
+def test_a_gateways_queued_heartbeat_is_no_sign_of_life(home, broker):
+    home.gateway.listener = listener(home, "mqtt", broker.port, error="Connecting")
+    home.gateway.save()
+    beat, gateway = b'{"batches": []}', Gateway.objects.filter(pk=home.gateway.pk)
+    with supervisor.running():
+        connected()
+    gateway.update(seen_at=None)
+    Listener.objects.update(counts={}, error="Connecting")
+    broker.publish(home.gateway.ingest_topic, beat)
+
+    with supervisor.running():
+        until(lambda: counted("queued messages"))
+        assert gateway.get().seen_at is None
+        broker.publish(home.gateway.ingest_topic, beat)
+        until(lambda: gateway.get().seen_at)
 
 
 def test_a_readers_sensor_tags_become_batches(home, monkeypatch):

@@ -2,6 +2,7 @@
 
 from datetime import time, timedelta
 
+import msgspec
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -12,11 +13,14 @@ from harweb.alerts.models import Alert, CarePlan
 from harweb.alerts.presets import PRESETS
 from harweb.alerts.rules.base import Reason
 from harweb.inventory import drills
+from harweb.monitoring.ingest import ingest
+from harweb.monitoring.recognise import recognise_pending
 from harweb.monitoring.sweep import sweep_deadlines
 from harweb.reports import handover
 from harweb.reports.risings import risings
 from harweb.residents import admissions
-from recognition.models import RoomTrack
+from recognition.actions import start_stay
+from recognition.models import Resident, RoomTrack
 from tests.flat import Flat
 from tests.home import NIGHT, decided, later
 
@@ -355,3 +359,35 @@ def test_pages_offer_no_lesson_or_pictures_for_room_sensors(client, home, flat):
     assert "Take back" in page
     assert "Pictures" not in page
     assert "Teach this room" not in page
+
+
+@pytest.mark.parametrize(
+    ("minutes", "outage", "in_bed"), [(10, False, True), (10, True, False), (70, False, False)]
+)
+def test_someone_admitted_while_on_their_mat_is_in_bed_unless_its_word_may_be_stale(
+    home, flat, minutes, outage, in_bed
+):
+    admissions.discharge(flat.resident, by=home.nurse, now=flat.now)
+    flat.says(flat.mat, "on", 1)
+    flat.wait(120, heartbeat=not outage)
+    flat.wait(60 * minutes)
+    flat.resident = Resident.objects.create(ward=home.ward, name="Newcomer")
+
+    start_stay(flat.resident, flat.room, at=flat.now)
+    flat.wait(1)
+    assert (flat.tile["headline"] == "In bed") == in_bed
+
+    flat.says(flat.mat, "off", 5)
+    assert flat.resident.alerts.filter(kind="bed_exit").count() == 1
+
+
+def test_an_exit_from_the_queue_of_a_gateway_that_has_gone_alerts_and_shows_no_life(home, flat):
+    flat.wait(300, heartbeat=False)
+    batch = {"sensor": flat.mat.serial, "start": later(200), "time_s": [0], "states": ["off"]}
+
+    raw = msgspec.Raw(msgspec.json.encode(batch))
+    ingest(home.gateway, [raw], now=flat.now, proves_life=False)
+    recognise_pending(now=flat.now)
+
+    assert "bed_exit" in home.kinds()
+    assert flat.tile["status"] != "live"
