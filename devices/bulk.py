@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
-from django.db.models import DateTimeField, Field, Model, QuerySet
+from django.db.models import DateTimeField, Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
 
@@ -19,7 +19,7 @@ Fields = Sequence["Field[Any, Any]"]
 SQLITE_PAUSE_S = 0.11
 # What stands for the keys and the time while a `Query` is written.
 _KEYS, _A_TIME = "some keys", datetime(2001, 2, 3, 4, 5, 6, 7, tzinfo=UTC)
-_EACH_KEY = "SELECT value FROM json_each(%s)"
+_EACH_KEY, _KEY_TYPE = "SELECT value FROM json_each(%s)", "KEY_TYPE"
 
 
 def ids(pks: Iterable[int | None]) -> RawSQL | list[int]:
@@ -53,7 +53,8 @@ class Query(Generic[M]):
         listed = msgspec.json.encode(list(keys)).decode()
         if listed == "[]" and _KEYS in params:
             return []
-        is_postgres = connection.vendor == "postgresql"
+        if is_postgres := connection.vendor == "postgresql":
+            sql = sql.replace(_KEY_TYPE, "text" if '"' in listed else "bigint")
         adapt = connection.ops.adapt_datetimefield_value
         given = {_KEYS: f"{{{listed[1:-1]}}}" if is_postgres else listed, adapt(_A_TIME): adapt(at)}
         with prepared_cursor() as cursor:
@@ -77,14 +78,16 @@ class Query(Generic[M]):
         compiler = query.get_compiler(DEFAULT_DB_ALIAS)
         sql, params = compiler.as_sql()
         if connection.vendor == "postgresql":
-            sql = sql.replace(f"IN ({_EACH_KEY})", "= ANY(%s)")
+            # The planner can't see into the subquery, so it plans once, and for an index.
+            keys = f"(SELECT %s::{_KEY_TYPE}[])::{_KEY_TYPE}[]"
+            sql = sql.replace(f"IN ({_EACH_KEY})", f"= ANY({keys})")
         return compiler, sql, params
 
 
 def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str] = ()) -> None:
     """Insert ``rows``; where ``unique`` clashes, set the fields in ``update`` or do nothing.
 
-    Fields must hold plain values, not JSON, and a new row does not learn its id.
+    A new row does not learn its id.
     """
     if not rows:
         return
@@ -96,13 +99,13 @@ def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str
     action = f"UPDATE SET {changes}" if update else "NOTHING"
     on_conflict = f"ON CONFLICT ({', '.join(column[name] for name in unique)}) DO {action}"
     if connection.vendor == "postgresql":
-        _write(f"{into} SELECT * FROM {_arrays(fields)} {on_conflict}", fields, rows)
+        _write(f"{into} SELECT * FROM {_arrays(*fields)} {on_conflict}", fields, rows)
     else:
         _write(f"{into} VALUES ({', '.join(['%s'] * len(fields))}) {on_conflict}", fields, rows)
 
 
 def update(rows: Sequence[Model], names: Sequence[str]) -> None:
-    """Save some fields of stored ``rows``. They must hold plain values, not JSON."""
+    """Save some fields of stored ``rows``."""
     if not rows:
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
@@ -110,7 +113,7 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
     table, (*columns, pk) = quote(meta.db_table), (quote(str(field.column)) for field in fields)
     if connection.vendor == "postgresql":
         changes = ", ".join(f"{column} = new.{column}" for column in columns)
-        new = f"{_arrays(fields)} AS new ({', '.join(columns)}, {pk})"
+        new = f"{_arrays(*fields)} AS new ({', '.join(columns)}, {pk})"
         statement = f"UPDATE {table} SET {changes} FROM {new} WHERE {table}.{pk} = new.{pk}"
     else:
         changes = ", ".join(f"{column} = %s" for column in columns)
@@ -118,7 +121,8 @@ def update(rows: Sequence[Model], names: Sequence[str]) -> None:
     _write(statement, fields, rows)
 
 
-def _arrays(fields: Fields) -> str:
+@cache
+def _arrays(*fields: "Field[Any, Any]") -> str:
     """One array a column, bound by the server: nothing is quoted or parsed value by value."""
     types = (str(field.db_type(connection)).partition("(")[0] for field in fields)
     return f"unnest({', '.join(f'%b::{name}[]' for name in types)})"
@@ -128,7 +132,7 @@ def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
     columns = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
     with transaction.atomic(savepoint=False), prepared_cursor() as cursor:
         if connection.vendor == "postgresql":
-            cursor.execute(statement, list(map(list, columns)))
+            cursor.execute(statement, list(map(_for_postgres, fields, columns)))
         else:
             cursor.executemany(
                 statement, list(zip(*map(_for_sqlite, fields, columns), strict=True))
@@ -140,12 +144,19 @@ def prepared_cursor() -> Any:
     return getattr(connection, "prepared_cursor", connection.cursor)()
 
 
+def _for_postgres(field: "Field[Any, Any]", values: Sequence[Any]) -> list[Any]:
+    if isinstance(field, JSONField):
+        return [connection.ops.adapt_json_value(value, None) for value in values]
+    return list(values)
+
+
 def _for_sqlite(field: "Field[Any, Any]", values: Sequence[Any]) -> Sequence[Any]:
     database = connections[DEFAULT_DB_ALIAS]
     if isinstance(field, DateTimeField):
         # Most rows of a round share their times.
         written = {at: database.ops.adapt_datetimefield_value(at) for at in set(values)}
         return list(map(written.__getitem__, values))
-    if set(map(type, values)) <= {int, float, bool, str, bytes, type(None)}:
+    is_plain = set(map(type, values)) <= {int, float, bool, str, bytes, type(None)}
+    if is_plain and not isinstance(field, JSONField):
         return values
     return list(map(partial(field.get_db_prep_save, connection=database), values))

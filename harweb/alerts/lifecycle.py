@@ -1,6 +1,7 @@
 """The steps of an alert that no person takes. The caller holds the ward's lock."""
 
 from datetime import datetime
+from threading import Event
 
 from django.db.models import QuerySet
 
@@ -9,8 +10,12 @@ from harweb.alerts.models import Alert
 from harweb.alerts.states import Move, State, next_state
 from harweb.core.push import Changed, refresh_on_commit
 
+just_raised = Event()
+"""This process has opened an alert. It only hurries the phones, which each sweep sees to."""
+
 
 def open_alert(alert: Alert, *, now: datetime) -> None:
+    just_raised.set()
     incidents.join(alert)
     escalation.start(alert, now=now)
     alert.save()

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from devices import bulk
 from devices.clock import MICROSECOND, as_datetime, as_us
@@ -32,6 +34,18 @@ _residents = bulk.Query(
 _rooms = bulk.Query(
     lambda ids, _: Room.objects.filter(pk__in=ids).order_by().values_list("pk", "ward")
 )
+
+
+@bulk.Query
+def _on_a_mat(residents: RawSQL, since: datetime) -> QuerySet[RoomTrack, Any]:
+    found = RoomTrack.objects.filter(pk__in=residents, on_mat=True, checked_at__gt=since)
+    return found.values_list("pk")
+
+
+@bulk.Query
+def _seen(residents: RawSQL, since: datetime) -> QuerySet[Track, Any]:
+    found = Track.objects.filter(resident__in=residents, known_at__gt=since)
+    return found.values_list("resident", "sensor__room")
 
 
 def wards_of(tenures: Sequence[Tenure]) -> list[int]:
@@ -70,12 +84,10 @@ def _weigh_witnesses(
     if not any(doubting):
         return
     lately = now - whereabouts.LAPSES_AFTER
-    mats = RoomTrack.objects.filter(pk__in=doubting, on_mat=True, checked_at__gt=lately)
-    for pk in mats.values_list("pk", flat=True):
+    for (pk,) in _on_a_mat.rows(doubting, lately):
         ledgers[Whose(pk)].account.on_mat = True
-    worn = Track.objects.filter(resident__in=doubting, sensor__room=None, known_at__gt=lately)
-    for pk in worn.values_list("resident", flat=True):
-        ledgers[Whose(pk)].account.is_worn = True
+    for pk, room_id in _seen.rows(doubting, lately):
+        ledgers[Whose(pk)].account.is_worn |= room_id is None
 
 
 def _earliest(reports: Sequence[tuple[Report, int]]) -> datetime:

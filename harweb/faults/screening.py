@@ -139,12 +139,7 @@ class Screening:
             for pk, vitals in self.vitals.items()
             if (plain := msgspec.to_builtins(vitals)) != self.stored[pk]
         ]
-        SensorWatch.objects.bulk_create(
-            changed,
-            update_conflicts=True,
-            unique_fields=["sensor"],
-            update_fields=["vitals", "troubled"],
-        )
+        bulk.upsert(changed, unique=["sensor"], update=["vitals", "troubled"])
 
 
 class Notices:
@@ -171,9 +166,8 @@ class Notices:
         self.latest[sensor_id, kind] = notice
 
     def save(self) -> None:
-        SensorNotice.objects.bulk_create(
+        bulk.upsert(
             [self.latest[key] for key in sorted(self.latest)],
-            update_conflicts=True,
-            unique_fields=["sensor", "kind"],
-            update_fields=["at", "battery_percent", "link_quality", "phrase"],
+            unique=["sensor", "kind"],
+            update=["at", "battery_percent", "link_quality", "phrase"],
         )

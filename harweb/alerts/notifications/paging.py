@@ -14,6 +14,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from harweb.alerts.incidents import lead_order
+from harweb.alerts.lifecycle import just_raised
 from harweb.alerts.models import Alert, Push, Shift, Subscription
 from harweb.alerts.notifications import sending
 from harweb.alerts.rules import RULES
@@ -65,11 +66,6 @@ def _open_with_phones(now: datetime) -> QuerySet[Alert]:
 
 
 @Precompiled
-def _raised(now: datetime) -> QuerySet[Alert]:
-    return Alert.objects.filter(state=State.OPEN, raised_at=now)
-
-
-@Precompiled
 def _ringing(now: datetime) -> QuerySet[Push]:
     return Push.objects.filter(kind=Push.Kind.ALERT).order_by()
 
@@ -82,8 +78,9 @@ def page(*, now: datetime) -> list[Thread]:
 
 
 def page_if_raised(*, now: datetime) -> None:
-    """Spare an alert that was raised at this very moment its wait for the next sweep."""
-    if _raised.exists(now):
+    """Spare an alert that has just been raised its wait for the next sweep."""
+    if just_raised.is_set():
+        just_raised.clear()
         page(now=now)
 
 
