@@ -1,5 +1,6 @@
 """Load at the start what the first alert would otherwise wait for."""
 
+import gc
 import logging
 from importlib import import_module
 
@@ -15,8 +16,13 @@ logger = logging.getLogger(__name__)
 
 def warm_up(*, recognises: bool) -> None:
     reverse("home")
-    if not recognises:
-        return
+    if recognises:
+        _load_models()
+    # Going through all that is loaded by now would later stall the collector for half a second.
+    gc.freeze()
+
+
+def _load_models() -> None:
     try:
         import_module("pywebpush")
         for signal in SIGNALS.values():
