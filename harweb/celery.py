@@ -1,5 +1,6 @@
 import os
 from datetime import datetime
+from pkgutil import resolve_name
 
 from celery import Celery
 from celery.schedules import schedstate, schedule
@@ -54,3 +55,10 @@ app.conf.update(
         for task, every_s, queue in SCHEDULE
     },
 )
+
+
+def load_tasks() -> None:
+    """Call this before any thread runs one: Celery cannot bind tasks while more are being added."""
+    for task, _, _ in SCHEDULE:
+        resolve_name(task)
+    app.finalize()

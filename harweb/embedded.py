@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pkgutil import resolve_name
 from threading import Event, Thread
 from time import monotonic
 
 from django.db import connection
 
-from harweb.celery import LIVE, QUEUES, RECOGNISE, SCHEDULE, app
+from harweb.celery import LIVE, QUEUES, RECOGNISE, SCHEDULE, load_tasks
 from harweb.core.threads import run_task
 from harweb.core.turns import give_way
 from harweb.monitoring.wakeup import batches_waiting
@@ -16,10 +15,7 @@ from harweb.monitoring.wakeup import batches_waiting
 
 @contextmanager
 def running() -> Iterator[None]:
-    # Celery cannot bind its tasks while another thread is still adding some.
-    for task, _, _ in SCHEDULE:
-        resolve_name(task)
-    app.finalize()
+    load_tasks()
     stopping = Event()
     threads = {q: Thread(target=_work, args=[q, stopping], name=q, daemon=True) for q in QUEUES}
     for thread in threads.values():

@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from harweb.celery import LIVE, QUEUES, RECOGNISE, app
+from harweb.celery import LIVE, QUEUES, RECOGNISE, app, load_tasks
 from harweb.commands import server
 from harweb.core import startup
 from pipeline.errors import InputError
@@ -26,9 +26,7 @@ def _start_recognising() -> None:
     from harweb.operations.warm_up import warm_up
 
     warm_up(recognises=True)
-    # Celery cannot bind its tasks while another thread is still adding some.
-    app.loader.import_default_modules()
-    app.finalize()
+    load_tasks()
     work_when_woken(partial(run_task, RECOGNISE))
 
 
