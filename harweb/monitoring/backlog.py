@@ -22,7 +22,7 @@ from pipeline.signals import SIGNALS, STATE
 
 # A round's queries cost as much as some 40 sensors do, however few it has.
 SENSORS_AT_ONCE, LOOK_AHEAD_AT_ONCE = 400, 100
-ROUND_COST = 20_000
+ROUND_COST = 10_000
 # A sensor with more than this waiting has a backlog, which gets short turns after the others.
 BACKLOG_COST = 2000
 TURN_COST, TURN_BATCHES = 8000, 300
