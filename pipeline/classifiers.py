@@ -2,6 +2,10 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,7 +35,7 @@ def to_onnx(estimator: Any, n_features: int) -> bytes:
 
 def open_graph(graph: bytes) -> Any:
     """Return an ONNX Runtime session that runs on the calling thread alone."""
-    # ONNX takes most of a second to import, and an untrained method has no use for it.
+    # An untrained method has no use for it.
     import onnxruntime
 
     _check_harmless(graph)
@@ -44,15 +48,25 @@ def open_graph(graph: bytes) -> Any:
 
 def _check_harmless(graph: bytes) -> None:
     """A graph may have been uploaded, so it gets to do arithmetic and nothing else."""
-    import onnx
-
-    for part in _parts(onnx.load_model_from_string(graph)):
+    onnx = _onnx_messages()
+    for part in _parts(onnx.ModelProto.FromString(graph)):
         if isinstance(part, onnx.TensorProto) and part.data_location == part.EXTERNAL:
             raise InputError("The model's graph refers to another file, which is not allowed.")
         if isinstance(part, onnx.NodeProto) and (
             part.op_type == "Loop" or part.domain not in STANDARD_DOMAINS
         ):
             raise InputError("The model's graph holds a loop or an operator that is not standard.")
+
+
+@cache
+def _onnx_messages() -> ModuleType:
+    """Load ``onnx.onnx_ml_pb2`` without the rest of its package, which takes a second."""
+    package = find_spec("onnx")
+    spec = package and PathFinder.find_spec("onnx_ml_pb2", package.submodule_search_locations)
+    assert spec
+    assert spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module
 
 
 def _parts(message: Any) -> Iterator[Any]:
