@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from time import sleep
+from time import monotonic, sleep
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -22,6 +22,8 @@ from harweb.residents import admissions
 from pipeline.errors import InputError
 from recognition.models import Resident, Stay
 
+# Threads take turns between the parts, but another process that writes needs a pause.
+PAUSE_EVERY_S = 1
 NOTHING = "Nothing was imported."
 IN_PART = "The ward changed meanwhile, so only some rows were imported. Import the list again."
 
@@ -34,10 +36,11 @@ def apply(ward: Ward, rows: Sequence[Row], *, preview: bool, by: User, now: date
     parts = parts_of(rows, ward)
 
     def go_through(*, keep: bool) -> list[Line]:
-        lines: dict[int, Line] = {}
+        lines, paused_s = dict[int, Line](), monotonic()
         for part in parts:
-            if lines and connection.vendor == "sqlite":
+            if connection.vendor == "sqlite" and monotonic() - paused_s > PAUSE_EVERY_S:
                 sleep(SQLITE_PAUSE_S)
+                paused_s = monotonic()
             with transaction.atomic():
                 own = _carry_out(ward, [rows[index] for index in part], by, now)
                 if keep:
