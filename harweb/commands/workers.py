@@ -1,6 +1,8 @@
 """The cluster's Celery processes, started with the options that harweb relies on."""
 
 import os
+import sys
+from contextlib import suppress
 from functools import partial
 
 import click
@@ -20,6 +22,14 @@ def _join_cluster() -> None:
     startup.migrate()
 
 
+def _give_way() -> None:
+    os.nice(15)
+    # Even a nice process finishes its slice, and a live round waits for one at each of its queries.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def _start_recognising() -> None:
     from harweb.core.threads import run_task
     from harweb.monitoring.wakeup import work_when_woken
@@ -36,7 +46,7 @@ def _start_recognising() -> None:
 def worker(queue: str) -> None:
     """Run one Celery worker. A cluster needs one for each queue; add live ones for more cores."""
     if queue != LIVE:
-        os.nice(15)
+        _give_way()
     _join_cluster()
     if queue == LIVE:
         _start_recognising()
