@@ -32,7 +32,7 @@ from harweb.settings import DATABASE_URL, DATABASES  # noqa: E402
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASE_URL:
     # A test is one long transaction, and may well stand idle in it.
-    DATABASES["default"]["OPTIONS"]["options"] = "-c jit=off"
+    DATABASES["default"]["OPTIONS"]["options"] = "-c jit=off -c random_page_cost=1.1"
 else:
     # A file, which a server that a test starts can share.
     DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}

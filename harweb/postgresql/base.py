@@ -21,7 +21,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Set these once connected: PgBouncer refuses them as options at the start."""
         if "options" not in self.settings_dict["OPTIONS"]:
             # A frozen worker gives up its sensors. Short queries never repay being compiled.
-            connection.execute("SET idle_in_transaction_session_timeout = '15s'; SET jit = off")
+            # What they read is in memory, where an index is cheaper than PostgreSQL assumes.
+            connection.execute(
+                "SET idle_in_transaction_session_timeout = '15s'; SET jit = off; "
+                "SET random_page_cost = 1.1"
+            )
         # Nothing is prepared for being frequent, but a `prepared_cursor` may ask.
         connection.prepare_threshold, connection.prepared_max = sys.maxsize, 200
         super()._configure_connection(connection)  # type: ignore[misc]
