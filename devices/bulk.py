@@ -57,13 +57,7 @@ class Query(Generic[M]):
             sql = sql.replace(_KEY_TYPE, "text" if '"' in listed else "bigint")
         adapt = connection.ops.adapt_datetimefield_value
         given = {_KEYS: f"{{{listed[1:-1]}}}" if is_postgres else listed, adapt(_A_TIME): adapt(at)}
-        with prepared_cursor() as cursor:
-            cursor.execute(sql, [given.get(param, param) for param in params])
-            rows: list[Any] = cursor.fetchall()
-        if is_postgres:
-            return rows
-        converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        return list(compiler.apply_converters(rows, converters))
+        return fetch(sql, [given.get(param, param) for param in params], compiler)
 
     def models(self, keys: Iterable[int | str | None] = (), at: datetime = _A_TIME) -> list[M]:
         """Return the models of a queryset that has no annotation and no `select_related`."""
@@ -82,6 +76,17 @@ class Query(Generic[M]):
             keys = f"(SELECT %s::{_KEY_TYPE}[])::{_KEY_TYPE}[]"
             sql = sql.replace(f"IN ({_EACH_KEY})", f"= ANY({keys})")
         return compiler, sql, params
+
+
+def fetch(sql: str, params: Sequence[Any], compiler: Any = None) -> list[Any]:
+    """Run SQL that was kept. With its ``compiler``, SQLite too gives values as the ORM would."""
+    with _prepared_cursor() as cursor:
+        cursor.execute(sql, params)
+        rows: list[Any] = cursor.fetchall()
+    if not (rows and compiler) or connection.vendor == "postgresql":
+        return rows
+    converters = compiler.get_converters([column for column, _, _ in compiler.select])
+    return list(compiler.apply_converters(rows, converters))
 
 
 def upsert(rows: Sequence[Model], *, unique: Sequence[str], update: Sequence[str] = ()) -> None:
@@ -130,7 +135,7 @@ def _arrays(*fields: "Field[Any, Any]") -> str:
 
 def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
     columns = zip(*map(attrgetter(*(field.attname for field in fields)), rows), strict=True)
-    with transaction.atomic(savepoint=False), prepared_cursor() as cursor:
+    with transaction.atomic(savepoint=False), _prepared_cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute(statement, list(map(_for_postgres, fields, columns)))
         else:
@@ -139,7 +144,7 @@ def _write(statement: str, fields: Fields, rows: Sequence[Model]) -> None:
             )
 
 
-def prepared_cursor() -> Any:
+def _prepared_cursor() -> Any:
     """On PostgreSQL it speaks binary, and psycopg itself turns JSON and times into values."""
     return getattr(connection, "prepared_cursor", connection.cursor)()
 

@@ -109,18 +109,12 @@ def _for_any_ids(sql: str, params: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 def _answers(queries: list[_Query], now: datetime) -> list[object]:
     moved = [[_later(param, now - query.at) for param in query.params] for query in queries]
     if connection.vendor != "postgresql" or not queries:
-        return [repr(_fetch(q.sql, params)) for q, params in zip(queries, moved, strict=True)]
+        return [repr(bulk.fetch(q.sql, params)) for q, params in zip(queries, moved, strict=True)]
     # One statement for all, and no row leaves the server.
     digests = ", ".join(
         f"(SELECT sum(hash_record_extended(q, 0)) FROM ({query.sql}) q)" for query in queries
     )
-    return list(_fetch(f"SELECT {digests}", [param for own in moved for param in own])[0])
-
-
-def _fetch(sql: str, params: Sequence[Any]) -> list[Any]:
-    with bulk.prepared_cursor() as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall())
+    return list(bulk.fetch(f"SELECT {digests}", [param for own in moved for param in own])[0])
 
 
 def _later(param: object, by: timedelta) -> object:

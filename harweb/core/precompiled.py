@@ -37,8 +37,8 @@ class Precompiled(Generic[M]):
     def ids(self, now: datetime, *args: Any) -> list[int]:
         return [pk for (pk,) in self._fetch(_ids, now, args)]
 
-    def numbers(self, now: datetime, *args: Any) -> list[tuple[int, ...]]:
-        """Return the rows of a `values_list` of whole numbers, which need no converting."""
+    def values(self, now: datetime, *args: Any) -> list[Any]:
+        """Return the rows of a `values_list`."""
         return self._fetch(QuerySet.all, now, args)
 
     def rows(self, now: datetime, *args: Any) -> list[M]:
@@ -54,9 +54,7 @@ class Precompiled(Generic[M]):
             value if by is None else adapt(now + by)
             for value, by in zip(compiled.params, compiled.offsets, strict=True)
         ]
-        with database.cursor() as cursor:
-            cursor.execute(compiled.sql, params)
-            return list(cursor.fetchall())
+        return bulk.fetch(compiled.sql, params, compiled.compiler)
 
     def _compile(self, shape: Callable[..., Any], args: tuple[Any, ...]) -> "_Statement":
         return _Statement(*(shape(self(now, *args)) for now in (_FIRST, _SECOND)))
@@ -67,28 +65,21 @@ class _Statement:
 
     def __init__(self, first: QuerySet[Any], second: QuerySet[Any]) -> None:
         self.model = first.model
-        self._compiler, self.sql, self.params = _written(first)
+        self.compiler, self.sql, self.params = _written(first)
         _, same, later = _written(second)
         if same != self.sql:
             raise ValueError(MORE_THAN_TIME)
         self.offsets = [_offset(*pair) for pair in zip(self.params, later, strict=True)]
 
     def models(self, rows: list[Any]) -> list[Any]:
-        if not rows:
-            return []
-        converted = self._compiler.apply_converters(rows, self._converters)
-        each = (dict(zip(self._names, row, strict=False)) for row in converted)
+        each = (dict(zip(self._names, row, strict=False)) for row in rows)
         return [bulk.instance(self.model, values, stored=True) for values in each]
-
-    @cached_property
-    def _converters(self) -> Any:
-        return self._compiler.get_converters([column[0] for column in self._compiler.select])
 
     @cached_property
     def _names(self) -> list[str]:
         """Those of the model's own fields, which come before any annotation."""
-        own = self._compiler.klass_info["select_fields"]
-        return [self._compiler.select[at][0].target.attname for at in own]
+        own = self.compiler.klass_info["select_fields"]
+        return [self.compiler.select[at][0].target.attname for at in own]
 
 
 def _written(rows: QuerySet[Any]) -> tuple[Any, str, Sequence[Any]]:

@@ -96,7 +96,7 @@ class Bridges:
             if self.changed:
                 self.sources.found(self.offers, self.changed, now=now)
                 self.changed, self.placed = set(), None
-            if self.placed != _placed.numbers(now, self.sources.listener_id):
+            if self.placed != _placed.values(now, self.sources.listener_id):
                 self.load(now)
             if is_behind or _within(BEAT_EVERY_S, self.beat_s, now):
                 return []
@@ -115,7 +115,7 @@ class Bridges:
             return [bridge.probe.ask_topic for bridge in self.bridges.values() if bridge.probe]
 
     def load(self, now: datetime) -> None:
-        placed = _placed.numbers(now, self.sources.listener_id)
+        placed = _placed.values(now, self.sources.listener_id)
         topics: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         own, bridges = self.sources.all(), {}
         for gateway in Gateway.objects.filter(Exists(own.filter(sensor__gateway=OuterRef("pk")))):
