@@ -1,6 +1,6 @@
 """Store what a gateway sent. Once this returns, the good batches are stored for good."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from operator import attrgetter, itemgetter
@@ -14,6 +14,7 @@ from django.db.models.expressions import RawSQL
 from devices import bulk
 from devices.clock import as_us
 from devices.models import FaultKind, Gateway, ReadingBatch, Sensor
+from devices.readings import MAX_AGE
 from harweb.faults.screening import Notices
 from harweb.monitoring import backlog, overload, payloads
 from harweb.monitoring.wakeup import wake_recogniser
@@ -82,8 +83,6 @@ def ingest(
         notices.battery(sensor_id, batch.battery_percent, batch.battery_low)
         notices.link(sensor_id, batch.link_quality)
         if batch.fault:
-            if not _is_over(batch, sensor_id, decoded.values(), now):
-                notices.refused(sensor_id, batch.fault.kind, batch.fault.reason)
             continue
         try:
             if isinstance(samples, InputError):
@@ -101,6 +100,8 @@ def ingest(
             receipt.refuse(index, error)
             if isinstance(error, payloads.SymptomError):
                 notices.refused(sensor_id, error.kind, str(error))
+    for serial, fault in _faults_of_now(decoded.values(), sensors, now):
+        notices.refused(sensors[serial].id, fault.kind, fault.reason)
     receipt.accepted = len(batches) - len(receipt.errors)
     receipt.errors.sort(key=itemgetter("batch"))
 
@@ -125,16 +126,20 @@ def ingest(
     return receipt
 
 
-def _is_over(
-    report: payloads.Batch, sensor_id: int, beside: Iterable[payloads.Batch], now: datetime
-) -> bool:
-    """An old report of a fault may only have a slow clock, unless newer data shows otherwise."""
-    if (age_s := report.age_s(now)) <= FAULT_IS_NEWS_S:
-        return False
-    data = (batch for batch in beside if batch.sensor == report.sensor and not batch.fault)
-    since = now - timedelta(seconds=age_s - FAULT_IS_NEWS_S)
-    stored = ReadingBatch.objects.filter(sensor=sensor_id, last_at__gt=since, error="")
-    return any(batch.age_s(now) < age_s for batch in data) or stored.exists()
+def _faults_of_now(
+    batches: Collection[payloads.Batch], sensors: dict[str, _Sensor], now: datetime
+) -> Iterator[tuple[str, payloads.Fault]]:
+    """An old report may only have a slow clock, so it counts unless newer data has come."""
+    if not (reports := {(b.sensor, b.fault.kind): (b, b.fault) for b in batches if b.fault}):
+        return
+    data_age_s = {batch.sensor: batch.age_s(now) for batch in batches if not batch.fault}
+    for (serial, _), (report, fault) in reports.items():
+        if (age_s := report.age_s(now)) > FAULT_IS_NEWS_S:
+            since = now - timedelta(seconds=min(age_s - FAULT_IS_NEWS_S, MAX_AGE.total_seconds()))
+            stored = ReadingBatch.objects.filter(sensor=sensors[serial].id, last_at__gt=since)
+            if data_age_s.get(serial, age_s) < age_s or stored.filter(error="").exists():
+                continue
+        yield serial, fault
 
 
 def ingest_state(sensor: Sensor, said: Said, *, now: datetime, **health: float | None) -> None:
