@@ -109,4 +109,4 @@ def test_5000_idle_sensors_cost_under_5_percent_of_a_core(
         print(f"\nWith {title}: {shares.total():.1%} of a core ({parts})")
     lately = RoomTrack.objects.filter(checked_at__gt=timezone.now() - 2 * RENEW_EVERY)
     assert (home.kinds(), lately.exclude(lead=None).count()) == ([], ROOMS)
-    assert full.total() - empty.total() < 0.05
+    assert full.total() < 0.05
