@@ -34,7 +34,7 @@ from recognition.active_models import Lineup
 from recognition.attribution import Tenure
 from recognition.episodes import LONGEST, Writer, owned_by
 from recognition.following import Report
-from recognition.models import Assignment, Episode, RoomTrack, Stay, Track
+from recognition.models import Agreement, Assignment, Episode, RoomTrack, Stay, Track
 from recognition.periods import lasting_past
 
 RENEW_EVERY = timedelta(seconds=10)
@@ -71,12 +71,14 @@ def _reachable() -> QuerySet[Assignment]:
     return given.filter(sensor__track__reachable=True)
 
 
+def _not_silent(now: datetime) -> QuerySet[Assignment]:
+    since = now - timedelta(seconds=STATE.silent_after_s)
+    return _reachable().filter(sensor__track__seen_at__gt=since)
+
+
 def working(now: datetime) -> QuerySet[Assignment]:
     """A quiet sensor works for as long as its kind and its bridge say so."""
-    return _reachable().filter(
-        sensor__track__seen_at__gt=now - timedelta(seconds=STATE.silent_after_s),
-        sensor__gateway__seen_at__gt=now - OFFLINE_AFTER,
-    )
+    return _not_silent(now).filter(sensor__gateway__seen_at__gt=now - OFFLINE_AFTER)
 
 
 def lock(resident_ids: Collection[int]) -> dict[int, RoomTrack]:
@@ -145,11 +147,16 @@ def _usable(
     resident_ids: list[int], heard: Mapping[int, list[Heard]], now: datetime
 ) -> QuerySet[Assignment]:
     """A gateway whose queued words have just come worked then, whether or not it does now."""
-    queued = {word.sensor_id for own in heard.values() for word in own if word.lag}
-    lately = Q(track__resident__in=resident_ids, track__seen_at__gt=now - OFFLINE_AFTER)
-    spoke = Sensor.objects.filter(Q(pk__in=queued) | lately, signal=STATE.name).values("gateway")
-    behind = _reachable().filter(sensor__gateway__in=spoke, sensor__track__seen_at__isnull=False)
-    return (working(now) | behind).filter(resident__in=resident_ids)
+    lately = Track.objects.filter(resident__in=resident_ids, seen_at__gt=now - OFFLINE_AFTER)
+    spoke = lately.filter(sensor__signal=STATE.name).values("sensor__gateway")
+    usable = working(now) | _not_silent(now).filter(sensor__gateway__in=spoke)
+    if queued := {word.sensor_id for own in heard.values() for word in own if word.lag}:
+        bridges = Sensor.objects.filter(pk__in=queued).values("gateway")
+        usable |= _reachable().filter(
+            sensor__gateway__in=bridges, sensor__track__seen_at__isnull=False
+        )
+    refusing = Agreement.withdrawn().values("resident")
+    return usable.filter(resident__in=resident_ids).exclude(resident__in=refusing)
 
 
 def _already_occupied(new: list[Sensor], heard: list[Heard], now: datetime) -> Iterator[Heard]:

@@ -391,3 +391,22 @@ def test_an_exit_from_the_queue_of_a_gateway_that_has_gone_alerts_and_shows_no_l
 
     assert "bed_exit" in home.kinds()
     assert flat.tile["status"] != "live"
+
+
+def test_a_mat_that_has_been_silent_for_a_day_is_not_brought_back_by_its_neighbours(home, flat):
+    flat.says(flat.motion, "same", 27 * 3600)
+
+    flat.says(flat.motion, "on", 1)
+
+    assert RoomTrack.objects.get().sensors == [flat.motion.pk]
+
+
+def test_an_occupied_mat_says_nothing_of_someone_who_has_refused(home, flat):
+    admissions.discharge(flat.resident, by=home.nurse, now=flat.now)
+    newcomer = home.resident(signal=None)
+    home.agree(newcomer, monitoring=False, now=later(1))
+
+    admissions.move(newcomer, flat.room, now=later(2))
+    flat.wait(30)
+
+    assert not newcomer.episodes.exists()
