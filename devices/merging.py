@@ -36,37 +36,40 @@ def merge_old(*, now: datetime, within_s: float = 30) -> None:
         last_at__lt=now - MERGED_AFTER - STEP,
     )
     due = Sensor.objects.filter(Exists(old), signal__in=list(STREAMS)).order_by("merged_until")
-    for sensor_id in list(due.values_list("pk", flat=True)):
-        while monotonic() < stop and _try_step(sensor_id, now):
+    for sensor in list(due):
+        while monotonic() < stop and _try_step(sensor, now):
             if connection.vendor == "sqlite" and monotonic() > paused + SQLITE_HELD_S:
                 sleep(bulk.SQLITE_PAUSE_S)
                 paused = monotonic()
 
 
-def _try_step(sensor_id: int, now: datetime) -> bool:
+def _try_step(sensor: Sensor, now: datetime) -> bool:
     """A sensor with a damaged batch is always furthest behind, and must not hold up the others."""
     try:
-        return _merge_step(sensor_id, now)
+        until = _merge_step(sensor, now)
     except ValueError:
-        logger.exception("The batches of sensor %s cannot be merged", sensor_id)
+        logger.exception("The batches of sensor %s cannot be merged", sensor.pk)
         return False
+    if until:
+        # After the commit: a locked sensor is not recognised, and a busy server starves this job.
+        Sensor.objects.filter(pk=sensor.pk).update(merged_until=until)
+        sensor.merged_until = until
+    return bool(until)
 
 
 @transaction.atomic
-def _merge_step(sensor_id: int, now: datetime) -> bool:
-    free = Sensor.objects.select_for_update(skip_locked=True, no_key=True)
-    if not (sensor := free.filter(pk=sensor_id).first()):
-        return False
+def _merge_step(sensor: Sensor, now: datetime) -> datetime | None:
+    """Return how far it merged. Doing a step twice changes nothing."""
     rest = sensor.batches.filter(last_at__gt=sensor.merged_until).order_by("last_at")
     most = MOST_ROWS if SIGNALS[sensor.signal].columns or sensor.reports else MOST_FRAME_ROWS
     ends = list(rest.values_list("last_at", flat=True)[:most])
     if not ends or ends[0] >= now - MERGED_AFTER - STEP:
-        return False
+        return None
     until = min(ends[0].replace(second=0, microsecond=0) + STEP - timedelta.resolution, ends[-1])
     rows = list(rest.filter(last_at__lte=until).select_for_update())
     # More of a backlog may be on its way.
     if any(row.pending or row.received_at > now - STEP for row in rows):
-        return False
+        return None
     minutes = defaultdict(list)
     for row in rows:
         # A misdated row is filed under its arrival, and not under its samples' times.
@@ -77,8 +80,7 @@ def _merge_step(sensor_id: int, now: datetime) -> bool:
     whole = SIGNALS[sensor.signal].comes_and_goes
     runs = [run for own in minutes.values() for run in ([own] if whole else _unbroken(own))]
     _replace([row for run in runs for row in run], [_merged(run) for run in runs])
-    Sensor.objects.filter(pk=sensor_id).update(merged_until=until)
-    return True
+    return until
 
 
 def _unbroken(rows: list[ReadingBatch]) -> Iterator[list[ReadingBatch]]:

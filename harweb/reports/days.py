@@ -150,14 +150,17 @@ def notice_changes(resident: Resident, *, now: datetime) -> None:
     days = list(resident.days.filter(date__gte=today - timedelta(LOOK_BACK_DAYS)))
     if not days or not days[-1].well_watched or not (stay := resident.stay):
         return
-    lock_wards([resident.ward_id])
     told = resident.alerts.filter(
         kind=ROUTINE_CHANGE.name, occurred_at__gt=now - NOTICE_AGAIN_AFTER
     )
     for measure, least in routine.WORTH_NOTICE.items():
         values = (getattr(day, measure) for day in days if day.well_watched)
         change = routine.lasting_change([value for value in values if value is not None], least)
-        if change and not told.filter(topic=measure).exists():
+        if not change:
+            continue
+        # Only now, since the ward's alerts wait for this lock.
+        lock_wards([resident.ward_id])
+        if not told.filter(topic=measure).exists():
             phrase = say(
                 f"change_of_{measure}",
                 lately=change.lately,

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import numpy as np
 import pytest
+from django.db import connection
 
+from devices import merging
 from devices.clock import as_us
 from devices.merging import merge_old
 from devices.readings import samples_between, usable_batches
@@ -10,6 +13,7 @@ from harweb.faults.evidence import _read_rate
 from harweb.privacy.erasure import erase
 from harweb.residents import admissions
 from recognition.models import Episode
+from tests import needs
 from tests.home import FALLS, NIGHT, acted, cut, later
 
 MORNING = later(hours=6)
@@ -111,3 +115,27 @@ def test_a_damaged_batch_keeps_no_other_sensor_from_being_merged(home):
     merge_old(now=MORNING)
 
     assert (damaged.batches.count(), sound.batches.count()) == (5, 1)
+
+
+def test_a_fall_alerts_while_its_sensors_old_batches_are_being_merged(
+    transactional_db, postgres, home, monkeypatch
+):
+    if not postgres:
+        needs.missing("SQLite has one writer at a time")
+    resident, replace, falls = wear(home, [("lying", 5)])[0], merging._replace, []
+
+    def fall():
+        home.act(resident, FALLS, MORNING)
+        falls.append(resident.alerts.filter(kind="fall").count())
+        connection.close()
+
+    def replace_and_stall(old, new):
+        replace(old, new)
+        with ThreadPoolExecutor() as worker:
+            worker.submit(fall).result(60)
+
+    monkeypatch.setattr(merging, "_replace", replace_and_stall)
+
+    merge_old(now=MORNING)
+
+    assert falls == [1]
