@@ -30,7 +30,7 @@ EVERY_S, KEPT_S = 10, 60
 ROUNDS_IN_A_ROW = 5
 
 ALL_FIELDS = [field.name for field in Track._meta.concrete_fields if not field.primary_key]
-PROGRESS = ["last_at", "seen_at", "known_at", "state_at", "stamp"]
+PROGRESS = ["last_at", "seen_at", "known_at", "state_at"]
 
 
 class Recalled(NamedTuple):
@@ -41,7 +41,8 @@ class Recalled(NamedTuple):
 
 
 class _Kept(NamedTuple):
-    stamp: int
+    stamp: int | None
+    last_at: datetime | None
     state: State
     rounds: int
     since_s: float
@@ -66,11 +67,11 @@ def recall(sensors: Mapping[int, Sensor]) -> dict[int, Recalled]:
     tracks = {track.sensor_id: track for track in _tracks.models(sensors)}
     found, stored = {}, {}
     for pk in sensors:
-        # Taken out, since the round changes it. If that is rolled back, the stamps will differ.
+        # Taken out, since the round changes it. If that is rolled back, the track will differ.
         kept = _kept.pop(pk, None)
         if not (track := tracks.get(pk)):
             found[pk] = Recalled(Track(sensor_id=pk), {}, 0)
-        elif kept and kept.stamp == track.stamp:
+        elif kept and (kept.stamp, kept.last_at) == (track.stamp, track.last_at):
             track.state_at = track.state_at or track.last_at
             found[pk] = Recalled(track, kept.state, kept.rounds)
         else:
@@ -106,13 +107,13 @@ def store(done: Sequence[tuple[Track, State, int, bool]]) -> None:
     stamp, now_s = secrets.randbits(62), monotonic()
     new, whole, progressed = list[Track](), list[Track](), list[Track]()
     for track, state, in_a_row, only_stepped in done:
-        track.stamp = stamp
-        _kept[track.sensor_id] = _Kept(stamp, state, in_a_row + 1, now_s)
         if only_stepped and in_a_row >= ROUNDS_IN_A_ROW and not _is_due(track):
+            # The stamp stays. PostgreSQL would log the state too, which lies between the changes.
             progressed.append(track)
         else:
-            track.state, track.state_at = pack_state(state), None
+            track.state, track.state_at, track.stamp = pack_state(state), None, stamp
             (new if track._state.adding else whole).append(track)
+        _kept[track.sensor_id] = _Kept(track.stamp, track.last_at, state, in_a_row + 1, now_s)
     bulk.upsert(new, unique=["sensor"], update=ALL_FIELDS)
     bulk.update(whole, ALL_FIELDS)
     bulk.update(progressed, PROGRESS)
