@@ -1,6 +1,7 @@
 """Load an installation, and report what a ward would have seen."""
 
 import asyncio
+import gc
 import time
 from typing import Any
 
@@ -28,6 +29,8 @@ class Rig:
         wards = {hub.ward_id for hub in load.hubs}
         load.viewers = [v for v in self.viewers if v.ward_id in wards] if recognising else []
         self.warm_up(recognising=recognising)
+        # A collection over the whole home would stop all gateways at once, for half a second.
+        gc.freeze()
         newest = ReadingBatch.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
         cpu_before, began, disk_before = self._cpu_s(), time.monotonic(), _database_bytes()
         memory_mb = asyncio.run(self._run_and_weigh())
