@@ -50,4 +50,4 @@ def command(port: int | None, data_dir: Path | None, recordings: Path | None, sp
     click.echo("Setting up the demo ward…", err=True)
     startup.migrate()
     stage.prepare()
-    server.serve(listener, stage.open)
+    server.serve(listener, stage.open, stage.closing.set)

@@ -36,7 +36,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def serve(listener: socket.socket, on_ready: Callable[[], None], **options: Any) -> None:
+def serve(
+    listener: socket.socket,
+    on_ready: Callable[[], None],
+    on_stop: Callable[[], None] = lambda: None,
+    **options: Any,
+) -> None:
     import uvicorn
     from django.conf import settings
 
@@ -48,6 +53,10 @@ def serve(listener: socket.socket, on_ready: Callable[[], None], **options: Any)
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             on_ready()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            on_stop()
+            await super().shutdown(sockets)
 
     config = uvicorn.Config(
         "harweb.asgi:application",

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Mapping
 from datetime import timedelta
-from threading import Lock
+from threading import Event, Lock
 from typing import Protocol
 
 from django.conf import settings
@@ -70,15 +70,15 @@ class Director:
         self.supply = supply.Supply(ward, gateways)
         current = self
 
-    def run(self) -> None:
-        while True:
-            time.sleep(EVERY_S)
+    def run(self, until: Event) -> None:
+        while not until.wait(EVERY_S):
             try:
                 self.step()
                 self._skip_waits()
                 self._tidy_up()
             except Exception as error:
-                logger.warning("The demo missed a beat: %s", error)
+                if not until.is_set():
+                    logger.warning("The demo missed a beat: %s", error)
 
     def step(self) -> None:
         with self.lock:

@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 import click
@@ -24,7 +24,7 @@ ROLES = [role for role in Role if role != Role.STATION]
 
 class Stage:
     def __init__(self, url: str, recordings: Path | None, speed: float) -> None:
-        self.url, self.speed = url, speed
+        self.url, self.speed, self.closing = url, speed, Event()
         self.ready_file = settings.DATA_DIR / "demo.json"
         # It marks the folder as a demo's, and lets a restart keep its passwords.
         self.kept_file = settings.DATA_DIR / "demo-accounts.json"
@@ -86,7 +86,7 @@ class Stage:
             click.echo(f"  {user['username']:<15}{user['password']}")
         click.echo(f"\nAn API token is in {self.ready_file}. Press Ctrl+C to stop.")
         connection.close()
-        show.run()
+        show.run(until=self.closing)
 
 
 def _accounts(ward: Ward) -> dict[str, Any]:

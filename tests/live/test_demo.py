@@ -86,6 +86,10 @@ def test_the_demo_from_a_wheel_is_styled_raises_alerts_and_acts_on_its_buttons(
         page.locator(".tile-name").first.click()
         page.get_by_role("link", name="The day before").click()
         expect(page.locator("#day .ytick", has_text="Lying")).to_be_visible()
+        said = demo.log.read_text()
+        demo.child.terminate()
+        demo.child.wait(60)
+    assert "missed a beat" not in demo.log.read_text().removeprefix(said)
     assert "Traceback" not in demo.log.read_text()
 
 
