@@ -61,7 +61,7 @@ class Backend(auth.OIDCAuthenticationBackend):  # type: ignore[misc]
         for key in jwt.PyJWKSet.from_dict(answer.json()).keys:
             signs = key.public_key_use != "enc" and key.algorithm_name == self.OIDC_RP_SIGN_ALGO
             if signs and name in (None, key.key_id):
-                return key.key
+                return key
         raise SuspiciousOperation("The provider lists no RS256 key for this token.")
 
     def get_payload_data(self, token: Any, key: Any) -> Any:

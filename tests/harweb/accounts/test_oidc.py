@@ -10,11 +10,13 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from django.contrib.auth import get_user
 from django.urls import reverse
+from jwt.algorithms import RSAAlgorithm
 
 from harweb.accounts.models import User
 from tests.receiver import Receiver
 
 KEY = rsa.generate_private_key(65537, 2048)
+SIGNING_KEY = jwt.PyJWK.from_json(RSAAlgorithm.to_jwk(KEY))
 KID = {"kid": "1"}
 PERSON = {"sub": "42", "email": "boss@example.org", "preferred_username": "ada", "name": "Ada"}
 
@@ -32,8 +34,8 @@ def sign_in(settings, client, db, authority):
                 authority.install()
             asked = parse_qs(urlsplit(client.get(reverse("oidc_authentication_init")).url).query)
             claims = {"sub": "42", "aud": audience, "nonce": asked["nonce"][0], **more}
-            public = json.loads(jwt.algorithms.RSAAlgorithm.to_jwk(KEY.public_key()))
-            signed = jwt.encode(claims, KEY, "RS256", header)
+            public = json.loads(RSAAlgorithm.to_jwk(KEY.public_key()))
+            signed = jwt.encode(claims, SIGNING_KEY, "RS256", header)
             provider.bodies = {
                 "/TOKEN": {"id_token": signed, "access_token": "a"},
                 "/JWKS": {"keys": [public | {"kid": "1", "alg": "RS256"}]},
