@@ -16,12 +16,9 @@ if (canNotify && Notification.permission === "granted") (registered = worker()).
 
 export async function notify(title, body, tag) {
   if (!canNotify || Notification.permission !== "granted" || document.hasFocus()) return;
-  const options = { body, tag, renotify: true, requireInteraction: true, data: { url: location.href } };
   try {
     const registration = await (registered ??= worker());
-    // A push may have said it already, and with a button to claim it.
-    const shown = await registration.getNotifications({ tag });
-    if (!shown.some(({ data }) => data?.claim)) await registration.showNotification(title, options);
+    registration.active.postMessage({ title, body, tag, url: location.href });
   } catch (error) {
     registered = null;
     console.warn("No notification could be shown.", error);

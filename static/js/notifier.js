@@ -8,24 +8,54 @@ const BUZZ = {
   low: [200],
 };
 const WAIT_MS = 8000;
-const picture = (name) => new URL(`../app/${name}.png`, location).href;
+const PICTURE_WAIT_MS = 500;
 
-async function show(push) {
+// Given an address, Chromium holds a notification back for up to 90 s while it tries to fetch it.
+async function picture(name) {
+  const how = { cache: "force-cache", signal: AbortSignal.timeout(PICTURE_WAIT_MS) };
+  const response = await fetch(new URL(`../app/${name}.png`, location), how);
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  return `data:image/png;base64,${btoa(String.fromCharCode(...bytes))}`;
+}
+
+const pictures = Promise.all(["icon-192", "badge"].map(picture)).catch(() => []);
+let queue = Promise.resolve();
+
+// If notifications are listed while one is being drawn, Chromium forgets that one, and a tap on it
+// claims nothing. So pages leave them to this worker, which takes one step at a time.
+function inTurn(step) {
+  const done = queue.then(step);
+  queue = done.catch(console.warn);
+  return done;
+}
+
+async function closeAll(filter) {
+  for (const old of await registration.getNotifications(filter)) old.close();
+}
+
+async function draw(push) {
   const { title, body, tag, priority, claim } = push;
+  const [icon, badge] = await pictures;
   // Safari stacks notifications whatever their tag.
-  if (!("maxActions" in Notification)) {
-    for (const old of await registration.getNotifications({ tag })) old.close();
-  }
+  if (!("maxActions" in Notification)) await closeAll({ tag });
   await registration.showNotification(title, {
     body,
     tag,
     data: push,
-    icon: picture("icon-192"),
-    badge: picture("badge"),
+    icon,
+    badge,
     actions: claim ? [{ action: "claim", title: claim.label }] : [],
     requireInteraction: Boolean(claim) && priority !== "low",
     ...(priority ? { renotify: true, vibrate: BUZZ[priority] } : { silent: true }),
   });
+}
+
+const show = (push) => inTurn(() => draw(push));
+
+async function drawForPage({ title, body, tag, url }) {
+  // A push may have said it already, and with a button to claim it.
+  if ((await registration.getNotifications({ tag })).some(({ data }) => data.claim)) return;
+  await registration.showNotification(title, { body, tag, renotify: true, requireInteraction: true, data: { url } });
 }
 
 function reply(url, { token }) {
@@ -57,6 +87,9 @@ async function open({ url }) {
 
 addEventListener("install", () => skipWaiting());
 addEventListener("push", (event) => event.waitUntil(receive(event.data.json())));
+addEventListener("message", (event) => {
+  event.waitUntil(inTurn(() => (event.data === "clear" ? closeAll() : drawForPage(event.data))));
+});
 addEventListener("notificationclick", (event) => {
   const { data } = event.notification;
   if (event.action === "claim") return event.waitUntil(claim(data));

@@ -34,7 +34,7 @@ async function bringInStep(isAsked) {
   const registration = await worker();
   let own = await registration.pushManager.getSubscription();
   // The last holder's notifications are not for the next.
-  if (own && !known) for (const old of await registration.getNotifications()) old.close();
+  if (own && !known) registration.active.postMessage("clear");
   if (!isAsked && !known) return { state: "off" };
   const hasOurKey = own && String(new Uint8Array(own.options.applicationServerKey)) === String(asBytes(key));
   if (own && (!hasOurKey || known?.state === "expired")) {

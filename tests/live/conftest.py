@@ -110,6 +110,12 @@ def chromium():
         yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
+def sign_in(context, user, url):
+    (client := Client()).force_login(user)
+    session = client.cookies[settings.SESSION_COOKIE_NAME]
+    context.add_cookies([{"name": session.key, "value": session.value, "url": url}])
+
+
 @pytest.fixture
 def browser_of(chromium):
     """Return a function that gives a fresh browser's page, signed in without any click.
@@ -123,9 +129,7 @@ def browser_of(chromium):
         contexts.append(context := chromium.new_context(base_url=url, **options))
         context.set_default_timeout(45_000)
         if user:
-            (client := Client()).force_login(user)
-            session = client.cookies[settings.SESSION_COOKIE_NAME]
-            context.add_cookies([{"name": session.key, "value": session.value, "url": url}])
+            sign_in(context, user, url)
         page = context.new_page()
         page.on("pageerror", problems.append)
         page.on(

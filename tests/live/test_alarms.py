@@ -169,23 +169,6 @@ def test_a_paired_display_a_claim_and_a_pause_outlive_a_restart_and_unpairing_is
     expect(page.get_by_role("alert")).to_contain_text("shows no alerts")
 
 
-def test_a_hidden_page_gets_a_notification_that_names_no_resident(
-    home, resident, server, browser_of
-):
-    page = browser_of(home.nurse, server.url, permissions=["notifications"])
-    page.add_init_script(
-        """document.hasFocus = () => false;
-        Object.defineProperty(Notification, "permission", { value: "granted" });
-        ServiceWorkerRegistration.prototype.showNotification =
-          (title, { body }) => (window.shown = [title, body]);"""
-    )
-    page.goto("/")
-
-    raise_alert(resident)
-
-    assert until(lambda: page.evaluate("window.shown")) == ["Bed exit", "Room 1"]
-
-
 def test_a_socket_serves_only_this_site_and_the_viewers_wards_and_closes_when_access_ends(
     client, home, resident, server, settings
 ):

@@ -18,7 +18,7 @@ from harweb.gateway.client import Uplink, batch_of
 from pipeline.signals import SIGNALS
 from tests.home import FALLS, acted
 from tests.live.acting import all_recognised, has_just, raise_alert, until
-from tests.live.conftest import PHONE
+from tests.live.conftest import PHONE, sign_in
 from tests.push_service import PushService
 
 # Chromium's own push service is on the internet, so the browser is given the test's instead.
@@ -34,14 +34,21 @@ SUBSCRIBES_TO = """(json => {
     return made();
   };
 })(%s)"""
-SHOWN = """async () => (await registration.getNotifications())
+# Like the worker itself, a test must wait its turn to read: notifier.js says why.
+SHOWN = """async () => (await inTurn(() => registration.getNotifications()))
   .filter(({ tag }) => tag.startsWith("alert-"))
   .map(({ title, body, actions }) => ({ title, body, actions: actions.map((one) => one.title) }))"""
 # A script's event can't be waited on, and only the system can make one that can.
 TAP_CLAIM = """async () => {
-  const notification = (await registration.getNotifications()).find(({ data }) => data.claim);
+  const shown = await inTurn(() => registration.getNotifications());
+  const notification = shown.find(({ data }) => data.claim);
   const event = new NotificationEvent("notificationclick", { notification, action: "claim" });
   await new Promise((done) => dispatchEvent(Object.assign(event, { waitUntil: done })));
+}"""
+OUT_OF_SIGHT = "document.hasFocus = () => false"
+PAGE_NOTIFIES = """async (tag) => {
+  const { notify } = await import("/static/js/notifications.js");
+  for (let again = 0; again < 5; again++) await notify("Fall", "Room 1", tag);
 }"""
 
 
@@ -49,6 +56,17 @@ TAP_CLAIM = """async () => {
 def service(home):
     with PushService() as running:
         yield running
+
+
+@pytest.fixture
+def resident(home):
+    home.plan(resident := home.resident("Maria Secret", signal=None), not_monitored=["off"])
+    return resident
+
+
+@pytest.fixture
+def pocket(home, resident, service, server, browser_of):
+    return Pocket(service, browser_of, home.nurse, server.url)
 
 
 class Pocket:
@@ -68,18 +86,27 @@ class Pocket:
         self.tools.send("ServiceWorker.enable")
         self.page.bring_to_front()
 
+    def start_shift(self):
+        self.page.goto("/")
+        self.page.get_by_role("button", name="Start shift").tap()
+        self.receive("Test from harweb")
+
+    def deliver(self, text):
+        to = {"origin": self.url, "registrationId": self.registrations[-1]["registrationId"]}
+        self.tools.send("ServiceWorker.deliverPushMessage", to | {"data": text})
+
     def receive(self, title):
         """Deliver pushes, up to one with this title."""
         while True:
             until(lambda: self.blank.evaluate("1") and self.phone.got[self.delivered :])
             push, self.delivered = self.phone.got[self.delivered], self.delivered + 1
-            to = {"origin": self.url, "registrationId": self.registrations[-1]["registrationId"]}
-            self.tools.send("ServiceWorker.deliverPushMessage", to | {"data": push.text})
+            self.deliver(push.text)
             if push.title == title:
                 return push
 
     def run(self, script):
-        return self.context.service_workers[-1].evaluate(script)
+        workers = until(lambda: self.blank.evaluate("1") and self.context.service_workers)
+        return workers[-1].evaluate(script)
 
 
 def passes_axe(page):
@@ -88,17 +115,10 @@ def passes_axe(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
-def test_with_the_page_closed_a_phone_shows_a_fall_and_its_claim_claims(
-    home, service, server, browser_of
-):
-    resident = home.resident("Maria Secret", signal=None)
-    home.plan(resident, not_monitored=["off"])
-    pocket = Pocket(service, browser_of, home.nurse, server.url)
+def test_with_the_page_closed_a_phone_shows_a_fall_and_its_claim_claims(home, resident, pocket):
     page = pocket.page
-    page.goto("/")
-    page.get_by_role("button", name="Start shift").tap()
+    pocket.start_shift()
     expect(page.get_by_role("list", name="On shift")).to_have_text("Nurse")
-    pocket.receive("Test from harweb")
     until(lambda: home.nurse.subscriptions.get().reached_at)
     manifest = pocket.context.new_cdp_session(page).send("Page.getAppManifest")
     assert (manifest["errors"], json.loads(manifest["data"])["display"]) == ([], "standalone")
@@ -123,6 +143,53 @@ def test_with_the_page_closed_a_phone_shows_a_fall_and_its_claim_claims(
     claimed = {"title": "You have claimed it", "body": "Fall: Room 1, Linden", "actions": []}
     until(lambda: pocket.run(SHOWN) == [claimed])
     assert pocket.run("caches.keys()") == []
+
+
+def test_a_phone_shows_a_fall_without_waiting_for_its_pictures(resident, pocket):
+    unanswered = []
+    pocket.context.route("**/static/app/*.png", lambda route: unanswered.append(route))
+    pocket.start_shift()
+
+    fall = raise_alert(resident, "fall", "high")
+    pocket.receive("Fall: Room 1, Linden")
+
+    until(lambda: pocket.run(SHOWN) and fall.pushes.get().shown_at)
+    assert any(route.request.service_worker for route in unanswered)
+
+
+def test_a_hidden_page_gets_a_notification_that_names_no_resident(resident, pocket):
+    pocket.page.add_init_script(OUT_OF_SIGHT)
+    pocket.page.goto("/")
+
+    raise_alert(resident)
+
+    shown = until(lambda: pocket.run(SHOWN))
+    assert shown == [{"title": "Bed exit", "body": "Room 1", "actions": []}]
+
+
+def test_a_push_keeps_its_claim_when_a_hidden_page_tells_of_the_same_alert(resident, pocket):
+    pocket.page.add_init_script(OUT_OF_SIGHT)
+    pocket.start_shift()
+    raise_alert(resident, "fall", "high")
+    push = json.loads(pocket.receive("Fall: Room 1, Linden").text)
+
+    for tag in (f"{push['tag']}-{n}" for n in range(20)):
+        pocket.deliver(json.dumps(push | {"tag": tag}))
+        pocket.page.evaluate(PAGE_NOTIFIES, tag)
+
+    until(lambda: [shown["actions"] for shown in pocket.run(SHOWN)] == [["Claim"]] * 21)
+
+
+def test_the_next_holder_of_a_phone_is_not_left_its_notifications(home, resident, pocket):
+    pocket.start_shift()
+    raise_alert(resident, "fall", "high")
+    pocket.receive("Fall: Room 1, Linden")
+    until(lambda: pocket.run(SHOWN))
+
+    sign_in(pocket.context, home.staff("caregiver", "Ben"), pocket.url)
+    pocket.page.goto("/")
+
+    until(lambda: not any(shown["actions"] for shown in pocket.run(SHOWN)))
 
 
 def test_a_link_opens_the_alert_one_tap_from_claim_and_a_colleague_can_be_called(
