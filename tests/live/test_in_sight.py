@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from harweb.access import stations
 from tests.live.acting import raise_alert, until
-from tests.live.conftest import PHONE
+from tests.live.conftest import PHONE, sign_in
 from tests.live.listening import EAR, is_heard
 from tests.live.staged import Pushes
 
@@ -132,7 +132,7 @@ def test_someone_who_is_shut_out_is_no_longer_shown_a_name(
 
 
 def test_a_wall_display_is_never_silent_whatever_page_it_is_left_on(
-    home, residents, server, browser_of, client
+    home, residents, server, browser_of
 ):
     key = stations.pair(
         stations.add_station(home.ward, "Hall", now=timezone.now()), now=timezone.now()
@@ -152,9 +152,7 @@ def test_a_wall_display_is_never_silent_whatever_page_it_is_left_on(
     page.clock.fast_forward("01:01")
     page.wait_for_url("**/wards/*/")
 
-    client.force_login(home.staff("technician"))
-    session = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": server.url}
-    page.context.add_cookies([session])
+    sign_in(page.context, home.staff("technician"), server.url)
     page.goto("/")
     until(lambda: fall_is_seen(page))
 
